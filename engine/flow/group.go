@@ -1,0 +1,69 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Group is what a group step leaves in its Note. The zero Group puts all rows in one.
+type Group struct {
+	Fields []*event.Field
+	Exprs  []Expr
+}
+
+// TakeGroup claims the group step that keys the step being built.
+func TakeGroup(b Builder) Group {
+	if stage, ok := b.Take("group"); ok {
+		group, _ := stage.Note.(Group)
+		return group
+	}
+	if slices.ContainsFunc(b.Earlier(), func(s Stage) bool { return s.Name == "group" }) {
+		b.Errorf("", `an earlier "group" does not reach this step: put a "group" before it, or "group: []" for one group of all rows`)
+	}
+	return Group{}
+}
+
+// AppendKey appends the key of row's group. Keys sort as the groups' values do.
+func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
+	for _, expr := range g.Exprs {
+		value, err := expr.Eval(row)
+		if err != nil {
+			return key, err
+		}
+		key = value.AppendKey(key)
+	}
+	return key, nil
+}
+
+// Start makes row an object at the given time that holds the fields of the
+// group that key starts with, and has the group as its key: the value of a
+// single field, or a JSON array of several. It returns what follows in key.
+func (g Group) Start(row *event.Row, at event.Time, key []byte) (rest []byte) {
+	row.Start(at)
+	values := make([]event.Value, 0, 4)
+	for _, field := range g.Fields {
+		var value event.Value
+		value, key = event.ReadKey(key)
+		row.Set(field, value)
+		values = append(values, value)
+	}
+	switch len(values) {
+	case 0:
+	case 1:
+		row.Key = values[0].Bytes()
+	default:
+		row.Key = event.Array(values...).Bytes()
+	}
+	return key
+}
+
+// String describes the group, for Stage.State.
+func (g Group) String() string {
+	texts := make([]string, len(g.Exprs))
+	for i, expr := range g.Exprs {
+		texts[i] = expr.String()
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}

@@ -1,0 +1,112 @@
+package flow
+
+import (
+	"time"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Checker is lent to a part while its settings are checked. After a mistake
+// the part should go on and return what it can: nothing will run.
+type Checker interface {
+	// Errorf reports a mistake at a key of the part's settings, given as a path
+	// like "pattern.1.when", or at the part itself when key is empty.
+	Errorf(key, format string, args ...any)
+	// Warnf is like Errorf, but the file still runs.
+	Warnf(key, format string, args ...any)
+	// Expr compiles f and reports its mistakes. Each of vars, like "$prev",
+	// reads the entry of Row.Vars with the same index. An absent f gives nil.
+	Expr(f Formula, vars ...string) Expr
+	// Layout makes the rows and names the fields that this part's expressions use.
+	Layout() *event.Layout
+}
+
+// Builder is lent to a step while its settings are checked.
+type Builder interface {
+	Checker
+	// Aggregation compiles expressions in which aggregates may stand. They read
+	// the result of calls[i] from Row.Vars[i], and no fields but those named.
+	// calls has no repeats and is sorted by Text.
+	Aggregation(formulas Formulas, fields []string) (results []Expr, calls []Call)
+	// Equalities finds the terms a == b that condition needs, in which one side
+	// reads the field named other and no more, and the opposite side does not read it.
+	Equalities(condition Formula, other string) (ours, theirs []Expr)
+	// Take claims the step of this name among those just before that have no Open.
+	Take(name string) (Stage, bool)
+	// Earlier lists the pipeline's steps so far, those with no Open too.
+	Earlier() []Stage
+	// Forget is how long an untouched group's state is kept, or 0 for ever.
+	Forget() time.Duration
+}
+
+// Stage is a checked step: what it needs of the engine, and how to start it.
+type Stage struct {
+	// Name is the step's name. Weir fills it in.
+	Name string
+	// Open starts the step, once for each run or replay. It is nil for a step
+	// that only qualifies the next one, as group does; that one must Take it.
+	Open func(Env) Operator
+	// State describes, in words for users, all that the meaning of the step's
+	// stored state depends on. A changed file keeps the state if this is the
+	// same. It is empty for a step with no state.
+	State string
+	// InTimeOrder holds rows back until the clock reaches them, and hands them
+	// over in time order. Rows from before the clock are late.
+	InTimeOrder bool
+	// Late, if set, decides which rows are late, given their partition's clock.
+	Late func(at, clock event.Time) bool
+	// Splits says that one row may become several, so that what fails later
+	// is the row and no longer the event as published.
+	Splits bool
+	// Side is a second input. The operator must then be a [SideOperator].
+	Side *Side
+	// Note is for later steps to read, through Take or Earlier.
+	Note any
+}
+
+// Side is a topic that a step reads beside its pipeline's rows.
+type Side struct {
+	Topic string
+	// Table says that the topic has no part in time: it is read from its oldest
+	// event, in arrival order, and holds no clock back. See [TableOperator].
+	Table bool
+}
+
+// Operator is a running step. It does no I/O, never reads the wall clock, and
+// keeps all that outlasts a call in the tables and timers of its [Env]. That is
+// what lets the engine save it between any two calls, and replay it exactly.
+type Operator interface {
+	// Process takes a row, which it may change and emit but not keep. An error
+	// sends the event to the failed topic; row and state must then be as they were.
+	Process(*event.Row) error
+}
+
+// OperatorFunc makes an [Operator] of a function.
+type OperatorFunc func(*event.Row) error
+
+// Process calls f.
+func (f OperatorFunc) Process(row *event.Row) error { return f(row) }
+
+// SideOperator is an [Operator] whose stage has a [Side].
+type SideOperator interface {
+	ProcessSide(*event.Row) error
+}
+
+// TableOperator is a [SideOperator] whose side is a table.
+type TableOperator interface {
+	// Preview is shown, before any other row, each event that the table held when
+	// the pipeline first started. ProcessSide gets them again, each in its turn.
+	Preview(*event.Row)
+}
+
+// Holder is an [Operator] that may emit rows from before its input's clock.
+type Holder interface {
+	// OutputClock is no later than the time of any row that is still to come.
+	OutputClock(input event.Time) event.Time
+}
+
+// Inspector is an [Operator] that can show its state, for weir state.
+type Inspector interface {
+	// Inspect yields one row for each open window or group, and changes nothing.
+	Inspect(yield func(*event.Row) bool)
+}

@@ -1,0 +1,146 @@
+// Package log is the engine's contract with storage, and the record batch.
+// It knows events as bytes only.
+package log
+
+import (
+	"errors"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Log is the topics of one namespace, with the checkpoints of those who read them.
+//
+// A commit is atomic, and is seen by readers only once it is durable. Commits
+// take effect in the order of the calls to Commit, and number their events in
+// that order. Head moves last: whoever has seen Head return n can read every
+// event whose Seq is below n.
+type Log interface {
+	// Declare creates a topic or updates its settings. It refuses another partition count.
+	Declare(TopicConfig) error
+	// Topic returns ErrNoTopic when there is none of that name.
+	Topic(name string) (Topic, error)
+	// Head is the Seq that the next event will get. The first is 1.
+	Head() uint64
+	// Bounds gives a partition's first offset, and the one after its last.
+	Bounds(topic string, partition int32) (first, next int64, err error)
+	// Read returns batches from the one that holds or follows from, up to about maxBytes.
+	Read(from Position, maxBytes int) (Fetch, error)
+	// Watch signals after each commit to one of the topics, and never blocks a commit.
+	Watch(topics ...string) (changed <-chan struct{}, stop func())
+
+	// Claim makes the caller the only one who can commit as owner.
+	Claim(owner string) (Lease, error)
+	// Checkpoint is what owner last committed; the zero Checkpoint if nothing.
+	Checkpoint(owner string) (Checkpoint, error)
+	// Owners lists those that have a checkpoint.
+	Owners() ([]string, error)
+	// Commit queues c and returns at once, unless too much is queued already.
+	// c must not change afterwards.
+	Commit(c Commit) Pending
+
+	// Blob returns bytes that the caller owns.
+	Blob(BlobID) ([]byte, error)
+	// Blobs lists all that are stored.
+	Blobs() ([]BlobID, error)
+}
+
+// Errors that tell a caller what to do next.
+var (
+	// ErrNoTopic means that the topic does not exist.
+	ErrNoTopic = errors.New("no such topic")
+	// ErrFenced means that nothing was stored, because the lease was claimed
+	// again or an earlier commit under it failed. Restore from the checkpoint.
+	ErrFenced = errors.New("another owner has taken over")
+	// ErrUnknown means that the commit may have been stored. Restore from the checkpoint.
+	ErrUnknown = errors.New("the outcome of the commit is unknown")
+	// ErrCorrupt means that stored bytes are not those that were written.
+	ErrCorrupt = errors.New("stored data is damaged")
+)
+
+// InternalPrefix starts the names of topics that Weir keeps for itself.
+const InternalPrefix = "__weir."
+
+// TopicConfig is what storage needs to know of a topic.
+type TopicConfig struct {
+	Name          string
+	Partitions    int32
+	Hash          Hash
+	Retention     time.Duration // by arrival; 0 is for ever
+	RetentionSize int64         // 0 is no limit
+	Compact       bool
+	// LookedUpBy names topics whose retained events must still find the version
+	// of each key that they saw. Compaction keeps those versions.
+	LookedUpBy []string
+	MaxSize    int // of one event's key, body and headers
+}
+
+// Topic is a topic that exists.
+type Topic struct {
+	TopicConfig
+	ID uint64 // never used again, so that a recreated topic inherits nothing
+}
+
+// Position is the next offset to read in a partition. Offsets may have gaps.
+type Position struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+}
+
+// Fetch is the result of a Read. With no batches and nothing held, the reader has caught up.
+type Fetch struct {
+	Batches []*Batch
+	// Expired counts the offsets from the position on that retention has removed.
+	Expired int64
+	// HeldAt is the Seq of the first event of an open transaction that stopped the read, or 0.
+	HeldAt uint64
+}
+
+// Lease is the right to commit as an owner.
+type Lease struct {
+	Owner string
+	Epoch uint64
+}
+
+// Checkpoint is where an owner stands.
+type Checkpoint struct {
+	Positions []Position
+	Data      []byte
+}
+
+// BlobID names an immutable piece of state.
+type BlobID struct {
+	Space  string
+	Number uint64
+}
+
+// Blob is a piece of state, of at most a few megabytes.
+type Blob struct {
+	ID   BlobID
+	Data []byte
+}
+
+// Commit is what is stored together. Every field is optional.
+type Commit struct {
+	Lease  Lease
+	Events *Sealed
+	// Checkpoint replaces that of the lease's owner. The zero Checkpoint removes it.
+	Checkpoint *Checkpoint
+	Put        []Blob
+	// Drop is garbage once the rest is stored. It may outlive a crash.
+	Drop []BlobID
+}
+
+// Pending is a commit on its way to the disk.
+type Pending interface {
+	// Wait returns once the commit is durable or has failed. It may be called again.
+	Wait() (Receipt, error)
+}
+
+// Receipt says where a commit's events went.
+type Receipt struct {
+	Seq     uint64 // of the first event
+	Arrived event.Time
+	Starts  []Position // the first offset in each partition that was written
+}

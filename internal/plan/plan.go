@@ -1,0 +1,118 @@
+// Package plan holds a checked Weir file, ready to run. Nothing in it changes
+// once it is made, and all of it is safe for concurrent use.
+package plan
+
+import (
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/log"
+)
+
+// Never is a duration that does not run out.
+const Never = time.Duration(1<<63 - 1)
+
+// Plan is one namespace.
+type Plan struct {
+	Namespace string
+	// Topics has every topic: declared, named in a to, or a part's late or failed topic.
+	Topics    map[string]*Topic
+	Sources   []*Source
+	Pipelines []*Pipeline // each after those that write what it reads
+	Sinks     []*Sink
+	Tests     []Test
+	// Definition is enough to make the topics and pipelines again with no file
+	// and no environment. It holds nothing of connectors or keys, so no secret.
+	Definition []byte
+}
+
+// Topic is a topic with its expressions.
+type Topic struct {
+	log.TopicConfig
+	// Key is nil when the topic has none. KeyLayout makes the rows for it.
+	Key       flow.Expr
+	KeyLayout *event.Layout
+	// Writers names the pipelines whose clocks the topic follows. It is empty
+	// when the topic has a clock of its own.
+	Writers []string
+}
+
+// Source is a source and the topic that it fills.
+type Source struct {
+	Name, Kind string
+	// Definition is the same for two plans if the source is. It may hold secrets.
+	Definition string
+	To         *Topic
+	flow.Source
+}
+
+// Sink is a sink and the topic that it drains.
+type Sink struct {
+	Name, Kind string
+	// Definition is the same for two plans if the sink is. It may hold secrets.
+	Definition  string
+	From        *Topic
+	Failed      *Topic
+	StartLatest bool
+	flow.Sink
+}
+
+// Pipeline is a chain of steps between topics.
+type Pipeline struct {
+	Name string
+	From []string
+	// Inputs has each topic of From and of the steps' sides, once.
+	Inputs       []*Input
+	Steps        []Step // only those with an Open
+	To           []Output
+	Late, Failed *Topic
+	StartLatest  bool
+	// Layout serves every expression of the pipeline, its inputs' times included.
+	Layout *event.Layout
+}
+
+// Input is a topic as one pipeline reads it, with the pipeline's own time and lateness applied.
+type Input struct {
+	Topic *Topic
+	// Time is nil for the record's timestamp. Times reads its result.
+	Time  flow.Expr
+	Times *event.TimeParser
+	// TimeText describes Time and Times, to tell whether they have changed.
+	TimeText       string
+	Lateness, Idle time.Duration
+	// Writers is Topic.Writers, or empty if the pipeline sets its own time or lateness.
+	Writers []string
+}
+
+// Step is a stage and its place in the file.
+type Step struct {
+	flow.Stage
+	Number int // from 1, counting every entry of steps
+}
+
+// Output is one entry of a pipeline's to.
+type Output struct {
+	Topic *Topic
+	When  flow.Expr // nil accepts every row
+}
+
+// Test is one entry of tests.
+type Test struct {
+	Name  string
+	Steps []TestStep
+}
+
+// TestStep publishes, then waits, then compares. The last step flushes before it compares.
+type TestStep struct {
+	Place  string // file:line
+	Given  []Bodies
+	Wait   time.Duration
+	Expect []Bodies
+}
+
+// Bodies is a topic's events in a test, as JSON.
+type Bodies struct {
+	Topic  string
+	Bodies [][]byte
+}
