@@ -21,9 +21,16 @@ type Plan struct {
 	Sources   []*Source
 	Pipelines []*Pipeline // each after those that write what it reads
 	Sinks     []*Sink
+	Queues    []*Queue
 	Tests     []Test
-	// Definition is enough to make the topics and pipelines again with no file
-	// and no environment. It holds nothing of connectors or keys, so no secret.
+	// Listen is nil when the file opens no door.
+	Listen *Listen
+	// Access is empty when anyone who can connect may do anything.
+	Access []Policy
+	// ThroughputUnits is the namespace's quota, or 0 for no limit.
+	ThroughputUnits int
+	// Definition is enough to make the topics, pipelines and queues again with no
+	// file and no environment. It holds nothing of connectors or keys, so no secret.
 	Definition []byte
 }
 
