@@ -1,0 +1,88 @@
+package event
+
+import "time"
+
+// parseCalendar reads a date with the year first, then perhaps a time of day,
+// then perhaps a zone. It is the hot path for event times, where trying one
+// layout after another with time.Parse would cost more than all the rest.
+func parseCalendar(b []byte, zone *time.Location) (seconds, nanos int64, ok bool) {
+	if len(b) < len("2006-01-02") || b[4] != b[7] || b[4] != '-' && b[4] != '/' {
+		return 0, 0, false
+	}
+	century, year, month, day := pair(b, 0), pair(b, 2), pair(b, 5), pair(b, 8)
+	if century > 99 || year > 99 || month < 1 || month > 12 {
+		return 0, 0, false
+	}
+	if year += century * 100; day < 1 || day > 28 && day > daysIn(year, month) {
+		return 0, 0, false
+	}
+	hour, minute, second, i := 0, 0, 0, len("2006-01-02")
+	if c := at(b, i); (c == 'T' || c == ' ' || c == 't') && at(b, i+3) == ':' {
+		hour, minute, i = pair(b, i+1), pair(b, i+4), i+6
+		if at(b, i) == ':' {
+			second, i = pair(b, i+1), i+3
+			if c := at(b, i); (c == '.' || c == ',') && isDigit(at(b, i+1)) {
+				nanos, i = readFraction(b, i+1)
+			}
+		}
+	}
+	if hour > 23 || minute > 59 || second > 60 { // a leap second counts as the next
+		return 0, 0, false
+	}
+	if i == len(b) && zone != time.UTC {
+		return time.Date(year, time.Month(month), day, hour, minute, second, 0, zone).Unix(), nanos, true
+	}
+	offset, ok := parseOffset(b[i:])
+	return int64(daysSinceEpoch(year, month, day))*86400 + int64(hour*3600+minute*60+second-offset), nanos, ok
+}
+
+// pair reads two digits. Anything else gives more than 99.
+func pair(b []byte, i int) int {
+	if i+1 >= len(b) || b[i]-'0' > 9 || b[i+1]-'0' > 9 {
+		return 100
+	}
+	return int(b[i]-'0')*10 + int(b[i+1]-'0')
+}
+
+// readFraction reads the digits after a decimal point, as billionths.
+func readFraction(b []byte, i int) (billionths int64, end int) {
+	for weight := int64(1e8); isDigit(at(b, i)); i, weight = i+1, weight/10 {
+		billionths += int64(b[i]-'0') * weight
+	}
+	return billionths, i
+}
+
+// parseOffset reads what follows a time, as seconds east of Greenwich.
+func parseOffset(b []byte) (seconds int, ok bool) {
+	if at(b, 0) == ' ' {
+		b = b[1:]
+	}
+	switch string(b) {
+	case "", "Z", "z", "UTC", "GMT":
+		return 0, true
+	}
+	hours, minutes := pair(b, 1), 0
+	switch {
+	case len(b) == len("+0700"), len(b) == len("+07:00") && b[3] == ':':
+		minutes = pair(b, len(b)-2)
+	case len(b) != len("+07"):
+		return 0, false
+	}
+	if seconds = hours*3600 + minutes*60; b[0] == '-' {
+		seconds = -seconds
+	}
+	return seconds, (b[0] == '+' || b[0] == '-') && hours <= 23 && minutes <= 59
+}
+
+func daysIn(year, month int) int {
+	return daysSinceEpoch(year, month+1, 1) - daysSinceEpoch(year, month, 1)
+}
+
+// daysSinceEpoch counts in years that start in March, which puts the leap day last.
+func daysSinceEpoch(year, month, day int) int {
+	if month < 3 {
+		year, month = year-1, month+12
+	}
+	const daysBefore1970 = 719468
+	return year*365 + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 + day - 1 - daysBefore1970
+}
