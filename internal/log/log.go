@@ -56,6 +56,10 @@ var (
 	ErrUnknown = errors.New("the outcome of the commit is unknown")
 	// ErrCorrupt means that stored bytes are not those that were written.
 	ErrCorrupt = errors.New("stored data is damaged")
+	// ErrNoPartition means that the topic has no partition of that number.
+	ErrNoPartition = errors.New("no such partition")
+	// ErrNoBlob means that the blob was never stored, or has been dropped.
+	ErrNoBlob = errors.New("no such blob")
 )
 
 // InternalPrefix starts the names of topics that Weir keeps for itself.
@@ -95,9 +99,12 @@ type Fetch struct {
 	Expired int64
 	// HeldAt is the Seq of the first event of an open transaction that stopped the read, or 0.
 	HeldAt uint64
+	// End may be set when there are no batches: the offsets from the position up to it are a gap.
+	End int64
 }
 
-// Lease is the right to commit as an owner.
+// Lease is the right to commit as an owner. A commit with the zero Lease is
+// never fenced, and cannot hold a checkpoint.
 type Lease struct {
 	Owner string
 	Epoch uint64

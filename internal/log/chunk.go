@@ -1,0 +1,148 @@
+package log
+
+import (
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Chunk is a stretch of events that have been read but not yet decoded.
+type Chunk struct {
+	// Expired lists where retention had overtaken the reader.
+	Expired []Expiry
+
+	pieces []piece // in the order of their first Seqs
+	count  int
+}
+
+// Expiry is a jump over events that retention removed.
+type Expiry struct {
+	Position // where reading went on
+	Count    int64
+}
+
+// piece is the part of a batch from one offset up to another.
+type piece struct {
+	*Batch
+	from, to int64
+}
+
+func (p piece) whole() bool { return p.from <= p.FirstOffset && p.to > p.LastOffset }
+
+// Len is the number of events, or more if the chunk begins or ends inside a batch.
+func (c *Chunk) Len() int { return c.count }
+
+// Events checks, decompresses and decodes the events, and appends them to dst
+// in Seq order. Any goroutine may call it.
+func (c *Chunk) Events(dst []event.Event) ([]event.Event, error) {
+	all := slices.Grow(dst, c.count)
+	for pieces := c.pieces; len(pieces) > 0; {
+		n, last := 1, pieces[0].LastSeq
+		for ; n < len(pieces) && pieces[n].FirstSeq <= last; n++ {
+			last = max(last, pieces[n].LastSeq)
+		}
+		start := len(all)
+		var err error
+		if n == 1 {
+			all, err = pieces[0].Events(all)
+		} else {
+			all, err = interleave(all, pieces[:n], last)
+		}
+		if err != nil {
+			return dst, err
+		}
+		all = all[:start+len(trim(all[start:], pieces[:n]))]
+		pieces = pieces[n:]
+	}
+	return all, nil
+}
+
+// interleave appends the events of batches whose Seqs overlap. It first finds
+// the place of each, so that no event is compared or moved.
+func interleave(dst []event.Event, pieces []piece, last uint64) ([]event.Event, error) {
+	places := newRanks(pieces[0].FirstSeq, last)
+	batches := make([]opened, len(pieces))
+	for i, p := range pieces {
+		var err error
+		if batches[i], err = p.open(); err == nil {
+			err = places.mark(&batches[i])
+		}
+		if err != nil {
+			return nil, p.damaged(err)
+		}
+	}
+	start := len(dst)
+	dst = dst[:start+places.count()]
+	for i := range batches {
+		if err := batches[i].decode(dst[start:], places); err != nil {
+			return nil, batches[i].damaged(err)
+		}
+	}
+	return dst, nil
+}
+
+// trim removes the events that lie outside their pieces.
+func trim(events []event.Event, pieces []piece) []event.Event {
+	var partial map[Position]piece
+	for _, p := range pieces {
+		if !p.whole() {
+			if partial == nil {
+				partial = map[Position]piece{}
+			}
+			partial[Position{Topic: p.Topic, Partition: p.Partition}] = p
+		}
+	}
+	if partial == nil {
+		return events
+	}
+	return slices.DeleteFunc(events, func(e event.Event) bool {
+		p, ok := partial[Position{Topic: e.Topic, Partition: e.Partition}]
+		return ok && (e.Offset < p.from || e.Offset >= p.to)
+	})
+}
+
+// ranks is a set of Seqs that can tell how many members lie below a given one.
+type ranks struct {
+	first uint64
+	words []rankWord
+}
+
+type rankWord struct {
+	members uint64
+	below   int
+}
+
+func newRanks(first, last uint64) *ranks {
+	return &ranks{first: first, words: make([]rankWord, (last-first)/64+1)}
+}
+
+func (r *ranks) mark(o *opened) error {
+	seqs, seq := scanner{data: o.seqs}, o.FirstSeq-1
+	for range o.Count {
+		if seq = o.nextSeq(&seqs, seq); seq < o.FirstSeq || seq > o.LastSeq {
+			return errRecords
+		}
+		word, bit := &r.words[(seq-r.first)/64], uint64(1)<<((seq-r.first)%64)
+		if word.members&bit != 0 {
+			return errors.New("two events have the same place in arrival order")
+		}
+		word.members |= bit
+	}
+	return nil
+}
+
+// count ends the marking, and gives the number of members.
+func (r *ranks) count() (n int) {
+	for i := range r.words {
+		r.words[i].below = n
+		n += bits.OnesCount64(r.words[i].members)
+	}
+	return n
+}
+
+func (r *ranks) of(seq uint64) int {
+	word := r.words[(seq-r.first)/64]
+	return word.below + bits.OnesCount64(word.members&(1<<((seq-r.first)%64)-1))
+}
