@@ -1,0 +1,137 @@
+package admin
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/status"
+)
+
+var errCutOff = errors.New("the hub went away before it had finished")
+
+// Consume implements [Admin]. A read that is cut off is [Unavailable]; see [Bookmark].
+func (c *Client) Consume(ctx context.Context, r Consume, to Consumer) error {
+	query := url.Values{
+		"from": {r.From}, "follow": {strconv.FormatBool(r.Follow)},
+		"before": {strconv.FormatUint(r.Before, 10)}, "notices": {"true"},
+	}
+	if r.Partition != nil {
+		query.Set("partition", fmt.Sprint(*r.Partition))
+	}
+	response, err := c.send(ctx, request{method: http.MethodGet, path: topicPath(r.Topic) + "/events", query: query})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	from, ok := ParseCursor(response.Header.Get(CursorHeader))
+	before, err := strconv.ParseUint(response.Header.Get(BeforeHeader), 10, 64)
+	if !ok || err != nil {
+		return errors.New("the hub did not say where the read starts")
+	}
+	to.Started(from, before)
+	err = readStream(ctx, response.Body, to.Events, func(remark Remark) error {
+		to.Notice(remark.Notice)
+		return nil
+	})
+	if errors.Is(err, errCutOff) {
+		return Errorf(Unavailable, "%v", err)
+	}
+	return err
+}
+
+// State implements [Admin].
+func (c *Client) State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error {
+	r := request{method: http.MethodGet, path: pipelinePath(pipeline) + "/state"}
+	if key != nil {
+		r.query = url.Values{"key": {*key}}
+	}
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	noEvents := func([]event.Event) error { return errors.New("the hub sent events in place of state") }
+	return readStream(ctx, response.Body, noEvents, func(remark Remark) error { return yield(remark.Row) })
+}
+
+// Replay implements [Admin].
+func (c *Client) Replay(ctx context.Context, r Replay, to Replayer) (counts status.Counts, err error) {
+	response, err := c.send(ctx, request{method: http.MethodPost, path: pipelinePath(r.Pipeline) + "/replay", json: r})
+	if err != nil {
+		return counts, err
+	}
+	defer response.Body.Close()
+	err = readStream(ctx, response.Body, to.Rows, func(remark Remark) error {
+		switch {
+		case remark.Difference != nil:
+			return to.Difference(*remark.Difference)
+		case remark.Progress != nil:
+			to.Progress(*remark.Progress)
+		case remark.Counts != nil:
+			counts = *remark.Counts
+		default:
+			to.Notice(remark.Notice)
+		}
+		return nil
+	})
+	return counts, err
+}
+
+const (
+	streamBuffer = 256 << 10
+	streamBatch  = 1024 // events
+)
+
+// readStream hands over each whole line in order, the events in batches of what has come so far.
+func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, remarks func(Remark) error) error {
+	lines := bufio.NewReaderSize(body, streamBuffer)
+	var batch []event.Event
+	for {
+		line, readErr := lines.ReadBytes('\n')
+		isEvent := readErr == nil && bytes.HasPrefix(line, []byte(recordStart))
+		if isEvent {
+			e, err := ParseRecord(line)
+			if err != nil {
+				return fmt.Errorf("reading the hub's answer: %w", err)
+			}
+			batch = append(batch, e)
+		}
+		if len(batch) > 0 && (!isEvent || lines.Buffered() == 0 || len(batch) == streamBatch) {
+			if err := events(batch); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+		switch {
+		case errors.Is(readErr, io.EOF) && len(line) == 0:
+			return nil
+		case readErr != nil:
+			return orCanceled(ctx, errCutOff)
+		case !isEvent:
+			if err := readRemark(line, remarks); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func readRemark(line []byte, take func(Remark) error) error {
+	var remark Remark
+	if err := json.Unmarshal(line, &remark); err != nil {
+		return fmt.Errorf("reading the hub's answer: %w", err)
+	}
+	if remark.Error != nil {
+		return remark.Error
+	}
+	return take(remark)
+}

@@ -1,0 +1,57 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func getStatus(c call) error {
+	status, err := c.admin.Status(c.Context())
+	return c.reply(http.StatusOK, status, err)
+}
+
+func flush(c call) error {
+	var request admin.Flush
+	if err := c.decode(&request); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, struct{}{}, c.admin.Flush(c.Context(), request.Pipelines))
+}
+
+func redrive(c call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	count, err := c.admin.Redrive(c.Context(), c.PathValue("part"))
+	return c.reply(http.StatusOK, admin.Redriven{Count: count}, err)
+}
+
+func getState(c call) error {
+	var key *string
+	if keys, ok := c.URL.Query()["key"]; ok {
+		key = &keys[0]
+	}
+	out := stream{w: c.w}
+	return out.end(c.admin.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
+		return out.remark(admin.Remark{Row: row})
+	}))
+}
+
+func replay(c call) error {
+	request := admin.Replay{Pipeline: c.PathValue("pipeline")}
+	if err := c.decode(&request); err != nil {
+		return err
+	}
+	out := stream{w: c.w}
+	counts, err := c.admin.Replay(c.Context(), request, admin.Replayer{
+		Rows:       out.events,
+		Difference: func(d admin.Difference) error { return out.remark(admin.Remark{Difference: &d}) },
+		Progress:   func(p admin.Progress) { out.tell(admin.Remark{Progress: &p}) },
+		Notice:     func(message string) { out.tell(admin.Remark{Notice: message}) },
+	})
+	if err == nil {
+		out.tell(admin.Remark{Counts: &counts})
+	}
+	return out.end(err)
+}

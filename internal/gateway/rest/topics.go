@@ -1,0 +1,32 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func listTopics(c call) error {
+	topics, err := c.admin.Topics(c.Context())
+	return c.reply(http.StatusOK, topics, err)
+}
+
+func getTopic(c call) error {
+	topic, err := c.admin.Topic(c.Context(), c.PathValue("topic"))
+	return c.reply(http.StatusOK, topic, err)
+}
+
+func createTopic(c call) error {
+	topic := admin.NewTopic{Partitions: 1}
+	if err := c.decode(&topic); err != nil {
+		return err
+	}
+	return c.reply(http.StatusCreated, topic, c.admin.CreateTopic(c.Context(), topic))
+}
+
+func deleteTopic(c call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	return c.reply(http.StatusOK, struct{}{}, c.admin.DeleteTopic(c.Context(), c.PathValue("topic")))
+}
