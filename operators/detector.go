@@ -1,0 +1,355 @@
+package operators
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/deque"
+)
+
+// detector keeps a group's candidates in one queue for each stage. A stage whose
+// condition reads no earlier stage is judged once for its whole queue, so an
+// event that changes nothing costs nothing, however many candidates wait.
+//
+// An event is stored once, in its group's log, and candidates hold its number.
+// A candidate whose time is up may linger until a sweep; nothing heeds it.
+type detector struct {
+	pattern
+	env      flow.Env
+	table    flow.Table
+	queues   []*deque.Store[candidate]
+	logs     *deque.Store[event.Value]
+	absences flow.Timers
+	sweeps   flow.Timers
+	leases   *leases
+
+	verdicts []verdict // by stage, on the event at hand
+	vars     []event.Value
+	elements []event.Value
+	key      []byte
+	out      *event.Row
+}
+
+// verdict says which of a stage's candidates an event fits.
+type verdict struct {
+	some bool
+	each []bool // by place in the queue; empty if all fare alike
+}
+
+// track is one group's state, opened for use.
+type track struct {
+	*trackCell
+	d   *detector
+	key []byte
+}
+
+func openDetector(p pattern, env flow.Env) *detector {
+	n := len(p.stages)
+	d := &detector{pattern: p, env: env, verdicts: make([]verdict, n), vars: make([]event.Value, n), out: p.layout.NewRow()}
+	d.table = env.Table("groups", func() flow.Cell { return &trackCell{queues: make([]deque.List[candidate], n)} })
+	for i := range n {
+		d.queues = append(d.queues, deque.NewStore(env, fmt.Sprintf("stage%d", i), candidateCodec))
+	}
+	d.logs = deque.NewStore(env, "events", loggedCodec)
+	d.absences = env.Timers("absence", flow.OnClock|flow.OnFlush, d.timeIsUp) // first, so that it fires before a sweep
+	d.sweeps = env.Timers("sweep", flow.OnClock, d.sweep)
+	d.leases = openLeases(env, p.forget, d.table, func(key []byte) { d.find(key).discard() })
+	return d
+}
+
+// find gives a track whose cell is nil if the group has no state.
+func (d *detector) find(key []byte) track {
+	cell, _ := d.table.Get(key).(*trackCell)
+	return track{cell, d, key}
+}
+
+func (d *detector) Process(row *event.Row) (err error) {
+	if d.key, err = d.group.AppendKey(d.key[:0], row); err != nil {
+		return err
+	}
+	t := d.find(d.key)
+	forgotten := t.trackCell != nil && d.leases.ended(&t.lease, row.Time)
+	fits, err := d.judge(t, t.trackCell != nil && !forgotten, row)
+	if err != nil {
+		return err
+	}
+	var value event.Value
+	if fits {
+		if value, err = row.Value(); err != nil {
+			return err
+		}
+	}
+	// Nothing can fail from here on.
+	if forgotten {
+		t.discard()
+	}
+	if fits || t.trackCell != nil && !forgotten {
+		cell, made := d.table.Edit(d.key)
+		t.trackCell = cell.(*trackCell)
+		d.leases.renew(&t.lease, made, row.Time, d.key)
+		t.advance(row.Time, value)
+	}
+	return nil
+}
+
+// judge fills d.verdicts and reports whether the event fits anywhere. It changes no state.
+func (d *detector) judge(t track, hasState bool, row *event.Row) (fits bool, err error) {
+	row.Vars = d.vars
+	waiting := 0
+	for i := range d.stages {
+		v := &d.verdicts[i]
+		v.some, v.each = false, v.each[:0]
+		if i == 0 {
+			v.some, err = d.stages[0].fits(row)
+		} else if hasState {
+			err = t.judgeQueue(i, row)
+		}
+		if err != nil {
+			return false, fmt.Errorf("stage %d of the pattern: %w", i+1, err)
+		}
+		if fits = fits || v.some; hasState {
+			waiting += t.queues[i].Len()
+		}
+	}
+	// An event that fits the last stage is let in, since it ends candidates.
+	if waiting >= maxCandidates && d.verdicts[0].some && !d.verdicts[len(d.stages)-1].some && !t.hasExpired(row.Time) {
+		return false, fmt.Errorf(`its group has %d candidates, which is the limit: narrow the first stage's "when", or shorten "within"`, maxCandidates)
+	}
+	return fits, nil
+}
+
+func (s *patternStage) fits(row *event.Row) (bool, error) {
+	if s.when == nil {
+		return true, nil
+	}
+	return s.when.Holds(row)
+}
+
+func (t track) judgeQueue(i int, row *event.Row) (err error) {
+	stage, v, queue := &t.d.stages[i], &t.d.verdicts[i], t.queue(i)
+	for place := range queue.Len() {
+		fits := false
+		if c := queue.At(place); c.last <= row.Time && row.Time <= c.deadline {
+			for _, earlier := range stage.reads {
+				t.d.vars[earlier] = t.stageValue(c, earlier)
+			}
+			if fits, err = stage.fits(row); err != nil || len(stage.reads) == 0 {
+				v.some = fits
+				return err
+			}
+		}
+		if len(stage.reads) > 0 {
+			v.some, v.each = v.some || fits, append(v.each, fits)
+		}
+	}
+	return nil
+}
+
+// hasExpired reports whether the event at hand will make room by dropping a candidate.
+func (t track) hasExpired(now event.Time) bool {
+	for i := range t.queues {
+		if queue := t.queue(i); queue.Len() > 0 && queue.At(0).deadline < now {
+			return true
+		}
+	}
+	return false
+}
+
+// advance applies d.verdicts. Later stages go first, so that an event moves a candidate only once.
+func (t track) advance(now event.Time, value event.Value) {
+	d := t.d
+	if d.verdicts[0].some {
+		deadline := min(d.within, d.stages[0].within).ahead(now)
+		t.queue(0).Push(candidate{first: now, last: now, deadline: deadline})
+	}
+	number := t.trimmed + uint64(t.log.Len())
+	var complete candidate
+	used, waiting := false, 0
+	for i := len(d.stages) - 1; i >= 0; i-- {
+		stage, v, queue := &d.stages[i], &d.verdicts[i], t.queue(i)
+		if !v.some && !stage.strict {
+			for queue.Len() > 0 && queue.At(0).deadline < now {
+				queue.PopFront()
+			}
+			continue
+		}
+		for place := range queue.Len() {
+			c := *queue.At(0)
+			queue.PopFront()
+			fits := v.some && (len(v.each) == 0 || v.each[place])
+			switch {
+			case now > c.deadline:
+			case now < c.last: // after a flush, a candidate can be ahead of the event
+				queue.Push(c)
+			case !fits && !stage.strict:
+				queue.Push(c)
+			case fits && !stage.absent:
+				c.events, c.last, used = append(c.events, number), now, true
+				if !t.place(c, i) && c.olderThan(complete) {
+					complete = c
+				}
+			}
+		}
+	}
+	if used {
+		t.events().Push(value.Clone())
+	}
+	for i := range t.queues {
+		waiting += t.queues[i].Len()
+	}
+	switch {
+	case complete.events != nil:
+		t.emit(&complete, now)
+	case waiting == 0:
+		t.discard()
+	}
+}
+
+// place queues a candidate that has taken an event in stage i. It reports false if none is left to wait for.
+func (t track) place(c candidate, i int) bool {
+	d := t.d
+	if len(c.events) == d.stages[i].to {
+		if i++; i == len(d.stages) {
+			return false
+		}
+		c.deadline = min(d.within.ahead(c.first), d.stages[i].within.ahead(c.last))
+	}
+	t.queue(i).Push(c)
+	if d.stages[i].absent {
+		t.absence.ringBy(d.absences, c.deadline.Add(1), t.key)
+	}
+	if !t.sweep.armed {
+		t.sweep.ringBy(d.sweeps, c.deadline.Add(1), t.key)
+	}
+	return true
+}
+
+// timeIsUp fires just after a deadline, so that an event right at it is in time.
+func (d *detector) timeIsUp(at event.Time, key []byte) {
+	t := d.find(key)
+	if t.trackCell == nil || !t.absence.is(at) {
+		return
+	}
+	if d.leases.ended(&t.lease, at-1) {
+		t.discard()
+		return
+	}
+	next := candidate{deadline: event.MaxTime}
+	queue := t.queue(len(d.stages) - 1)
+	for place := range queue.Len() {
+		if c := queue.At(place); c.deadline < next.deadline || c.deadline == next.deadline && c.olderThan(next) {
+			next = *c
+		}
+	}
+	if next.deadline < at {
+		t.emit(&next, next.deadline)
+		return
+	}
+	d.table.Edit(key)
+	t.absence = alarm{}
+	t.absence.ringBy(d.absences, next.deadline.Add(1), key)
+}
+
+// sweep drops expired candidates and the events that only they held. It comes
+// back when all that remain have expired or moved on, so it meets each only a few times.
+func (d *detector) sweep(at event.Time, key []byte) {
+	t := d.find(key)
+	if t.trackCell == nil || !t.sweep.is(at) {
+		return
+	}
+	d.table.Edit(key)
+	needed, latest := uint64(math.MaxUint64), event.MinTime
+	for i := range t.queues {
+		queue := t.queue(i)
+		for range queue.Len() {
+			c := *queue.At(0)
+			if queue.PopFront(); c.deadline < at {
+				continue
+			}
+			queue.Push(c)
+			if needed = min(needed, c.events[0]); c.deadline != event.MaxTime {
+				latest = max(latest, c.deadline)
+			}
+		}
+	}
+	if needed == math.MaxUint64 {
+		t.discard()
+		return
+	}
+	for ; t.trimmed < needed; t.trimmed++ {
+		t.events().PopFront()
+	}
+	if t.sweep = (alarm{}); latest != event.MinTime {
+		t.sweep.ringBy(d.sweeps, latest.Add(1), key)
+	}
+}
+
+// emit passes on the row of a complete candidate, and drops all of the group's.
+func (t track) emit(c *candidate, at event.Time) {
+	t.describe(t.d.out, c, at)
+	t.discard()
+	t.d.env.Emit(t.d.out)
+}
+
+// describe makes row hold the group and the events that c has taken so far.
+func (t track) describe(row *event.Row, c *candidate, at event.Time) {
+	t.d.group.Start(row, at, t.key)
+	for i, stage := range t.d.stages {
+		if stage.from < len(c.events) {
+			row.Set(stage.field, t.stageValue(c, i))
+		}
+	}
+}
+
+func (t track) stageValue(c *candidate, i int) event.Value {
+	stage, d := &t.d.stages[i], t.d
+	d.elements = d.elements[:0]
+	for _, number := range c.events[stage.from:min(stage.to, len(c.events))] {
+		d.elements = append(d.elements, *t.events().At(int(number - t.trimmed)))
+	}
+	if stage.array {
+		return event.Array(d.elements...)
+	}
+	return d.elements[0]
+}
+
+func (t track) discard() {
+	for i := range t.queues {
+		t.queue(i).Clear()
+	}
+	t.events().Clear()
+	t.d.table.Delete(t.key)
+}
+
+func (t track) queue(i int) deque.Deque[candidate] { return t.d.queues[i].Of(t.key, &t.queues[i]) }
+
+func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.log) }
+
+// Inspect shows each group's most advanced candidate, and how many there are.
+func (d *detector) Inspect(yield func(*event.Row) bool) {
+	row := d.layout.NewRow()
+	d.table.Each(func(key []byte, cell flow.Cell) bool {
+		t := track{cell.(*trackCell), d, key}
+		var lead *candidate
+		var waiting int64
+		for i := range slices.Backward(t.queues) {
+			queue := t.queue(i)
+			for place := range queue.Len() {
+				if c := queue.At(place); c.deadline >= t.touched {
+					if waiting++; lead == nil {
+						lead = c
+					}
+				}
+			}
+		}
+		if lead == nil {
+			return true
+		}
+		t.describe(row, lead, lead.last)
+		row.Set(d.candidates, event.Int(waiting))
+		return yield(row)
+	})
+}

@@ -1,0 +1,103 @@
+package operators
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+func joinStep() flow.Part {
+	return flow.NewStep(flow.Spec{
+		Name: "join",
+		Doc: "Pairs each event with the events of another topic that match it and lie near it in time.\n" +
+			"\n" +
+			"Each pair gives one row: this event, with the other under `as`. The row keeps this event's time,\n" +
+			"key and headers. For an event at time `t`, the other's time must lie in `[t - before, t + after]`,\n" +
+			"both ends included.\n" +
+			"\n" +
+			"`match` needs at least one `==` between the two sides, joined to the rest by `&&`. Events are kept\n" +
+			"under those values, and one for which any of them is nil matches nothing. If `match` cannot be\n" +
+			"computed for a pair, the later of its two events fails.\n" +
+			"\n" +
+			"Both topics are taken in time order, so the join waits for the slower clock, and an event of either\n" +
+			"topic from before its partition's clock is late. The steps that follow run `after` behind that clock.\n" +
+			"With `forever`, events are kept until the pipeline's `forget` drops their key, and a later window\n" +
+			"waits for the oldest event that is kept.",
+		Example: `- join:
+    topic: payments
+    as: payment
+    match: id == payment.order_id
+    after: 15m
+    optional: true
+- filter: payment == nil`,
+	}, buildJoin)
+}
+
+type joinSettings struct {
+	Topic    string         `key:"topic" required:"true" doc:"The other topic."`
+	As       string         `key:"as" required:"true" doc:"The field that takes the other event, in the row and in match."`
+	Match    flow.Formula   `key:"match" required:"true" doc:"The condition that a pair must meet."`
+	Within   *time.Duration `key:"within" enum:"forever" doc:"How far apart the two times may be, either way."`
+	Before   *time.Duration `key:"before" enum:"forever" doc:"How much earlier the other event may be. If absent: within, or else 0s."`
+	After    *time.Duration `key:"after" enum:"forever" doc:"How much later the other event may be. If absent: within, or else 0s."`
+	Optional bool           `key:"optional" doc:"An event with no match gives one row with null, once no match can come or at a flush."`
+}
+
+// joinPlan is a checked join.
+type joinPlan struct {
+	layout        *event.Layout
+	as            *event.Field
+	match         flow.Expr
+	ours, theirs  keyExprs
+	before, after reach
+	optional      bool
+	forget        time.Duration
+}
+
+func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
+	p := joinPlan{layout: b.Layout(), as: b.Layout().Field(s.As), match: b.Expr(s.Match), optional: s.Optional}
+	p.before, p.after = s.reaches(b)
+	if p.before == boundless || p.after == boundless {
+		p.forget = b.Forget()
+		if s.Optional {
+			b.Errorf("optional", `an "optional" join cannot say "forever": give it a bound such as "within: 1h", or use "lookup"`)
+		}
+	}
+	if s.Match.Text != "" && s.As != "" {
+		if p.ours, p.theirs = b.Equalities(s.Match, s.As); len(p.ours) == 0 {
+			b.Errorf("match", `"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`, s.As, s.As)
+		}
+	}
+	kind := "join"
+	if s.Optional {
+		kind = "optional join"
+	}
+	return flow.Stage{
+		State:       fmt.Sprintf("%s with topic %q on %s == %s, %s before and %s after", kind, s.Topic, p.ours, p.theirs, p.before, p.after),
+		InTimeOrder: true,
+		Splits:      true,
+		Side:        &flow.Side{Topic: s.Topic},
+		Open:        func(env flow.Env) flow.Operator { return openJoiner(p, env) },
+	}
+}
+
+func (s joinSettings) reaches(b flow.Builder) (before, after reach) {
+	switch {
+	case s.Within == nil && s.Before == nil && s.After == nil:
+		b.Errorf("", `"join" needs a bound in time: add "within: 1h", "before" and "after", or "within: forever"`)
+	case s.Within != nil && s.Before != nil && s.After != nil:
+		b.Errorf("within", `"within" has no effect beside both "before" and "after": remove it`)
+	}
+	orWithin := func(own *time.Duration) reach {
+		switch {
+		case own != nil:
+			return reach(*own)
+		case s.Within != nil:
+			return reach(*s.Within)
+		}
+		return 0
+	}
+	return orWithin(s.Before), orWithin(s.After)
+}

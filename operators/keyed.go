@@ -1,0 +1,56 @@
+package operators
+
+import (
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+// keyExprs makes the key of a step for which nil equals nothing.
+type keyExprs []flow.Expr
+
+// appendKey reports false if any part of the key is nil.
+func (k keyExprs) appendKey(key []byte, row *event.Row) (_ []byte, whole bool, _ error) {
+	whole = true
+	for _, expr := range k {
+		value, err := expr.Eval(row)
+		if err != nil {
+			return key, false, err
+		}
+		whole = whole && !value.IsNil()
+		key = value.AppendKey(key)
+	}
+	return key, whole, nil
+}
+
+// show makes row an object that holds the key's value and the given members, for an Inspector.
+func (k keyExprs) show(row *event.Row, at event.Time, key []byte, members ...event.Member) {
+	parts := make([]event.Value, len(k))
+	for i := range parts {
+		parts[i], key = event.ReadKey(key)
+	}
+	value := parts[0]
+	if len(parts) > 1 {
+		value = event.Array(parts...)
+	}
+	row.Start(at)
+	row.Replace(event.Object(append([]event.Member{{Name: "key", Value: value}}, members...)...))
+	row.Key = value.Bytes()
+}
+
+func (k keyExprs) String() string {
+	texts := make([]string, len(k))
+	for i, expr := range k {
+		texts[i] = exprText(expr)
+	}
+	return "[" + strings.Join(texts, ", ") + "]"
+}
+
+// exprText is the normal form of an expression, which may be absent.
+func exprText(expr flow.Expr) string {
+	if expr == nil {
+		return ""
+	}
+	return expr.String()
+}

@@ -1,0 +1,69 @@
+package operators
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+func setStep() flow.Part {
+	return flow.NewStep(flow.Spec{
+		Name: "set",
+		Doc: "Adds fields to each event, or replaces them.\n" +
+			"\n" +
+			"Fields are computed from top to bottom, and each expression sees those above it.\n" +
+			"A replaced field keeps its place; a new one goes last.",
+		Example: `- set:
+    kmh: speed * 3.6
+    speeding: kmh > limit`,
+	}, buildSet)
+}
+
+func buildSet(formulas flow.Formulas, b flow.Builder) flow.Stage {
+	assignments := compileAssignments(b, "set", formulas)
+	layout := b.Layout()
+	return flow.Stage{Open: func(env flow.Env) flow.Operator {
+		edited := layout.NewRow() // so that a failure halfway leaves the row as it came
+		return flow.OperatorFunc(func(row *event.Row) error {
+			if err := row.Check(); err != nil {
+				return err
+			}
+			edited.CopyFrom(row)
+			for _, a := range assignments {
+				value, err := a.eval(edited)
+				if err != nil {
+					return err
+				}
+				edited.Set(a.field, value)
+			}
+			env.Emit(edited)
+			return nil
+		})
+	}}
+}
+
+// assignment is one "name: expression" entry of map, set or scan.
+type assignment struct {
+	field *event.Field
+	expr  flow.Expr
+}
+
+func (a assignment) eval(row *event.Row) (event.Value, error) {
+	value, err := a.expr.Eval(row)
+	if err != nil {
+		return value, fmt.Errorf("computing %q: %w", a.field.Name(), err)
+	}
+	return value, nil
+}
+
+func compileAssignments(b flow.Builder, step string, formulas flow.Formulas, vars ...string) []assignment {
+	if len(formulas) == 0 {
+		b.Errorf("", `%q needs at least one field, as in "%s: {total: price * count}"`, step, step)
+	}
+	assignments := make([]assignment, len(formulas))
+	for i, f := range formulas {
+		assignments[i] = assignment{b.Layout().Field(f.Name), b.Expr(f.Formula, vars...)}
+	}
+	return assignments
+}
