@@ -1,0 +1,128 @@
+package records
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// numeral says how a cell spells a number.
+type numeral uint8
+
+const (
+	notNumeral   numeral = iota
+	wholeNumeral         // 12
+	pointNumeral         // 1.5, 1e-3
+	commaNumeral         // 1,5
+	codeNumeral          // 0E0, which is more often a code than a number
+)
+
+// phoneDigits is the length from which digits after a plus are a phone number.
+const phoneDigits = 7
+
+func digits(text []byte) (run, rest []byte) {
+	n := 0
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+// appendNumber appends cell as a JSON number, digit for digit. If cell is no
+// number, what it returns in dst is of no use. A leading zero, as in 00501,
+// makes it none.
+func appendNumber(dst, cell []byte) ([]byte, numeral) {
+	plus := len(cell) > 0 && cell[0] == '+'
+	if plus {
+		cell = cell[1:]
+	} else if len(cell) > 0 && cell[0] == '-' {
+		dst, cell = append(dst, '-'), cell[1:]
+	} else if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
+		dst, cell = append(dst, '-'), rest
+	}
+	whole, rest := digits(cell)
+	if len(whole) > 1 && whole[0] == '0' || plus && len(rest) == 0 && len(whole) >= phoneDigits {
+		return dst, notNumeral
+	}
+	if dst = append(dst, whole...); len(whole) == 0 {
+		dst = append(dst, '0')
+	}
+	kind := wholeNumeral
+	var fraction []byte
+	if len(rest) > 0 && (rest[0] == '.' || rest[0] == ',') {
+		if kind = pointNumeral; rest[0] == ',' {
+			kind = commaNumeral
+		}
+		if fraction, rest = digits(rest[1:]); len(fraction) > 0 {
+			dst = append(append(dst, '.'), fraction...)
+		}
+	}
+	switch {
+	case len(fraction) == 0 && (len(whole) == 0 || kind == commaNumeral):
+		return dst, notNumeral
+	case len(rest) == 0:
+		return dst, kind
+	case rest[0] != 'e' && rest[0] != 'E':
+		return dst, notNumeral
+	}
+	exponent := rest[1:]
+	signed := len(exponent) > 0 && (exponent[0] == '+' || exponent[0] == '-')
+	if signed {
+		exponent = exponent[1:]
+	}
+	if run, after := digits(exponent); len(run) == 0 || len(after) > 0 || len(run) > 3 || len(run) == 3 && string(run) > "308" {
+		return dst, notNumeral
+	}
+	if kind == wholeNumeral {
+		if kind = pointNumeral; !signed && (rest[0] == 'E' || whole[0] == '0') {
+			kind = codeNumeral
+		}
+	}
+	return append(dst, rest...), kind
+}
+
+func numeralOf(cell []byte) numeral {
+	var scratch [32]byte
+	_, kind := appendNumber(scratch[:0], cell)
+	return kind
+}
+
+func isNumber(cell []byte) bool { return numeralOf(trim(cell)) != notNumeral }
+
+// meansNone reports whether cell is a mark for a missing number.
+func meansNone(cell []byte) bool {
+	switch string(cell) {
+	case "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NAN",
+		"null", "NULL", "Null", "None", "nil", `\N`, "-", "--", "–", "—", "?", ".":
+		return true
+	}
+	return false
+}
+
+// Numbers with their thousands set apart, by the decimal mark that goes with them.
+var (
+	groupedWithPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,' ’\x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
+	groupedWithComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.' ’\x{a0}\x{202f}]\d{3})+(,\d+)?$`)
+)
+
+// plainNumber takes from cell what keeps it from being a number by itself: the
+// marks between thousands, and leading zeros.
+func plainNumber(cell []byte, decimalComma bool) []byte {
+	grouped, decimal := groupedWithPoint, '.'
+	if decimalComma {
+		grouped, decimal = groupedWithComma, ','
+	}
+	if len(cell) > len("1000") && grouped.Match(cell) {
+		return bytes.Map(func(c rune) rune {
+			if c == decimal || c == '-' || '0' <= c && c <= '9' {
+				return c
+			}
+			return -1
+		}, cell)
+	}
+	sign := len(cell) - len(bytes.TrimPrefix(cell, []byte("-")))
+	rest := bytes.TrimPrefix(cell[sign:], []byte("+"))
+	for len(rest) > 1 && rest[0] == '0' && rest[1]-'0' <= 9 {
+		rest = rest[1:]
+	}
+	return append(cell[:sign:sign], rest...)
+}

@@ -1,0 +1,230 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+const (
+	pollInterval = 100 * time.Millisecond
+	// rotationGrace is how long a writer may take to finish its last line in a rotated file.
+	rotationGrace = 5 * time.Second
+	// activeTime is how long after its last change a file may be expected to get more.
+	activeTime = time.Hour
+	// maxHeld is the most files that are kept open while following.
+	maxHeld = 128
+)
+
+type fileSource struct {
+	path    string
+	options Options
+}
+
+func (s fileSource) Finite() bool { return !s.options.Follow }
+
+func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
+	if err := s.options.firstMistake(s.path); err != nil {
+		return err
+	}
+	if info, err := os.Stat(s.path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; to read the files in it, add a glob such as /*.csv", s.path)
+	} else if err == nil && !info.Mode().IsRegular() {
+		open := func() (io.ReadCloser, error) { return os.Open(s.path) }
+		return readStream(ctx, feed, s.path, s.options.formatOf(s.path), s.options, open)
+	}
+	marks, err := decodeMarks(feed.Cursor())
+	if err != nil {
+		return err
+	}
+	r := &fileReader{pattern: newPattern(s.path), options: s.options, marks: marks}
+	r.out = newBatch(feed, func() ([]byte, error) { return encodeMarks(r.marks) })
+	defer func() {
+		for _, m := range r.marks {
+			m.release()
+		}
+	}()
+	for {
+		r.again = false
+		err := r.pass(ctx)
+		if r.dirty && !errors.As(err, &commitError{}) {
+			r.dirty, err = false, errors.Join(err, r.out.commit())
+		}
+		if err != nil || !s.options.Follow && !r.again {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollInterval + time.Duration(len(r.marks))*100*time.Microsecond):
+		}
+	}
+}
+
+// fileReader reads the files of a pattern. Its marks are the cursor; they move
+// only together with the events that are added to out.
+type fileReader struct {
+	pattern pattern
+	options Options
+	marks   []*mark
+	out     *batch
+
+	dirty       bool // the marks have changed in this pass
+	again       bool // a file was swapped in the middle of this pass
+	waiting     bool // it has been said that there is no file yet
+	held        int
+	done, total int64 // bytes, in this pass
+}
+
+// pass reads all that is new.
+func (r *fileReader) pass(ctx context.Context) error {
+	listed, err := r.pattern.list()
+	if err != nil {
+		return err
+	}
+	if len(listed) == 0 && !r.options.Follow {
+		return r.pattern.errNothing()
+	}
+	if len(listed) == 0 && len(r.marks) == 0 && !r.waiting {
+		r.waiting = true
+		r.out.feed.Logger().Warn(r.pattern.errNothing().Error() + "; waiting for it")
+	}
+	s := survey{fileReader: r, listed: listed, claimed: map[string]task{}}
+	if err := s.match(); err != nil {
+		return err
+	}
+	if err := r.dismiss(ctx, s.lost, len(listed) == 0); err != nil {
+		return err
+	}
+	tasks := s.tasks()
+	r.done, r.total, r.held = 0, 0, 0
+	for _, t := range tasks {
+		r.total += t.info.Size()
+		if time.Since(t.info.ModTime()) > activeTime {
+			t.release()
+		} else if t.held != nil {
+			r.held++
+		}
+	}
+	retired := map[*mark]bool{}
+	for _, t := range tasks {
+		if err := r.carryOut(ctx, t); err != nil {
+			return err
+		}
+		if r.again {
+			break
+		}
+		r.done += t.info.Size()
+		if !t.listed && t.Done && time.Since(t.info.ModTime()) > activeTime {
+			retired[t.mark] = true
+		}
+	}
+	r.forget(retired)
+	return nil
+}
+
+// dismiss forgets marks whose files are gone, after reading what is left of those
+// that are still open. While there is no file at all, as when a disk is not
+// mounted, the marks are kept.
+func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error {
+	gone := map[*mark]bool{}
+	for _, m := range lost {
+		path := r.pattern.path(m.Name)
+		if m.held != nil {
+			err := r.read(ctx, m, m.held, false)
+			if m.release(); !errors.Is(err, errOtherFile) && r.tolerate(ctx, m, err) != nil {
+				return err
+			}
+		} else if keep {
+			continue
+		}
+		if _, err := os.Stat(path); err == nil && m.Offset > 0 && !m.Rotated {
+			r.out.feed.Logger().Warn(path + " was replaced or truncated, and is read from its start")
+		}
+		gone[m] = true
+	}
+	r.forget(gone)
+	return nil
+}
+
+func (r *fileReader) forget(gone map[*mark]bool) {
+	r.dirty = r.dirty || len(gone) > 0
+	r.marks = slices.DeleteFunc(r.marks, func(m *mark) bool { return gone[m] })
+}
+
+func (r *fileReader) carryOut(ctx context.Context, t task) error {
+	recent := time.Since(t.info.ModTime())
+	growing := r.options.Follow && !compressed(t.name) && (t.listed || recent < rotationGrace)
+	hold := r.options.Follow && t.held == nil && r.held < maxHeld && recent < activeTime
+	if t.unchanged(t.info) && (t.failed || t.Done && (growing || !t.Waiting) && !hold) {
+		return nil
+	}
+	if t.Offset == 0 && !t.Rotated || r.options.Format != "" {
+		t.Format = r.options.formatOf(t.name)
+	}
+	file, err := os.Open(r.pattern.path(t.name))
+	if err == nil {
+		err = r.read(ctx, t.mark, file, growing)
+		if err == nil && (hold || t.held != nil) {
+			if hold {
+				r.held++
+			}
+			t.release()
+			t.held = file
+		} else {
+			file.Close()
+		}
+	}
+	if errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) {
+		r.again = true
+		return nil
+	}
+	if t.failed = err != nil && !errors.Is(err, fs.ErrPermission); t.failed && t.Offset == 0 {
+		t.Stamp = stampOf(t.info)
+	}
+	return r.tolerate(ctx, t.mark, err)
+}
+
+// tolerate reports a bad file while following, where it must not hold up the others.
+func (r *fileReader) tolerate(ctx context.Context, m *mark, err error) error {
+	if err == nil || !r.options.Follow || ctx.Err() != nil || errors.As(err, &commitError{}) {
+		return err
+	}
+	if said := m.said(); !said[err.Error()] {
+		said[err.Error()] = true
+		r.out.feed.Logger().Warn(err.Error() + "; it is tried again when it changes")
+	}
+	return nil
+}
+
+// read publishes the records of file from m on.
+func (r *fileReader) read(ctx context.Context, m *mark, file *os.File, growing bool) error {
+	path := r.pattern.path(m.Name)
+	text, err := m.resume(file, m.Name)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	defer text.close()
+	in := reading{position: &m.position, name: path, format: m.Format, options: r.options, out: r.out, growing: growing, warned: m.said()}
+	if text.decoded == nil {
+		in.sizeHint = text.raw.Size() - m.Offset + 1
+	}
+	in.onRead = func() error {
+		if !r.options.Follow {
+			r.out.feed.Progress(min(r.done+text.done(), r.total), r.total)
+		}
+		return nil
+	}
+	before := m.Offset
+	err = in.run(ctx, text)
+	m.Done, m.Waiting = err == nil, growing
+	r.dirty = r.dirty || m.Offset != before || !r.options.Follow
+	return err
+}

@@ -1,0 +1,103 @@
+package records
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// maxFiles is the most files that one source keeps track of.
+const maxFiles = 100_000
+
+// pattern is a path or a glob, split into a folder and the rest. Marks are named
+// from the folder on, so that they outlast a move of the whole.
+type pattern struct {
+	folder, rest string
+	glob         bool
+}
+
+func isGlob(path string) bool { return strings.ContainsAny(path, "*?[{") }
+
+// newPattern takes as much of path literally as exists under that very name.
+func newPattern(path string) pattern {
+	literal := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil || !isGlob(path)
+	}
+	p := pattern{filepath.Dir(path), filepath.Base(path), !literal(path)}
+	for !literal(p.folder) {
+		p.folder, p.rest = filepath.Dir(p.folder), filepath.Base(p.folder)+"/"+p.rest
+	}
+	p.glob = p.glob && isGlob(p.rest)
+	return p
+}
+
+func (p pattern) path(name string) string { return filepath.Join(p.folder, name) }
+
+func (p pattern) String() string { return p.path(p.rest) }
+
+// entry is a regular file.
+type entry struct {
+	name string
+	info fs.FileInfo
+}
+
+func (p pattern) stat(name string) (entry, error) {
+	info, err := os.Stat(p.path(name))
+	if err == nil && !info.Mode().IsRegular() {
+		err = fs.ErrNotExist
+	}
+	return entry{name, info}, err
+}
+
+// list gives the files that match, in name order.
+func (p pattern) list() ([]entry, error) {
+	names := []string{p.rest}
+	if p.glob {
+		names = nil
+		err := doublestar.GlobWalk(os.DirFS(p.folder), p.rest, func(name string, _ fs.DirEntry) error {
+			if names = append(names, filepath.FromSlash(name)); len(names) > maxFiles {
+				return fmt.Errorf("more than %d files match", maxFiles)
+			}
+			return nil
+		}, doublestar.WithFilesOnly(), doublestar.WithNoHidden(), doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p, err)
+		}
+		slices.Sort(names)
+	}
+	var entries []entry
+	for _, name := range slices.Compact(names) {
+		if e, err := p.stat(name); err == nil {
+			entries = append(entries, e)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// beside gives the files in the folder that name is in.
+func (p pattern) beside(name string) (entries []entry) {
+	folder := filepath.Dir(name)
+	found, _ := os.ReadDir(p.path(folder)) // a folder that is gone holds no renamed file
+	for _, f := range found {
+		if e, err := p.stat(filepath.Join(folder, f.Name())); err == nil {
+			entries = append(entries, e)
+		}
+	}
+	return entries
+}
+
+func (p pattern) errNothing() error {
+	if p.glob {
+		return fmt.Errorf("no file matches %s", p)
+	}
+	return fmt.Errorf("%s: no such file", p)
+}

@@ -1,0 +1,116 @@
+// Package records turns files and pipes into events. The file and stdin
+// sources and weir publish all read through it.
+package records
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+// Options says how input is read. The zero value goes by a file's extension,
+// and takes standard input for JSON Lines.
+type Options struct {
+	Format    string            // jsonl, ndjson, json, csv, tsv or lines
+	Delimiter string            // of CSV cells: one character, or "tab"
+	Types     map[string]string // of CSV columns: string, number or boolean
+	Follow    bool              // wait for more at the end; files only
+}
+
+// File reads the file at path, or all that match it as a glob.
+func File(path string, o Options) flow.Source { return fileSource{path, o} }
+
+// Stdin reads standard input to its end.
+func Stdin(o Options) flow.Source { return stdinSource{o} }
+
+type format string
+
+const (
+	formatJSONLines format = "jsonl"
+	formatArray     format = "json"
+	formatCSV       format = "csv"
+	formatTSV       format = "tsv"
+	formatLines     format = "lines"
+)
+
+func formatNamed(name string) (format, bool) {
+	switch f := format(strings.ToLower(name)); f {
+	case "ndjson":
+		return formatJSONLines, true
+	case formatJSONLines, formatArray, formatCSV, formatTSV, formatLines:
+		return f, true
+	}
+	return formatLines, false
+}
+
+func extension(path string) string {
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
+}
+
+func compressed(path string) bool { return extension(path) == "gz" || extension(path) == "zst" }
+
+// formatOf gives the format of the file at path, or of standard input if path is empty.
+func (o Options) formatOf(path string) format {
+	name := o.Format
+	switch {
+	case name != "":
+	case path == "":
+		return formatJSONLines
+	case compressed(path):
+		name = extension(strings.TrimSuffix(path, filepath.Ext(path)))
+	default:
+		name = extension(path)
+	}
+	f, _ := formatNamed(name)
+	return f
+}
+
+// delimiter gives the delimiter that was asked for, if any.
+func (o Options) delimiter() string {
+	if o.Delimiter == "tab" || o.Delimiter == `\t` {
+		return "\t"
+	}
+	return o.Delimiter
+}
+
+// Check reports each mistake in o, with the key that it is under. path is as
+// for [File], or empty for [Stdin].
+func (o Options) Check(path string, report func(key, format string, args ...any)) {
+	if _, ok := formatNamed(o.Format); !ok && o.Format != "" {
+		report("format", "unknown format %q: use jsonl, json, csv, tsv or lines", o.Format)
+		return
+	}
+	if d := o.delimiter(); d != "" && (len(d) > 1 || d[0] >= utf8.RuneSelf || strings.ContainsAny(d, "\"\r\n")) {
+		report("delimiter", `%q cannot be a delimiter: use one ASCII character such as ";" or "|", or "tab"`, o.Delimiter)
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
+		if t := columnType(o.Types[name]); t != typeString && t != typeNumber && t != typeBoolean {
+			report("types."+name, "unknown type %q for column %q: use string, number or boolean", t, name)
+		}
+	}
+	mixed := o.Format == "" && isGlob(filepath.Base(path)) // the files that match may be of any format
+	if f := o.formatOf(path); f != formatCSV && f != formatTSV && !mixed {
+		const message = `%q is for CSV, but this input is read as %s: remove it, or set the format to csv`
+		if o.Delimiter != "" {
+			report("delimiter", message, "delimiter", f)
+		}
+		if len(o.Types) > 0 {
+			report("types", message, "types", f)
+		}
+	}
+}
+
+// firstMistake is Check for callers that have no Weir file to point into.
+func (o Options) firstMistake(path string) (err error) {
+	o.Check(path, func(_, format string, args ...any) {
+		if err == nil {
+			err = fmt.Errorf(format, args...)
+		}
+	})
+	return err
+}
