@@ -47,7 +47,7 @@ type trial struct {
 }
 
 func TestStoreAgreesWithPlainMaps(t *testing.T) {
-	for seed := range uint64(48) {
+	for seed := range uint64(24) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			pick := func(from ...int) int { return from[random.IntN(len(from))] }

@@ -157,6 +157,15 @@ func (q *Queue) Len() int64 {
 	return int64(n)
 }
 
+// footprint is the memory that a Save does not free.
+func (q *Queue) footprint() int64 {
+	bytes := q.runList.footprint() + q.sorter.footprint()
+	for _, c := range q.stored {
+		bytes += c.footprint()
+	}
+	return bytes
+}
+
 // save notes how far each run has been popped, and moves what is in memory to a run.
 func (q *Queue) save() error {
 	if !q.opened {

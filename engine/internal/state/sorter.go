@@ -54,12 +54,13 @@ const (
 // sorter gathers entries in any order, and hands them out as sorted batches.
 // Bytes are written once, so keys and values stay valid for as long as they are held.
 type sorter struct {
-	data  []byte // earlier batches share it
-	items []item // of the batch being gathered
-	slab  int    // the size of the array that items is the end of
+	data    []byte // earlier batches share it
+	items   []item // of the batch being gathered
+	slab    int    // the size of the array that items is the end of
+	scratch []item
 }
 
-func (s *sorter) footprint() int64 { return int64(cap(s.data) + s.slab*itemCost) }
+func (s *sorter) footprint() int64 { return int64(cap(s.data) + (s.slab+cap(s.scratch))*itemCost) }
 
 // fits reports whether the batch can take an entry of that size. If not, take the batch and grow.
 func (s *sorter) fits(size int) bool {
@@ -90,17 +91,83 @@ func (s *sorter) add(prefix, key, value []byte, tombstone bool) {
 
 // take sorts the batch and points c at it. Equal keys keep the order of their adding.
 func (s *sorter) take(c *cursor) *cursor {
-	data, items := s.data, s.items
+	items := s.items
 	s.items = items[len(items):]
-	slices.SortFunc(items, func(a, b item) int {
-		switch {
-		case a.high != b.high:
-			return cmp.Compare(a.high, b.high)
-		case a.low != b.low:
-			return cmp.Compare(a.low, b.low)
-		}
-		return cmp.Or(bytes.Compare(a.key(data), b.key(data)), cmp.Compare(a.keyAt, b.keyAt))
-	})
-	c.head, c.rest, c.data = items[0], items[1:], data
+	s.sort(items)
+	c.head, c.rest, c.data = items[0], items[1:], s.data
 	return c
+}
+
+// leastRadixSort is the number of items below which comparing is faster.
+const leastRadixSort = 48
+
+func (s *sorter) sort(items []item) {
+	if len(items) < leastRadixSort {
+		slices.SortFunc(items, s.compare)
+		return
+	}
+	if slices.IsSortedFunc(items, s.compare) {
+		return
+	}
+	s.sortByPrefix(items)
+	for len(items) > 0 {
+		tied := 1
+		for tied < len(items) && items[tied].low == items[0].low && items[tied].high == items[0].high {
+			tied++
+		}
+		if tied > 1 {
+			slices.SortFunc(items[:tied], s.compare)
+		}
+		items = items[tied:]
+	}
+}
+
+func (s *sorter) compare(a, b item) int {
+	switch {
+	case a.high != b.high:
+		return cmp.Compare(a.high, b.high)
+	case a.low != b.low:
+		return cmp.Compare(a.low, b.low)
+	}
+	return cmp.Or(bytes.Compare(a.key(s.data), b.key(s.data)), cmp.Compare(a.keyAt, b.keyAt))
+}
+
+// sortByPrefix is a radix sort on those bytes of the prefixes that differ at all.
+// They are few as a rule: timers share their time, and keys their first bytes.
+func (s *sorter) sortByPrefix(items []item) {
+	var differs item
+	for i := range items {
+		differs.high |= items[i].high ^ items[0].high
+		differs.low |= items[i].low ^ items[0].low
+	}
+	s.scratch = slices.Grow(s.scratch[:0], len(items))
+	from, to := items, s.scratch[:len(items)]
+	for shift := uint(0); shift < 128; shift += 8 {
+		if differs.digit(shift) == 0 {
+			continue
+		}
+		var starts [256]uint32
+		for i := range from {
+			starts[from[i].digit(shift)]++
+		}
+		var start uint32
+		for digit, count := range &starts {
+			starts[digit], start = start, start+count
+		}
+		for i := range from {
+			digit := from[i].digit(shift)
+			to[starts[digit]] = from[i]
+			starts[digit]++
+		}
+		from, to = to, from
+	}
+	copy(items, from)
+}
+
+// digit is the byte of the prefix that lies shift bits above its end.
+func (it *item) digit(shift uint) byte {
+	if shift < 64 {
+		return byte(it.low >> shift)
+	}
+	return byte(it.high >> (shift & 63))
 }

@@ -104,15 +104,12 @@ func (s *Store) overdrawn() bool { return s.used > s.reserve() }
 
 // reserve tells the budget what the store holds, and returns how far used may grow.
 func (s *Store) reserve() int64 {
-	fixed := s.cache.bytes
+	fixed := s.cache.bytes + int64(s.blobs.stagedBytes)
 	for _, t := range s.tables {
-		fixed += t.footprint() + t.sorter.footprint()
+		fixed += t.footprint()
 	}
 	for _, q := range s.queues {
-		fixed += q.footprint() + q.sorter.footprint()
-		for _, c := range q.stored {
-			fixed += c.footprint()
-		}
+		fixed += q.footprint()
 	}
 	return s.account.reserve(fixed, s.used)
 }

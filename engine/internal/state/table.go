@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,7 +13,7 @@ import (
 // table is a [flow.Table]. A key's slot, if it has one, is the truth about it.
 // Otherwise the newest run with an entry for the key is.
 type table struct {
-	slots map[string]*slot
+	slots slotMap
 	dirty []*slot // changed since the last Save
 	store *Store
 	// complete says that every cell has a slot, so that a miss needs no look at the runs.
@@ -22,7 +21,8 @@ type table struct {
 	edits    int64 // since the last Save
 	growth   int64 // the guess at how much memory one edit adds to a cell
 	held     int64 // the cost of all slots
-	peak     int   // the most slots that the map has held, and so has room for
+
+	hand int // the place where eviction goes on
 
 	runList
 	fresh   func() flow.Cell // nil until the table is opened
@@ -30,22 +30,9 @@ type table struct {
 	scratch []byte
 }
 
-// slot holds a decoded cell or, until the next Save, the fact that one was deleted.
-type slot struct {
-	key     string
-	cell    flow.Cell // nil when deleted
-	size    uint32    // of the cell when it was last encoded
-	dirtyAt int32     // the index in table.dirty, or clean
-	stored  bool      // a run may hold a cell for the key
-	reused  bool      // since eviction last passed by
-	short   [22]byte  // holds a short key, which saves an allocation
-}
-
-const clean = -1
-
 // A cell's memory cannot be measured, so it is estimated from its encoding.
 const (
-	slotCost      = 64 + 48 + 8 // the slot, its place in the map and in the dirty list
+	slotCost      = 64 + 8 // the slot, and its place in the dirty list
 	emptyCellCost = 64
 	decodedRatio  = 3 // bytes of memory for each encoded byte
 
@@ -62,11 +49,13 @@ func (s *slot) cost() int64 {
 	return cost
 }
 
-// keyBytes is the key, to be read only.
-func (s *slot) keyBytes() []byte { return unsafe.Slice(unsafe.StringData(s.key), len(s.key)) }
+// footprint is the memory that eviction does not free.
+func (t *table) footprint() int64 {
+	return t.runList.footprint() + t.sorter.footprint() + int64(len(t.slots.places))*placeCost
+}
 
 func newTable(s *Store, list runList) *table {
-	return &table{runList: list, store: s, slots: map[string]*slot{}, complete: len(list.runs) == 0, growth: firstGrowth}
+	return &table{runList: list, store: s, slots: newSlotMap(), complete: len(list.runs) == 0, growth: firstGrowth}
 }
 
 func (t *table) open(fresh func() flow.Cell) *table {
@@ -86,16 +75,16 @@ func (t *table) clear() {
 }
 
 func (t *table) Get(key []byte) flow.Cell {
-	if s := t.find(key); s != nil {
+	if s, _ := t.find(key); s != nil {
 		return s.cell
 	}
 	return nil
 }
 
 func (t *table) Edit(key []byte) (cell flow.Cell, made bool) {
-	s := t.find(key)
+	s, hash := t.find(key)
 	if s == nil {
-		s = t.insert(key, 0)
+		s = t.insert(key, hash, 0)
 	}
 	if made = s.cell == nil; made {
 		s.cell = t.fresh()
@@ -107,11 +96,11 @@ func (t *table) Edit(key []byte) (cell flow.Cell, made bool) {
 }
 
 func (t *table) Delete(key []byte) {
-	s := t.slots[string(key)]
+	s, hash := t.slots.find(key)
 	switch {
 	case s == nil && (t.complete || !mayHold(t.runs, key)):
 	case s == nil:
-		s = t.insert(key, 0)
+		s = t.insert(key, hash, 0)
 		s.stored = true
 		t.markDirty(s)
 	case s.stored:
@@ -146,7 +135,7 @@ func (t *table) each(yield func(key []byte, cell flow.Cell) bool) error {
 		c := m.first()
 		var cell flow.Cell
 		var err error
-		if s := t.slots[string(c.key())]; s != nil {
+		if s, _ := t.slots.find(c.key()); s != nil {
 			cell = s.cell
 		} else if !c.head.tombstone {
 			cell, err = t.decode(c.value())
@@ -162,20 +151,21 @@ func (t *table) each(yield func(key []byte, cell flow.Cell) bool) error {
 }
 
 // find returns the key's slot, after loading its cell if only a run has it.
-func (t *table) find(key []byte) *slot {
-	if s := t.slots[string(key)]; s != nil {
+func (t *table) find(key []byte) (s *slot, hash uint32) {
+	if s, hash = t.slots.find(key); s != nil {
 		s.reused = true
-		return s
+	} else if !t.complete {
+		cell, size, err := t.load(key)
+		if t.store.fail(t.name, err); cell != nil {
+			s = t.insert(key, hash, size)
+			s.cell, s.stored = cell, true
+		}
 	}
-	if t.complete {
-		return nil
-	}
-	s, err := t.load(key)
-	t.store.fail(t.name, err)
-	return s
+	return s, hash
 }
 
-func (t *table) load(key []byte) (*slot, error) {
+// load returns the cell that the runs hold for key, or nil, and its encoded size.
+func (t *table) load(key []byte) (flow.Cell, int, error) {
 	hash := xxhash.Sum64(key)
 	for _, r := range slices.Backward(t.runs) {
 		if !r.filter.mayHold(hash) {
@@ -187,25 +177,19 @@ func (t *table) load(key []byte) (*slot, error) {
 		}
 		b, err := t.store.cache.get(&t.store.blobs, r, i)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		at, found, err := b.find(key)
 		if err != nil || at.tombstone {
-			return nil, err
+			return nil, 0, err
 		}
-		if !found {
-			continue
+		if found {
+			encoded := at.value(b.entries)
+			cell, err := t.decode(encoded)
+			return cell, len(encoded), err
 		}
-		encoded := at.value(b.entries)
-		cell, err := t.decode(encoded)
-		if err != nil {
-			return nil, err
-		}
-		s := t.insert(key, len(encoded))
-		s.cell, s.stored = cell, true
-		return s, nil
 	}
-	return nil, nil
+	return nil, 0, nil
 }
 
 func (t *table) decode(encoded []byte) (flow.Cell, error) {
@@ -222,22 +206,16 @@ func mayHold(runs []*run, key []byte) bool {
 	return slices.ContainsFunc(runs, func(r *run) bool { return r.mayHold(key, hash) })
 }
 
-func (t *table) insert(key []byte, size int) *slot {
-	s := &slot{size: uint32(size), dirtyAt: clean}
-	if len(key) <= len(s.short) {
-		s.key = unsafe.String(&s.short[0], copy(s.short[:], key))
-	} else {
-		s.key = string(key)
-	}
-	t.slots[s.key] = s
-	t.peak = max(t.peak, len(t.slots))
+func (t *table) insert(key []byte, hash uint32, size int) *slot {
+	s := t.slots.add(key, hash)
+	s.size = uint32(size)
 	t.charge(s.cost())
 	return s
 }
 
 func (t *table) remove(s *slot) {
-	delete(t.slots, s.key)
 	t.charge(-s.cost())
+	t.slots.remove(s)
 }
 
 func (t *table) charge(bytes int64) {

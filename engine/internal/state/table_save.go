@@ -1,9 +1,6 @@
 package state
 
-import (
-	"fmt"
-	"maps"
-)
+import "fmt"
 
 // tableMergeRatio is low because a miss asks every run, and old cells take up the disk.
 const tableMergeRatio = 3
@@ -49,10 +46,7 @@ func (t *table) encodeDirty(m *merger) (fresh changes, err error) {
 	var grown int64
 	for _, s := range t.dirty {
 		encoded := t.scratch[:0]
-		if s.cell == nil {
-			fresh.tombstones++
-			t.remove(s)
-		} else {
+		if s.cell != nil {
 			if encoded, err = s.cell.AppendBinary(encoded); err != nil {
 				return changes{}, fmt.Errorf("encoding a cell: %w", err)
 			}
@@ -67,6 +61,10 @@ func (t *table) encodeDirty(m *merger) (fresh changes, err error) {
 		t.gather(m, s, encoded)
 		fresh.bytes += uint64(len(s.key) + len(encoded))
 		fresh.entries++
+		if s.cell == nil {
+			fresh.tombstones++
+			t.remove(s)
+		}
 		if cap(encoded) <= maxSorterBytes {
 			t.scratch = encoded
 		}
@@ -126,25 +124,24 @@ func (t *table) mergeStart(fresh changes) int {
 func (t *table) evict(limit int64) {
 	for t.held > limit {
 		t.complete = false
-		for _, s := range t.slots {
-			if s.reused {
-				s.reused = false
-			} else if t.remove(s); t.held <= limit {
-				break
-			}
+		// Emptying one stretch of places would crowd the others, so the hand takes long strides.
+		t.hand = (t.hand + evictionStride) & (len(t.slots.places) - 1)
+		switch s := t.slots.places[t.hand].slot; {
+		case s == nil:
+		case s.reused:
+			s.reused = false
+		default:
+			t.remove(s)
 		}
 	}
 	t.shrink()
 }
 
-// leastShrunkMap is the number of slots below which a map is not worth rebuilding.
-const leastShrunkMap = 1 << 10
+// evictionStride is odd, so that the hand comes by every place.
+const evictionStride = 0x3c6ef373
 
-// shrink rebuilds a map that is mostly empty, since Go's maps never give memory back.
 func (t *table) shrink() {
-	if t.peak > max(4*len(t.slots), leastShrunkMap) {
-		slots := make(map[string]*slot, len(t.slots))
-		maps.Copy(slots, t.slots)
-		t.slots, t.peak, t.dirty = slots, len(slots), nil
+	if t.slots.shrink() {
+		t.dirty = nil
 	}
 }
