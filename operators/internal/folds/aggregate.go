@@ -1,0 +1,161 @@
+package folds
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/pack"
+	"github.com/weir/weir/operators/internal/windows"
+)
+
+// Aggregate makes one row of each span: its group, its marks, then Fields.
+type Aggregate struct {
+	Layout  *event.Layout
+	Group   flow.Group
+	Marks   Marks
+	Fields  []*event.Field
+	Results []flow.Expr // one for each of Fields, over the results of Calls
+	Calls   []flow.Call
+}
+
+// NewFold starts the fold for one run.
+func (a Aggregate) NewFold() windows.Fold {
+	fold := &aggregator{
+		Aggregate: a,
+		out:       a.Layout.NewRow(),
+		totals:    make([]event.Value, len(a.Calls)),
+		values:    make([]event.Value, len(a.Fields)),
+	}
+	for _, call := range a.Calls {
+		fold.args = append(fold.args, make([]event.Value, len(call.Args)))
+	}
+	return fold
+}
+
+type aggregator struct {
+	Aggregate
+	row            *event.Row      // at hand
+	args           [][]event.Value // of each call, for that row
+	out            *event.Row
+	totals, values []event.Value
+}
+
+func (a *aggregator) Read(row *event.Row) (err error) {
+	a.row = row
+	for i := range a.Calls {
+		for j, arg := range a.Calls[i].Args {
+			if a.args[i][j], err = arg.Eval(row); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (a *aggregator) NewPane() windows.Pane {
+	pane := &tally{fold: a, accumulators: make([]flow.Accumulator, len(a.Calls))}
+	for i, call := range a.Calls {
+		pane.accumulators[i] = call.New()
+	}
+	return pane
+}
+
+func (a *aggregator) Finish(pane windows.Pane, span windows.Span, yield func(*event.Row, error)) {
+	a.Group.Start(a.out, span.At, span.Group)
+	if a.Marks.Start != nil {
+		a.out.Set(a.Marks.Start, event.Instant(span.Start))
+		a.out.Set(a.Marks.End, event.Instant(span.End))
+	}
+	a.Marks.setFinal(a.out, span)
+	yield(a.out, a.complete(pane.(*tally)))
+}
+
+func (a *aggregator) Update(pane windows.Pane, group []byte, yield func(*event.Row, error)) {
+	a.Group.Start(a.out, a.row.Time, group)
+	// The row stands in for its event, so it is as late as that is.
+	a.out.Event, a.out.Clock = a.row.Event, a.row.Clock
+	yield(a.out, a.complete(pane.(*tally)))
+}
+
+// complete adds the step's own fields to the row. They are all evaluated before
+// any is set, as one may take the name of a group's field or of a bound.
+func (a *aggregator) complete(pane *tally) (err error) {
+	for i, accumulator := range pane.accumulators {
+		if a.totals[i], err = accumulator.Result(); err != nil {
+			return fmt.Errorf("%s: %w", a.Calls[i].Text, err)
+		}
+	}
+	a.out.Vars = a.totals
+	for i, result := range a.Results {
+		if a.values[i], err = result.Eval(a.out); err != nil {
+			return fmt.Errorf("%s: %w", a.Fields[i].Name(), err)
+		}
+	}
+	for i, field := range a.Fields {
+		a.out.Set(field, a.values[i])
+	}
+	return nil
+}
+
+// tally is a pane with an accumulator for each call.
+type tally struct {
+	fold         *aggregator
+	accumulators []flow.Accumulator
+}
+
+func skips(args []event.Value) bool { return len(args) > 0 && args[0].IsNil() }
+
+func (t *tally) Add() error {
+	all := t.fold.args
+	for i, args := range all {
+		if skips(args) {
+			continue
+		}
+		if err := t.accumulators[i].Check(args); err != nil {
+			return fmt.Errorf("%s: %w", t.fold.Calls[i].Text, err)
+		}
+	}
+	at := flow.Order{Time: t.fold.row.Time, Turn: t.fold.row.Turn}
+	for i, args := range all {
+		if !skips(args) {
+			t.accumulators[i].Add(args, at)
+		}
+	}
+	return nil
+}
+
+func (t *tally) Merge(other windows.Pane) {
+	for i, accumulator := range other.(*tally).accumulators {
+		t.accumulators[i].Merge(accumulator)
+	}
+}
+
+// Reset reuses the accumulators that allow it, as the built-in ones do.
+func (t *tally) Reset() {
+	for i, accumulator := range t.accumulators {
+		if reusable, ok := accumulator.(interface{ Reset() }); ok {
+			reusable.Reset()
+		} else {
+			t.accumulators[i] = t.fold.Calls[i].New()
+		}
+	}
+}
+
+func (t *tally) AppendBinary(b []byte) ([]byte, error) {
+	w := pack.Writer(b)
+	for _, accumulator := range t.accumulators {
+		if err := w.Nested(accumulator); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
+}
+
+func (t *tally) UnmarshalBinary(b []byte) error {
+	r := pack.NewReader(b)
+	for _, accumulator := range t.accumulators {
+		r.Nested(accumulator)
+	}
+	return r.Done()
+}

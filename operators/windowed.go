@@ -1,0 +1,71 @@
+package operators
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/folds"
+	"github.com/weir/weir/operators/internal/windows"
+)
+
+// windowParts lists the steps that work on windows, and the aggregate functions.
+func windowParts() []flow.Part {
+	return append([]flow.Part{windowStep(), aggregateStep(), topStep()}, aggregateFunctions()...)
+}
+
+// results is the Note of an aggregate or top step: it says where its rows came from.
+type results struct{ window windows.Window }
+
+// takeWindow claims the window step that bounds the step being built.
+func takeWindow(b flow.Builder) (window windows.Window, ok bool) {
+	stage, _ := b.Take("window")
+	if window, ok = stage.Note.(windows.Window); !ok {
+		window = windows.Running{}
+	}
+	return window, ok
+}
+
+func hasEarlyRows(window windows.Window) bool {
+	tumbling, _ := window.(windows.Tumbling)
+	return tumbling.Early > 0
+}
+
+// windowMarks names the fields that describe window in its rows.
+func windowMarks(layout *event.Layout, window windows.Window) (marks folds.Marks) {
+	if _, none := window.(windows.Running); !none {
+		marks.Start, marks.End = layout.Field("window_start"), layout.Field("window_end")
+	}
+	if hasEarlyRows(window) {
+		marks.Final = layout.Field("final")
+	}
+	return marks
+}
+
+// windowedStage joins a window to a fold, which what describes.
+func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newFold func() windows.Fold, what string) flow.Stage {
+	stage := window.Stage(windows.Job{Group: group, NewFold: newFold, Forget: b.Forget()})
+	stage.State = "group " + group.String() + ", " + stage.State + ", " + what
+	stage.Note = results{window}
+	return stage
+}
+
+var mentionsFinal = regexp.MustCompile(`\bfinal\b`)
+
+// checkFinalRows refuses to gather rows among which one window may come several times.
+func checkFinalRows(b flow.Builder) {
+	for _, stage := range slices.Backward(b.Earlier()) {
+		switch note := stage.Note.(type) {
+		case flow.Expr:
+			if stage.Name == "filter" && mentionsFinal.MatchString(note.String()) {
+				return
+			}
+		case results:
+			if hasEarlyRows(note.window) {
+				b.Errorf("", `a window with "early" gives several rows, and each would count here: put "filter: final" before this step`)
+			}
+			return
+		}
+	}
+}
