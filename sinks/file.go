@@ -191,12 +191,16 @@ func (w *fileWriter) Write(_ context.Context, events []event.Event) error {
 			return err
 		}
 		if len(w.buffer) > 0 {
-			w.leftover, w.size = nil, w.leftover.end
+			w.leftover = nil
 		}
 	}
-	w.buffer = encodeAll(w.buffer, events, w.encode, w.outlet)
-	n, err := w.file.Write(w.buffer)
-	w.size += int64(n)
+	if w.buffer = encodeAll(w.buffer, events, w.encode, w.outlet); len(w.buffer) == 0 {
+		return nil
+	}
+	_, err := w.file.Write(w.buffer)
+	if err == nil {
+		w.size, err = w.file.Seek(0, io.SeekCurrent)
+	}
 	return err
 }
 
@@ -210,7 +214,6 @@ func (w *fileWriter) checkInPlace() error {
 	if errors.Is(err, os.ErrNotExist) || err == nil && (!os.SameFile(open, named) || open.Size() < w.size) {
 		return fmt.Errorf("%s was moved, removed or shortened while it was being written", w.file.Name())
 	}
-	w.size = open.Size()
 	return err
 }
 
