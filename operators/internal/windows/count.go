@@ -63,7 +63,7 @@ func (c *counter) Process(row *event.Row) error {
 	if current.rows++; current.rows == 1 {
 		current.first, current.last = row.Time, row.Time
 	}
-	current.last = max(current.last, row.Time)
+	current.first, current.last = min(current.first, row.Time), max(current.last, row.Time)
 	c.touch(&current.lease, c.group, row.Time)
 	if !current.held {
 		if _, _, holding := c.holds.Peek(); !holding {
@@ -123,9 +123,11 @@ func (c *counter) tidy(current *batch, group []byte) {
 	}
 }
 
-func (c *counter) flush(event.Time, []byte) {
-	for group, ok := c.settle(); ok; group, ok = c.settle() {
+// flush emits one remainder a call, so that the engine can save in between.
+func (c *counter) flush(at event.Time, _ []byte) {
+	if group, ok := c.settle(); ok {
 		c.close(c.edit(group), group)
+		c.flushes.Set(at, nil)
 	}
 }
 
