@@ -75,7 +75,9 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 		switch {
 		case state == rowWhole:
 			d.publishRow(rest[:d.row.length])
-			used += d.row.length
+			if used += d.row.length; end == endsHere && len(rest)-d.row.length < len(d.Table.Header) && isTotal(d.row.cells[0]) {
+				d.warnOnce("total", "this row looks like a total, but is published like any other; remove it or filter it out")
+			}
 			d.Lines += d.row.lines
 			continue
 		case !tooLong && end != endsHere:
@@ -88,6 +90,11 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 		d.Skipping = true
 	}
 	return used, nil
+}
+
+func isTotal(cell []byte) bool {
+	label := string(bytes.ToLower(bytes.Trim(cell, " :")))
+	return label == "total" || label == "totals" || label == "grand total" || label == "sum"
 }
 
 func (d *csvDecoder) publishRow(text []byte) {

@@ -147,8 +147,8 @@ func (s *sample) judge(report func(column string, line int64, why string)) {
 }
 
 func (t *table) isHeader(text []byte) bool {
-	return len(text) >= len(t.Header) && len(text) <= len(t.Header)+len("\r\n") && len(t.Columns) > 1 &&
-		string(bytes.TrimRight(text, "\r\n")) == t.Header
+	n := len(t.Header)
+	return len(text) >= n && string(text[:n]) == t.Header && len(t.Columns) > 1 && len(bytes.TrimRight(text, "\r\n")) == n
 }
 
 const notUTF8 = `this is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in a spreadsheet)`

@@ -183,7 +183,7 @@ func (r *fileReader) carryOut(ctx context.Context, t task) error {
 		}
 	}
 	if errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) {
-		r.again = true
+		r.again, t.Stamp.Modified = true, 0
 		return nil
 	}
 	if t.failed = err != nil && !errors.Is(err, fs.ErrPermission); t.failed && t.Offset == 0 {

@@ -54,6 +54,8 @@ func TestFormats(t *testing.T) {
 		{about: "types", name: "a.csv", text: "a;b;c;d;e\n1;1.234;Yes;007;1.000,5\n", options: Options{Types: map[string]string{"a": "string", "b": "number", "c": "boolean", "d": "number", "e": "number"}}, want: []string{`{"a":"1","b":1234,"c":true,"d":7,"e":1000.5}`}},
 		{about: "names", name: "a.csv", text: ",a,a,a_2\n0,1,2,3\n", want: []string{`{"column_1":0,"a":1,"a_3":2,"a_2":3}`}},
 		{about: "ragged", name: "a.csv", text: "a,b\n1\n1,2,3\n", want: []string{`{"a":1,"b":null}`, `{"a":1,"b":2,"column_3":"3"}`}, said: "a.csv:3"},
+		{about: "total", name: "a.csv", text: "a,b\nx,1\nTotal,1\n", want: []string{`{"a":"x","b":1}`, `{"a":"Total","b":1}`}, said: "a.csv:3: this row looks like a total"},
+		{about: "array as JSON Lines", name: "a.jsonl", text: "[\n1]", want: []string{"[", "1]"}, said: "set the format to json"},
 		{about: "no header", name: "a.csv", text: "x,1\ny,2\n", want: []string{`{"x":"y","1":2}`}, said: "looks like data"},
 	} {
 		t.Run(c.about, func(t *testing.T) {

@@ -40,6 +40,9 @@ func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 			body = append(appendString(append(body[:0], `{"line":`...), line), '}')
 			r.publish(r.out.keep(body))
 		default:
+			if r.Lines == 0 && len(line) == 1 && (line[0] == '[' || line[0] == '{') {
+				r.warnOnce("indented", "this JSON is spread over lines, but each line is read as an event; for an array, set the format to json")
+			}
 			r.publish(line)
 		}
 		if whole {

@@ -89,7 +89,8 @@ func (m *mark) seek(text *fileText, info fs.FileInfo) error {
 		if text.raw.Size() < m.Offset {
 			return errOtherFile
 		}
-		if m.unchanged(info) || m.tail != nil && m.Stamp.Inode == inode(info) {
+		appended := m.Stamp.Inode == inode(info) && (m.Stamp.Size < info.Size() || m.Stamp.Modified == 0)
+		if m.unchanged(info) || appended && m.tail != nil {
 			tail := make([]byte, len(m.tail))
 			_, _ = text.raw.Seek(m.Offset-int64(len(tail)), io.SeekStart)
 			if _, err := io.ReadFull(text, tail); err != nil || !bytes.Equal(tail, m.tail) {

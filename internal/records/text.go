@@ -90,12 +90,13 @@ func openText(file *os.File, name string, size int64) (*fileText, error) {
 
 // Read fills p, unless the text ends first.
 func (t *fileText) Read(p []byte) (n int, err error) {
-	if t.decoded == nil {
-		return t.raw.Read(p)
+	var text io.Reader = t.raw
+	if t.decoded != nil {
+		text = t.decoded
 	}
 	for n < len(p) && err == nil {
 		var more int
-		more, err = t.decoded.Read(p[n:])
+		more, err = text.Read(p[n:])
 		n += more
 	}
 	return n, err
