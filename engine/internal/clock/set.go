@@ -1,0 +1,134 @@
+package clock
+
+import (
+	"slices"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Set is the clocks of all of a pipeline's inputs.
+type Set struct {
+	Topics []*Topic
+}
+
+// Add makes t one of the inputs.
+func (s *Set) Add(t *Topic, rules Rules) {
+	t.start(rules)
+	s.Topics = append(s.Topics, t)
+}
+
+// Observe moves t by an event with the given time.
+func (s *Set) Observe(t *Topic, e *event.Event, at event.Time) {
+	if t.observe(e, at) && len(s.Topics) > 1 {
+		s.carryIdle()
+	}
+}
+
+// Mark moves a topic that follows its writers.
+func (s *Set) Mark(t *Topic, writer string, at event.Time) {
+	if t.followsWriters() {
+		t.mark(writer, at)
+		s.carryIdle()
+	}
+}
+
+// Move is a change of the clocks that no event caused. The journal stores it.
+type Move struct {
+	Kind       Kind    `json:"kind"`
+	Topic      string  `json:"topic,omitempty"`
+	Partitions []int32 `json:"partitions,omitempty"`
+	// By is relative, so that it keeps its meaning when a replay changes time or lateness.
+	By time.Duration `json:"by,omitempty"`
+}
+
+// Kind is a kind of Move.
+type Kind string
+
+// The kinds of Move.
+const (
+	Follow Kind = "follow" // Partitions follow their topic's most advanced clock
+	Idle   Kind = "idle"   // Topic follows the other inputs
+	Pass   Kind = "pass"   // all inputs are silent, and time goes on
+	Flush  Kind = "flush"  // all that is open is emitted; no clock changes
+)
+
+// Apply makes a move. One that names what is no longer an input does nothing.
+func (s *Set) Apply(m Move) {
+	lead := s.lead()
+	for _, t := range s.Topics {
+		switch {
+		case t.followsWriters():
+		case m.Kind == Pass:
+			t.Floor = max(t.Floor, lead.Add(m.By))
+		case m.Topic != t.Name:
+		case m.Kind == Idle:
+			t.Idle = true
+			for p := range t.Own {
+				t.follow(int32(p))
+			}
+		case m.Kind == Follow:
+			for _, p := range m.Partitions {
+				if int(p) < len(t.Own) {
+					t.follow(p)
+				}
+			}
+		}
+	}
+	s.carryIdle()
+}
+
+// Low is the clock of the slowest input.
+func (s *Set) Low() event.Time { return Low(s.Topics) }
+
+// Low is the clock of the slowest of topics.
+func Low(topics []*Topic) event.Time {
+	low := event.MaxTime
+	for _, t := range topics {
+		low = min(low, t.Low())
+	}
+	return low
+}
+
+// carryIdle brings idle topics up to the slowest of the others or, when all are idle, to the fastest.
+func (s *Set) carryIdle() {
+	to, idle := event.MaxTime, 0
+	for _, t := range s.Topics {
+		if t.Idle {
+			idle++
+		} else {
+			to = min(to, t.Low())
+		}
+	}
+	if idle == len(s.Topics) {
+		to = s.lead()
+	}
+	for _, t := range s.Topics {
+		if t.Idle {
+			t.Floor = max(t.Floor, to)
+		}
+	}
+}
+
+func (s *Set) lead() event.Time {
+	lead := event.MinTime
+	for _, t := range s.Topics {
+		lead = max(lead, t.Top, t.Floor)
+	}
+	return lead
+}
+
+func (s *Set) allIdle() bool {
+	return !slices.ContainsFunc(s.Topics, func(t *Topic) bool { return !t.Idle })
+}
+
+// newest is the topic that has had the newest event.
+func (s *Set) newest() *Topic {
+	newest := s.Topics[0]
+	for _, t := range s.Topics {
+		if t.Top.Add(t.rules.Lateness) > newest.Top.Add(newest.rules.Lateness) {
+			newest = t
+		}
+	}
+	return newest
+}
