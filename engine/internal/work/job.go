@@ -1,0 +1,164 @@
+// Package work keeps a part running: it starts it again after an error, and
+// carries requests to whichever attempt is alive.
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/log"
+)
+
+const (
+	firstBackoff = 50 * time.Millisecond
+	maxBackoff   = 10 * time.Second
+	// stuckAfter is how many attempts in a row may fail before those who wait are told.
+	stuckAfter = 3
+)
+
+// ErrStopped answers a request to a part that was stopped.
+var ErrStopped = errors.New("stopped")
+
+// Final marks an error that trying again will not mend.
+type Final struct{ error }
+
+// Give wraps err, so that the job gives up.
+func Give(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Final{err}
+}
+
+func (f Final) Unwrap() error { return f.error }
+
+// Job is one running part.
+type Job struct {
+	name   string
+	logger *slog.Logger
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error // set before done is closed
+
+	mu       sync.Mutex
+	trouble  error
+	failures int
+	stuck    chan struct{} // closed while failures is at least stuckAfter
+}
+
+// NewJob makes a job that has not started.
+func NewJob(name string, logger *slog.Logger) *Job {
+	return &Job{name: name, logger: logger, done: make(chan struct{}), stuck: make(chan struct{})}
+}
+
+// Start calls attempt until it returns nil or a final error, which goes to gaveUp.
+func (j *Job) Start(attempt func(context.Context) error, gaveUp func(error)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	j.cancel = cancel
+	go func() {
+		defer close(j.done)
+		if err := j.run(ctx, attempt); err != nil {
+			j.err = fmt.Errorf("%s: %w", j.name, err)
+			j.note(err)
+			gaveUp(j.err)
+		}
+	}()
+}
+
+func (j *Job) run(ctx context.Context, attempt func(context.Context) error) error {
+	for {
+		err := attempt(ctx)
+		switch {
+		case err == nil, ctx.Err() != nil && errors.Is(err, context.Canceled):
+			return nil
+		case Interrupted(err) && ctx.Err() != nil:
+			return nil
+		case Interrupted(err):
+			j.logger.Debug("restoring from the last commit", "cause", err)
+			continue
+		case errors.As(err, new(Final)), errors.Is(err, log.ErrCorrupt), ctx.Err() != nil:
+			return err
+		}
+		backoff := min(firstBackoff<<min(j.note(err)-1, 10), maxBackoff)
+		j.logger.Warn("trying again", "in", backoff, "cause", err)
+		select {
+		case <-time.After(backoff):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// Interrupted reports whether err only means that the part must be restored from its checkpoint.
+func Interrupted(err error) bool {
+	return errors.Is(err, log.ErrFenced) || errors.Is(err, log.ErrUnknown)
+}
+
+func (j *Job) note(err error) (failures int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.trouble = err
+	if j.failures++; j.failures == stuckAfter {
+		close(j.stuck)
+	}
+	return j.failures
+}
+
+// Recovered is called by an attempt that has made progress.
+func (j *Job) Recovered() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.failures >= stuckAfter {
+		j.stuck = make(chan struct{})
+	}
+	j.trouble, j.failures = nil, 0
+}
+
+// Trouble is why the last attempt failed, unless a later one has made progress.
+func (j *Job) Trouble() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.trouble
+}
+
+// Running reports whether the job has yet to end.
+func (j *Job) Running() bool {
+	select {
+	case <-j.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// Wait returns when the job has ended.
+func (j *Job) Wait(ctx context.Context) error {
+	select {
+	case <-j.done:
+		return j.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Stop ends the job cleanly, and returns what went wrong in doing so.
+func (j *Job) Stop() error {
+	wasRunning := j.Running()
+	j.cancel()
+	<-j.done
+	if wasRunning {
+		return j.err
+	}
+	return nil
+}
+
+// Catch, when deferred, turns a panic in a user's part into an error.
+func Catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v", cause)
+	}
+}
