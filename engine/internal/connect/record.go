@@ -1,0 +1,45 @@
+// Package connect runs sources and sinks, and keeps their cursors.
+package connect
+
+import (
+	"fmt"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/status"
+)
+
+const recordVersion = 1
+
+// record is a connector's checkpoint. docs/checkpoints.md describes it.
+type record struct {
+	Version int           `json:"version"`
+	Kind    string        `json:"kind"`
+	Cursor  []byte        `json:"cursor,omitempty"`
+	Counts  status.Counts `json:"counts"`
+	TopicID uint64        `json:"topic_id,omitempty"` // of the topic in which a sink's positions lie
+}
+
+func restore(l log.Log, owner, kind string) (record, []log.Position, error) {
+	r := record{Version: recordVersion, Kind: kind}
+	checkpoint, err := l.Checkpoint(owner)
+	if err != nil || checkpoint.Data == nil {
+		return r, nil, err
+	}
+	if err := json.Unmarshal(checkpoint.Data, &r); err != nil {
+		return r, nil, fmt.Errorf("%w: the checkpoint of %s: %w", log.ErrCorrupt, owner, err)
+	}
+	if r.Version > recordVersion {
+		return r, nil, fmt.Errorf("%s was stored by a newer Weir, in checkpoint format %d", owner, r.Version)
+	}
+	if r.Kind != kind {
+		r.Kind, r.Cursor = kind, nil // one kind's cursor means nothing to another
+	}
+	return r, checkpoint.Positions, nil
+}
+
+func (r record) checkpoint(positions []log.Position) (*log.Checkpoint, error) {
+	data, err := json.Marshal(r)
+	return &log.Checkpoint{Positions: positions, Data: data}, err
+}

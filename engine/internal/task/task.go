@@ -1,0 +1,218 @@
+// Package task runs one pipeline: live, or again over its history.
+package task
+
+import (
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/engine/internal/clock"
+	"github.com/weir/weir/engine/internal/state"
+	"github.com/weir/weir/engine/internal/stream"
+	"github.com/weir/weir/engine/internal/work"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
+)
+
+// task is what a live run and a replay share.
+//
+// It takes its inputs' events one at a time in arrival order, and lets the
+// steps release what is due after each. So its rows are a function of two
+// things alone: the events, and the moves made between them. Batches, cores,
+// commits and restarts leave no trace. A live run writes each move to the
+// journal, in the commit that holds the move's effects; a replay reads them back.
+type task struct {
+	*record
+	env      work.Env
+	pipeline *plan.Pipeline
+	target   target
+
+	store  *state.Store
+	chain  *chain.Chain
+	clocks clock.Set
+	inputs []*input
+	from   []*clock.Topic
+
+	outputs []output
+	// failures counts, by origin, the failed events that a redrive may bring back.
+	failures flow.Table
+
+	row     *event.Row
+	made    event.Event
+	written event.Event
+	body    []byte
+	// judge is the clock by which the event at hand is late or not.
+	judge struct {
+		*clock.Topic
+		partition int32
+	}
+}
+
+// target is where a task's results go.
+type target interface {
+	// write takes a row for one output; again says that another output has had it.
+	write(out *output, e *event.Event, again bool)
+	setAside(topic *plan.Topic, e *event.Event)
+	// full reports whether it is time to call commit.
+	full() bool
+	commit() error
+}
+
+// input is a feed with its running state.
+type input struct {
+	feed
+	next  []int64
+	clock *clock.Topic
+	main  bool  // it is in from
+	sides []int // the steps that read it as their second input
+}
+
+func newTask(env work.Env, p *plan.Pipeline, r *record, to target) (*task, error) {
+	store, err := state.Open(env.Log, r.Space, r.Manifest, env.Budget)
+	if err != nil {
+		return nil, err
+	}
+	t := &task{record: r, env: env, pipeline: p, target: to, store: store, row: p.Layout.NewRow()}
+	t.made.Arrived = r.Arrived
+	t.failures = store.Table("failures", func() flow.Cell { return new(tally) })
+	for _, f := range feeds(p) {
+		t.addInput(f)
+	}
+	t.openOutputs()
+	t.chain = chain.New(p, r.Steps, store, &t.made, t)
+	return t, nil
+}
+
+func (t *task) addInput(f feed) {
+	in := &input{feed: f, next: t.places.Of(f.topic).Next, main: slices.Contains(t.pipeline.From, f.topic)}
+	switch f.kind {
+	case timedEvents:
+		in.clock = t.input(f.topic).Clock
+		t.clocks.Add(in.clock, rules(f.Input, t.env.Virtual))
+		if in.main {
+			t.from = append(t.from, in.clock)
+		}
+	case writersMarks:
+		in.clock = t.input(f.Topic.Name).Clock
+	}
+	for i, step := range t.pipeline.Steps {
+		if step.Side != nil && step.Side.Topic == f.topic {
+			in.sides = append(in.sides, i)
+		}
+	}
+	t.inputs = append(t.inputs, in)
+}
+
+func rules(in *plan.Input, trusting bool) clock.Rules {
+	return clock.Rules{Lateness: in.Lateness, Idle: in.Idle, Writers: in.Writers, Trusting: trusting}
+}
+
+func (t *task) inputOf(topic string) *input {
+	for _, in := range t.inputs {
+		if in.topic == topic {
+			return in
+		}
+	}
+	return nil
+}
+
+// consume takes event i of a batch.
+func (t *task) consume(b *batch, i int) error {
+	e, p := &b.Events[i], &b.Prepared.events[i]
+	in := p.input
+	in.next[e.Partition] = e.Offset + 1
+	t.Cursor = max(t.Cursor, e.Seq+1)
+	switch in.kind {
+	case writersMarks:
+		t.clocks.Mark(in.clock, string(e.Key), readMark(e.Body))
+	case redriven:
+		t.redrive(*e)
+	default:
+		t.Counts.Read++
+		t.made.Arrived, t.Flushed = e.Arrived, false
+		t.deliver(in, e, p)
+		if in.clock != nil && p.fault == nil {
+			t.clocks.Observe(in.clock, e, p.time)
+		}
+	}
+	if err := t.advance(); err != nil {
+		return err
+	}
+	return t.Pause()
+}
+
+// deliver hands an event to each step that reads its topic.
+func (t *task) deliver(in *input, e *event.Event, p *parsed) {
+	if p.fault != nil {
+		t.failTime(e, p.fault)
+	} else if in.main {
+		t.chain.Push(t.load(in, e, p))
+	}
+	for _, step := range in.sides {
+		if p.fault == nil || t.pipeline.Steps[step].Side.Table {
+			t.chain.PushSide(step, t.load(in, e, p))
+		}
+	}
+}
+
+func (t *task) load(in *input, e *event.Event, p *parsed) *event.Row {
+	if p.slots != nil {
+		t.row.LoadScanned(e, p.slots)
+		p.slots = nil // a step may write to them
+	} else {
+		t.row.Load(e)
+	}
+	if in.clock != nil && p.fault == nil {
+		t.judge.Topic, t.judge.partition = in.clock, e.Partition
+		t.row.Time, t.row.Clock = p.time, in.clock.Partition(e.Partition)
+	}
+	return t.row
+}
+
+// move makes a move, and releases what it makes due.
+func (t *task) move(m clock.Move) error {
+	t.clocks.Apply(m)
+	t.Flushing = m.Kind == clock.Flush
+	return t.advance()
+}
+
+func (t *task) advance() error {
+	t.Busy = true
+	out, err := t.chain.Advance(clock.Low(t.from), t.Flushing)
+	if err != nil {
+		return err
+	}
+	t.Clock = max(t.Clock, out)
+	t.Busy, t.Flushing, t.Flushed = false, false, t.Flushed || t.Flushing
+	return nil
+}
+
+// Pause commits if the state or the output has grown enough.
+func (t *task) Pause() error {
+	if t.store.Full() || t.target.full() {
+		return t.target.commit()
+	}
+	return nil
+}
+
+// SideClock is the clock of a joined topic.
+func (t *task) SideClock(topic string) event.Time { return t.inputOf(topic).clock.Low() }
+
+// save puts the state and the checkpoint into c.
+func (t *task) save(c *log.Commit) (err error) {
+	if err = t.store.Err(); err != nil {
+		return err
+	}
+	t.chain.Summarize()
+	t.Arrived = t.made.Arrived
+	if t.Manifest, err = t.store.Save(c); err != nil {
+		return err
+	}
+	c.Checkpoint, err = t.checkpoint()
+	return err
+}
+
+func (t *task) open(options log.ReadOptions) *stream.Stream[prepared] {
+	return stream.Open(t.env.Log, t.places.Positions(), options, t.prepare)
+}

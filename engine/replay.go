@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/internal/route"
+	"github.com/weir/weir/engine/internal/task"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+)
+
+// Replay says what to run again, and what to do with the result. The functions may be nil.
+type Replay struct {
+	Pipeline string
+	// From and Until pick the rows whose time lies in [From, Until).
+	From, Until *event.Time
+	// To is a topic in which to store the rows.
+	To string
+	// Apply makes the rebuilt state the pipeline's, and gives no rows. Force does so even with history missing.
+	Apply, Force bool
+	// Flush also emits what is open at the end, as is always done for a pipeline that has never run.
+	Flush bool
+	// UpToLive stops where the live pipeline stands, and not at the end of its inputs.
+	UpToLive bool
+
+	Rows     func([]event.Event) error
+	Progress func(done, total int64)
+	Missing  func(message string)
+}
+
+func (r Replay) picks(at event.Time) bool {
+	return (r.From == nil || at >= *r.From) && (r.Until == nil || at < *r.Until)
+}
+
+func (r Replay) watcher() task.Watcher {
+	w := task.Watcher{
+		Wants: func(at event.Time, again bool) bool { return !again && r.picks(at) },
+		Rows:  r.Rows, Progress: r.Progress, Missing: r.Missing,
+	}
+	if w.Rows == nil {
+		w.Rows = func([]event.Event) error { return nil }
+	}
+	if w.Progress == nil {
+		w.Progress = func(int64, int64) {}
+	}
+	if w.Missing == nil {
+		w.Missing = func(string) {}
+	}
+	return w
+}
+
+// Replay runs p's definition of a pipeline over the stored history, beside whatever is running.
+func (e *Engine) Replay(ctx context.Context, p *plan.Plan, r Replay) (status.Counts, error) {
+	pipeline, live, err := e.prepareReplay(ctx, p, r.Pipeline)
+	if err != nil {
+		return status.Counts{}, err
+	}
+	watcher := r.watcher()
+	if r.Apply {
+		return e.apply(ctx, p, pipeline, live, r.Force, watcher)
+	}
+	if r.To != "" {
+		if watcher.Rows, err = e.storeRows(p, pipeline, r.To); err != nil {
+			return status.Counts{}, err
+		}
+	}
+	return e.rerun(ctx, pipeline, live, r, watcher)
+}
+
+func (e *Engine) rerun(ctx context.Context, p *plan.Pipeline, live task.Cut, r Replay, watcher task.Watcher) (counts status.Counts, err error) {
+	var rows int64
+	deliver := watcher.Rows
+	watcher.Rows = func(events []event.Event) error {
+		rows += int64(len(events))
+		return deliver(events)
+	}
+	replay, err := task.NewReplay(e.env, p, live, watcher)
+	if err != nil {
+		return counts, err
+	}
+	if r.UpToLive && live.Ran() {
+		err = replay.ToLive(ctx, live)
+	} else {
+		err = replay.ToEnd(ctx, live)
+	}
+	if err == nil && (r.Flush || !live.Ran()) {
+		err = replay.Flush()
+	}
+	counts = replay.Counted()
+	counts.Written = rows
+	return counts, errors.Join(err, replay.Close())
+}
+
+func (e *Engine) prepareReplay(ctx context.Context, p *plan.Plan, name string) (*plan.Pipeline, task.Cut, error) {
+	pipeline, err := findPipeline(p, name)
+	if err != nil {
+		return nil, task.Cut{}, err
+	}
+	for _, in := range pipeline.Inputs {
+		if _, err := e.env.Log.Topic(in.Topic.Name); errors.Is(err, log.ErrNoTopic) {
+			return nil, task.Cut{}, fmt.Errorf("%w: nothing has been stored in %s yet, so there is no history to replay", log.ErrNoTopic, in.Topic.Name)
+		}
+	}
+	if err := errors.Join(e.swept(), declareAbsent(e.env.Log, task.HiddenTopics(pipeline)...)); err != nil {
+		return nil, task.Cut{}, err
+	}
+	var cut task.Cut
+	if _, c := e.current(); c.pipeline(name) != nil && c.pipeline(name).Running() {
+		cut, err = c.pipeline(name).Cut(ctx)
+	} else {
+		cut, err = task.CutOf(e.env, name)
+	}
+	return pipeline, cut, err
+}
+
+// declareAbsent leaves topics that exist with the settings of the file that is running.
+func declareAbsent(l log.Log, configs ...log.TopicConfig) error {
+	for _, config := range configs {
+		_, err := l.Topic(config.Name)
+		if errors.Is(err, log.ErrNoTopic) {
+			err = l.Declare(config)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storeRows gives a function that publishes a replay's rows to a topic, which it makes if need be.
+func (e *Engine) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (func([]event.Event) error, error) {
+	if slices.ContainsFunc(pipeline.Inputs, func(in *plan.Input) bool { return strings.EqualFold(in.Topic.Name, name) }) {
+		return nil, fmt.Errorf("pipeline %s reads topic %s, so its rows cannot be stored there", pipeline.Name, name)
+	}
+	if strings.HasPrefix(name, log.InternalPrefix) {
+		return nil, fmt.Errorf("topic names that start with %s are Weir's own", log.InternalPrefix)
+	}
+	topic := plan.Topic{TopicConfig: pipeline.To[0].Topic.TopicConfig}
+	if declared := p.Topics[name]; declared != nil {
+		topic = *declared
+	}
+	topic.Name = name
+	if err := declareAbsent(e.env.Log, topic.TopicConfig); err != nil {
+		return nil, err
+	}
+	stored, err := e.env.Log.Topic(name)
+	if err != nil {
+		return nil, err
+	}
+	topic.TopicConfig = stored.TopicConfig
+	router, turn := route.New(&topic), int64(0)
+	return func(rows []event.Event) error {
+		draft := log.NewDraft("replay/" + pipeline.Name)
+		lane := draft.Topic(topic.Name)
+		for i := range rows {
+			if size := log.EventSize(&rows[i]); size > topic.MaxSize {
+				return fmt.Errorf("a row has %d bytes, over the max_size of topic %s, which is %d", size, name, topic.MaxSize)
+			}
+			router.Rekey(&rows[i])
+			lane.Add(router.Partition(&rows[i], turn), &rows[i])
+			turn++
+		}
+		_, err := e.env.Log.Commit(log.Commit{Events: draft.Seal()}).Wait()
+		return err
+	}, nil
+}
