@@ -151,7 +151,7 @@ func (r *Row) Body() []byte {
 	if r.merged == nil {
 		size := len(r.base)
 		for _, e := range r.edits {
-			size += len(e.field.prefix) + e.value.sizeHint()
+			size += len(e.field.prefix) + e.value.Size()
 		}
 		r.merged = slices.Clip(r.AppendBody(make([]byte, 0, size)))
 	}

@@ -90,7 +90,7 @@ func Duration(d time.Duration) Value { return Value{kind: KindDuration, bits: ui
 func Array(elements ...Value) Value {
 	size := 2
 	for _, element := range elements {
-		size += element.sizeHint()
+		size += element.Size()
 	}
 	text := append(make([]byte, 0, size), '[')
 	for _, element := range elements {
@@ -103,7 +103,7 @@ func Array(elements ...Value) Value {
 func Object(members ...Member) Value {
 	size := 2
 	for _, member := range members {
-		size += len(member.Name) + 3 + member.Value.sizeHint()
+		size += len(member.Name) + 3 + member.Value.Size()
 	}
 	text := append(make([]byte, 0, size), '{')
 	for _, member := range members {
@@ -113,8 +113,8 @@ func Object(members ...Member) Value {
 	return Value{kind: KindObject, text: asString(closeList(text, '}'))}
 }
 
-// sizeHint is about the length of v's JSON and a comma.
-func (v Value) sizeHint() int {
+// Size is about how many bytes v takes as JSON, for limits and for making room.
+func (v Value) Size() int {
 	if v.text == "" {
 		return 24
 	}

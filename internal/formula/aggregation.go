@@ -1,0 +1,118 @@
+package formula
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+// aggregation gathers the aggregates that the expressions of one step call.
+type aggregation struct {
+	fields []string // all that may be read outside an aggregate
+	calls  map[string]*numberedCall
+}
+
+type numberedCall struct {
+	flow.Call
+	index int
+}
+
+// Aggregation compiles the expressions of an aggregate step. They read the
+// result of calls[i] from Row.Vars[i], and no fields but those named. calls has
+// no repeats and is sorted by Text. errs has an *[Error] or nil for each text.
+func (c *Compiler) Aggregation(texts, places []string, fields []string) (results []flow.Expr, calls []flow.Call, errs []error) {
+	a := &aggregation{fields, map[string]*numberedCall{}}
+	results, errs = make([]flow.Expr, len(texts)), make([]error, len(texts))
+	for i, text := range texts {
+		r, tree, err := c.start(text, places[i])
+		if err == nil {
+			r.aggregation = a
+			results[i], err = r.finish(tree)
+		}
+		errs[i] = err
+	}
+	for i, text := range slices.Sorted(maps.Keys(a.calls)) {
+		a.calls[text].index = i
+		calls = append(calls, a.calls[text].Call)
+	}
+	return results, calls, errs
+}
+
+// meansAggregate decides for names like max, which are also functions of arrays.
+// Those are aggregates where one may stand, unless their arguments rule that out.
+func (r *resolver) meansAggregate(name string, args []ast.Node) bool {
+	aggregate, known := r.aggregates[name]
+	if _, shared := r.functions[name]; !known || !shared || len(args) == 0 {
+		return known
+	}
+	if r.aggregation == nil || wrongCount(name, len(args), aggregate.MinArgs, aggregate.MaxArgs) != "" {
+		return false
+	}
+	return !hasCall(args[0], "collect") && !r.usesScope(args[0])
+}
+
+// usesScope reports whether node uses a variable of the loops and lets around it.
+func (r *resolver) usesScope(tree ast.Node) bool {
+	ownPointers := map[ast.Node]bool{}
+	ast.Find(tree, func(node ast.Node) bool {
+		if predicate, ok := node.(*ast.PredicateNode); ok && len(r.scopes) > 0 {
+			ast.Find(predicate, func(inner ast.Node) bool { ownPointers[inner] = true; return false })
+		}
+		return false
+	})
+	return len(r.scopes) > 0 && nil != ast.Find(tree, func(node ast.Node) bool {
+		name, isName := node.(*ast.IdentifierNode)
+		_, isPointer := node.(*ast.PointerNode)
+		return isName && r.scopeOf(name.Value) >= 0 || isPointer && !ownPointers[node]
+	})
+}
+
+func (r *resolver) aggregate(node ast.Node, aggregate flow.Aggregate, args []ast.Node) *term {
+	switch problem := wrongCount(aggregate.Name, len(args), aggregate.MinArgs, aggregate.MaxArgs); {
+	case r.inAggregate:
+		return r.fail(node, "the aggregate %q cannot stand inside another; use a second aggregate step", aggregate.Name)
+	case r.aggregation == nil:
+		return r.fail(node, "%q is an aggregate, which can stand only in an aggregate step; name its result there and read that field here", aggregate.Name)
+	case problem != "":
+		return r.fail(node, "%s", problem)
+	case slices.ContainsFunc(args, r.usesScope):
+		return r.fail(node, "the aggregate %q cannot use a variable of the loop or let around it", aggregate.Name)
+	}
+	text := node.String()
+	call := r.aggregation.calls[text]
+	if call == nil {
+		call = &numberedCall{Call: r.aggregateCall(node, aggregate, args)}
+		if r.err != nil {
+			return constant(null)
+		}
+		r.aggregation.calls[text] = call
+	}
+	return leaf(readVar(&call.index))
+}
+
+func (r *resolver) aggregateCall(node ast.Node, aggregate flow.Aggregate, args []ast.Node) flow.Call {
+	call := flow.Call{Text: node.String()}
+	inner := &resolver{Compiler: r.Compiler, text: r.text, normal: call.Text, place: r.place, inAggregate: true, err: r.err}
+	var constants []event.Value
+	for i, arg := range args {
+		switch t := inner.resolve(arg); {
+		case i < len(args)-aggregate.Constants:
+			call.Args = append(call.Args, &expression{t.eval, arg.String()})
+		case t.constant:
+			constants = append(constants, t.value)
+		default:
+			inner.fail(arg, "argument %d of %q must be fixed in the file, but %q depends on the event", i+1, aggregate.Name, arg)
+		}
+	}
+	if r.err = inner.err; r.err == nil {
+		var err error
+		if call.New, err = aggregate.Prepare(constants); err != nil {
+			r.fail(node, "%s: %v", call.Text, err)
+		}
+	}
+	return call
+}

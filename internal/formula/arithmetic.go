@@ -1,0 +1,183 @@
+package formula
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+)
+
+var (
+	errOverflow  = errors.New("the result overflows a 64-bit integer")
+	errTimeRange = errors.New("the result is out of range: times go from the year 1678 to 2261, and durations up to 292 years")
+)
+
+func bothInts(a, b event.Value) bool { return a.Kind() == event.KindInt && b.Kind() == event.KindInt }
+
+func checkedAdd(x, y int64) (int64, bool) { sum := x + y; return sum, (sum > x) == (y > 0) }
+func checkedSub(x, y int64) (int64, bool) { rest := x - y; return rest, (rest < x) == (y > 0) }
+
+func checkedMul(x, y int64) (int64, bool) {
+	product := x * y
+	return product, x == 0 || product/x == y && (x != -1 || y != math.MinInt64)
+}
+
+func exact(n int64, ok bool) (event.Value, error) {
+	if !ok {
+		return null, errOverflow
+	}
+	return event.Int(n), nil
+}
+
+func exactTime(n int64, ok bool) (event.Value, error) {
+	if t := event.Time(n); ok && t != event.MinTime && t != event.MaxTime {
+		return event.Instant(t), nil
+	}
+	return null, errTimeRange
+}
+
+func exactDuration(n int64, ok bool) (event.Value, error) {
+	if !ok {
+		return null, errTimeRange
+	}
+	return event.Duration(time.Duration(n)), nil
+}
+
+func add(a, b event.Value) (event.Value, error) {
+	switch {
+	case bothInts(a, b):
+		return exact(checkedAdd(a.Int(), b.Int()))
+	case a.IsNumber() && b.IsNumber():
+		return event.Float(a.Float() + b.Float()), nil
+	case a.Kind() == event.KindString && b.Kind() == event.KindString:
+		if a.Size()+b.Size() > maxValueSize {
+			return null, errTooLarge
+		}
+		return event.String(a.Text() + b.Text()), nil
+	}
+	length, other := b, a
+	if a.Kind() == event.KindDuration {
+		length, other = a, b
+	}
+	if length.Kind() == event.KindDuration {
+		if d, ok := asDuration(other); ok {
+			return exactDuration(checkedAdd(int64(d), int64(length.Duration())))
+		}
+		if t, ok := asTime(other); ok {
+			return exactTime(checkedAdd(int64(t), int64(length.Duration())))
+		}
+	}
+	return null, mismatch("cannot add %s and %s", a, b)
+}
+
+func subtract(a, b event.Value) (event.Value, error) {
+	switch {
+	case bothInts(a, b):
+		return exact(checkedSub(a.Int(), b.Int()))
+	case a.IsNumber() && b.IsNumber():
+		return event.Float(a.Float() - b.Float()), nil
+	}
+	if t, ok := asTime(a); ok {
+		if b.Kind() == event.KindDuration {
+			return exactTime(checkedSub(int64(t), int64(b.Duration())))
+		}
+		if since, ok := asTime(b); ok {
+			return exactDuration(checkedSub(int64(t), int64(since)))
+		}
+	}
+	if x, y, ok := both(asDuration, a, b); ok {
+		return exactDuration(checkedSub(int64(x), int64(y)))
+	}
+	return null, mismatch("cannot subtract %[2]s from %[1]s", a, b)
+}
+
+func multiply(a, b event.Value) (event.Value, error) {
+	if bothInts(a, b) {
+		return exact(checkedMul(a.Int(), b.Int()))
+	}
+	x, y, ok := both(asNumber, a, b)
+	if !ok {
+		return null, mismatch("cannot multiply %s by %s", a, b)
+	}
+	return scaled(event.Float(x.Float()*y.Float()), a.IsNumber() != b.IsNumber()), nil
+}
+
+func divide(a, b event.Value) (event.Value, error) {
+	x, y, ok := both(asNumber, a, b)
+	if !ok {
+		return null, mismatch("cannot divide %s by %s", a, b)
+	}
+	return scaled(event.Float(x.Float()/y.Float()), !a.IsNumber() && b.IsNumber()), nil
+}
+
+// scaled makes a duration of a number of seconds, if it is meant as one and is not too long for that.
+func scaled(seconds event.Value, isDuration bool) event.Value {
+	if isDuration {
+		if d, ok := asDuration(seconds); ok {
+			return event.Duration(d)
+		}
+	}
+	return seconds
+}
+
+func remainder(a, b event.Value) (event.Value, error) {
+	x, y, ok := both(asNumber, a, b)
+	switch {
+	case !ok:
+		return null, mismatch("cannot divide %s by %s", a, b)
+	case y.Float() == 0:
+		return null, nil
+	case a.Kind() == event.KindDuration:
+		if d, ok := asDuration(b); ok && d != 0 {
+			return event.Duration(a.Duration() % d), nil
+		}
+	}
+	if m, n, ok := both(wholeNumber, x, y); ok {
+		return event.Int(m % n), nil
+	}
+	return event.Float(math.Mod(x.Float(), y.Float())), nil
+}
+
+func power(a, b event.Value) (event.Value, error) {
+	x, y, ok := both(asNumber, a, b)
+	if !ok {
+		return null, mismatch("cannot raise %s to the power of %s", a, b)
+	}
+	return event.Float(math.Pow(x.Float(), y.Float())), nil
+}
+
+func negate(v event.Value) (event.Value, error) {
+	switch v.Kind() {
+	case event.KindInt:
+		return exact(checkedSub(0, v.Int()))
+	case event.KindFloat:
+		return event.Float(-v.Float()), nil
+	case event.KindDuration:
+		return exactDuration(checkedSub(0, int64(v.Duration())))
+	}
+	return null, fmt.Errorf("cannot negate %s", describe(v))
+}
+
+// order compares two values, of which neither is nil.
+func order(a, b event.Value) (int, error) {
+	if bothInts(a, b) {
+		return cmp.Compare(a.Int(), b.Int()), nil
+	}
+	x, y := alike(a, b)
+	// As text, 10:00:00.5Z would come before 10:00:00Z.
+	if x.Kind() == event.KindString && y.Kind() == event.KindString {
+		if s, t, ok := both(asTime, x, y); ok && s != t {
+			return cmp.Compare(s, t), nil
+		}
+	}
+	sign, err := event.Compare(x, y)
+	if err != nil {
+		return 0, mismatch("cannot compare %s with %s", a, b)
+	}
+	return sign, nil
+}
+
+func equal(a, b event.Value) bool { return event.Equal(alike(a, b)) }

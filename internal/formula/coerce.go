@@ -1,0 +1,98 @@
+package formula
+
+import (
+	"math"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// A time that has been through a topic is text, and a duration a number. The
+// functions here let each stand for the other, so that an expression means the
+// same before and after.
+
+// timeDetector has no pattern, and so cannot fail to be made.
+var timeDetector, _ = event.NewTimeParser("", time.UTC)
+
+// asTime takes a time, or text that starts with a date.
+func asTime(v event.Value) (event.Time, bool) {
+	if v.Kind() == event.KindTime {
+		return v.Time(), true
+	}
+	if text := v.Text(); len(text) < len(time.DateOnly) || text[4] != '-' && text[4] != '/' {
+		return 0, false
+	}
+	t, err := timeDetector.Parse(v)
+	return t, err == nil
+}
+
+// asDuration takes a duration, or a number of seconds.
+func asDuration(v event.Value) (time.Duration, bool) {
+	switch v.Kind() {
+	case event.KindInt:
+		nanos, ok := checkedMul(v.Int(), 1e9)
+		return time.Duration(nanos), ok
+	case event.KindFloat:
+		nanos := math.Round(v.Float() * 1e9)
+		return time.Duration(nanos), math.Abs(nanos) < 1<<63
+	}
+	return v.Duration(), v.Kind() == event.KindDuration
+}
+
+// asNumber takes a number, or a duration as its seconds.
+func asNumber(v event.Value) (event.Value, bool) {
+	if v.Kind() == event.KindDuration {
+		return event.Float(float64(v.Duration()) / 1e9), true
+	}
+	return v, v.IsNumber()
+}
+
+// asText takes text, or a time as it would be written.
+func asText(v event.Value) (string, bool) {
+	if v.Kind() == event.KindTime {
+		return v.Time().String(), true
+	}
+	return v.Text(), v.Kind() == event.KindString
+}
+
+// wholeNumber takes 2 and 2.0 alike.
+func wholeNumber(v event.Value) (int64, bool) {
+	f := v.Float()
+	return v.Int(), v.Kind() == event.KindInt || v.Kind() == event.KindFloat && f == math.Trunc(f) && math.Abs(f) < 1<<63
+}
+
+func both[T any](as func(event.Value) (T, bool), a, b event.Value) (x, y T, ok bool) {
+	if x, ok = as(a); ok {
+		y, ok = as(b)
+	}
+	return x, y, ok
+}
+
+// alike brings a and b to one kind for a comparison, where one can stand for the other.
+func alike(a, b event.Value) (x, y event.Value) {
+	switch {
+	case a.Kind() == b.Kind():
+	case a.Kind() == event.KindTime || b.Kind() == event.KindTime:
+		if s, t, ok := both(asTime, a, b); ok {
+			return event.Instant(s), event.Instant(t)
+		}
+	case a.Kind() == event.KindDuration || b.Kind() == event.KindDuration:
+		if x, y, ok := both(asNumber, a, b); ok {
+			return x, y
+		}
+	}
+	return a, b
+}
+
+// comparisonKey gives values that are equal by == one and the same kind.
+func comparisonKey(v event.Value) (event.Value, error) {
+	if t, ok := asTime(v); ok {
+		return event.Instant(t), nil
+	}
+	v, _ = asNumber(v)
+	return v, nil
+}
+
+func instant(t time.Time) (event.Value, error) {
+	return exactTime(t.UnixNano(), event.TimeOf(t).UTC().Equal(t))
+}

@@ -1,0 +1,186 @@
+// Package formula compiles the expressions of a Weir file.
+//
+// expr parses the text. A resolver turns its tree into terms, settling what each
+// name means, and each term becomes a closure over event.Value. Only loops and
+// let, which need variables of their own, run on expr's VM. Closures and VM call
+// the same operations, so the rules for nil, overflow and time are written once.
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+// Compiler compiles the expressions of one file, on one goroutine.
+type Compiler struct {
+	layout     *event.Layout
+	functions  map[string]function
+	aggregates map[string]flow.Aggregate
+	warn       func(place, message string)
+	draws      map[string]int // how many calls of random() each expression text has had
+}
+
+// Error is a mistake in an expression.
+type Error struct {
+	Offset  int // in bytes, into the expression's text
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// NewCompiler makes a compiler whose expressions read rows of layout, and may
+// call functions beside expr's own. warn is called at run time, from any
+// goroutine, at most once for each spot in an expression.
+func NewCompiler(layout *event.Layout, functions []flow.Function, aggregates []flow.Aggregate, warn func(place, message string)) *Compiler {
+	c := &Compiler{layout, builtins(), map[string]flow.Aggregate{}, warn, map[string]int{}}
+	for _, f := range functions {
+		c.functions[f.Name] = function{f.MinArgs, f.MaxArgs, operation{many: guarded(f)}}
+	}
+	for _, a := range aggregates {
+		c.aggregates[a.Name] = a
+	}
+	return c
+}
+
+// Compile compiles text, which stands at place in the file. Each of vars, like
+// "$prev", reads the entry of Row.Vars with the same index. An error is an *[Error].
+func (c *Compiler) Compile(text, place string, vars ...string) (flow.Expr, error) {
+	r, tree, err := c.start(text, place)
+	if err != nil {
+		return nil, err
+	}
+	r.vars = vars
+	return r.finish(tree)
+}
+
+func (c *Compiler) start(text, place string) (*resolver, ast.Node, error) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &resolver{Compiler: c, text: text, normal: tree.String(), place: place}, tree, nil
+}
+
+// Equalities finds the terms a == b that the condition in text needs, in which
+// one side reads the field named other and no more, and the opposite side reads
+// the row but not that field. Sides that are equal give the same Value.AppendKey.
+func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Expr) {
+	whole, tree, err := c.start(text, place)
+	if err != nil {
+		return nil, nil
+	}
+	side := func(node ast.Node) (expr flow.Expr, isOurs, isTheirs bool) {
+		r := &resolver{Compiler: c, text: text, normal: whole.normal, place: place}
+		t := r.resolve(node)
+		if r.err != nil || t.constant || r.readsAll || hasCall(node, "random") {
+			return nil, false, false
+		}
+		readsOther := slices.Contains(r.reads, other)
+		readsMore := slices.ContainsFunc(r.reads, func(name string) bool { return name != other })
+		key := r.apply(node, operation{one: comparisonKey}, t)
+		return &expression{key.eval, node.String()}, !readsOther, readsOther && !readsMore
+	}
+	for _, equality := range neededEqualities(tree) {
+		left, leftOurs, leftTheirs := side(equality.Left)
+		right, rightOurs, rightTheirs := side(equality.Right)
+		switch {
+		case leftOurs && rightTheirs:
+			ours, theirs = append(ours, left), append(theirs, right)
+		case rightOurs && leftTheirs:
+			ours, theirs = append(ours, right), append(theirs, left)
+		}
+	}
+	return ours, theirs
+}
+
+func neededEqualities(node ast.Node) []*ast.BinaryNode {
+	if binary, ok := node.(*ast.BinaryNode); ok {
+		switch binary.Operator {
+		case "==":
+			return []*ast.BinaryNode{binary}
+		case "&&", "and":
+			return append(neededEqualities(binary.Left), neededEqualities(binary.Right)...)
+		}
+	}
+	return nil
+}
+
+// BareField reports whether text only names a field, as a or a.b.c, and gives the names.
+func BareField(text string) (path []string, ok bool) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil, false
+	}
+	for {
+		switch node := tree.(type) {
+		case *ast.ChainNode:
+			tree = node.Node
+		case *ast.MemberNode:
+			name, ok := node.Property.(*ast.StringNode)
+			if !ok {
+				return nil, false
+			}
+			tree, path = node.Node, append(path, name.Value)
+		case *ast.IdentifierNode:
+			if !strings.HasPrefix(node.Value, "$") {
+				path = append(path, node.Value)
+			} else if node.Value != "$event" || path == nil {
+				return nil, false
+			}
+			slices.Reverse(path)
+			return path, true
+		default:
+			return nil, false
+		}
+	}
+}
+
+// expression is a compiled expression.
+type expression struct {
+	eval   evaluator
+	normal string
+}
+
+func (e *expression) String() string { return e.normal }
+
+func (e *expression) Eval(row *event.Row) (event.Value, error) {
+	v, err := e.eval(row)
+	if err != nil {
+		return null, e.failure(err)
+	}
+	return v, nil
+}
+
+func (e *expression) Holds(row *event.Row) (bool, error) {
+	holds, err := truth(e.eval(row))
+	if err != nil {
+		return false, e.failure(err)
+	}
+	return holds, nil
+}
+
+func (e *expression) failure(cause error) error {
+	return fmt.Errorf("%s: %w", shorten(e.normal, 120), cause)
+}
+
+// guarded keeps a panic in f from ending the process.
+func guarded(f flow.Function) func([]event.Value) (event.Value, error) {
+	return func(args []event.Value) (v event.Value, err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				v, err = null, fmt.Errorf("the function %s panicked: %v", f.Name, cause)
+			}
+		}()
+		if v, err = f.Call(args); err != nil && !errors.Is(err, errUnfit) {
+			err = fmt.Errorf("%s: %w", f.Name, err)
+		}
+		return v, err
+	}
+}

@@ -1,0 +1,89 @@
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// errUnfit is all that a function need say about arguments of the wrong kind. Its caller names them.
+var errUnfit = errors.New("the arguments do not fit")
+
+func (op *operation) explain(err error, args ...event.Value) error {
+	if !errors.Is(err, errUnfit) {
+		return err
+	}
+	var described []string
+	for _, arg := range args[:min(len(args), 4)] {
+		described = append(described, describe(arg))
+	}
+	return fmt.Errorf("%s cannot take %s", op.name, strings.Join(described, " and "))
+}
+
+// describe names a value in a message, like `text ("abc")`.
+func describe(v event.Value) string {
+	if v.IsNil() {
+		return "nil"
+	}
+	return fmt.Sprintf("%s (%s)", v.Kind(), shorten(v.String(), 40))
+}
+
+func shorten(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// mismatch says that a and b do not go together, by a format with a verb for each, and how they might.
+func mismatch(format string, a, b event.Value) error {
+	has := func(kind event.Kind) bool { return a.Kind() == kind || b.Kind() == kind }
+	hint := ""
+	switch hasNumber := a.IsNumber() || b.IsNumber(); {
+	case hasNumber && has(event.KindString):
+		hint = "; float(x) makes a number of text, and string(x) text of a number"
+	case hasNumber && has(event.KindTime):
+		hint = "; date(x) makes a time of a number, and duration(x) a duration"
+	}
+	return errors.New(fmt.Sprintf(format, describe(a), describe(b)) + hint)
+}
+
+// suggestion proposes the known name nearest to name, if one is near.
+func suggestion(name string, known iter.Seq[string]) string {
+	best, least := "", 2+len(name)/4
+	for _, candidate := range slices.Sorted(known) {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < least {
+			best, least = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+// wrongCount says why a function cannot take so many arguments, or nothing if it can.
+func wrongCount(name string, count, least, most int) string {
+	var wanted string
+	switch {
+	case count >= least && (count <= most || most == unlimited):
+		return ""
+	case most == unlimited:
+		wanted, most = fmt.Sprintf("at least %d", least), least
+	case least == most:
+		wanted = fmt.Sprint(least)
+	default:
+		wanted = fmt.Sprintf("%d to %d", least, most)
+	}
+	noun := "arguments"
+	if least == 1 && most == 1 {
+		noun = "argument"
+	}
+	return fmt.Sprintf("%q takes %s %s, not %d", name, wanted, noun, count)
+}
