@@ -1,0 +1,71 @@
+package pipelines
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines/internal/tree"
+)
+
+const definitionVersion = 1
+
+// definition is a plan's Definition: the sections that hold no secrets, with
+// their variables filled in and their places kept for messages.
+type definition struct {
+	Version  int        `json:"version"`
+	Path     string     `json:"path"`
+	Folder   string     `json:"folder"`
+	Sections *tree.Node `json:"sections"`
+	Outline  outline    `json:"outline"`
+}
+
+// outline is all that topics and pipelines depend on of a file's connectors.
+type outline struct {
+	Fed   []string `json:"fed"`   // the topics that sources fill
+	Sinks []string `json:"sinks"` // each has a failed topic
+}
+
+func (l *loader) define(root *tree.Node, connectors outline) {
+	sections := &tree.Node{Kind: tree.Map, Place: root.Place}
+	for _, name := range []string{"namespace", "topics", "pipelines", "queues"} {
+		if section, ok := root.Find(name); ok {
+			sections.Entries = append(sections.Entries, section)
+		}
+	}
+	for _, source := range l.plan.Sources {
+		connectors.Fed = append(connectors.Fed, source.To.Name)
+	}
+	for _, sink := range l.plan.Sinks {
+		connectors.Sinks = append(connectors.Sinks, sink.Name)
+	}
+	var err error
+	l.plan.Definition, err = json.Marshal(definition{definitionVersion, l.path, l.decoder.Folder, sections, connectors})
+	if err != nil {
+		l.report.Errorf(root.Place, "cannot encode the definition: %v", err)
+	}
+}
+
+// Restore makes the topics, pipelines and queues of a plan again from its
+// Definition. It needs the same parts, and neither the file nor the environment.
+func Restore(encoded []byte, o Options) (*plan.Plan, error) {
+	var d definition
+	if err := json.Unmarshal(encoded, &d); err != nil {
+		return nil, fmt.Errorf("the stored definition is damaged: %w", err)
+	}
+	if d.Version != definitionVersion || d.Sections == nil {
+		return nil, fmt.Errorf("the stored definition has version %d, and this Weir reads version %d", d.Version, definitionVersion)
+	}
+	p, findings := newLoader(d.Path, d.Folder, o).load(d.Sections, d.Outline)
+	if p != nil {
+		return p, nil
+	}
+	var mistakes []error
+	for _, finding := range slices.DeleteFunc(findings, func(f Finding) bool { return f.Warning }) {
+		mistakes = append(mistakes, errors.New(finding.String()))
+	}
+	return nil, fmt.Errorf("the stored definition does not fit this program, which may lack a part that it names:\n%w", errors.Join(mistakes...))
+}

@@ -1,0 +1,151 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	durationText = regexp.MustCompile(`^-?(\d*\.?\d+(ns|us|µs|ms|s|m|h|d|w))+$`)
+	durationTerm = regexp.MustCompile(`(\d*\.?\d+)\s*(\pL*)`)
+	sizeText     = regexp.MustCompile(`^(?i)(\d*\.?\d+) ?(?:([KMGT])i?B|B)?$`)
+	bareNumber   = regexp.MustCompile(`^\d*\.?\d+$`)
+
+	errTooLong = errors.New("the longest is about 292 years")
+)
+
+// parseDuration reads Go's durations, and days and weeks. Its errors do not quote the text.
+func parseDuration(text string) (time.Duration, error) {
+	if text == "0" {
+		return 0, nil
+	}
+	if !durationText.MatchString(text) {
+		return 0, errors.New("write it like 500ms, 10s, 1h30m, 7d or 2w")
+	}
+	var total time.Duration
+	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {
+		unit, times := term[2], time.Duration(1)
+		switch unit {
+		case "d":
+			unit, times = "h", 24
+		case "w":
+			unit, times = "h", 7*24
+		}
+		part, err := time.ParseDuration(term[1] + unit)
+		if err != nil || part > (math.MaxInt64-total)/times {
+			return 0, errTooLong
+		}
+		total += part * times
+	}
+	if text[0] == '-' {
+		return -total, nil
+	}
+	return total, nil
+}
+
+// respell gives the likely fix for a duration like "5" or "5 minutes", or "".
+func respell(text string) string {
+	if bareNumber.MatchString(text) {
+		return fmt.Sprintf("give it a unit, as in %[1]ss, %[1]sm or %[1]sh", text)
+	}
+	var fixed string
+	for _, term := range durationTerm.FindAllStringSubmatch(strings.ToLower(text), -1) {
+		switch unit := strings.TrimSuffix(term[2], "s"); unit {
+		case "milli", "millisecond", "msec":
+			fixed += term[1] + "ms"
+		case "sec", "second", "min", "minute", "hr", "hour", "day", "wk", "week":
+			fixed += term[1] + unit[:1]
+		case "mo", "month", "y", "yr", "year":
+			return "months and years vary in length, so write it in days, as in 30d"
+		default:
+			fixed += term[1] + term[2]
+		}
+	}
+	if fixed == text || !durationText.MatchString(fixed) {
+		return ""
+	}
+	return "write " + fixed
+}
+
+func parseSize(text string) (int64, error) {
+	m := sizeText.FindStringSubmatch(text)
+	if m == nil {
+		return 0, errors.New("write it like 512B, 256KB, 10MB or 2GB")
+	}
+	bytes, _ := strconv.ParseFloat(m[1], 64)
+	if m[2] != "" {
+		bytes = math.Ldexp(bytes, 10*(1+strings.Index("KMGT", strings.ToUpper(m[2]))))
+	}
+	if bytes >= math.MaxInt64 {
+		return 0, errors.New("it is too large")
+	}
+	return int64(bytes), nil
+}
+
+// quantity is a number, duration or size. Whole ones are exact in whole.
+type quantity struct {
+	whole int64
+	real  float64
+}
+
+func (q quantity) less(other quantity) bool { return q.whole < other.whole || q.real < other.real }
+
+func (s *Shape) parseQuantity(text string) (q quantity, err error) {
+	switch s.class {
+	case duration:
+		d, err := parseDuration(text)
+		return quantity{whole: int64(d)}, err
+	case size:
+		q.whole, err = parseSize(text)
+		return q, err
+	case integer:
+		if q.whole, err = strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64); err == nil {
+			return q, nil
+		}
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil || math.IsNaN(value) || math.IsInf(value, 0):
+		return quantity{}, errors.New("write it in digits")
+	case s.class == number:
+		return quantity{real: value}, nil
+	case value != math.Trunc(value):
+		return quantity{}, errors.New("leave out the fraction")
+	case math.Abs(value) > 1<<53:
+		return quantity{}, errors.New("it is too large")
+	}
+	return quantity{whole: int64(value)}, nil // as 1e6
+}
+
+func (s *Shape) checkBounds() error {
+	for _, bound := range []string{s.min, s.max} {
+		if _, err := s.parseQuantity(bound); bound != "" && err != nil {
+			return fmt.Errorf("the bound %q: %w", bound, err)
+		}
+	}
+	return nil
+}
+
+// bounds says in words which values are allowed, or gives "".
+func (s *Shape) bounds() string {
+	switch {
+	case s.min != "" && s.max != "":
+		return "from " + s.min + " to " + s.max
+	case s.min != "":
+		return "at least " + s.min
+	case s.max != "":
+		return "at most " + s.max
+	}
+	return ""
+}
+
+func (s *Shape) inBounds(q quantity) bool {
+	low, _ := s.parseQuantity(s.min)
+	high, _ := s.parseQuantity(s.max)
+	return (s.min == "" || !q.less(low)) && (s.max == "" || !high.less(q))
+}
