@@ -192,7 +192,7 @@ func (d *csvDecoder) learn(text []byte, end ending) (used int, err error) {
 		return err == nil && s.rows < sampleRows
 	})
 	// A header alone is left unread: the rows that settle the types may come yet.
-	waiting := s.rows == 0 && len(text) < sampleLimit && !(last && bytes.ContainsRune(text[used:], '"'))
+	waiting := s.rows == 0 && len(text) < sampleLimit && (!last || !bytes.ContainsRune(text[used:], '"'))
 	if err != nil || waiting || s.rows < sampleRows && !enough {
 		return 0, err
 	}

@@ -102,7 +102,7 @@ func (m *mark) seek(text *fileText, info fs.FileInfo) error {
 	var seen position
 	_, err := io.CopyN(&seen, text, m.Offset)
 	switch {
-	case err != nil && err != io.EOF:
+	case err != nil && !errors.Is(err, io.EOF):
 		return err
 	case seen.Offset != m.Offset || seen.Sum != m.Sum:
 		return errOtherFile

@@ -58,7 +58,7 @@ func (t *decodedText) Read(p []byte) (int, error) {
 
 func (t *decodedText) explain(err error) error {
 	switch {
-	case err == nil || err == io.EOF || !compressed(t.name):
+	case err == nil || errors.Is(err, io.EOF) || !compressed(t.name):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, errCutShort):
 		return errCutShort
