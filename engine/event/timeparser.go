@@ -22,7 +22,7 @@ type TimeParser struct {
 // RFC 3339, its everyday relatives, and numbers since 1970, whose size gives
 // their unit. Times that name no zone are in zone, or in UTC if that is nil.
 func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
-	p := &TimeParser{strftime, cmp.Or(zone, time.UTC)}
+	p := &TimeParser{strings.TrimSpace(strftime), cmp.Or(zone, time.UTC)}
 	if strftime == "" {
 		return p, nil
 	}
@@ -85,11 +85,34 @@ func brief(v Value) string {
 }
 
 func (p *TimeParser) parsePattern(v Value) (Time, error) {
-	t, err := timefmt.ParseInLocation(strings.TrimSpace(asString(v.Bytes())), strings.TrimSpace(p.pattern), p.zone)
-	if err != nil {
+	text := strings.TrimSpace(asString(v.Bytes()))
+	t, err := timefmt.ParseInLocation(text, p.pattern, p.zone)
+	if err != nil || p.rolledOver(text, t) {
 		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), p.pattern)
 	}
 	return timeAt(t.Unix(), int64(t.Nanosecond()), v)
+}
+
+// rolledOver reports whether t comes of a day that its month lacks: timefmt
+// reads 31 February as 3 March. It did if the 31, changed to 01, gives 1 February.
+func (p *TimeParser) rolledOver(text string, t time.Time) bool {
+	if t.Day() > 3 || strings.Contains(p.pattern, "%s") {
+		return false
+	}
+	monthBefore := time.Date(t.Year(), t.Month(), 0, 0, 0, 0, 0, time.UTC)
+	if monthBefore.Day()+t.Day() > 31 {
+		return false
+	}
+	day := strconv.Itoa(monthBefore.Day() + t.Day())
+	for i := range len(text) {
+		if strings.HasPrefix(text[i:], day) {
+			first, err := timefmt.ParseInLocation(text[:i]+"01"+text[i+2:], p.pattern, p.zone)
+			if err == nil && first.Day() == 1 && first.Month() == monthBefore.Month() && first.Year() == t.Year() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // timeAt checks that the time that was read from source is one that Time holds.

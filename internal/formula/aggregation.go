@@ -82,7 +82,7 @@ func (r *resolver) aggregate(node ast.Node, aggregate flow.Aggregate, args []ast
 	case slices.ContainsFunc(args, r.usesScope):
 		return r.fail(node, "the aggregate %q cannot use a variable of the loop or let around it", aggregate.Name)
 	}
-	text := node.String()
+	text := normalForm(node)
 	call := r.aggregation.calls[text]
 	if call == nil {
 		call = &numberedCall{Call: r.aggregateCall(node, aggregate, args)}
@@ -95,13 +95,13 @@ func (r *resolver) aggregate(node ast.Node, aggregate flow.Aggregate, args []ast
 }
 
 func (r *resolver) aggregateCall(node ast.Node, aggregate flow.Aggregate, args []ast.Node) flow.Call {
-	call := flow.Call{Text: node.String()}
+	call := flow.Call{Text: normalForm(node)}
 	inner := &resolver{Compiler: r.Compiler, text: r.text, normal: call.Text, place: r.place, inAggregate: true, err: r.err}
 	var constants []event.Value
 	for i, arg := range args {
 		switch t := inner.resolve(arg); {
 		case i < len(args)-aggregate.Constants:
-			call.Args = append(call.Args, &expression{t.eval, arg.String()})
+			call.Args = append(call.Args, &expression{t.eval, normalForm(arg)})
 		case t.constant:
 			constants = append(constants, t.value)
 		default:

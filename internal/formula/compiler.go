@@ -65,7 +65,7 @@ func (c *Compiler) start(text, place string) (*resolver, ast.Node, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return &resolver{Compiler: c, text: text, normal: tree.String(), place: place}, tree, nil
+	return &resolver{Compiler: c, text: text, normal: normalForm(tree), place: place}, tree, nil
 }
 
 // Equalities finds the terms a == b that the condition in text needs, in which
@@ -85,7 +85,7 @@ func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Ex
 		readsOther := slices.Contains(r.reads, other)
 		readsMore := slices.ContainsFunc(r.reads, func(name string) bool { return name != other })
 		key := r.apply(node, operation{one: comparisonKey}, t)
-		return &expression{key.eval, node.String()}, !readsOther, readsOther && !readsMore
+		return &expression{key.eval, normalForm(node)}, !readsOther, readsOther && !readsMore
 	}
 	for _, equality := range neededEqualities(tree) {
 		left, leftOurs, leftTheirs := side(equality.Left)

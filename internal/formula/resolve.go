@@ -248,7 +248,7 @@ func (r *resolver) equalityWarning(n *ast.BinaryNode) func(a, b event.Value) {
 	warn, place := r.warn, r.place
 	return func(a, b event.Value) {
 		if warn != nil {
-			warn(place, mismatch(strings.ReplaceAll(shorten(n.String(), 120), "%", "%%")+" compares %s with %s, which are never equal", a, b).Error())
+			warn(place, mismatch(strings.ReplaceAll(shorten(normalForm(n), 120), "%", "%%")+" compares %s with %s, which are never equal", a, b).Error())
 		}
 	}
 }
