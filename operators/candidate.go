@@ -48,6 +48,9 @@ type candidate struct {
 	deadline    event.Time // the last instant of the stage that it waits for
 }
 
+// heeds reports whether an event at this time can move or end c. After a flush, one may come from before c's last.
+func (c *candidate) heeds(at event.Time) bool { return c.last <= at && at <= c.deadline }
+
 // olderThan reports whether c comes first in time order, or other is no candidate.
 func (c candidate) olderThan(other candidate) bool {
 	return other.events == nil || c.first < other.first || c.first == other.first && c.events[0] < other.events[0]

@@ -3,6 +3,7 @@ package operators
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -90,7 +91,7 @@ func buildDetect(s detectSettings, b flow.Builder) flow.Stage {
 	for i, settings := range s.Pattern {
 		s.checkStage(b, i, p.group)
 		stage := patternStage{
-			field: p.layout.Field(settings.Name), when: b.Expr(settings.When, names...),
+			field: p.layout.Field(settings.Name), when: b.Expr(settings.When),
 			from: taken, to: taken + 1, within: reachOrBoundless(settings.Within),
 			array: settings.Times != nil, strict: settings.Strict, absent: settings.Absent,
 		}
@@ -150,7 +151,7 @@ func reachOrBoundless(d *time.Duration) reach {
 func mentioned(text string, names []string) (indexes []int) {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	for i, name := range names {
-		if slices.Contains(words, name) {
+		if slices.Contains(words, name) || strings.Contains(text, strconv.Quote(name)) {
 			indexes = append(indexes, i)
 		}
 	}

@@ -27,9 +27,9 @@ type detector struct {
 	leases   *leases
 
 	verdicts []verdict // by stage, on the event at hand
-	vars     []event.Value
 	elements []event.Value
 	key      []byte
+	probe    *event.Row // the event at hand, with the earlier stages of a candidate
 	out      *event.Row
 }
 
@@ -48,7 +48,7 @@ type track struct {
 
 func openDetector(p pattern, env flow.Env) *detector {
 	n := len(p.stages)
-	d := &detector{pattern: p, env: env, verdicts: make([]verdict, n), vars: make([]event.Value, n), out: p.layout.NewRow()}
+	d := &detector{pattern: p, env: env, verdicts: make([]verdict, n), probe: p.layout.NewRow(), out: p.layout.NewRow()}
 	d.table = env.Table("groups", func() flow.Cell { return &trackCell{queues: make([]deque.List[candidate], n)} })
 	for i := range n {
 		d.queues = append(d.queues, deque.NewStore(env, fmt.Sprintf("stage%d", i), candidateCodec))
@@ -97,7 +97,6 @@ func (d *detector) Process(row *event.Row) (err error) {
 
 // judge fills d.verdicts and reports whether the event fits anywhere. It changes no state.
 func (d *detector) judge(t track, hasState bool, row *event.Row) (fits bool, err error) {
-	row.Vars = d.vars
 	waiting := 0
 	for i := range d.stages {
 		v := &d.verdicts[i]
@@ -130,20 +129,31 @@ func (s *patternStage) fits(row *event.Row) (bool, error) {
 
 func (t track) judgeQueue(i int, row *event.Row) (err error) {
 	stage, v, queue := &t.d.stages[i], &t.d.verdicts[i], t.queue(i)
+	if len(stage.reads) == 0 {
+		for place := range queue.Len() {
+			if queue.At(place).heeds(row.Time) {
+				v.some, err = stage.fits(row)
+				break
+			}
+		}
+		return err
+	}
+	if err := row.Check(); err != nil {
+		return err
+	}
+	probe := t.d.probe
+	probe.CopyFrom(row)
 	for place := range queue.Len() {
 		fits := false
-		if c := queue.At(place); c.last <= row.Time && row.Time <= c.deadline {
+		if c := queue.At(place); c.heeds(row.Time) {
 			for _, earlier := range stage.reads {
-				t.d.vars[earlier] = t.stageValue(c, earlier)
+				probe.Set(t.d.stages[earlier].field, t.stageValue(c, earlier))
 			}
-			if fits, err = stage.fits(row); err != nil || len(stage.reads) == 0 {
-				v.some = fits
+			if fits, err = stage.fits(probe); err != nil {
 				return err
 			}
 		}
-		if len(stage.reads) > 0 {
-			v.some, v.each = v.some || fits, append(v.each, fits)
-		}
+		v.some, v.each = v.some || fits, append(v.each, fits)
 	}
 	return nil
 }
@@ -182,9 +192,7 @@ func (t track) advance(now event.Time, value event.Value) {
 			fits := v.some && (len(v.each) == 0 || v.each[place])
 			switch {
 			case now > c.deadline:
-			case now < c.last: // after a flush, a candidate can be ahead of the event
-				queue.Push(c)
-			case !fits && !stage.strict:
+			case !c.heeds(now) || !fits && !stage.strict:
 				queue.Push(c)
 			case fits && !stage.absent:
 				c.events, c.last, used = append(c.events, number), now, true

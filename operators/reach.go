@@ -2,10 +2,10 @@ package operators
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/operators/internal/windows"
 )
 
 // reach is a distance in time that may be boundless.
@@ -37,9 +37,5 @@ func (r reach) String() string {
 	if r == boundless {
 		return "forever"
 	}
-	text := time.Duration(r).String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.Replace(strings.TrimSuffix(text, "0s"), "h0m", "h", 1)
-	}
-	return text
+	return windows.Spell(time.Duration(r))
 }
