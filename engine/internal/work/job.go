@@ -75,9 +75,7 @@ func (j *Job) run(ctx context.Context, attempt func(context.Context) error) erro
 		switch {
 		case err == nil, ctx.Err() != nil && errors.Is(err, context.Canceled):
 			return nil
-		case Interrupted(err) && ctx.Err() != nil:
-			return nil
-		case Interrupted(err):
+		case Interrupted(err): // also when stopping, so that a clean stop leaves nothing half done
 			j.logger.Debug("restoring from the last commit", "cause", err)
 			continue
 		case errors.As(err, new(Final)), errors.Is(err, log.ErrCorrupt), ctx.Err() != nil:
