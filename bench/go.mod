@@ -1,0 +1,3 @@
+module github.com/weir/weir/bench
+
+go 1.26.0
