@@ -1,0 +1,198 @@
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+const (
+	// MaxWeight bounds one job. Badger refuses a transaction of over 15% of its
+	// memory table, or of more entries than that many bytes make at 96 each.
+	MaxWeight = memTableSize*15/100 - 16<<10
+	// MaxBytes bounds the values of one job.
+	MaxBytes = 1 << 30
+
+	maxGroupBytes  = 8 << 20
+	maxQueuedBytes = 16 << 20
+	maxQueuedJobs  = 4096
+)
+
+// Job is a set of changes that are stored together or not at all.
+//
+// Badger syncs once for each transaction, so one loop takes all the jobs that
+// are waiting and commits them as one. It calls the Stages of a group in the
+// order of submission, commits, and calls the Dones in the same order; a job
+// that is refused has its Done called at once. A Stage can therefore build on
+// what earlier Stages decided, with no lock and no way back: if a commit
+// fails, the store has failed, and nothing later is staged.
+type Job struct {
+	Entries []Entry
+	// Stage adds entries that depend on the jobs before it, or refuses the job. It may be nil.
+	Stage func(entries []Entry) ([]Entry, error)
+	// Weight and Bytes are at least those of the entries that Stage adds.
+	Weight, Bytes int
+	// Grows says to refuse the job when the disk is nearly full.
+	Grows bool
+	// Done gets nil once the job is durable. Like Stage, it must be quick and must not submit.
+	Done func(error)
+}
+
+// Submit queues a job. It waits only while too much is queued already.
+func (s *Store) Submit(job Job) {
+	for _, e := range job.Entries {
+		job.Weight += e.Weight()
+		job.Bytes += len(e.value)
+	}
+	s.mu.Lock()
+	for !s.closed && (s.queuedBytes >= maxQueuedBytes || len(s.queue) >= maxQueuedJobs) {
+		s.room.Wait()
+	}
+	closed := s.closed
+	if !closed {
+		s.queue = append(s.queue, &job)
+		s.queuedBytes += job.Bytes
+		s.work.Signal()
+	}
+	s.mu.Unlock()
+	if closed {
+		job.Done(ErrClosed)
+	}
+}
+
+// Start submits a job whose Done may be nil, and gives a way to wait for it once.
+func (s *Store) Start(job Job) (wait func() error) {
+	outcome, done := make(chan error, 1), job.Done
+	job.Done = func(err error) {
+		if done != nil {
+			done(err)
+		}
+		outcome <- err
+	}
+	s.Submit(job)
+	return func() error { return <-outcome }
+}
+
+// Do submits a job whose Done may be nil, and waits for it.
+func (s *Store) Do(job Job) error { return s.Start(job)() }
+
+// Write stores entries together, and waits until they are durable.
+func (s *Store) Write(entries ...Entry) error { return s.Do(Job{Entries: entries}) }
+
+func (s *Store) commitLoop() {
+	var entries []Entry
+	for group := s.nextGroup(); len(group) > 0; group = s.nextGroup() {
+		full := s.needFree(s.options.MinFree)
+		staged := group[:0]
+		for _, job := range group {
+			if all, err := s.stage(job, entries, full); err != nil {
+				job.Done(err)
+			} else {
+				entries, staged = all, append(staged, job)
+			}
+		}
+		err := s.commit(entries)
+		for _, job := range staged {
+			job.Done(err)
+		}
+		clear(group)
+		clear(entries)
+		entries = entries[:0]
+	}
+}
+
+// nextGroup waits for jobs. It gives none when the store is closed and all are done.
+func (s *Store) nextGroup() []*Job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(s.queue) == 0 && !s.closed {
+		s.work.Wait()
+	}
+	var n, weight, bytes int
+	for _, job := range s.queue {
+		if n > 0 && (weight+job.Weight > MaxWeight || bytes+job.Bytes > maxGroupBytes) {
+			break
+		}
+		n, weight, bytes = n+1, weight+job.Weight, bytes+job.Bytes
+	}
+	group := s.queue[:n:n]
+	s.queue = s.queue[n:]
+	s.queuedBytes -= bytes
+	s.room.Broadcast()
+	return group
+}
+
+func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
+	if err := s.failed(); err != nil {
+		return nil, err
+	}
+	switch {
+	case job.Grows && full != nil:
+		return nil, full
+	case job.Weight > MaxWeight:
+		return nil, fmt.Errorf("%w: one commit holds about %d batches, blobs and records, and this has about %d",
+			ErrTooLarge, MaxWeight/EntryWeight, job.Weight/EntryWeight)
+	case job.Bytes > MaxBytes:
+		return nil, fmt.Errorf("%w: one commit holds %d bytes, and this has %d", ErrTooLarge, MaxBytes, job.Bytes)
+	}
+	for _, e := range job.Entries {
+		if len(e.value) > MaxValue {
+			return nil, fmt.Errorf("%w: one value holds %d bytes, and this has %d", ErrTooLarge, MaxValue, len(e.value))
+		}
+	}
+	if job.Stage != nil {
+		var err error
+		if entries, err = job.Stage(entries); err != nil {
+			return nil, err
+		}
+	}
+	return append(entries, job.Entries...), nil
+}
+
+func (s *Store) commit(entries []Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	began := time.Now()
+	lighten(entries)
+	if err := s.transact(entries); err != nil {
+		s.options.Logger.Error("a commit failed, and the store takes no more", "cause", err)
+		s.fail(err)
+	}
+	if s.options.Committed != nil {
+		s.options.Committed(time.Since(began))
+	}
+	return s.failed()
+}
+
+// lighten makes entries fit one transaction. A value under the threshold counts
+// in full and a larger one hardly at all, so it pads small bulk values.
+func lighten(entries []Entry) {
+	excess := -MaxWeight
+	for _, e := range entries {
+		excess += e.size()
+	}
+	for i := 0; excess > 0 && i < len(entries); i++ {
+		if e := &entries[i]; e.bulk && len(e.value) < valueThreshold {
+			excess -= len(e.value)
+			e.pad()
+		}
+	}
+}
+
+func (s *Store) transact(entries []Entry) error {
+	return s.db.Update(func(txn *badger.Txn) (err error) {
+		for _, e := range entries {
+			if e.value == nil {
+				err = txn.Delete(e.key)
+			} else {
+				err = txn.SetEntry(badger.NewEntry(e.key, e.value).WithMeta(e.meta))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

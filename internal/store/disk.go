@@ -1,0 +1,33 @@
+package store
+
+import (
+	"fmt"
+	"os"
+)
+
+// Disk is the store's use of its file system, in bytes.
+type Disk struct{ Used, Free int64 }
+
+// Disk measures the blocks in use. Badger's files are sparse, so their sizes say little.
+func (s *Store) Disk() (Disk, error) {
+	files, err := os.ReadDir(s.badgerDir())
+	if err != nil {
+		return Disk{}, err
+	}
+	var d Disk
+	for _, file := range files {
+		if info, err := file.Info(); err == nil { // else it has just been collected
+			d.Used += allocated(info)
+		}
+	}
+	d.Free, err = s.options.FreeSpace()
+	return d, err
+}
+
+// needFree lets a file system pass that cannot say how much is free.
+func (s *Store) needFree(bytes int64) error {
+	if free, err := s.options.FreeSpace(); err == nil && free < bytes {
+		return fmt.Errorf("%w: %s has %d MB free and needs %d MB; make room, or shorten a retention", ErrDiskFull, s.dir, free>>20, bytes>>20)
+	}
+	return nil
+}

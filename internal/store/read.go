@@ -1,0 +1,98 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+// Item is a key and its value. It is valid only during the call that it is given to.
+type Item struct{ item *badger.Item }
+
+// Key must be copied to be kept.
+func (i Item) Key() []byte { return i.item.Key() }
+
+// RoughSize is about the length of the value, and does not touch it.
+func (i Item) RoughSize() int64 { return i.item.ValueSize() }
+
+// Size is the length of the value as it was handed to Badger. It copies nothing.
+func (i Item) Size() (size int, err error) {
+	err = i.item.Value(func(value []byte) error {
+		size = len(unpad(value, i.item.UserMeta()))
+		return nil
+	})
+	return size, err
+}
+
+// Unchecked gives a copy of a SelfChecked value. One that cannot be read is empty.
+func (i Item) Unchecked() ([]byte, error) {
+	var copied []byte
+	err := i.item.Value(func(value []byte) error {
+		copied = bytes.Clone(unpad(value, i.item.UserMeta()))
+		return nil
+	})
+	return copied, err
+}
+
+// Value gives a checked copy of a Record or Bulk value.
+func (i Item) Value() ([]byte, error) {
+	framed, err := i.Unchecked()
+	if err != nil {
+		return nil, err
+	}
+	end := len(framed) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(framed[end:]) != checksum(i.Key(), framed[:end]) {
+		return nil, fmt.Errorf("%w, at the key %q", ErrCorrupt, i.Key())
+	}
+	return framed[:end], nil
+}
+
+// Scan visits the keys that have a prefix, in order, from the first that is not
+// below from. It sees one moment of the store, and no space is given back while
+// it runs, so it must be short.
+func (s *Store) Scan(prefix, from []byte, visit func(Item) (more bool, err error)) error {
+	if err := s.enter(); err != nil {
+		return err
+	}
+	defer s.users.Done()
+	return s.db.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+		defer it.Close()
+		for it.Seek(from); it.Valid(); it.Next() {
+			if more, err := visit(Item{it.Item()}); !more || err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Records visits the records that have a prefix and are not empty, giving what follows the prefix in each key.
+func (s *Store) Records(prefix []byte, visit func(suffix, value []byte) error) error {
+	return s.Scan(prefix, prefix, func(i Item) (bool, error) {
+		value, err := i.Value()
+		if err == nil && len(value) > 0 {
+			err = visit(i.Key()[len(prefix):], value)
+		}
+		return true, err
+	})
+}
+
+// Get gives a checked copy of a value, or ErrNotFound.
+func (s *Store) Get(key []byte) (value []byte, err error) {
+	// Badger's own Get can give an empty value if its file is collected meanwhile. An iterator holds the file.
+	found := false
+	err = s.Scan(key, key, func(i Item) (_ bool, err error) {
+		if found = len(i.Key()) == len(key); found {
+			value, err = i.Value()
+		}
+		return false, err
+	})
+	if err == nil && !found {
+		return nil, ErrNotFound
+	}
+	return value, err
+}

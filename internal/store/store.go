@@ -1,0 +1,229 @@
+// Package store keeps keys and values on disk. It is the only importer of
+// Badger, and adds what Badger lacks for holding someone's only copy: group
+// commit, a checksum on every value, a guard against a full disk, and a safe
+// way to give space back.
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+	"github.com/gofrs/flock"
+)
+
+// Errors that tell a caller what to do next.
+var (
+	ErrLocked   = errors.New("another process holds the store")
+	ErrClosed   = errors.New("the store is closed")
+	ErrDiskFull = errors.New("the disk is nearly full")
+	ErrTooLarge = errors.New("too large")
+	ErrNotFound = errors.New("not in the store")
+	ErrCorrupt  = errors.New("a value fails its checksum")
+	// ErrFailed means that a write went wrong and may or may not have been
+	// stored. The store takes no more until it is opened again.
+	ErrFailed = errors.New("the store has failed")
+)
+
+const (
+	memTableSize = 16 << 20
+	// valueThreshold is the size from which a value goes to the value log, and not into the tree.
+	valueThreshold = 1 << 10
+	valueLogSize   = 64 << 20
+	// MaxValue is the size of the largest value.
+	MaxValue = valueLogSize - 1<<10
+
+	defaultMinFree = 256 << 20
+	// minFreeToOpen is what recovery may write. Badger maps its files, so on a
+	// full disk it gets no error: the process is killed.
+	minFreeToOpen = 2 * memTableSize
+)
+
+// Options may all be left out.
+type Options struct {
+	Logger *slog.Logger
+	// MinFree is the free space below which jobs that grow the store are refused. The default is 256 MB.
+	MinFree int64
+	// FreeSpace stands in for asking the file system.
+	FreeSpace func() (int64, error)
+	// Committed is told how long each group took to become durable.
+	Committed func(took time.Duration)
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	dir     string
+	options Options
+	lock    *flock.Flock
+	db      *badger.DB
+	users   sync.WaitGroup // the commit loop, and whoever is inside Badger
+
+	mu          sync.Mutex
+	work, room  sync.Cond
+	queue       []*Job
+	queuedBytes int
+	closed      bool
+	failure     error
+}
+
+// Open opens the store in dir, and creates it if there is none.
+func Open(dir string, o Options) (*Store, error) {
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.MinFree = cmp.Or(o.MinFree, defaultMinFree)
+	if o.FreeSpace == nil {
+		o.FreeSpace = func() (int64, error) { return freeSpace(dir) }
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the data folder: %w", err)
+	}
+	s := &Store{dir: dir, options: o, lock: flock.New(filepath.Join(dir, "lock"))}
+	s.work.L, s.room.L = &s.mu, &s.mu
+	if held, err := s.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("locking the store in %s: %w", dir, err)
+	} else if !held {
+		return nil, fmt.Errorf("%w in %s", ErrLocked, dir)
+	}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), s.lock.Unlock())
+	}
+	s.users.Go(s.commitLoop)
+	return s, nil
+}
+
+func (s *Store) badgerDir() string { return filepath.Join(s.dir, "badger") }
+
+func (s *Store) open() error {
+	exists, err := checkFormat(s.dir)
+	if err != nil {
+		return err
+	}
+	if err := s.needFree(minFreeToOpen); err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Join(s.badgerDir(), badger.ManifestFilename)); exists && err != nil {
+		return fmt.Errorf("its files are missing: %w", err)
+	}
+	if err := removeEmptyLogs(s.badgerDir()); err != nil {
+		return err
+	}
+	s.db, err = badger.Open(badger.DefaultOptions(s.badgerDir()).
+		WithSyncWrites(true). // a later Sync is not the same: it skips a log that has been rotated
+		WithValueThreshold(valueThreshold).
+		WithValueLogFileSize(valueLogSize).
+		WithMemTableSize(memTableSize).
+		WithNumMemtables(3).
+		WithNumCompactors(2).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithDetectConflicts(false).
+		WithMetricsEnabled(false).
+		WithBypassLockGuard(true).
+		WithLogger(alarm{s}))
+	if err != nil || exists {
+		return err
+	}
+	if err = s.anchor(); err == nil {
+		err = writeFormat(s.dir)
+	}
+	if err != nil {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
+}
+
+// removeEmptyLogs clears what a kill leaves while Badger creates or deletes a log. Badger refuses to open them.
+func removeEmptyLogs(dir string) error {
+	files, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, file := range files {
+		if ext := filepath.Ext(file.Name()); ext != ".vlog" && ext != ".mem" {
+			continue
+		}
+		info, err := file.Info()
+		if err == nil && info.Size() == 0 {
+			err = os.Remove(filepath.Join(dir, file.Name()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// Close finishes the jobs that are queued, and releases the folder.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	was := s.closed
+	s.closed = true
+	s.work.Broadcast()
+	s.room.Broadcast()
+	s.mu.Unlock()
+	if was {
+		return nil
+	}
+	s.users.Wait()
+	return errors.Join(s.db.Close(), s.lock.Unlock())
+}
+
+// enter keeps Badger open until users.Done is called.
+func (s *Store) enter() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return ErrClosed
+	}
+	s.users.Add(1)
+	return nil
+}
+
+// Err says why a job that grows the store would be refused now, or is nil.
+func (s *Store) Err() error {
+	if err := s.failed(); err != nil {
+		return err
+	}
+	return s.needFree(s.options.MinFree)
+}
+
+func (s *Store) failed() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failure
+}
+
+func (s *Store) fail(cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil {
+		s.failure = fmt.Errorf("%w: %w", ErrFailed, cause)
+	}
+}
+
+// alarm is Badger's logger. Badger reports a failed sync of its value log
+// there and nowhere else, and the commit must not count as durable.
+type alarm struct{ store *Store }
+
+func (a alarm) Errorf(format string, args ...any) {
+	message := strings.TrimSpace(fmt.Sprintf(format, args...))
+	a.store.options.Logger.Error("storage error", "cause", message)
+	if strings.Contains(format, "sync") {
+		a.store.fail(errors.New(message))
+	}
+}
+
+func (a alarm) Warningf(format string, args ...any) {
+	a.store.options.Logger.Debug("storage warning", "cause", strings.TrimSpace(fmt.Sprintf(format, args...)))
+}
+
+func (alarm) Infof(string, ...any)  {}
+func (alarm) Debugf(string, ...any) {}
