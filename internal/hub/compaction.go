@@ -1,0 +1,266 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/store"
+)
+
+// TombstoneLife is how long compaction keeps the event that deleted a key, so that readers learn of it.
+const TombstoneLife = 24 * time.Hour
+
+const (
+	// A partition is compacted when it has doubled, or has grown at all while its
+	// topic is small, and now and then for what time alone makes removable.
+	smallTopic   = 2 << 20
+	compactEvery = time.Hour
+	// maxCompactionKeys bounds memory. A partition with more takes several passes, each over a share of the keys.
+	maxCompactionKeys  = 500_000
+	compactionReadSize = 1 << 20
+)
+
+// compaction is one run over a partition. Of each key's events it keeps the
+// newest, and those that a lookup could still see.
+//
+// An event that looks a key up sees the last version before its own Seq or,
+// if there is none, the first after it. So, with the retained events of the
+// looking topics lying between floor and ceiling, the versions to keep are the
+// last one below floor, all between the two, and any above floor that is the
+// key's first, or the first after a tombstone.
+type compaction struct {
+	partition      *partition
+	now            event.Time
+	to             int64  // offsets from here on are left alone
+	tombstonesTo   int64  // and tombstones from here on
+	floor, ceiling uint64 // floor is above ceiling if nothing looks
+
+	seeds  [2]maphash.Seed
+	shares uint64
+	share  uint64
+	keys   map[[2]uint64]versions
+}
+
+// versions is what compaction knows of one key.
+type versions struct {
+	newest, belowFloor uint64 // Seqs
+	hasRow, anyKept    bool   // as of the event being judged
+}
+
+var errTooManyKeys = errors.New("too many keys for one pass")
+
+func (t *topic) compact(ctx context.Context, now event.Time) error {
+	h := t.namespace.hub
+	h.mu.RLock()
+	config, size := t.config, t.size()
+	h.mu.RUnlock()
+	if !config.Compact {
+		return nil
+	}
+	running, all := t.slowestReaders()
+	var due []*compaction
+	for i, p := range t.partitions {
+		e := p.visible()
+		to := min(e.next, running[i])
+		grown := to > e.compactedTo && (size < smallTopic || e.size >= 2*e.compactedSize)
+		if to > e.first && (grown || now >= e.compactedAt.Add(compactEvery)) {
+			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i]})
+		}
+	}
+	if len(due) == 0 {
+		return nil
+	}
+	// This comes second, so that an event that it misses is newer than every version to be judged.
+	floor, ceiling, err := t.namespace.seqRange(config.LookedUpBy)
+	for _, c := range due {
+		if err == nil {
+			c.floor, c.ceiling = floor, ceiling
+			err = c.run(ctx)
+		}
+	}
+	return err
+}
+
+// slowestReaders gives, for each partition, the least position of the pipelines
+// and sinks that have run in this process, and that of all. The first must see
+// every event, or their results would depend on when compaction came; the others must not miss a deletion.
+func (t *topic) slowestReaders() (running, all []int64) {
+	for range t.partitions {
+		running, all = append(running, math.MaxInt64), append(all, math.MaxInt64)
+	}
+	n := t.namespace
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	for owner, c := range n.checkpoints {
+		for _, p := range c.Positions {
+			if p.Topic == t.name && int(p.Partition) < len(all) {
+				all[p.Partition] = min(all[p.Partition], p.Offset)
+				if n.epochs[owner] > 0 {
+					running[p.Partition] = min(running[p.Partition], p.Offset)
+				}
+			}
+		}
+	}
+	return running, all
+}
+
+// seqRange gives bounds on the Seqs of the events that topics retain.
+func (n *Namespace) seqRange(topics []string) (floor, ceiling uint64, err error) {
+	floor = math.MaxUint64
+	for _, name := range topics {
+		t, _ := n.findTopic(name)
+		if t == nil {
+			continue
+		}
+		for _, p := range t.partitions {
+			seen := p.visible()
+			oldest, err := p.read(seen.first, 0)
+			if err != nil {
+				return 0, 0, err
+			}
+			if len(oldest.Batches) == 0 {
+				continue
+			}
+			newest, err := p.read(seen.next-1, 0)
+			if err != nil {
+				return 0, 0, err
+			}
+			floor = min(floor, oldest.Batches[0].FirstSeq)
+			if len(newest.Batches) > 0 {
+				ceiling = max(ceiling, newest.Batches[0].LastSeq)
+			} else {
+				ceiling = math.MaxUint64 // compaction has taken the last batch
+			}
+		}
+	}
+	return floor, ceiling, nil
+}
+
+func (c *compaction) run(ctx context.Context) error {
+	p := c.partition
+	// Readers must expect gaps before there are any.
+	if err := p.change(func(e *extent) { e.compactedAt = max(c.now, 1) })(); err != nil {
+		return err
+	}
+	c.seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+	for c.shares, c.share = 1, 0; c.share < c.shares; {
+		c.keys = map[[2]uint64]versions{}
+		err := c.eachBatch(ctx, c.survey)
+		if errors.Is(err, errTooManyKeys) {
+			c.shares, c.share = 2*c.shares, 2*c.share
+			continue
+		}
+		if err == nil {
+			err = c.eachBatch(ctx, c.rewrite)
+		}
+		if err != nil {
+			return err
+		}
+		c.share++
+	}
+	c.keys = nil
+	return p.change(func(e *extent) { e.compactedTo, e.compactedSize = c.to, e.size })()
+}
+
+// eachBatch hands over the batches that lie wholly below c.to, some at a time.
+func (c *compaction) eachBatch(ctx context.Context, visit func([]*log.Batch) error) error {
+	for from := int64(0); ctx.Err() == nil; {
+		f, err := c.partition.read(from, compactionReadSize)
+		batches := f.Batches[:min(len(f.Batches), dropsPerJob)]
+		for len(batches) > 0 && batches[len(batches)-1].LastOffset >= c.to {
+			batches = batches[:len(batches)-1]
+		}
+		if err != nil || len(batches) == 0 {
+			return err
+		}
+		if err := visit(batches); err != nil {
+			return err
+		}
+		from = batches[len(batches)-1].LastOffset + 1
+	}
+	return ctx.Err()
+}
+
+// id stands for an event's key, if this pass is to judge it. Events with no key are never removed.
+func (c *compaction) id(e *event.Event) (id [2]uint64, judged bool) {
+	id = [2]uint64{maphash.Bytes(c.seeds[0], e.Key), maphash.Bytes(c.seeds[1], e.Key)}
+	share, _ := bits.Mul64(id[0], c.shares)
+	return id, e.Key != nil && share == c.share
+}
+
+func (c *compaction) survey(batches []*log.Batch) (err error) {
+	var events []event.Event
+	for _, b := range batches {
+		if events, err = b.Events(events[:0]); err != nil {
+			return err
+		}
+		for i := range events {
+			e := &events[i]
+			if id, judged := c.id(e); judged {
+				v := c.keys[id]
+				if v.newest = e.Seq; e.Seq < c.floor {
+					v.belowFloor = e.Seq
+				}
+				c.keys[id] = v
+			}
+		}
+		if len(c.keys) > maxCompactionKeys {
+			return errTooManyKeys
+		}
+	}
+	return nil
+}
+
+func (c *compaction) keep(e *event.Event) bool {
+	id, judged := c.id(e)
+	if !judged {
+		return true
+	}
+	v, tombstone := c.keys[id], len(e.Body) == 0
+	seen := e.Seq > c.floor && (e.Seq < c.ceiling || !v.hasRow && !tombstone)
+	keep := seen || e.Seq == v.newest || e.Seq == v.belowFloor
+	if tombstone && e.Seq == v.newest && !seen && !v.anyKept {
+		keep = e.Offset >= c.tombstonesTo || c.now < e.Arrived.Add(TombstoneLife)
+	}
+	v.hasRow, v.anyKept = !tombstone, v.anyKept || keep
+	c.keys[id] = v
+	return keep
+}
+
+// rewrite goes from old to new, so a crash cannot leave a version whose tombstone is gone.
+func (c *compaction) rewrite(batches []*log.Batch) error {
+	var (
+		p       = c.partition
+		entries []store.Entry
+		freed   int64
+	)
+	for _, b := range batches {
+		kept, err := b.Keep(c.keep)
+		if err != nil {
+			return err
+		}
+		if kept == b {
+			continue
+		}
+		size := int64(len(b.Marshal()))
+		p.hub().litter.Add(size)
+		freed += size
+		entry := store.Delete(p.batchKey(b.LastOffset, b.Arrived))
+		if kept != nil {
+			stored := kept.Marshal()
+			freed -= int64(len(stored))
+			entry = store.SelfChecked(p.batchKey(b.LastOffset, b.Arrived), stored)
+		}
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return p.change(func(e *extent) { e.size -= freed }, entries...)()
+}

@@ -1,0 +1,121 @@
+package hub
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/store"
+)
+
+type partition struct {
+	topic  *topic
+	number int32
+
+	staged extent
+	extent              // under Hub.mu
+	fresh  []*log.Batch // under Hub.mu: the newest batches, with none missing between them
+
+	purgedTo int64 // belongs to the janitor
+}
+
+// extent is what a partition holds. It is stored, so that an empty partition keeps its offsets.
+type extent struct {
+	first, next int64
+	size        int64 // of the batches, as stored
+
+	// The last compaction: when it began, how far it got, and the size that it left.
+	compactedAt   event.Time
+	compactedTo   int64
+	compactedSize int64
+}
+
+// hasGaps reports whether offsets may be missing for a good reason.
+func (e extent) hasGaps() bool { return e.compactedAt != 0 }
+
+func (p *partition) record() store.Entry {
+	e := p.staged
+	return store.Record(p.key(kindPartition), make(key, 0, 48).
+		i64(e.first).i64(e.next).i64(e.size).i64(int64(e.compactedAt)).i64(e.compactedTo).i64(e.compactedSize))
+}
+
+func (t *topic) loadPartitions() error {
+	return t.namespace.hub.store.Records(t.namespace.key(kindPartition).u64(t.id), func(suffix, value []byte) error {
+		k, f := fields(suffix), fields(value)
+		p := t.partitions[k.u16()]
+		p.extent = extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64()}
+		p.staged = p.extent
+		return nil
+	})
+}
+
+// partition finds a partition. The caller holds Hub.mu.
+func (n *Namespace) partition(topic string, number int32) (*partition, error) {
+	t, err := n.topic(topic)
+	if err != nil {
+		return nil, err
+	}
+	return t.partition(number)
+}
+
+func (t *topic) partition(number int32) (*partition, error) {
+	if number < 0 || int(number) >= len(t.partitions) {
+		return nil, fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, t.name, len(t.partitions)-1, number)
+	}
+	return t.partitions[number], nil
+}
+
+func (n *Namespace) findPartition(topic string, number int32) (*partition, error) {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	return n.partition(topic, number)
+}
+
+func (p *partition) hub() *Hub { return p.topic.namespace.hub }
+
+// visible gives what readers may see now.
+func (p *partition) visible() extent {
+	p.hub().mu.RLock()
+	defer p.hub().mu.RUnlock()
+	return p.extent
+}
+
+func (p *partition) at(offset int64) log.Position {
+	return log.Position{Topic: p.topic.name, Partition: p.number, Offset: offset}
+}
+
+// change stores entries along with a change to the extent, in turn with the
+// commits, and gives a way to wait for it.
+func (p *partition) change(change func(*extent), entries ...store.Entry) (wait func() error) {
+	var after extent
+	return p.hub().store.Start(store.Job{
+		Entries: entries,
+		Weight:  store.EntryWeight,
+		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+			change(&p.staged)
+			after = p.staged
+			return append(entries, p.record()), nil
+		},
+		Done: p.hub().show(func() { p.extent, p.fresh = after, nil }),
+	})
+}
+
+// Bounds implements log.Log.
+func (n *Namespace) Bounds(topic string, partition int32) (first, next int64, err error) {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	p, err := n.partition(topic, partition)
+	if err != nil {
+		return 0, 0, err
+	}
+	return p.first, p.next, nil
+}
+
+// Size is the bytes that a partition's events take as stored, or 0 if there is no such partition.
+func (n *Namespace) Size(topic string, partition int32) int64 {
+	p, err := n.findPartition(topic, partition)
+	if err != nil {
+		return 0
+	}
+	return p.visible().size
+}

@@ -1,0 +1,101 @@
+package hub
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
+)
+
+// AnyPartition, as an event's Partition, leaves the choice to the topic.
+const AnyPartition = -1
+
+// PublishOptions may all be left out.
+type PublishOptions struct {
+	// IdempotencyKey makes a retry safe: the topic stores the events of only the
+	// first call with this key. A call with the same key and other events gets ErrConflict.
+	IdempotencyKey string
+	// Together sends the events that have neither key nor partition to one partition, and not round robin.
+	Together bool
+}
+
+// Published says where events went.
+type Published struct {
+	log.Receipt
+	// Duplicate means that nothing was stored, and the receipt is that of the first call.
+	Duplicate bool
+}
+
+// SetKey gives a topic the function that finds the key of an event that names
+// neither key nor partition, or removes it if nil. A nil result is no key.
+// Several goroutines call it at once, and each result must stay unchanged.
+func (n *Namespace) SetKey(topic string, key func(*event.Event) []byte) {
+	if t, err := n.findTopic(topic); err == nil {
+		t.key.Store(&key)
+	}
+}
+
+// Publish is PublishWith and no options.
+func (n *Namespace) Publish(topic string, events []event.Event) (log.Receipt, error) {
+	published, err := n.PublishWith(topic, events, PublishOptions{})
+	return published.Receipt, err
+}
+
+// PublishWith stores all the events or none, and returns once they are durable.
+// They get consecutive Seqs. An event goes to its Partition or, if that is
+// AnyPartition, to the one for its key. It neither changes nor keeps events.
+func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOptions) (Published, error) {
+	t, err := n.findTopic(topic)
+	if err != nil || len(events) == 0 {
+		return Published{}, err
+	}
+	var p publication
+	if o.IdempotencyKey != "" {
+		if p.claim, err = newClaim(t, o.IdempotencyKey, events); err != nil {
+			return Published{}, err
+		}
+		defer n.receipts.lock(p.claim.id)()
+		if receipt, found, err := n.earlierReceipt(t, p.claim); found || err != nil {
+			return Published{Receipt: receipt, Duplicate: found}, err
+		}
+	}
+	if p.events, p.size, err = t.route(events, o.Together); err != nil {
+		return Published{}, err
+	}
+	receipt, err := t.publish(&p)
+	return Published{Receipt: receipt}, err
+}
+
+// route gives a copy of events in which each has its key and partition, and their size.
+func (t *topic) route(events []event.Event, together bool) (routed []event.Event, total int, err error) {
+	config, keyOf := t.settings(), t.key.Load()
+	turn := int32(AnyPartition)
+	routed = slices.Clone(events)
+	for i := range routed {
+		e := &routed[i]
+		if e.Partition == AnyPartition && e.Key == nil && keyOf != nil && *keyOf != nil {
+			e.Topic = t.name
+			e.Key = (*keyOf)(e)
+		}
+		switch {
+		case e.Partition != AnyPartition:
+			if _, err := t.partition(e.Partition); err != nil {
+				return nil, 0, err
+			}
+		case e.Key != nil:
+			e.Partition = config.Hash.Partition(e.Key, config.Partitions)
+		default:
+			if !together || turn == AnyPartition {
+				turn = int32((t.turn.Add(1) - 1) % uint64(config.Partitions))
+			}
+			e.Partition = turn
+		}
+		size := log.EventSize(e)
+		if config.MaxSize > 0 && size > config.MaxSize {
+			return nil, 0, fmt.Errorf("%w: event %d has %d bytes, and the max_size of topic %q is %d", ErrTooLarge, i+1, size, t.name, config.MaxSize)
+		}
+		total += size
+	}
+	return routed, total, nil
+}

@@ -1,0 +1,253 @@
+package hub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
+)
+
+// Defaults and limits of queues.
+const (
+	DefaultLock     = 30 * time.Second
+	DefaultAttempts = 5
+
+	MaxReceive      = 1000    // events in one Receive, and receipts in one Ack, Nack or Renew
+	MaxReceiveBytes = 4 << 20 // after which a Receive takes no more
+	MaxDelay        = 365 * 24 * time.Hour
+	// MaxUnsettled bounds the events that a queue has taken from its topic and
+	// that are locked, delayed or behind another of their key. At the limit it takes no more.
+	MaxUnsettled = 100_000
+)
+
+// QueueConfig describes a queue.
+type QueueConfig struct {
+	Name string
+	From string // a topic
+	// Filter picks the queue's events; nil takes all. One for which it fails
+	// goes to the failed topic. The queue never calls it twice at once.
+	Filter   func(*event.Event) (bool, error)
+	Lock     time.Duration // 0 is DefaultLock
+	Attempts int           // 0 is DefaultAttempts
+	// FIFO hands out an event only when all earlier ones with its key are settled.
+	// Events with no key count as one key for each partition.
+	FIFO bool
+	// StartLatest passes over what the topic holds when the queue is first declared.
+	StartLatest bool
+}
+
+// FailedTopic names the topic that takes a queue's dead letters.
+func FailedTopic(queue string) string { return queue + ".failed" }
+
+type queues struct {
+	sync.Mutex
+	byName map[string]*Queue
+}
+
+// Queue is a filtered subscription whose events are locked and settled one by one.
+//
+// It copies no events. It stores a cursor in its topic and, for each event
+// before the cursor that is not yet settled, a small message. Events become
+// messages only when a receiver finds none ready, so a backlog costs nothing.
+//
+// A call changes memory under the lock, queues the same change for the disk
+// before it unlocks, and returns once that is durable. The disk therefore
+// passes through the same states as memory, and no caller is told of one that a
+// crash could take back.
+type Queue struct {
+	namespace *Namespace
+	name      string
+
+	mu       sync.Mutex
+	config   QueueConfig
+	closed   bool
+	changed  chan struct{} // closed when a waiting receiver should look again
+	feed     feed          // of the topic
+	redrive  feed          // of the failed topic
+	counts   QueueCounts
+	messages map[messageID]*message
+	ready    messageHeap           // by Seq
+	timed    messageHeap           // locked or delayed, by when that ends
+	lanes    map[uint64][]*message // with FIFO, each key's messages; only the first can become ready
+	dead     []*message            // on their way to the failed topic
+	held     int                   // bytes of the messages' events
+	recent   []event.Event         // the batch that was last read for a message
+
+	unsaved map[messageID]struct{}
+	dirty   bool // something is unsaved, if only a cursor
+}
+
+// QueueCounts is what has become of a queue's events since it was first declared.
+type QueueCounts struct {
+	Delivered int64 `json:"delivered"` // counting each attempt
+	Acked     int64 `json:"acked"`
+	Failed    int64 `json:"failed"`
+	Expired   int64 `json:"expired"` // removed from the topic before they were settled
+}
+
+// QueueStatus is a queue at one moment.
+type QueueStatus struct {
+	QueueConfig
+	QueueCounts
+	// Backlog counts the offsets that the queue has yet to look at. The filter may pass over some.
+	Backlog int64
+	// Of the events that it has looked at and not settled:
+	Waiting, Locked, Delayed int64
+}
+
+// SetQueues makes these the namespace's queues, each going on where one of its
+// name stopped. Others are closed, and keep what they have stored. It declares
+// the failed topics that do not exist.
+func (n *Namespace) SetQueues(configs []QueueConfig) error {
+	n.queues.Lock()
+	defer n.queues.Unlock()
+	for _, c := range configs {
+		if err := n.prepareQueue(c); err != nil {
+			return fmt.Errorf("queue %q: %w", c.Name, err)
+		}
+	}
+	if n.queues.byName == nil {
+		n.queues.byName = map[string]*Queue{}
+	}
+	for _, c := range configs {
+		q := cmp.Or(n.queues.byName[c.Name], &Queue{namespace: n, name: c.Name, changed: make(chan struct{})})
+		c.Lock, c.Attempts = cmp.Or(c.Lock, DefaultLock), cmp.Or(c.Attempts, DefaultAttempts)
+		if err := q.configure(c); err != nil {
+			return fmt.Errorf("queue %q: %w", c.Name, err)
+		}
+		n.queues.byName[c.Name] = q
+	}
+	for name, q := range n.queues.byName {
+		if !slices.ContainsFunc(configs, func(c QueueConfig) bool { return c.Name == name }) {
+			delete(n.queues.byName, name)
+			q.close()
+		}
+	}
+	return n.hub.store.Write() // so that what a closed queue had under way is there to be loaded
+}
+
+func (n *Namespace) prepareQueue(c QueueConfig) error {
+	if err := checkName("queue", c.Name); err != nil {
+		return err
+	}
+	if c.Lock < 0 || c.Attempts < 0 {
+		return fmt.Errorf("%w: lock and attempts cannot be negative", ErrInvalid)
+	}
+	if _, err := n.findTopic(c.From); err != nil {
+		return err
+	}
+	_, err := n.findTopic(FailedTopic(c.Name))
+	if errors.Is(err, log.ErrNoTopic) {
+		err = n.Declare(log.TopicConfig{Name: FailedTopic(c.Name), Partitions: 1})
+	}
+	return err
+}
+
+func (q *Queue) configure(c QueueConfig) error {
+	return q.change(func() error {
+		if q.messages == nil {
+			if err := q.load(); err != nil {
+				return err
+			}
+		}
+		var start Start
+		if c.StartLatest {
+			start = Latest()
+		}
+		q.config = c
+		q.arrange()
+		q.wake()
+		return q.attachFeeds(start)
+	})
+}
+
+func (q *Queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.wake()
+}
+
+func (q *Queue) wake() {
+	close(q.changed)
+	q.changed = make(chan struct{})
+}
+
+// change runs do under the lock, and returns once what it changed is durable.
+func (q *Queue) change(do func() error) error {
+	q.mu.Lock()
+	if q.closed {
+		q.mu.Unlock()
+		return fmt.Errorf("%w: %q", ErrNoQueue, q.name)
+	}
+	err := do()
+	wait := q.save()
+	q.mu.Unlock()
+	return cmp.Or(err, wait())
+}
+
+// Queue finds a queue that SetQueues has declared.
+func (n *Namespace) Queue(name string) (*Queue, error) {
+	n.queues.Lock()
+	defer n.queues.Unlock()
+	if q := n.queues.byName[name]; q != nil {
+		return q, nil
+	}
+	return nil, fmt.Errorf("%w: %q", ErrNoQueue, name)
+}
+
+// Queues lists the queues by name.
+func (n *Namespace) Queues() []*Queue {
+	n.queues.Lock()
+	defer n.queues.Unlock()
+	return slices.SortedFunc(maps.Values(n.queues.byName), func(a, b *Queue) int { return cmp.Compare(a.name, b.name) })
+}
+
+// sweepQueues buries what has run out of attempts, even where nobody receives.
+func (n *Namespace) sweepQueues() error {
+	var errs []error
+	for _, q := range n.Queues() {
+		err := q.change(func() error {
+			q.recent = nil
+			return q.settle()
+		})
+		if !errors.Is(err, ErrNoQueue) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Config gives the queue's settings, with the defaults filled in.
+func (q *Queue) Config() QueueConfig {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.config
+}
+
+// Status describes the queue.
+func (q *Queue) Status() QueueStatus {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	s := QueueStatus{QueueConfig: q.config, QueueCounts: q.counts, Backlog: q.feed.backlog() + q.redrive.redriving()}
+	now := q.now()
+	for _, m := range q.timed.messages {
+		switch {
+		case m.due <= now:
+		case m.nonce != 0:
+			s.Locked++
+		default:
+			s.Delayed++
+		}
+	}
+	s.Waiting = int64(len(q.messages)) - s.Locked - s.Delayed
+	return s
+}
+
+func (q *Queue) now() event.Time { return event.TimeOf(q.namespace.hub.now()) }

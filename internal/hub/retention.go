@@ -1,0 +1,123 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/store"
+)
+
+// retentionStep is how many batches retention weighs at a time, across a topic's partitions.
+const retentionStep = 32 << 10
+
+// aging is a batch as retention sees it.
+type aging struct {
+	partition  *partition
+	lastOffset int64
+	arrived    event.Time
+	size       int64
+}
+
+// retain removes whole batches, oldest first across the partitions, while they
+// are too old or while the rest alone fill the topic's size.
+func (t *topic) retain(ctx context.Context, now event.Time) error {
+	for more := true; more && ctx.Err() == nil; {
+		h := t.namespace.hub
+		h.mu.RLock()
+		config, size := t.config, t.size()
+		h.mu.RUnlock()
+		cutoff, excess := event.MinTime, int64(math.MinInt64/2)
+		if config.Retention > 0 {
+			cutoff = now.Add(-config.Retention)
+		}
+		if config.RetentionSize > 0 {
+			excess = size - config.RetentionSize
+		}
+		if cutoff == event.MinTime && excess <= 0 {
+			break
+		}
+		oldest, cutShort, err := t.oldestBatches(cutoff, excess)
+		if err != nil {
+			return err
+		}
+		due := 0
+		for ; due < len(oldest) && (oldest[due].arrived <= cutoff || oldest[due].size <= excess); due++ {
+			excess -= oldest[due].size
+		}
+		if err := trim(oldest[:due]); err != nil {
+			return err
+		}
+		more = cutShort && due == len(oldest)
+	}
+	return t.purge()
+}
+
+// oldestBatches lists, by arrival, batches that are not after cutoff or may be
+// among the topic's oldest excess bytes. It says so if it left some of those out.
+func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, cutShort bool, err error) {
+	horizon := event.MaxTime // the list is complete up to here
+	for _, p := range t.partitions {
+		seen, room, bytes := p.visible(), retentionStep/len(t.partitions), int64(0)
+		if seen.first == seen.next {
+			continue
+		}
+		err := p.scan(seen.first, func(i store.Item, last int64, arrived event.Time) (bool, error) {
+			if last >= seen.next || arrived > horizon || arrived > cutoff && bytes >= excess {
+				return false, nil
+			}
+			size, err := i.Size()
+			oldest = append(oldest, aging{p, last, arrived, int64(size)})
+			bytes += int64(size)
+			if room--; room == 0 {
+				horizon, cutShort = arrived, true
+			}
+			return room > 0, err
+		})
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	oldest = slices.DeleteFunc(oldest, func(b aging) bool { return b.arrived > horizon })
+	slices.SortStableFunc(oldest, func(a, b aging) int { return cmp.Compare(a.arrived, b.arrived) })
+	return oldest, cutShort, nil
+}
+
+// trim moves each partition's first offset past its batches. Readers never look
+// below that, so it does no harm if the batches outlive a crash or come back.
+func trim(batches []aging) error {
+	cuts := map[*partition]aging{}
+	for _, b := range batches {
+		b.size += cuts[b.partition].size
+		cuts[b.partition] = b
+	}
+	var waits []func() error
+	for p, cut := range cuts {
+		p.hub().litter.Add(cut.size)
+		waits = append(waits, p.change(func(e *extent) {
+			e.first, e.size = cut.lastOffset+1, max(e.size-cut.size, 0)
+			if e.first == e.next {
+				e.size = 0
+			}
+		}))
+	}
+	return waitForAll(waits)()
+}
+
+// purge deletes the batches that lie below their partitions' first offsets.
+func (t *topic) purge() error {
+	var errs []error
+	for _, p := range t.partitions {
+		if first := p.visible().first; first > p.purgedTo {
+			err := p.hub().store.Purge(p.key(kindBatch), p.key(kindBatch).i64(first))
+			if err == nil {
+				p.purgedTo = first
+			}
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

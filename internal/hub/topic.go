@@ -1,0 +1,238 @@
+package hub
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/store"
+)
+
+type topic struct {
+	namespace  *Namespace
+	id         uint64
+	name       string
+	partitions []*partition
+
+	config  log.TopicConfig // under Hub.mu
+	deleted bool            // belongs to the store's loop
+
+	key    atomic.Pointer[func(*event.Event) []byte]
+	turn   atomic.Uint64 // of the round robin
+	joiner joiner
+}
+
+// topicRecord is the stored form of log.TopicConfig.
+type topicRecord struct {
+	Name          string        `json:"name"`
+	Partitions    int32         `json:"partitions"`
+	Hash          log.Hash      `json:"hash,omitempty"`
+	Retention     time.Duration `json:"retention,omitempty"`
+	RetentionSize int64         `json:"retention_size,omitempty"`
+	Compact       bool          `json:"compact,omitempty"`
+	LookedUpBy    []string      `json:"looked_up_by,omitempty"`
+	MaxSize       int           `json:"max_size,omitempty"`
+}
+
+func (n *Namespace) newTopic(id uint64, c log.TopicConfig) *topic {
+	t := &topic{namespace: n, id: id, name: c.Name, config: c}
+	for number := range c.Partitions {
+		t.partitions = append(t.partitions, &partition{topic: t, number: number})
+	}
+	return t
+}
+
+func (n *Namespace) loadTopics() error {
+	prefix := n.key(kindTopic)
+	return n.hub.store.Scan(prefix, prefix, func(i store.Item) (bool, error) {
+		value, err := i.Value()
+		if err != nil {
+			return false, err
+		}
+		f := fields(i.Key()[len(prefix):])
+		id := f.u64()
+		if len(value) == 0 {
+			n.deleted = append(n.deleted, id)
+			return true, nil
+		}
+		var r topicRecord
+		if err := json.Unmarshal(value, &r); err != nil {
+			return false, err
+		}
+		t := n.newTopic(id, log.TopicConfig(r))
+		n.topics[strings.ToLower(t.name)] = t
+		return true, t.loadPartitions()
+	})
+}
+
+// Declare implements log.Log.
+func (n *Namespace) Declare(c log.TopicConfig) error {
+	n.declaring.Lock()
+	defer n.declaring.Unlock()
+	c.LookedUpBy = append([]string(nil), c.LookedUpBy...)
+	t := n.topics[strings.ToLower(c.Name)]
+	var present *log.Topic
+	if t != nil {
+		present = &log.Topic{TopicConfig: t.config, ID: t.id}
+	}
+	switch err := c.Check(present); {
+	case err != nil:
+		return err
+	case t != nil && reflect.DeepEqual(t.config, c):
+		return nil
+	case t == nil && len(n.topics) >= MaxTopics:
+		return fmt.Errorf("%w: a namespace holds %d topics", ErrLimit, MaxTopics)
+	case t == nil:
+		t = n.newTopic(0, c)
+	}
+	value, err := json.Marshal(topicRecord(c))
+	if err != nil {
+		return err
+	}
+	return n.hub.store.Do(store.Job{
+		Weight: store.EntryWeight + store.Record(n.key(kindTopic).u64(0), value).Weight(),
+		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+			if t.id == 0 {
+				n.staged.topics++
+				t.id = n.staged.topics
+			}
+			return append(entries, n.headRecord(), store.Record(n.key(kindTopic).u64(t.id), value)), nil
+		},
+		Done: n.hub.show(func() { t.config, n.topics[strings.ToLower(c.Name)] = c, t }),
+	})
+}
+
+// show gives a job's Done that makes a durable change visible.
+func (h *Hub) show(change func()) func(error) {
+	return func(err error) {
+		if err == nil {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			change()
+		}
+	}
+}
+
+// DeleteTopic removes a topic and all positions in it. Whoever had one there is fenced.
+func (n *Namespace) DeleteTopic(name string) error {
+	n.declaring.Lock()
+	defer n.declaring.Unlock()
+	t, err := n.findTopic(name)
+	if err != nil {
+		return err
+	}
+	if err := n.forgetPositions(name); err != nil {
+		return err
+	}
+	err = n.hub.store.Do(store.Job{
+		Entries: []store.Entry{store.Record(n.key(kindTopic).u64(t.id), nil)},
+		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+			t.deleted = true
+			return entries, nil
+		},
+		Done: n.hub.show(func() {
+			delete(n.topics, strings.ToLower(name))
+			n.deleted = append(n.deleted, t.id)
+			n.hub.litter.Add(t.size())
+		}),
+	})
+	if err != nil {
+		return err
+	}
+	n.watchers.Notify(name)
+	return n.forgetGroupOffsets(t)
+}
+
+// size is the bytes in all partitions. The caller holds Hub.mu.
+func (t *topic) size() (bytes int64) {
+	for _, p := range t.partitions {
+		bytes += p.size
+	}
+	return bytes
+}
+
+// settings gives the topic's present configuration.
+func (t *topic) settings() log.TopicConfig {
+	t.namespace.hub.mu.RLock()
+	defer t.namespace.hub.mu.RUnlock()
+	return t.config
+}
+
+// topic finds a topic by its exact name. The caller holds Hub.mu.
+func (n *Namespace) topic(name string) (*topic, error) {
+	t := n.topics[strings.ToLower(name)]
+	if t == nil || t.name != name {
+		return nil, fmt.Errorf("%w: %q", log.ErrNoTopic, name)
+	}
+	return t, nil
+}
+
+func (n *Namespace) findTopic(name string) (*topic, error) {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	return n.topic(name)
+}
+
+func (n *Namespace) allTopics() []*topic {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	all := make([]*topic, 0, len(n.topics))
+	for _, t := range n.topics {
+		all = append(all, t)
+	}
+	slices.SortFunc(all, func(a, b *topic) int { return cmp.Compare(a.name, b.name) })
+	return all
+}
+
+// topicByID gives nil for a topic that has been deleted.
+func (n *Namespace) topicByID(id uint64) *topic {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	for _, t := range n.topics {
+		if t.id == id {
+			return t
+		}
+	}
+	return nil
+}
+
+// Topic implements log.Log.
+func (n *Namespace) Topic(name string) (log.Topic, error) {
+	t, err := n.findTopic(name)
+	if err != nil {
+		return log.Topic{}, err
+	}
+	return log.Topic{TopicConfig: t.settings(), ID: t.id}, nil
+}
+
+// Resolve finds a topic as an outside client names it: in any case, and never one of Weir's own.
+func (n *Namespace) Resolve(name string) (log.Topic, error) {
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	t := n.topics[strings.ToLower(name)]
+	if t == nil || isInternal(t.name) {
+		return log.Topic{}, fmt.Errorf("%w: %q", log.ErrNoTopic, name)
+	}
+	return log.Topic{TopicConfig: t.config, ID: t.id}, nil
+}
+
+// Topics lists the topics by name, without Weir's own.
+func (n *Namespace) Topics() []log.Topic {
+	var listed []log.Topic
+	for _, t := range n.allTopics() {
+		if !isInternal(t.name) {
+			listed = append(listed, log.Topic{TopicConfig: t.settings(), ID: t.id})
+		}
+	}
+	return listed
+}
+
+func isInternal(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
