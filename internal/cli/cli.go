@@ -1,0 +1,173 @@
+// Package cli is the command line, with one file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/node"
+)
+
+const defaultData = "./weir-data"
+
+// The exit statuses.
+const (
+	exitOK      = 0
+	exitFailure = 1
+	exitMistake = 2 // a wrong call or file
+)
+
+// exit ends a command that has already said all there is to say.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func mistakef(format string, args ...any) error { return admin.Errorf(admin.Invalid, format, args...) }
+
+// app is what all commands share.
+type app struct {
+	*console
+	parts  []flow.Part
+	logger *slog.Logger
+	began  bool // the command line has been understood
+
+	data, namespace string
+	memory          size
+	logLevel        slog.Level
+	logJSON         bool
+}
+
+// Main runs the process's command line, and returns its exit status.
+func Main(parts []flow.Part) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	a := &app{console: newConsole(cancel), parts: parts, memory: node.DefaultMemory}
+	root, err := a.root()
+	if err != nil {
+		a.sayf("weir: %v", err)
+		return exitFailure
+	}
+	command, err := root.ExecuteContextC(ctx)
+	return a.conclude(command, err)
+}
+
+// root gives all commands or, in an executable that holds a Weir file, the one that runs it.
+func (a *app) root() (*cobra.Command, error) {
+	built, err := embeddedFile()
+	if err != nil {
+		return nil, err
+	}
+	root := &cobra.Command{Use: "weir", Short: "An event hub and stream processor"}
+	if built != nil {
+		root = a.builtCommand(*built)
+	} else {
+		root.AddCommand(
+			a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
+			a.publishCommand(), a.consumeCommand(), a.statusCommand(), a.topicsCommand(), a.stateCommand(),
+			a.flushCommand(), a.redriveCommand(), a.schemaCommand(), a.versionCommand(),
+		)
+	}
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.data, "data", defaultData, "the data folder, `DIR`")
+	flags.TextVar(&a.logLevel, "log-level", slog.LevelInfo, "log from this `LEVEL` on: debug, info, warn or error")
+	flags.BoolVar(&a.logJSON, "log-json", false, "write the log as JSON Lines")
+	root.PersistentPreRunE = a.begin
+	return root, nil
+}
+
+func (a *app) begin(command *cobra.Command, _ []string) error {
+	if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+		return err
+	}
+	if a.data == "" {
+		return errors.New("--data needs the name of a folder")
+	}
+	a.began = true
+	options := &slog.HandlerOptions{Level: a.logLevel}
+	a.logger = slog.New(slog.NewTextHandler(a.stderr, options))
+	if a.logJSON {
+		a.logger = slog.New(slog.NewJSONHandler(a.stderr, options))
+	}
+	return nil
+}
+
+// conclude reports how a command ended.
+func (a *app) conclude(command *cobra.Command, err error) int {
+	a.endBar()
+	if err == nil || a.readerGone.Load() {
+		return exitOK
+	}
+	if status, ok := errors.AsType[exit](err); ok {
+		return int(status)
+	}
+	switch code := admin.CodeOf(err); {
+	case !a.began:
+		a.sayf("weir: %v\nUsage: %s\nSee %s --help.", err, command.UseLine(), command.CommandPath())
+		return exitMistake
+	case errors.Is(err, context.Canceled):
+		a.sayf("weir: interrupted")
+	case code == admin.Invalid || code == admin.NotFound || code == admin.Conflict:
+		a.sayf("weir: %v", err)
+		return exitMistake
+	default:
+		a.sayf("weir: %v", err)
+	}
+	return exitFailure
+}
+
+func (a *app) options() node.Options {
+	return node.Options{Dir: a.data, Parts: a.parts, Memory: int64(a.memory), Logger: a.logger, Stdin: os.Stdin, Stdout: a.stdout}
+}
+
+// hub reaches a namespace. Its Do may call ask again; see [node.Visitor.Do].
+type hub interface {
+	Do(ctx context.Context, ask func(admin.Admin) error) error
+	Close() error
+}
+
+// reaches adds the flags of a command that works on a namespace.
+func (a *app) reaches(command *cobra.Command) *cobra.Command {
+	command.PersistentFlags().StringVar(&a.namespace, "namespace", "", "the namespace, `NAME`, if there are several")
+	return command
+}
+
+// reach is the one place that decides how commands get to a namespace.
+func (a *app) reach(create bool) (hub, error) { return node.Visit(a.options(), a.namespace, create) }
+
+// ask is for a command that makes one call to an existing store.
+func (a *app) ask(ctx context.Context, ask func(admin.Admin) error) error {
+	h, err := a.reach(false)
+	if err != nil {
+		return err
+	}
+	return errors.Join(h.Do(ctx, ask), h.Close())
+}
+
+// takes checks the number of a command's arguments. most is -1 for any.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return errors.New("an argument is missing")
+		case most >= 0 && len(args) > most:
+			return fmt.Errorf("%q is one argument too many", args[most])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/segmentio/encoding/json"
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+)
+
+func (a *app) consumeCommand() *cobra.Command {
+	var (
+		request   admin.Consume
+		partition int32
+		meta      bool
+	)
+	command := &cobra.Command{
+		Use:   "consume TOPIC",
+		Short: "Print a topic's events",
+		Long:  "Print a topic's bodies, one a line and in arrival order, from the oldest to the present end.",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			request.Topic = args[0]
+			if command.Flags().Changed("partition") {
+				request.Partition = &partition
+			}
+			return a.consume(command.Context(), request, meta)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVarP(&request.Follow, "follow", "f", false, "wait for new events, until stopped")
+	flags.StringVar(&request.From, "from", admin.Earliest, "start at `PLACE`: earliest, latest, an offset, or a time of arrival")
+	flags.Int32Var(&partition, "partition", 0, "read only partition `N`")
+	flags.BoolVar(&meta, "meta", false, "print each event as JSON, with its partition, offset, key, times and headers")
+	return a.reaches(command)
+}
+
+func (a *app) consume(ctx context.Context, request admin.Consume, meta bool) error {
+	consumer := admin.Consumer{Started: func(admin.Cursor, uint64) {}, Events: a.printer(meta), Notice: a.notice}
+	bookmark := admin.NewBookmark(request)
+	err := a.ask(ctx, func(namespace admin.Admin) error {
+		request, consumer := bookmark.Resume(consumer)
+		return namespace.Consume(ctx, request, consumer)
+	})
+	if request.Follow && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func (a *app) notice(message string) { a.sayf("weir: %s", message) }
+
+// printer writes events to stdout, one a line.
+func (a *app) printer(meta bool) func([]event.Event) error {
+	var lines []byte
+	return func(events []event.Event) error {
+		lines = lines[:0]
+		for i := range events {
+			if meta {
+				lines = admin.AppendRecord(lines, &events[i])
+			} else {
+				lines = appendLine(lines, events[i].Body)
+			}
+		}
+		_, err := a.stdout.Write(lines)
+		return err
+	}
+}
+
+// appendLine keeps a body on one line in the way of the stdout sink, whose output a replay must repeat.
+func appendLine(dst, body []byte) []byte {
+	if bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 {
+		return append(append(dst, body...), '\n')
+	}
+	if compact := bytes.NewBuffer(dst); json.Compact(compact, body) == nil {
+		return append(compact.Bytes(), '\n')
+	}
+	return append(json.AppendEscape(dst, string(body), 0), '\n')
+}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func (a *app) flushCommand() *cobra.Command {
+	return a.reaches(&cobra.Command{
+		Use:   "flush [PIPELINE...]",
+		Short: "Emit all open windows",
+		Long: `Emit all that is open in the pipelines and in those downstream, or in all pipelines.
+
+The clocks stay where they are, so a later event opens its window again. When no
+file is running, the rows wait in their topics for the sinks of the next run.`,
+		RunE: func(command *cobra.Command, pipelines []string) error {
+			ctx := command.Context()
+			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Flush(ctx, pipelines) })
+		},
+	})
+}

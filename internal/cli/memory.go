@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"runtime/pprof"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+)
+
+const (
+	minMemory = 64 << 10
+	// overhead is what the process may take beyond --memory before it collects garbage harder.
+	overhead = 256 << 20
+	// garbageRoom is the least garbage that may gather between two collections.
+	garbageRoom = 64 << 20
+)
+
+// size is a flag in bytes, written like 256MB.
+type size int64
+
+func (s *size) String() string { return bytesText(int64(*s)) }
+func (s *size) Type() string   { return "SIZE" }
+
+func (s *size) Set(text string) error {
+	binary := strings.NewReplacer("KB", "KIB", "MB", "MIB", "GB", "GIB", "TB", "TIB").Replace(strings.ToUpper(text))
+	n, err := humanize.ParseBytes(binary)
+	if err != nil || n < minMemory || n > math.MaxInt64/2 {
+		return errors.New("write it like 256MB or 2GB, and no less than 64KB")
+	}
+	*s = size(n)
+	return nil
+}
+
+// tuned adds --memory and --cpuprofile to a command that runs pipelines.
+func (a *app) tuned(command *cobra.Command) *cobra.Command {
+	flags := command.Flags()
+	flags.Var(&a.memory, "memory", "how much of the pipelines' state stays in memory; the rest is on disk")
+	profile := flags.String("cpuprofile", "", "write a CPU profile to `FILE`")
+	flags.Lookup("cpuprofile").Hidden = true
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		tuneCollector(int64(a.memory))
+		if *profile == "" {
+			return run(command, args)
+		}
+		file, err := os.Create(*profile)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if err := pprof.StartCPUProfile(file); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+		return run(command, args)
+	}
+	return command
+}
+
+// tuneCollector leaves alone what GOGC and GOMEMLIMIT have set.
+func tuneCollector(memory int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memory + overhead)
+	}
+	if os.Getenv("GOGC") == "" {
+		pace(0)
+	}
+}
+
+// pace sets when the next collection comes, and runs again after it. Events
+// make garbage fast beside a small live heap, so Go's own rule, to collect when
+// the heap has doubled, would collect all the time; with large state it would
+// take twice the memory. The heap may grow by garbageRoom, or by half if that is more.
+func pace(current int) {
+	const smallestHeap = 4 << 20 // Go paces a smaller one as if it had this size
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	percent := int(max(50, 100*garbageRoom/max(live[0].Value.Uint64(), smallestHeap)))
+	if percent != current {
+		debug.SetGCPercent(percent)
+	}
+	runtime.AddCleanup(new(*int), pace, percent)
+}

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func (a *app) redriveCommand() *cobra.Command {
+	return a.reaches(&cobra.Command{
+		Use:   "redrive PART",
+		Short: "Feed a pipeline or sink the events that it failed",
+		Long: `Feed a pipeline or sink the events in PART.failed that it has not been fed before.
+
+No other reader sees them again. When no file is running, they wait for the next run.`,
+		Args: takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			return a.ask(ctx, func(namespace admin.Admin) error {
+				count, err := namespace.Redrive(ctx, args[0])
+				if err == nil {
+					a.sayf("Handed %s back to %s.", counted(count, "failed event"), args[0])
+				}
+				return err
+			})
+		},
+	})
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/plan"
+)
+
+// runner is one call of weir run.
+type runner struct {
+	*app
+	files                      []file
+	choices                    node.Choices
+	temp, noFlush, keepRunning bool
+}
+
+func (a *app) runCommand() *cobra.Command {
+	return a.running(filesAt, &cobra.Command{
+		Use:   "run FILE...",
+		Short: "Run Weir files",
+		Long: `Run Weir files, each a namespace of its own.
+
+With no listener and only finite sources, a file runs to its end and is flushed.
+Otherwise it runs until SIGINT or SIGTERM, which stop it cleanly and flush
+nothing. SIGHUP reloads the files. The next run goes on where this one stopped.`,
+		Args: takes(1, -1),
+	})
+}
+
+// running makes command run the files that its arguments stand for.
+func (a *app) running(files func(args []string) []file, command *cobra.Command) *cobra.Command {
+	r := &runner{app: a}
+	flags := command.Flags()
+	flags.BoolVar(&r.temp, "temp", false, "use a throwaway data folder")
+	flags.BoolVar(&r.noFlush, "no-flush", false, "leave windows open for the next run")
+	flags.BoolVar(&r.keepRunning, "keep-running", false, "go on when the sources have ended, to take what is published")
+	flags.StringSliceVar(&r.choices.Only, "only", nil, "run only the source, pipeline or sink `NAME`; may be repeated")
+	flags.StringSliceVar(&r.choices.Reset, "reset", nil, "drop the state and position of `PIPELINE`; may be repeated")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if r.temp && command.Flags().Changed("data") {
+			return mistakef("--temp makes a data folder of its own: leave out either it or --data")
+		}
+		r.files = files(args)
+		return r.run(command.Context())
+	}
+	return a.tuned(command)
+}
+
+func (r *runner) run(ctx context.Context) error {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+
+	plans, err := r.load(r.files...)
+	if err != nil {
+		return err
+	}
+	if r.temp {
+		if r.data, err = os.MkdirTemp("", "weir-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(r.data)
+	}
+	began := time.Now()
+	run, err := node.Start(ctx, r.options(), plans, r.choices)
+	if err != nil {
+		return err
+	}
+
+	attending, dismiss := context.WithCancel(ctx)
+	var attendants sync.WaitGroup
+	attendants.Go(func() { r.reloadOn(attending, hangUps, run) })
+	attendants.Go(func() { r.showProgress(attending, run) })
+	err = r.wait(ctx, run, plans)
+	dismiss()
+	attendants.Wait()
+
+	ended := err == nil
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = nil // a stop that was asked for
+	}
+	reports, closeErr := run.Close(ctx)
+	r.summarize(reports, ended, time.Since(began))
+	if err != nil {
+		return err
+	}
+	return closeErr
+}
+
+// wait returns nil when the files have run to their end.
+func (r *runner) wait(ctx context.Context, run *node.Run, plans []*plan.Plan) error {
+	endless := r.keepRunning || slices.ContainsFunc(plans, func(p *plan.Plan) bool { return !node.Finite(p) })
+	if endless {
+		r.logger.Info("running until stopped", "data", r.data)
+	}
+	if !r.keepRunning {
+		if err := run.Drain(ctx, !r.noFlush); err != nil || !endless {
+			return err
+		}
+	}
+	return run.Watch(ctx)
+}
+
+func (r *runner) reloadOn(ctx context.Context, hangUps <-chan os.Signal, run *node.Run) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-hangUps:
+		}
+		for i, f := range r.files {
+			plans, err := r.load(f)
+			if err != nil {
+				r.logger.Error("the file has mistakes, so the old one goes on running", "file", f.Path)
+			} else if err := run.Reload(ctx, i, plans[0]); err != nil {
+				r.logger.Error("the file was refused, so the old one goes on running", "file", f.Path, "cause", err)
+			} else {
+				r.logger.Info("reloaded", "file", f.Path)
+			}
+		}
+	}
+}
+
+const progressInterval = 150 * time.Millisecond
+
+// showProgress follows the finite sources until all have ended.
+func (r *runner) showProgress(ctx context.Context, run *node.Run) {
+	if !r.startBar("reading") {
+		return
+	}
+	defer r.endBar()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(progressInterval):
+		}
+		reports, _ := run.Reports() // a fault that matters ends the run
+		done, total := sourceProgress(reports)
+		if total > 0 && done == total {
+			return
+		}
+		r.moveBar(done, total)
+	}
+}
+
+// sourceProgress weighs all sources alike, as each has a unit of its own.
+func sourceProgress(reports []node.Report) (done, total int64) {
+	for _, report := range reports {
+		for _, part := range report.Parts {
+			if part.Size > 0 {
+				done += int64(float64(min(part.Done, part.Size)) / float64(part.Size) * barSteps)
+				total += barSteps
+			}
+		}
+	}
+	return done, total
+}

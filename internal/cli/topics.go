@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func (a *app) topicsCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "topics",
+		Short: "List, create and delete topics",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			var topics []admin.Topic
+			err := a.ask(command.Context(), func(namespace admin.Admin) (err error) {
+				topics, err = namespace.Topics(command.Context())
+				return err
+			})
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return writeJSON(a.stdout, topics)
+			}
+			return writeTopics(a.stdout, topics)
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each partition's offsets")
+	command.AddCommand(a.createTopicCommand(), a.deleteTopicCommand())
+	return a.reaches(command)
+}
+
+func (a *app) createTopicCommand() *cobra.Command {
+	var topic admin.NewTopic
+	command := &cobra.Command{
+		Use:   "create TOPIC",
+		Short: "Create a topic that no file declares",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			topic.Name = args[0]
+			h, err := a.reach(true)
+			if err != nil {
+				return err
+			}
+			err = h.Do(ctx, func(namespace admin.Admin) error { return namespace.CreateTopic(ctx, topic) })
+			return errors.Join(err, h.Close())
+		},
+	}
+	command.Flags().Int32Var(&topic.Partitions, "partitions", 1, "give it `N` partitions, for good")
+	return command
+}
+
+func (a *app) deleteTopicCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "delete TOPIC",
+		Short: "Delete a topic that no file declares, with all its events",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.DeleteTopic(ctx, args[0]) })
+		},
+	}
+}
+
+func writeTopics(w io.Writer, topics []admin.Topic) error {
+	lines := newTable(w)
+	lines.row("TOPIC", "PARTITIONS", "EVENTS", "STORED", "KEPT")
+	for _, topic := range topics {
+		lines.row(topic.Name, strconv.Itoa(len(topic.Partitions)), humanize.Comma(topic.Events), bytesText(topic.Bytes), keptText(topic))
+	}
+	return lines.Flush()
+}
+
+func keptText(topic admin.Topic) string {
+	const day = 24 * time.Hour
+	var limits []string
+	switch age := time.Duration(topic.Retention * float64(time.Second)); {
+	case age == 0:
+	case age%day == 0:
+		limits = append(limits, strconv.Itoa(int(age/day))+"d")
+	default:
+		limits = append(limits, age.String())
+	}
+	if topic.RetentionSize > 0 {
+		limits = append(limits, bytesText(topic.RetentionSize))
+	}
+	if topic.Compact {
+		limits = append(limits, "newest of each key")
+	}
+	if len(limits) == 0 {
+		return "forever"
+	}
+	return strings.Join(limits, ", ")
+}

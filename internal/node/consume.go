@@ -1,0 +1,172 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+// delivery is one step of a read, to be carried out on the caller's goroutine.
+type delivery func(admin.Consumer) error
+
+// Consume reads on a goroutine of its own, so that a consumer who is stuck,
+// as on a full pipe, does not keep the node from closing.
+func (ns *namespace) Consume(ctx context.Context, request admin.Consume, to admin.Consumer) error {
+	ctx, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(ns.node.leaving, func() { stop(errLeaving()) })()
+
+	deliveries := make(chan delivery)
+	var readErr error
+	go func() {
+		defer close(deliveries)
+		defer done()
+		readErr = ns.read(ctx, request, deliveries)
+	}()
+	for deliver := range deliveries {
+		if err := deliver(to); err != nil {
+			return err
+		}
+	}
+	return readErr
+}
+
+func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries chan<- delivery) error {
+	send := func(d delivery) error {
+		select {
+		case deliveries <- d:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	topic, err := ns.find(request.Topic)
+	if err != nil {
+		return err
+	}
+	changed, unwatch := ns.log.Watch(topic.Name)
+	defer unwatch()
+	from, err := ns.locate(topic, request)
+	if err != nil {
+		return err
+	}
+	before := request.Before
+	if before == 0 && !request.Follow {
+		before = ns.log.Head()
+	}
+	cursor := admin.Cursor{}
+	for _, position := range from {
+		cursor[position.Partition] = position.Offset
+	}
+	if err := send(func(to admin.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
+		return err
+	}
+	reader := log.NewReader(ns.log, from, log.ReadOptions{Until: before})
+	for ctx.Err() == nil {
+		chunk, err := reader.Next()
+		switch {
+		case err != nil:
+			return classify(err)
+		case chunk == nil && !request.Follow:
+			return nil
+		case chunk == nil:
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		events, err := chunk.Events(nil)
+		if err != nil {
+			return err
+		}
+		if err := send(func(to admin.Consumer) error { return deliver(to, chunk.Expired, events) }); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func deliver(to admin.Consumer, expired []log.Expiry, events []event.Event) error {
+	for _, gap := range expired {
+		to.Notice(fmt.Sprintf("%d events of partition %d have expired; going on from offset %d", gap.Count, gap.Partition, gap.Offset))
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	return to.Events(events)
+}
+
+// locate finds where a read starts in each of its partitions.
+func (ns *namespace) locate(topic log.Topic, request admin.Consume) ([]log.Position, error) {
+	start, cursor, err := parseFrom(request.From)
+	if err != nil {
+		return nil, err
+	}
+	positions, err := ns.log.Positions(topic.Name, start)
+	if err != nil {
+		return nil, classify(err)
+	}
+	for partition, offset := range cursor {
+		if err := checkPartition(topic, partition); err != nil {
+			return nil, err
+		}
+		positions[partition].Offset = offset
+	}
+	if only := request.Partition; only != nil {
+		if err := checkPartition(topic, *only); err != nil {
+			return nil, err
+		}
+		return positions[*only:][:1], nil
+	}
+	return positions, nil
+}
+
+func checkPartition(topic log.Topic, partition int32) error {
+	if partition < 0 || partition >= topic.Partitions {
+		return admin.Errorf(admin.Invalid, "the topic %q has no partition %d: they go from 0 to %d", topic.Name, partition, topic.Partitions-1)
+	}
+	return nil
+}
+
+// parseFrom gives a start for all partitions, and offsets that replace it in some.
+func parseFrom(from string) (start hub.Start, cursor admin.Cursor, err error) {
+	switch from {
+	case "", admin.Earliest:
+		return start, nil, nil
+	case admin.Latest:
+		return hub.Latest(), nil, nil
+	}
+	if offset, err := strconv.ParseInt(from, 10, 64); err == nil {
+		if offset < 0 {
+			return start, nil, admin.Errorf(admin.Invalid, "cannot read from %d: offsets start at 0", offset)
+		}
+		return hub.AtOffset(offset), nil, nil
+	}
+	if cursor, ok := admin.ParseCursor(from); ok {
+		return start, cursor, nil
+	}
+	arrived, err := parseTime(from)
+	if err != nil {
+		return start, nil, admin.Errorf(admin.Invalid, "cannot read from %q: give earliest, latest, an offset, or a time like 2026-03-04T09:30:00Z", from)
+	}
+	return hub.AtTime(arrived), nil, nil
+}
+
+func parseTime(text string) (event.Time, error) {
+	parser, err := event.NewTimeParser("", time.UTC)
+	if err != nil {
+		return 0, err
+	}
+	return parser.Parse(event.String(text))
+}

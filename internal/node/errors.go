@@ -1,0 +1,30 @@
+package node
+
+import (
+	"errors"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
+)
+
+// classify gives a code to those errors of the engine and the hub that are the caller's to mend.
+func classify(err error) error {
+	_, misfit := errors.AsType[*engine.Misfit](err)
+	var code admin.Code
+	switch {
+	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
+		code = admin.Conflict
+	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart):
+		code = admin.NotFound
+	case errors.Is(err, hub.ErrInvalid):
+		code = admin.Invalid
+	case errors.Is(err, hub.ErrTooLarge):
+		code = admin.TooLarge
+	default:
+		return err
+	}
+	return admin.Errorf(code, "%v", err)
+}

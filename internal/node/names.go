@@ -1,0 +1,67 @@
+package node
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/plan"
+)
+
+// maxNamesListed keeps a message short.
+const maxNamesListed = 20
+
+// mustKnow refuses the first of names that is not known, and says what might be meant.
+func mustKnow(kind string, known []string, names ...string) error {
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return admin.Errorf(admin.NotFound, "there is no %s %q%s", kind, name, suggest(name, known))
+		}
+	}
+	return nil
+}
+
+func suggest(name string, known []string) string {
+	if len(known) == 0 {
+		return ""
+	}
+	nearest := slices.MinFunc(known, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
+	switch {
+	case levenshtein.ComputeDistance(name, nearest) <= 2:
+		return `: did you mean "` + nearest + `"?`
+	case len(known) <= maxNamesListed:
+		return ": choose among " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
+	}
+	return ""
+}
+
+func among(names, known []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(known, name) })
+}
+
+func pipelineNames(p *plan.Plan) (names []string) {
+	for _, pipeline := range p.Pipelines {
+		names = append(names, pipeline.Name)
+	}
+	return names
+}
+
+func readerNames(p *plan.Plan) []string {
+	names := pipelineNames(p)
+	for _, sink := range p.Sinks {
+		names = append(names, sink.Name)
+	}
+	return names
+}
+
+func partNames(p *plan.Plan) []string {
+	names := readerNames(p)
+	for _, source := range p.Sources {
+		names = append(names, source.Name)
+	}
+	return names
+}

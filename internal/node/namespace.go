@@ -1,0 +1,197 @@
+package node
+
+import (
+	"context"
+	"sync"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+)
+
+// namespace is the [admin.Admin] of the process that has the store.
+type namespace struct {
+	node    *Node
+	name    string
+	log     *hub.Namespace
+	engine  *engine.Engine
+	running bool // set before any call can come
+
+	changing sync.Mutex // held while the engine takes another plan; comes before mu
+
+	mu     sync.Mutex
+	plan   *plan.Plan // nil until one is loaded or restored
+	loaded bool       // the engine has plan
+}
+
+func newNamespace(n *Node, name string, memory int64) (*namespace, error) {
+	topics, err := n.hub.Namespace(name)
+	if err != nil {
+		return nil, err
+	}
+	o := n.options
+	if name != defaultNamespace {
+		o.Logger = o.Logger.With("namespace", name)
+	}
+	options := engine.Options{Log: topics, Memory: memory, Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout}
+	return &namespace{node: n, name: name, log: topics, engine: engine.New(options)}, nil
+}
+
+func (ns *namespace) current() *plan.Plan {
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	return ns.plan
+}
+
+// load gives the engine a file's plan, and remembers it for commands that have no file.
+func (ns *namespace) load(p *plan.Plan, reset []string) error {
+	ns.changing.Lock()
+	defer ns.changing.Unlock()
+	if err := ns.engine.Load(p, reset); err != nil {
+		return classify(err)
+	}
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	ns.setPlan(p)
+	ns.loaded = true
+	return ns.remember(storedOf(p))
+}
+
+// setPlan needs ns.mu.
+func (ns *namespace) setPlan(p *plan.Plan) {
+	if ns.plan != nil {
+		for name := range ns.plan.Topics {
+			if p.Topics[name] == nil {
+				ns.log.SetKey(name, nil)
+			}
+		}
+	}
+	for name, topic := range p.Topics {
+		ns.log.SetKey(name, keyFunction(topic))
+	}
+	ns.plan = p
+}
+
+// keyFunction gives no key where the expression fails, as a topic refuses no event for its content.
+func keyFunction(topic *plan.Topic) func(*event.Event) []byte {
+	if topic.Key == nil {
+		return nil
+	}
+	rows := sync.Pool{New: func() any { return topic.KeyLayout.NewRow() }}
+	return func(e *event.Event) []byte {
+		row, _ := rows.Get().(*event.Row)
+		defer rows.Put(row)
+		row.Load(e)
+		key, err := topic.Key.Eval(row)
+		if err != nil {
+			return nil
+		}
+		return key.Bytes()
+	}
+}
+
+// defined gives the plan that runs here, else the one that last did, else nil.
+func (ns *namespace) defined() (*plan.Plan, error) {
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	if ns.plan != nil {
+		return ns.plan, nil
+	}
+	s, err := ns.recall()
+	if err != nil || s.Definition == nil {
+		return nil, err
+	}
+	p, err := ns.restore(s)
+	if err == nil {
+		ns.setPlan(p)
+	}
+	return p, err
+}
+
+// ready is like defined, and makes sure that the engine has the plan.
+func (ns *namespace) ready() (*plan.Plan, error) {
+	if p, err := ns.defined(); p == nil {
+		return nil, err
+	}
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	if !ns.loaded {
+		if err := ns.engine.Load(ns.plan, nil); err != nil {
+			return nil, classify(err)
+		}
+		ns.loaded = true
+	}
+	return ns.plan, nil
+}
+
+// withPlan is for calls that make no sense before a file has been run.
+func (ns *namespace) withPlan(ctx context.Context, call func(context.Context, *plan.Plan) error) error {
+	ctx, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	p, err := ns.ready()
+	switch {
+	case err != nil:
+		return err
+	case p == nil:
+		return admin.Errorf(admin.NotFound, "there are no pipelines in %s: no file has been run there", ns.node.folder)
+	}
+	return classify(call(ctx, p))
+}
+
+func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return admin.Status{}, err
+	}
+	defer done()
+	p, err := ns.ready()
+	if err != nil {
+		return admin.Status{}, err
+	}
+	s := admin.Status{Namespace: ns.name, Defined: p != nil, Running: ns.running, Parts: []status.Part{}}
+	if s.Topics, err = ns.describeAll(); err != nil || p == nil {
+		return s, err
+	}
+	parts, err := ns.engine.Status()
+	s.Parts = append(s.Parts, parts...)
+	return s, err
+}
+
+func (ns *namespace) Flush(ctx context.Context, names []string) error {
+	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
+		if err := mustKnow("pipeline", pipelineNames(p), names...); err != nil {
+			return err
+		}
+		if !ns.running { // the engine starts and stops the pipelines just for this
+			ns.changing.Lock()
+			defer ns.changing.Unlock()
+		}
+		return ns.engine.Flush(ctx, names)
+	})
+}
+
+func (ns *namespace) State(ctx context.Context, pipeline string, key *string, yield func([]byte) error) error {
+	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
+		if err := mustKnow("pipeline", pipelineNames(p), pipeline); err != nil {
+			return err
+		}
+		return ns.engine.State(ctx, pipeline, key, yield)
+	})
+}
+
+func (ns *namespace) Redrive(ctx context.Context, part string) (count int64, err error) {
+	err = ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
+		if err := mustKnow("pipeline or sink", readerNames(p), part); err != nil {
+			return err
+		}
+		count, err = ns.engine.Redrive(ctx, part)
+		return err
+	})
+	return count, err
+}

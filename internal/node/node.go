@@ -1,0 +1,152 @@
+// Package node is the wiring of a Weir process: it opens a data folder, gives
+// each namespace an engine, and answers other processes through a socket.
+package node
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/pipelines"
+)
+
+// DefaultMemory is the budget for pipelines' state, unless one is given.
+const DefaultMemory = 256 << 20
+
+// defaultNamespace is that of a file which names none.
+const defaultNamespace = "default"
+
+// Options is what a process brings to a data folder. All fields must be set.
+type Options struct {
+	Dir    string
+	Parts  []flow.Part
+	Memory int64
+	Logger *slog.Logger
+	Stdin  io.Reader
+	Stdout io.Writer
+}
+
+// Language says how to read Weir files under these options.
+func (o Options) Language(env func(string) (string, bool)) pipelines.Options {
+	return pipelines.Options{Parts: o.Parts, Env: env, Warn: func(place, message string) {
+		o.Logger.Warn(message, "at", place)
+	}}
+}
+
+// Node is an open data folder.
+//
+// Every call into a namespace passes enter. Once leaving has ended no new call
+// gets in, and reads of topics stop, as their callers can go on elsewhere. All
+// other calls may finish, unless aborting ends too. Only then is the store closed.
+type Node struct {
+	options Options
+	folder  folder
+	hub     *hub.Hub
+	socket  *socket
+
+	leaving, aborting context.Context
+	leave, abort      context.CancelFunc
+	calls             sync.WaitGroup
+
+	mu         sync.Mutex // guards what follows, and orders enter and leave
+	namespaces map[string]*namespace
+	hosted     []*namespace // those whose files run here
+}
+
+// open fails with hub.ErrLocked if another process holds the folder.
+func open(o Options) (*Node, error) {
+	n := &Node{options: o, folder: folder(o.Dir), namespaces: map[string]*namespace{}}
+	var err error
+	if n.hub, err = hub.Open(n.folder.store(), hub.Options{Logger: o.Logger}); err != nil {
+		return nil, err
+	}
+	n.leaving, n.leave = context.WithCancel(context.Background())
+	n.aborting, n.abort = context.WithCancel(context.Background())
+	return n, nil
+}
+
+// Admin gives the namespace of that name or, if it is empty, the only one.
+func (n *Node) Admin(name string) (admin.Admin, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.leaving.Err() != nil {
+		return nil, errLeaving()
+	}
+	known := slices.Concat(n.hub.Namespaces(), slices.Collect(maps.Keys(n.namespaces)))
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
+	switch {
+	case name != "" && len(known) > 0 && !slices.Contains(known, name):
+		return nil, admin.Errorf(admin.NotFound, "%s has no namespace %q: it has %s", n.folder, name, strings.Join(known, ", "))
+	case name != "":
+	case len(n.hosted) == 1:
+		name = n.hosted[0].name
+	case len(known) == 0:
+		name = defaultNamespace
+	case len(known) == 1:
+		name = known[0]
+	default:
+		return nil, admin.Errorf(admin.Invalid, "%s has the namespaces %s: pick one with --namespace", n.folder, strings.Join(known, ", "))
+	}
+	return n.namespace(name, n.options.Memory)
+}
+
+// namespace needs n.mu.
+func (n *Node) namespace(name string, memory int64) (*namespace, error) {
+	if ns, ok := n.namespaces[name]; ok {
+		return ns, nil
+	}
+	ns, err := newNamespace(n, name, memory)
+	if err == nil {
+		n.namespaces[name] = ns
+	}
+	return ns, err
+}
+
+// enter keeps the store open until done is called.
+func (n *Node) enter(ctx context.Context) (_ context.Context, done func(), err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.leaving.Err() != nil {
+		return nil, nil, errLeaving()
+	}
+	n.calls.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(n.aborting, cancel)
+	return ctx, func() { stop(); cancel(); n.calls.Done() }, nil
+}
+
+func errLeaving() error { return admin.Errorf(admin.Unavailable, "the hub is closing") }
+
+// stop ends all calls, by force once ctx is done, and then the engines.
+func (n *Node) stop(ctx context.Context) error {
+	n.mu.Lock()
+	n.leave()
+	n.mu.Unlock()
+
+	spare := context.AfterFunc(ctx, func() {
+		n.abort()
+		n.socket.hangUp()
+	})
+	n.calls.Wait()
+	spare()
+	n.socket.close()
+	n.abort()
+
+	var errs []error
+	for _, ns := range n.namespaces {
+		errs = append(errs, ns.engine.Stop())
+	}
+	return errors.Join(errs...)
+}
+
+func (n *Node) close(ctx context.Context) error {
+	return errors.Join(n.stop(ctx), n.hub.Close())
+}

@@ -1,0 +1,171 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+)
+
+const progressInterval = 100 * time.Millisecond
+
+func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.Replayer) (counts status.Counts, err error) {
+	ctx, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return counts, err
+	}
+	defer done()
+	p, err := ns.replayPlan(request)
+	if err != nil {
+		return counts, err
+	}
+	r, err := parseReplay(request)
+	if err != nil {
+		return counts, err
+	}
+	out := &relay{to: to}
+	r.Progress, r.Missing = out.progress, out.notice
+	switch {
+	case request.Diff:
+		counts, err = ns.engine.Diff(ctx, p, r, out.difference)
+	case request.Apply:
+		counts, err = ns.apply(ctx, p, r)
+	default:
+		if request.To == "" {
+			r.Rows = out.rows
+		}
+		counts, err = ns.engine.Replay(ctx, p, r)
+	}
+	return counts, classify(err)
+}
+
+func (ns *namespace) replayPlan(request admin.Replay) (p *plan.Plan, err error) {
+	if len(request.Definition) > 0 {
+		if p, err = ns.restore(stored{Definition: request.Definition}); err != nil {
+			return nil, admin.Errorf(admin.Invalid, "the process that has the store cannot run this file: %v", err)
+		}
+	} else if p, err = ns.defined(); err != nil {
+		return nil, err
+	}
+	if p == nil {
+		return nil, mustKnow("pipeline", nil, request.Pipeline)
+	}
+	return p, mustKnow("pipeline", pipelineNames(p), request.Pipeline)
+}
+
+func parseReplay(request admin.Replay) (r engine.Replay, err error) {
+	r = engine.Replay{Pipeline: request.Pipeline, To: request.To, Apply: request.Apply, Force: request.Force, Flush: request.Flush}
+	var fromErr, untilErr error
+	r.From, fromErr = parseBound("from", request.From)
+	r.Until, untilErr = parseBound("until", request.Until)
+	mistake := ""
+	switch {
+	case fromErr != nil || untilErr != nil:
+		return r, errors.Join(fromErr, untilErr)
+	case isInternal(r.To):
+		return r, errReserved()
+	case r.From != nil && r.Until != nil && *r.From >= *r.Until:
+		mistake = "--from must come before --until"
+	case request.Diff && (r.Apply || r.To != ""):
+		mistake = "--diff changes nothing, so it cannot go with --apply or --to"
+	case r.Apply && r.Flush:
+		mistake = "--apply keeps the open windows for the live pipeline, so it cannot go with --flush"
+	case r.Apply && (r.To != "" || r.From != nil || r.Until != nil):
+		mistake = "--apply reads all history and gives no rows, so it cannot go with --to, --from or --until"
+	case r.Force && !r.Apply:
+		mistake = "--force is for --apply"
+	default:
+		return r, nil
+	}
+	return r, admin.Errorf(admin.Invalid, "%s", mistake)
+}
+
+func parseBound(name, text string) (*event.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	at, err := parseTime(text)
+	if err != nil {
+		return nil, admin.Errorf(admin.Invalid, "--%s %q is not a time like 2026-03-04 or 2026-03-04T09:30:00Z", name, text)
+	}
+	return &at, nil
+}
+
+// apply makes p's definition of one pipeline the live one, and p the stored plan.
+func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error) {
+	ns.changing.Lock()
+	defer ns.changing.Unlock()
+	s, err := ns.recall()
+	if err != nil {
+		return status.Counts{}, err
+	}
+	counts, err := ns.engine.Replay(ctx, p, r)
+	if err != nil {
+		return counts, err
+	}
+	ns.mu.Lock()
+	defer ns.mu.Unlock()
+	if ns.running {
+		// The engine has taken the topics that are new in p, and left the others as they were.
+		next := *ns.plan
+		next.Topics = maps.Clone(p.Topics)
+		maps.Copy(next.Topics, ns.plan.Topics)
+		ns.setPlan(&next)
+	} else {
+		ns.plan, ns.loaded = nil, false
+	}
+	s.Definition = p.Definition
+	return counts, ns.remember(s)
+}
+
+// relay hands on what a replay's goroutines give, one call at a time.
+type relay struct {
+	mu   sync.Mutex
+	to   admin.Replayer
+	told time.Time
+}
+
+func (r *relay) rows(events []event.Event) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.to.Rows(events)
+}
+
+func (r *relay) difference(d engine.Difference) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.to.Difference(admin.Difference{Key: string(d.Key), Time: d.Time.UTC(), Live: asJSON(d.Live), Replayed: asJSON(d.Replayed)})
+}
+
+func (r *relay) notice(message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.to.Notice(message)
+}
+
+func (r *relay) progress(done, total int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.told) >= progressInterval {
+		r.told = time.Now()
+		r.to.Progress(admin.Progress{Done: done, Total: total})
+	}
+}
+
+// asJSON quotes a body that is not JSON.
+func asJSON(body []byte) []byte {
+	if body == nil || utf8.Valid(body) && json.Valid(body) {
+		return body
+	}
+	return json.AppendEscape(nil, string(body), 0)
+}

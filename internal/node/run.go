@@ -1,0 +1,205 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+)
+
+// Run is a node that runs Weir files, one for each namespace.
+type Run struct {
+	*Node
+	lock *flock.Flock
+}
+
+// Choices narrows a run. Both lists name parts of any of its files.
+type Choices struct {
+	Only  []string // the parts to run; all if empty
+	Reset []string // the pipelines to start from nothing
+}
+
+// Start takes the data folder, which it creates if need be, and starts the plans' parts.
+func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) (*Run, error) {
+	if err := choices.check(plans); err != nil {
+		return nil, err
+	}
+	f := folder(o.Dir)
+	if err := f.create(); err != nil {
+		return nil, err
+	}
+	lock, err := f.claim(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o.Stdout = &sharedWriter{w: o.Stdout}
+	n, err := awaitStore(ctx, o)
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	if err := n.host(plans, choices); err != nil {
+		return nil, errors.Join(err, n.close(ctx), lock.Unlock())
+	}
+	n.serve()
+	return &Run{n, lock}, nil
+}
+
+func (c Choices) check(plans []*plan.Plan) error {
+	var namespaces, parts, pipelines []string
+	for _, p := range plans {
+		if slices.Contains(namespaces, p.Namespace) {
+			return admin.Errorf(admin.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
+		}
+		namespaces = append(namespaces, p.Namespace)
+		parts = append(parts, partNames(p)...)
+		pipelines = append(pipelines, pipelineNames(p)...)
+	}
+	return errors.Join(mustKnow("part", parts, c.Only...), mustKnow("pipeline", pipelines, c.Reset...))
+}
+
+// awaitStore opens the store once the command that may have it has let go.
+func awaitStore(ctx context.Context, o Options) (*Node, error) {
+	for attempt := 0; ; attempt++ {
+		n, err := open(o)
+		if !errors.Is(err, hub.ErrLocked) {
+			return n, err
+		}
+		if attempt == int(claimPatience/pollInterval) {
+			o.Logger.Info("waiting for another command to finish with the data folder", "data", o.Dir)
+		}
+		if err := pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// host starts nothing unless every plan fits what is stored.
+func (n *Node) host(plans []*plan.Plan, choices Choices) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, p := range plans {
+		ns, err := n.namespace(p.Namespace, n.options.Memory/int64(len(plans)))
+		if err != nil {
+			return err
+		}
+		if err := ns.load(p, among(choices.Reset, pipelineNames(p))); err != nil {
+			return err
+		}
+		n.hosted = append(n.hosted, ns)
+	}
+	for i, ns := range n.hosted {
+		only := among(choices.Only, partNames(plans[i]))
+		if len(choices.Only) > 0 && len(only) == 0 {
+			continue
+		}
+		if err := ns.engine.Start(only); err != nil {
+			return err
+		}
+		ns.running = true
+	}
+	return nil
+}
+
+// Finite reports whether p comes to an end by itself.
+func Finite(p *plan.Plan) bool {
+	return p.Listen == nil && !slices.ContainsFunc(p.Sources, func(s *plan.Source) bool { return !s.Finite() })
+}
+
+// Drain waits until each finite namespace has read and processed all it has,
+// and then flushes it if asked. It ends early if any part fails for good.
+func (r *Run) Drain(ctx context.Context, flush bool) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, ns := range r.hosted {
+		if ns.running && Finite(ns.current()) {
+			group.Go(func() error { return ns.engine.Drain(ctx, flush) })
+		}
+	}
+	return group.Wait()
+}
+
+// Watch returns when a part has failed for good, or ctx is done.
+func (r *Run) Watch(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, ns := range r.hosted {
+		group.Go(func() error {
+			select {
+			case err := <-ns.engine.Failed():
+				return err
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	}
+	return group.Wait()
+}
+
+// Reload puts p in place of the plan at that index of those the run started
+// with. After an error the old one goes on.
+func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
+	ns := r.hosted[index]
+	if p.Namespace != ns.name {
+		return fmt.Errorf("the namespace has changed from %q to %q, which needs a restart", ns.name, p.Namespace)
+	}
+	_, done, err := r.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return ns.load(p, nil)
+}
+
+// Report is where one namespace's parts stand.
+type Report struct {
+	Namespace string
+	Parts     []status.Part
+}
+
+// Reports has one entry for each plan of the run.
+func (r *Run) Reports() ([]Report, error) {
+	reports := make([]Report, len(r.hosted))
+	for i, ns := range r.hosted {
+		parts, err := ns.engine.Status()
+		if err != nil {
+			return nil, err
+		}
+		reports[i] = Report{ns.name, parts}
+	}
+	return reports, nil
+}
+
+// stopPatience is how long calls may go on after a run has been told to stop.
+const stopPatience = 3 * time.Second
+
+// Close stops cleanly, flushes nothing, and gives the last reports. Calls from
+// other processes may finish, but once ctx is done they have only stopPatience.
+func (r *Run) Close(ctx context.Context) ([]Report, error) {
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopPatience, giveUp) })()
+	stopErr := r.stop(patience)
+	reports, err := r.Reports()
+	return reports, errors.Join(stopErr, err, r.hub.Close(), r.lock.Unlock())
+}
+
+// sharedWriter keeps the writes of several engines' sinks apart.
+type sharedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (s *sharedWriter) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.w.Write(p)
+}

@@ -1,0 +1,93 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
+)
+
+// storedSetting is the name under which a namespace keeps its [stored] plan.
+const storedSetting = "definition"
+
+// stored is what commands that have no file know of the one last run or applied.
+// Of connectors it has no settings, as those may hold secrets.
+type stored struct {
+	Definition []byte      `json:"definition"`
+	Sources    []connector `json:"sources"`
+	Sinks      []connector `json:"sinks"`
+}
+
+type connector struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Topic  string `json:"topic"`
+	Failed string `json:"failed,omitempty"`
+}
+
+func storedOf(p *plan.Plan) stored {
+	s := stored{Definition: p.Definition}
+	for _, source := range p.Sources {
+		s.Sources = append(s.Sources, connector{source.Name, source.Kind, source.To.Name, ""})
+	}
+	for _, sink := range p.Sinks {
+		s.Sinks = append(s.Sinks, connector{sink.Name, sink.Kind, sink.From.Name, sink.Failed.Name})
+	}
+	return s
+}
+
+// recall gives the zero stored where no file has been run.
+func (ns *namespace) recall() (s stored, err error) {
+	encoded, err := ns.log.Setting(storedSetting)
+	if err == nil && encoded != nil {
+		err = json.Unmarshal(encoded, &s)
+	}
+	return s, err
+}
+
+func (ns *namespace) remember(s stored) error {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	if old, err := ns.log.Setting(storedSetting); err != nil || bytes.Equal(old, encoded) {
+		return err
+	}
+	return ns.log.SetSetting(storedSetting, encoded)
+}
+
+// restore gives a plan whose connectors can be reported on, but not run.
+func (ns *namespace) restore(s stored) (*plan.Plan, error) {
+	p, err := pipelines.Restore(s.Definition, ns.node.options.Language(nil))
+	if err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", ns.name, err)
+	}
+	for _, c := range s.Sources {
+		if to := p.Topics[c.Topic]; to != nil {
+			p.Sources = append(p.Sources, &plan.Source{Name: c.Name, Kind: c.Kind, To: to, Source: unconnected{}})
+		}
+	}
+	for _, c := range s.Sinks {
+		if from, failed := p.Topics[c.Topic], p.Topics[c.Failed]; from != nil && failed != nil {
+			p.Sinks = append(p.Sinks, &plan.Sink{Name: c.Name, Kind: c.Kind, From: from, Failed: failed, Sink: unconnected{}})
+		}
+	}
+	return p, nil
+}
+
+// unconnected is a source or sink whose settings are not known.
+type unconnected struct{}
+
+var errUnconnected = errors.New("sources and sinks run only under weir run")
+
+func (unconnected) Finite() bool                         { return false }
+func (unconnected) Run(context.Context, flow.Feed) error { return errUnconnected }
+func (unconnected) Open(context.Context, flow.Outlet) (flow.Writer, error) {
+	return nil, errUnconnected
+}

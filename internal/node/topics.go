@@ -1,0 +1,146 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/log"
+)
+
+// defaultMaxSize limits the events of a topic that no file declares.
+const defaultMaxSize = 1 << 20
+
+func isInternal(topic string) bool { return strings.HasPrefix(strings.ToLower(topic), log.InternalPrefix) }
+
+// find looks up a topic for an outsider.
+func (ns *namespace) find(name string) (log.Topic, error) {
+	topic, err := ns.log.Resolve(name)
+	if !errors.Is(err, log.ErrNoTopic) {
+		return topic, err
+	}
+	var known []string
+	for _, topic := range ns.log.Topics() {
+		known = append(known, topic.Name)
+	}
+	return topic, admin.Errorf(admin.NotFound, "there is no topic %q%s", name, suggest(name, known))
+}
+
+func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
+	described := admin.Topic{
+		Name: topic.Name, MaxSize: topic.MaxSize, Compact: topic.Compact,
+		Retention: topic.Retention.Seconds(), RetentionSize: topic.RetentionSize,
+	}
+	for partition := range topic.Partitions {
+		first, next, err := ns.log.Bounds(topic.Name, partition)
+		if err != nil {
+			return described, err
+		}
+		described.Partitions = append(described.Partitions, admin.Partition{First: first, Next: next})
+		described.Events += next - first
+		described.Bytes += ns.log.Size(topic.Name, partition)
+	}
+	return described, nil
+}
+
+func (ns *namespace) describeAll() ([]admin.Topic, error) {
+	all := []admin.Topic{}
+	for _, topic := range ns.log.Topics() {
+		described, err := ns.describe(topic)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, described)
+	}
+	return all, nil
+}
+
+func (ns *namespace) Topics(ctx context.Context) ([]admin.Topic, error) {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return ns.describeAll()
+}
+
+func (ns *namespace) Topic(ctx context.Context, name string) (admin.Topic, error) {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return admin.Topic{}, err
+	}
+	defer done()
+	topic, err := ns.find(name)
+	if err != nil {
+		return admin.Topic{}, err
+	}
+	return ns.describe(topic)
+}
+
+func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) error {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if isInternal(topic.Name) {
+		return errReserved()
+	}
+	if _, err := ns.log.Topic(topic.Name); err == nil {
+		return admin.Errorf(admin.Conflict, "the topic %q exists already", topic.Name)
+	}
+	return classify(ns.log.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
+}
+
+func errReserved() error {
+	return admin.Errorf(admin.Invalid, "topic names that start with %q are Weir's own", log.InternalPrefix)
+}
+
+func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	ns.changing.Lock()
+	defer ns.changing.Unlock()
+	topic, err := ns.find(name)
+	if err != nil {
+		return err
+	}
+	p, err := ns.defined()
+	if err != nil {
+		return err
+	}
+	if p != nil && p.Topics[topic.Name] != nil {
+		return admin.Errorf(admin.Conflict, "the topic %q is in the file that was last run here: run the file without it first", name)
+	}
+	return classify(ns.log.DeleteTopic(topic.Name))
+}
+
+func (ns *namespace) Publish(ctx context.Context, name string, events []event.Event) (admin.Receipt, error) {
+	receipt := admin.Receipt{Count: len(events), Offsets: admin.Cursor{}}
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return receipt, err
+	}
+	defer done()
+	topic, err := ns.find(name)
+	if err != nil || len(events) == 0 {
+		return receipt, err
+	}
+	if _, err := ns.defined(); err != nil { // for the topic's key
+		return receipt, err
+	}
+	written, err := ns.log.Publish(topic.Name, events)
+	if err != nil {
+		return receipt, classify(err)
+	}
+	receipt.Arrived = written.Arrived.UTC()
+	for _, start := range written.Starts {
+		receipt.Offsets[start.Partition] = start.Offset
+	}
+	return receipt, nil
+}

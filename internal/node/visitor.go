@@ -1,0 +1,115 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+)
+
+// reachPatience is how long a command waits for a process that has the store, but does not answer.
+const reachPatience = time.Minute
+
+// Visitor is the way into a data folder for every command but run. It opens
+// the store if that is free, and else asks the process that has it. Which of the
+// two it does may change between any two calls.
+type Visitor struct {
+	options   Options
+	folder    folder
+	namespace string
+	client    *admin.Client
+
+	closing context.Context
+	close   context.CancelFunc
+	holding sync.WaitGroup
+
+	mu   sync.Mutex
+	node *Node // nil unless this process has the store
+	err  error // from closing a node
+}
+
+// Visit prepares calls to a namespace, or to the only one if the name is empty.
+// A folder with no store is an error, unless create is set.
+func Visit(o Options, namespace string, create bool) (*Visitor, error) {
+	f := folder(o.Dir)
+	if !create {
+		if err := f.mustExist(); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.create(); err != nil {
+		return nil, err
+	}
+	v := &Visitor{options: o, folder: f, namespace: namespace, client: admin.NewLocalClient(namespace, f.dial)}
+	v.closing, v.close = context.WithCancel(context.Background())
+	return v, nil
+}
+
+// Do calls ask, and does so again for as long as it finds the hub [admin.Unavailable].
+func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
+	for failures := 1; ; failures++ {
+		began := time.Now()
+		namespace, err := v.reach(ctx)
+		if err == nil {
+			err = ask(namespace)
+		}
+		switch {
+		case admin.CodeOf(err) != admin.Unavailable:
+			return err
+		case time.Since(began) > time.Second:
+			failures = 0 // it was served for a while
+		case failures > int(reachPatience/pollInterval):
+			return fmt.Errorf("another process has %s, and does not answer: %w", v.folder, err)
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (v *Visitor) reach(ctx context.Context) (admin.Admin, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.node == nil {
+		claimed, err := v.folder.claimed()
+		if err != nil || claimed {
+			return v.client, err
+		}
+		node, err := open(v.options)
+		if errors.Is(err, hub.ErrLocked) {
+			return v.client, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		node.serve()
+		v.node = node
+		v.holding.Go(func() { v.hold(ctx, node) })
+	}
+	return v.node.Admin(v.namespace)
+}
+
+// hold keeps the store until a run wants it, or the visitor is closed.
+func (v *Visitor) hold(ctx context.Context, node *Node) {
+	for pause(v.closing) == nil {
+		if claimed, _ := v.folder.claimed(); claimed {
+			break
+		}
+	}
+	err := node.close(ctx)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.node, v.err = nil, errors.Join(v.err, err)
+}
+
+// Close gives up the store, once what other processes have asked of it is done
+// or the context given to Do has ended.
+func (v *Visitor) Close() error {
+	v.close()
+	v.holding.Wait()
+	return v.err
+}
