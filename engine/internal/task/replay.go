@@ -210,8 +210,8 @@ func (r *Replay) setAside(*plan.Topic, *event.Event) {}
 func (r *Replay) full() bool { return len(r.bytes) >= replayBytes }
 
 func (r *Replay) commit() error {
-	if err := r.deliverRows(); err != nil || !r.store.Full() {
-		return err
+	if r.full() {
+		return r.deliverRows()
 	}
 	var commit log.Commit
 	if err := r.save(&commit); err != nil {
