@@ -1,10 +1,37 @@
 package event
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
+
+// parseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
+// It checks and converts eight bytes at a time, and leaves all doubt to parseCalendar.
+func parseWholeSecondUTC(b []byte) (Time, bool) {
+	if len(b) != len("2006-01-02T15:04:05Z") {
+		return 0, false
+	}
+	date, okDate := digitPairs(b, "0000-00-", 0xff_00_00_ff_00_00_00_00)
+	middle, okMiddle := digitPairs(b[8:], "00T00:00", 0x00_00_ff_00_00_ff_00_00)
+	end, okEnd := digitPairs(b[12:], "0:00:00Z", 0xff_00_00_ff_00_00_ff_00)
+	year, month, day := int(byte(date))*100+int(byte(date>>16)), int(byte(date>>40)), int(byte(middle))
+	hour, minute, second := int(byte(middle>>24)), int(byte(middle>>48)), int(byte(end>>40))
+	ok := okDate && okMiddle && okEnd && year > 1700 && year < 2200 && hour < 24 && minute < 60 && second < 60 &&
+		month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= daysIn(year, month))
+	return (Time(daysSinceEpoch(year, month, day))*86400 + Time(hour*3600+minute*60+second)) * 1e9, ok
+}
+
+// digitPairs checks that b starts like form, with digits in all but the bytes
+// that fixed marks. Each byte of pairs is the two-digit number that starts there.
+func digitPairs(b []byte, form string, fixed uint64) (pairs uint64, ok bool) {
+	const ones = 0x0101010101010101
+	digits := binary.LittleEndian.Uint64(b) ^ binary.LittleEndian.Uint64(asBytes(form))
+	return digits*10 + digits>>8, digits&fixed|(digits|(digits+6*ones))&(0xf0*ones) == 0
+}
 
 // parseCalendar reads a date with the year first, then perhaps a time of day,
-// then perhaps a zone. It is the hot path for event times, where trying one
-// layout after another with time.Parse would cost more than all the rest.
+// then perhaps a zone. Trying one layout after another with time.Parse would
+// cost more than all else that is done with an event.
 func parseCalendar(b []byte, zone *time.Location) (seconds, nanos int64, ok bool) {
 	if len(b) < len("2006-01-02") || b[4] != b[7] || b[4] != '-' && b[4] != '/' {
 		return 0, 0, false

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/binary"
 	"fmt"
 	"sync/atomic"
 )
@@ -11,7 +12,7 @@ import (
 type Layout struct {
 	fields  map[string]*Field
 	read    []*Field // by slot
-	buckets [bucketCount][]*Field
+	buckets [bucketCount]*Field
 }
 
 // Field is a top-level field of the rows of one [Layout].
@@ -23,6 +24,8 @@ type Field struct {
 	prefix string // `"name":`
 	slot   int    // negative if nothing reads it
 	seen   atomic.Bool
+	head   uint64
+	next   *Field // in its bucket
 }
 
 // Name gives the field's name.
@@ -42,7 +45,7 @@ func NewLayout() *Layout { return &Layout{fields: map[string]*Field{}} }
 func (l *Layout) Field(name string) *Field {
 	f := l.fields[name]
 	if f == nil {
-		f = &Field{name: name, prefix: String(name).String() + ":", slot: -1}
+		f = &Field{name: name, prefix: String(name).String() + ":", slot: -1, head: headOf(name)}
 		l.fields[name] = f
 	}
 	return f
@@ -54,7 +57,8 @@ func (l *Layout) Read(name string) *Field {
 	if f.slot < 0 {
 		f.slot = len(l.read)
 		l.read = append(l.read, f)
-		l.buckets[bucketOf(name)] = append(l.buckets[bucketOf(name)], f)
+		bucket := &l.buckets[bucketOf(name, f.head)]
+		f.next, *bucket = *bucket, f
 	}
 	return f
 }
@@ -73,24 +77,30 @@ func (l *Layout) Unseen() []*Field {
 	return unseen
 }
 
-const bucketCount = 256
+// Scan finds fields by the head of their name, its first eight bytes as a word,
+// which costs far less than a map. Only the file's own names are stored, so
+// events cannot make the buckets long.
+const (
+	headSize    = 8
+	bucketCount = 256
+)
 
-// bucketOf is a hash that costs far less than a map's. Only the file's own
-// names are stored, so events cannot make the buckets long.
-func bucketOf(name string) uint8 {
-	if name == "" {
-		return 0
-	}
-	return uint8(len(name))*31 + name[0]*7 + name[len(name)-1]
+func headOf(name string) uint64 {
+	var head [headSize]byte
+	copy(head[:], name)
+	return binary.LittleEndian.Uint64(head[:])
 }
 
-func (l *Layout) find(name string) *Field {
-	for _, f := range l.buckets[bucketOf(name)] {
-		if f.name == name {
-			return f
-		}
+func bucketOf(name string, head uint64) uint8 {
+	return uint8((head + uint64(len(name))) * 0x9e3779b97f4a7c15 >> 56)
+}
+
+func (l *Layout) find(name string, head uint64) *Field {
+	f := l.buckets[bucketOf(name, head)]
+	for f != nil && (f.head != head || len(f.name) != len(name) || len(name) > headSize && f.name != name) {
+		f = f.next
 	}
-	return nil
+	return f
 }
 
 // Scan checks that body is a JSON object, as [Parse] would, and in the same pass
@@ -117,36 +127,29 @@ func (l *Layout) scanObject(b []byte, i int, slots []Value) int {
 		return i + 1
 	}
 	for {
-		end, form := skipString(b, i)
-		if end < 0 {
-			return end
+		// Most names are plain and have the colon right after them.
+		var f *Field
+		if end := skipPlain(b, i+1); at(b, i) == '"' && at(b, end) == '"' && at(b, end+1) == ':' && i+headSize < len(b) {
+			name := asString(b[i+1 : end])
+			head := binary.LittleEndian.Uint64(b[i+1:]) & (1<<(8*uint(len(name))) - 1)
+			f, i = l.find(name, head), end+2
+		} else if f, i = l.scanName(b, i); i < 0 {
+			return i
 		}
-		name := asString(b[i+1 : end-1])
-		if form == escaped {
-			name = unescape(asString(b[i:end]))
-		}
-		if i = skipSpace(b, end); at(b, i) != ':' {
-			return ^i
-		}
-		i = skipSpace(b, i+1)
-		quoted := at(b, i) == '"'
-		if quoted {
-			end, form = skipString(b, i)
-		} else {
-			end = skipValue(b, i, maxDepth-1)
-		}
-		if end < 0 {
-			return end
-		}
-		if f := l.find(name); f != nil {
+		i = skipSpace(b, i)
+		switch {
+		case f != nil:
 			f.see()
-			if quoted {
-				slots[f.slot] = stringOf(b[i:end], form)
-			} else {
-				slots[f.slot] = valueOf(b[i:end])
-			}
+			i = scanValue(b, i, &slots[f.slot])
+		case at(b, i) == '"':
+			i, _ = skipString(b, i)
+		default:
+			i = skipValue(b, i, maxDepth-1)
 		}
-		switch i = skipSpace(b, end); at(b, i) {
+		if i < 0 {
+			return i
+		}
+		switch i = skipSpace(b, i); at(b, i) {
 		case ',':
 			i = skipSpace(b, i+1)
 		case '}':
@@ -155,4 +158,43 @@ func (l *Layout) scanObject(b []byte, i int, slots []Value) int {
 			return ^i
 		}
 	}
+}
+
+// scanName skips a name and its colon, and finds the field if it is one that is read.
+func (l *Layout) scanName(b []byte, i int) (*Field, int) {
+	end, form := skipString(b, i)
+	if end < 0 {
+		return nil, end
+	}
+	colon := skipSpace(b, end)
+	if at(b, colon) != ':' {
+		return nil, ^colon
+	}
+	name := stringOf(b[i:end], form).Text()
+	return l.find(name, headOf(name)), colon + 1
+}
+
+// scanValue is skipValue that keeps the value. It reads text and small counts only once.
+func scanValue(b []byte, i int, slot *Value) int {
+	if at(b, i) == '"' {
+		if end := skipPlain(b, i+1); at(b, end) == '"' {
+			*slot = stringOf(b[i:end+1], plain)
+			return end + 1
+		}
+		end, form := skipString(b, i)
+		if end >= 0 {
+			*slot = stringOf(b[i:end], form)
+		}
+		return end
+	}
+	n, end := uint64(0), i
+	for ; isDigit(at(b, end)); end++ {
+		n = n*10 + uint64(b[end]-'0')
+	}
+	if c := at(b, end); (c == ',' || c == '}') && (end == i+1 || end > i && end-i <= shortNumber && b[i] != '0') {
+		*slot = Value{kind: KindInt, text: asString(b[i:end]), bits: n}
+	} else if end = skipValue(b, i, maxDepth-1); end >= 0 {
+		*slot = valueOf(b[i:end])
+	}
+	return end
 }

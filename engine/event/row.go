@@ -94,18 +94,23 @@ func (r *Row) Check() error {
 	return r.fault
 }
 
+// scan stays a call so that Check and Get, which are on every path, are small enough to inline.
+//
+//go:noinline
 func (r *Row) scan() {
 	r.slots, r.scanned = r.own, true
-	r.fault = r.layout.Scan(r.base, r.slots)
+	if r.fault = r.layout.Scan(r.base, r.slots); r.fault != nil {
+		clear(r.slots)
+	}
 }
 
 // Get gives the value of a field from [Layout.Read], which is nil if the row has
 // no such field. It fails as Check does.
 func (r *Row) Get(f *Field) (Value, error) {
-	if err := r.Check(); err != nil {
-		return Value{}, err
+	if !r.scanned {
+		r.scan()
 	}
-	return r.slots[f.slot], nil
+	return r.slots[f.slot], r.fault
 }
 
 // Set replaces a field where it stands, or adds it last. It does nothing to a row that fails Check.
@@ -120,7 +125,8 @@ func (r *Row) Set(f *Field, v Value) {
 			return
 		}
 	}
-	r.edits = append(r.edits, edit{field: f, value: v})
+	r.edits = append(r.edits, edit{field: f})
+	r.edits[len(r.edits)-1].value = v // in place: building the edit first costs a copy
 }
 
 // Drop removes a field. It does nothing to a row that fails Check.

@@ -132,12 +132,17 @@ func skipList(b []byte, i, depth int, bracket byte) int {
 // isPlain reports whether c is ASCII that stands for itself in a JSON string.
 func isPlain(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' }
 
-// plainRun counts how many of word's eight bytes, from the lowest up, are plain.
-// A subtraction's borrow can mark a byte wrongly, but only above a true mark.
-func plainRun(word uint64) int {
+// skipPlain skips plain bytes eight at a time. It may stop early near the end of b.
+func skipPlain(b []byte, i int) int {
 	const ones = 0x0101010101010101
-	marks := word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)
-	return bits.TrailingZeros64(marks&(ones*0x80)) >> 3
+	for ; i+8 <= len(b); i += 8 {
+		// A subtraction's borrow can mark a byte wrongly, but only above a true mark.
+		word := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
+		if marks := (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & (ones * 0x80); marks != 0 {
+			return i + bits.TrailingZeros64(marks)>>3
+		}
+	}
+	return i
 }
 
 func skipString(b []byte, i int) (end int, form spelling) {
@@ -146,11 +151,8 @@ func skipString(b []byte, i int) (end int, form spelling) {
 	}
 	form = plain
 	for i++; ; {
-		for i+8 <= len(b) {
-			run := plainRun(binary.LittleEndian.Uint64(b[i:]))
-			if i += run; run < 8 {
-				break
-			}
+		for i = skipPlain(b, i); isPlain(at(b, i)); {
+			i++
 		}
 		switch c := at(b, i); {
 		case c == '"':
@@ -161,8 +163,6 @@ func skipString(b []byte, i int) (end int, form spelling) {
 			}
 		case c < ' ':
 			return ^i, form
-		case c < utf8.RuneSelf:
-			i++
 		default:
 			_, size := utf8.DecodeRune(b[i:])
 			if size == 1 {

@@ -14,7 +14,7 @@ import (
 const flight = `{"date":"2001-01-01T00:47:00Z","delay":66,"distance":1750,"origin":"DTW","destination":"LAS"}`
 
 var (
-	sampleNames   = []string{`"a"`, `"b"`, `"\u0061"`, `""`, `"é"`, `"a\"b"`, `"a long name, past one word"`}
+	sampleNames   = []string{`"a"`, `"b"`, `"\u0061"`, `""`, `"é"`, `"a\"b"`, `"a long name, past one word"`, `"a long name, past one ward"`, `"8 bytes."`, `"a\u0000"`}
 	sampleScalars = []string{
 		`null`, `true`, `false`, `0`, `-0`, `-0.0`, `7`, `1.0`, `1`, `-12.50`, `0.1`, `1e3`, `1E-2`, `123456789.12345`, `0.30000000000000004`,
 		`9007199254740992`, `9007199254740993`, `9223372036854775807`, `-9223372036854775808`, `18446744073709551615`, `1e300`,
@@ -93,7 +93,7 @@ func checkAgainstEncodingJSON(t *testing.T, body []byte) {
 		t.Fatalf("Parse(%q) = %#v, want %#v", body, plainOf(whole), want)
 	}
 
-	layout, names := NewLayout(), []string{"a", "b", "", "é", `a"b`}
+	layout, names := NewLayout(), []string{"a", "b", "", "é", `a"b`, "a long name, past one word", "8 bytes."}
 	for _, name := range names {
 		layout.Read(name)
 	}

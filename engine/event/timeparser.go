@@ -38,6 +38,11 @@ func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
 
 // Parse reads a time from text or a number. A time is given back as it is.
 func (p *TimeParser) Parse(v Value) (Time, error) {
+	if v.spelling == plain && p.pattern == "" {
+		if t, ok := parseWholeSecondUTC(asBytes(v.text)); ok {
+			return t, nil
+		}
+	}
 	switch {
 	case v.kind == KindTime:
 		return v.Time(), nil

@@ -158,15 +158,18 @@ func (v Value) Float() float64 {
 
 // Text gives the characters of a string.
 func (v Value) Text() string {
-	switch {
-	case v.kind != KindString:
-		return ""
-	case v.spelling == escaped:
+	if v.spelling == escaped {
 		return unescape(v.text)
 	}
-	return v.text
+	if v.kind == KindString {
+		return v.text
+	}
+	return ""
 }
 
+// unescape stays a call so that Text is small enough to inline.
+//
+//go:noinline
 func unescape(quoted string) string { return asString(json.Unescape(asBytes(quoted))) }
 
 // Time gives the instant of a time.
