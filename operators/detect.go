@@ -98,6 +98,11 @@ func buildDetect(s detectSettings, b flow.Builder) flow.Stage {
 		if stage.array {
 			stage.to = taken + *settings.Times
 		}
+		for _, later := range s.Pattern[i+1:] {
+			if later.Name != "" && strings.Contains(" "+exprText(stage.when), " "+later.Name+".") {
+				b.Warnf(fmt.Sprintf("pattern.%d.when", i), `%q is a field of the event here, since "when" sees only earlier stages: move the comparison to the stage %[1]q`, later.Name)
+			}
+		}
 		stage.reads = mentioned(exprText(stage.when), names)
 		p.stages, names, taken = append(p.stages, stage), append(names, settings.Name), stage.to
 	}

@@ -39,13 +39,6 @@ type verdict struct {
 	each []bool // by place in the queue; empty if all fare alike
 }
 
-// track is one group's state, opened for use.
-type track struct {
-	*trackCell
-	d   *detector
-	key []byte
-}
-
 func openDetector(p pattern, env flow.Env) *detector {
 	n := len(p.stages)
 	d := &detector{pattern: p, env: env, verdicts: make([]verdict, n), probe: p.layout.NewRow(), out: p.layout.NewRow()}
@@ -216,7 +209,7 @@ func (t track) advance(now event.Time, value event.Value) {
 	}
 }
 
-// place queues a candidate that has taken an event in stage i. It reports false if none is left to wait for.
+// place queues a candidate that has taken an event in stage i. It reports false if the candidate is complete.
 func (t track) place(c candidate, i int) bool {
 	d := t.d
 	if len(c.events) == d.stages[i].to {
@@ -301,40 +294,6 @@ func (t track) emit(c *candidate, at event.Time) {
 	t.discard()
 	t.d.env.Emit(t.d.out)
 }
-
-// describe makes row hold the group and the events that c has taken so far.
-func (t track) describe(row *event.Row, c *candidate, at event.Time) {
-	t.d.group.Start(row, at, t.key)
-	for i, stage := range t.d.stages {
-		if stage.from < len(c.events) {
-			row.Set(stage.field, t.stageValue(c, i))
-		}
-	}
-}
-
-func (t track) stageValue(c *candidate, i int) event.Value {
-	stage, d := &t.d.stages[i], t.d
-	d.elements = d.elements[:0]
-	for _, number := range c.events[stage.from:min(stage.to, len(c.events))] {
-		d.elements = append(d.elements, *t.events().At(int(number - t.trimmed)))
-	}
-	if stage.array {
-		return event.Array(d.elements...)
-	}
-	return d.elements[0]
-}
-
-func (t track) discard() {
-	for i := range t.queues {
-		t.queue(i).Clear()
-	}
-	t.events().Clear()
-	t.d.table.Delete(t.key)
-}
-
-func (t track) queue(i int) deque.Deque[candidate] { return t.d.queues[i].Of(t.key, &t.queues[i]) }
-
-func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.log) }
 
 // Inspect shows each group's most advanced candidate, and how many there are.
 func (d *detector) Inspect(yield func(*event.Row) bool) {

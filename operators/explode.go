@@ -24,6 +24,7 @@ func explodeStep() flow.Part {
 func buildExplode(name flow.Formula, b flow.Builder) flow.Stage {
 	if !plainPath.MatchString(name.Text) {
 		b.Errorf("", `"explode" takes the name of a field, not %q: give the array a name with "set" first`, name.Text)
+		name = flow.Formula{}
 	}
 	layout := b.Layout()
 	array, path := b.Expr(name), newFieldPath(layout, name.Text)

@@ -57,7 +57,7 @@ type joinPlan struct {
 }
 
 func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
-	p := joinPlan{layout: b.Layout(), as: b.Layout().Field(s.As), match: b.Expr(s.Match), optional: s.Optional}
+	p := joinPlan{layout: b.Layout(), as: asField(b, s.As), match: b.Expr(s.Match), optional: s.Optional}
 	p.before, p.after = s.reaches(b)
 	if p.before == boundless || p.after == boundless {
 		p.forget = b.Forget()
@@ -65,7 +65,7 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 			b.Errorf("optional", `an "optional" join cannot say "forever": give it a bound such as "within: 1h", or use "lookup"`)
 		}
 	}
-	if s.Match.Text != "" && s.As != "" {
+	if text := exprText(p.match); text != "" && text != "?" && s.As != "" { // "?" did not compile, which has been reported
 		if p.ours, p.theirs = b.Equalities(s.Match, s.As); len(p.ours) == 0 {
 			b.Errorf("match", `"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`, s.As, s.As)
 		}

@@ -3,6 +3,7 @@ package operators
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
@@ -34,7 +35,7 @@ type lookupSettings struct {
 
 func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 	layout := b.Layout()
-	key, as := b.Expr(s.Key), layout.Field(s.As)
+	key, as := b.Expr(s.Key), asField(b, s.As)
 	return flow.Stage{
 		State: fmt.Sprintf("lookup in topic %q", s.Topic),
 		Side:  &flow.Side{Topic: s.Topic, Table: true},
@@ -43,6 +44,14 @@ func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 			return &lookup{env, layout, key, as, table}
 		},
 	}
+}
+
+// asField is the field in which a lookup or join puts the other topic's event.
+func asField(b flow.Builder, name string) *event.Field {
+	if strings.ContainsAny(name, ".$") {
+		b.Errorf("as", `"as" takes the name of a new field, not %q: leave out dots and $`, name)
+	}
+	return b.Layout().Field(name)
 }
 
 type lookup struct {

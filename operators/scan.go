@@ -131,16 +131,24 @@ func (s *scanner) Process(row *event.Row) (err error) {
 		}
 		s.edited.Set(a.field, s.values[i])
 	}
+	edited, made := s.table.Edit(s.key)
+	cell := edited.(*scanCell)
+	cell.prev, cell.state = prev.Clone(), s.state()
+	s.leases.renew(&cell.lease, made, row.Time, s.key)
+	s.env.Emit(s.edited)
+	return nil
+}
+
+// state makes the next event's $state from the values just computed.
+func (s *scanner) state() event.Value {
+	if len(s.remembered) == 0 {
+		return event.Value{}
+	}
 	s.members = s.members[:0]
 	for _, i := range s.remembered {
 		s.members = append(s.members, event.Member{Name: s.assignments[i].field.Name(), Value: s.values[i]})
 	}
-	edited, made := s.table.Edit(s.key)
-	cell := edited.(*scanCell)
-	cell.prev, cell.state = prev.Clone(), event.Object(s.members...)
-	s.leases.renew(&cell.lease, made, row.Time, s.key)
-	s.env.Emit(s.edited)
-	return nil
+	return event.Object(s.members...)
 }
 
 func (s *scanner) Inspect(yield func(*event.Row) bool) {

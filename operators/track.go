@@ -6,6 +6,47 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
+// track is one group's state, opened for use.
+type track struct {
+	*trackCell
+	d   *detector
+	key []byte
+}
+
+// describe makes row hold the group and the events that c has taken so far.
+func (t track) describe(row *event.Row, c *candidate, at event.Time) {
+	t.d.group.Start(row, at, t.key)
+	for i, stage := range t.d.stages {
+		if stage.from < len(c.events) {
+			row.Set(stage.field, t.stageValue(c, i))
+		}
+	}
+}
+
+func (t track) stageValue(c *candidate, i int) event.Value {
+	stage, d := &t.d.stages[i], t.d
+	d.elements = d.elements[:0]
+	for _, number := range c.events[stage.from:min(stage.to, len(c.events))] {
+		d.elements = append(d.elements, *t.events().At(int(number - t.trimmed)))
+	}
+	if stage.array {
+		return event.Array(d.elements...)
+	}
+	return d.elements[0]
+}
+
+func (t track) discard() {
+	for i := range t.queues {
+		t.queue(i).Clear()
+	}
+	t.events().Clear()
+	t.d.table.Delete(t.key)
+}
+
+func (t track) queue(i int) deque.Deque[candidate] { return t.d.queues[i].Of(t.key, &t.queues[i]) }
+
+func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.log) }
+
 // trackCell is what detect keeps for one group.
 type trackCell struct {
 	lease
