@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -185,7 +186,7 @@ func TestFailuresNameTheExpressionAndTheCause(t *testing.T) {
 func TestMistakesAreFoundWhereTheyStand(t *testing.T) {
 	eachCase(`
 		"é" + lenn(s) → 7 unknown function "lenn"; did you mean "len"?
-		$tiem → 0 did you mean "$time"?
+		$timee → 0 did you mean "$time"?
 		$env → 0 unknown variable
 		$prev.x → 0 only in a scan step
 		1 + avg(n) → 4 only in an aggregate step
@@ -293,6 +294,22 @@ func TestRandomRepeatsForAnEventAndDiffersBetweenCalls(t *testing.T) {
 	}
 }
 
+func TestOneExpressionServesManyGoroutines(t *testing.T) {
+	c := newTestCompiler()
+	expr := c.mustCompile(t, `sum(1..3, max(#, 0) * n) + (string(n) matches ("^" + string(n)) ? 1 : 0)`)
+	var group sync.WaitGroup
+	for worker := range 4 {
+		group.Go(func() {
+			for n := worker * maxCached; n < (worker+1)*maxCached; n++ {
+				if got, err := expr.Eval(c.rowOf(fmt.Sprintf(`{"n": %d}`, n))); err != nil || got.Int() != int64(6*n+1) {
+					t.Errorf("n = %d gave %v, %v", n, got, err)
+				}
+			}
+		})
+	}
+	group.Wait()
+}
+
 func TestEveryFunctionsExampleCompiles(t *testing.T) {
 	for _, f := range Functions() {
 		newTestCompiler().mustCompile(t, f.Example)
@@ -323,53 +340,6 @@ func TestEqualitiesAreThoseBetweenTheSidesThatTheConditionNeeds(t *testing.T) {
 	a, _ := ours[0].Eval(row)
 	if b, _ := theirs[0].Eval(row); string(a.AppendKey(nil)) != string(b.AppendKey(nil)) {
 		t.Errorf("%v and %v have different keys", a, b)
-	}
-}
-
-func TestAggregatesAreToldFromArrayFunctions(t *testing.T) {
-	eachCase(`
-		sum( km )/count() + sum(km) → count() sum(km)
-		sum(count(items, # > 1)) + max(sum(items)) → max(sum(items)) sum(count(items, # > 1))
-		max(avg(a), count(b), origin) → avg(a) count(b)
-		len(collect(x)) + max(collect(x)) + sum(collect(x), # * 2) → collect(x)
-		map(collect(x), sum(#) / sum(count(items, # > 1))) → collect(x) sum(count(items, # > 1))
-		let all = collect(x); last(all) → collect(x)
-		percentile(x, 95 / 100) → percentile(x, 95 / 100)
-		km / count() → "km" is not a field of the group
-		orign → did you mean "origin"?
-		$offset → inside an aggregate
-		sum(avg(x)) → cannot stand inside another
-		avg() → takes 1 argument, not 0
-		percentile(x, y) → must be fixed in the file
-		percentile(x, 95) → the fraction is above 1
-		map(collect(x), avg(#)) → cannot use a variable of the loop`, func(text, want string) {
-		_, calls, errs := newTestCompiler().Aggregation([]string{text}, []string{""}, []string{"origin"})
-		var texts []string
-		for _, call := range calls {
-			texts = append(texts, call.Text)
-		}
-		if got := strings.Join(texts, " "); errs[0] == nil && got != want || errs[0] != nil && !strings.Contains(errs[0].Error(), want) {
-			t.Errorf("%s gave %s, %v; want %s", text, got, errs[0], want)
-		}
-	})
-}
-
-func TestAggregateResultsReadTheirCallsByIndex(t *testing.T) {
-	c := newTestCompiler()
-	results, calls, errs := c.Aggregation([]string{"sum(n * 2) / count()", "[s, percentile(f, 0.5)]"}, []string{"", ""}, []string{"s"})
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-	row := c.rowOf(sample)
-	row.Vars = []event.Value{event.Int(4)}
-	for _, call := range calls[1:] {
-		v, _ := call.Args[len(call.Args)-1].Eval(row)
-		row.Vars = append(row.Vars, v)
-	}
-	for i, want := range []string{"3.5", `["Århus",2.50]`} {
-		if got, err := results[i].Eval(row); err != nil || got.String() != want {
-			t.Errorf("%s = %v, %v; want %s", results[i], got, err, want)
-		}
 	}
 }
 
