@@ -113,6 +113,9 @@ func TestFilesPastALimitAreRefusedByName(t *testing.T) {
 		{"nested deeper", "x-0: &a0 []\n" + repeat(200, func(i int) string { return fmt.Sprintf("x-%d: &a%[1]d [*a%d]\n", i+1, i) })},
 		{"aliases add more", "x-0: &a0 laugh\n" + repeat(60, func(i int) string { return fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i) })},
 		{"limit of 5000 keys", repeat(6000, func(i int) string { return fmt.Sprintf("x-%d: 1\n", i) })},
+		{"with no value", strings.Repeat("- a:\n", 6000)},
+		{"with no value", strings.Repeat("-\n", 6000)},
+		{"with no value", "{" + strings.Repeat("a, b: , ", 3000) + "}"},
 		{"not UTF-8", "# caf\xe9\n"},
 		{"the rest are left out", repeat(1000, func(i int) string { return fmt.Sprintf("wrong%d: 1\n", i) })},
 	} {
@@ -120,6 +123,11 @@ func TestFilesPastALimitAreRefusedByName(t *testing.T) {
 			t.Errorf("want %q, got:\n%.500s", c.want, got)
 		}
 	}
+}
+
+func TestALongTestIsWithinTheLimits(t *testing.T) {
+	p := load(t, "topics: {in: }\ntests:\n  long:\n    expect:\n      in:\n"+strings.Repeat("      - a: {b: [1, 2], c: {}}\n        d:\n        - e\n", 5100))
+	expect(t, "events", len(p.Tests[0].Steps[0].Expect[0].Bodies), 5100)
 }
 
 func FuzzLoad(f *testing.F) {

@@ -38,7 +38,7 @@ func (c *catalog) filePage() string {
 		shape, doc := c.file.Field(section)
 		fmt.Fprintf(&page, "## %s\n\n%s\n\n%s", section, doc, shape.Markdown())
 	}
-	fmt.Fprintf(&page, fileRules, maxTopicName, maxPartName, tree.MaxBytes>>20, tree.MaxExpanded>>20, tree.MaxDepth, tree.MaxKeys, report.MaxNotes)
+	fmt.Fprintf(&page, fileRules, maxTopicName, maxPartName, tree.MaxBytes>>20, tree.MaxExpanded>>20, tree.MaxDepth, tree.MaxKeys, tree.MaxEmpty, report.MaxNotes)
 	return page.String()
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
@@ -16,12 +17,14 @@ import (
 type scope struct {
 	loader   *loader
 	layout   *event.Layout
-	compiler *formula.Compiler
+	compiler func() *formula.Compiler // made on first use, since most topics have no expression
 }
 
 func (l *loader) newScope() *scope {
 	layout := event.NewLayout()
-	return &scope{l, layout, formula.NewCompiler(layout, l.functions, l.aggregates, l.warn)}
+	return &scope{l, layout, sync.OnceValue(func() *formula.Compiler {
+		return formula.NewCompiler(layout, l.functions, l.aggregates, l.warn)
+	})}
 }
 
 func (s *scope) Layout() *event.Layout { return s.layout }
@@ -30,7 +33,7 @@ func (s *scope) Expr(f flow.Formula, vars ...string) flow.Expr {
 	if f.Text == "" {
 		return nil
 	}
-	compile := func(text string) (flow.Expr, error) { return s.compiler.Compile(text, s.place(f), vars...) }
+	compile := func(text string) (flow.Expr, error) { return s.compiler().Compile(text, s.place(f), vars...) }
 	expr, err := compile(f.Text)
 	if err != nil {
 		s.explain(f, err, func(text string) error { _, err := compile(text); return err })
@@ -44,7 +47,7 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 	for i, f := range formulas {
 		texts[i], places[i] = f.Text, s.place(f.Formula)
 	}
-	compiled, calls, errs := s.compiler.Aggregation(texts, places, fields)
+	compiled, calls, errs := s.compiler().Aggregation(texts, places, fields)
 	results := make([]flow.Expr, len(formulas))
 	copy(results, compiled)
 	for i, err := range errs {
@@ -53,7 +56,7 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 		}
 		results[i] = faulty{err}
 		s.explain(formulas[i].Formula, err, func(text string) error {
-			_, _, errs := s.compiler.Aggregation([]string{text}, places[i:i+1], fields)
+			_, _, errs := s.compiler().Aggregation([]string{text}, places[i:i+1], fields)
 			return errors.Join(errs...)
 		})
 	}
@@ -61,7 +64,7 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 }
 
 func (s *scope) Equalities(condition flow.Formula, other string) (ours, theirs []flow.Expr) {
-	return s.compiler.Equalities(condition.Text, s.place(condition), other)
+	return s.compiler().Equalities(condition.Text, s.place(condition), other)
 }
 
 func (s *scope) place(f flow.Formula) string {

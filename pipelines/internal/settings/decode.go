@@ -178,8 +178,11 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 	for _, entry := range e.Value.Entries {
 		key := entry.Key.Text
 		if !slices.Contains(allowed, key) {
-			strays, key = true, d.UnknownKey(entry.Key, e.Key, allowed)
-			if _, present := e.Value.Find(key); present || key == "" {
+			strays, key = true, d.unknownKey(entry.Key, e.Key, allowed)
+			if key == "" {
+				continue
+			}
+			if _, present := e.Value.Find(key); present {
 				continue
 			}
 		}
@@ -200,9 +203,13 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 	}
 }
 
-// UnknownKey reports a key that is none of those allowed in its owner, and
+// unknownKey reports a key that is none of those allowed in its owner, and
 // gives the one that was likely meant, or "".
-func (d *Decoder) UnknownKey(key, owner *tree.Node, allowed []string) (meant string) {
+func (d *Decoder) unknownKey(key, owner *tree.Node, allowed []string) (meant string) {
+	if d.Report.Full() {
+		d.flaws++
+		return ""
+	}
 	in := "in " + owner.Quote()
 	if owner.Text == "" {
 		in = AtTheTop

@@ -10,24 +10,14 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/weir/weir/pipelines/internal/report"
 )
 
-// The limits of a file.
-const (
-	MaxBytes = 2 << 20
-	// MaxExpanded bounds the file with every alias written out, in bytes of keys and values.
-	MaxExpanded = 4 << 20
-	MaxDepth    = 100
-	// MaxKeys bounds one indented map, which the parser reads in quadratic time.
-	MaxKeys = 5000
-	// maxRepairs is how many times a file is parsed again to find further mistakes.
-	maxRepairs = 25
-)
+// maxRepairs is how many times a file is parsed again to find further mistakes.
+const maxRepairs = 25
 
 var fileStart = report.Place{Line: 1, Column: 1}
 
@@ -110,46 +100,4 @@ func (b *builder) attempt() (file *ast.File, repaired bool, err error) {
 	}
 	file, err = parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	return file, false, err
-}
-
-// withinLimits checks depth and width before the parser spends time on them.
-func (b *builder) withinLimits(tokens token.Tokens) bool {
-	type level struct{ column, keys int }
-	var levels []level
-	brackets := 0
-	enter := func(column int) *level {
-		for len(levels) > 0 && levels[len(levels)-1].column > column {
-			levels = levels[:len(levels)-1]
-		}
-		if len(levels) == 0 || levels[len(levels)-1].column < column {
-			levels = append(levels, level{column: column})
-		}
-		return &levels[len(levels)-1]
-	}
-	for _, t := range tokens {
-		switch {
-		case t.Type == token.MappingStartType || t.Type == token.SequenceStartType:
-			brackets++
-		case t.Type == token.MappingEndType || t.Type == token.SequenceEndType:
-			brackets = max(brackets-1, 0)
-		case t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType:
-			enter(t.Position.Column)
-		case t.NextType() == token.MappingValueType && brackets == 0:
-			current := enter(t.Position.Column)
-			if current.keys++; current.keys > MaxKeys {
-				b.report.Errorf(b.source.locate(t), "this map has more than the limit of %d keys", MaxKeys)
-				return false
-			}
-		}
-		if len(levels)+brackets > MaxDepth {
-			b.tooDeep(b.source.locate(t))
-			return false
-		}
-	}
-	return true
-}
-
-func (b *builder) tooDeep(at report.Place) {
-	b.report.Errorf(at, "values are nested deeper than the limit of %d levels", MaxDepth)
-	b.overLimit = true
 }
