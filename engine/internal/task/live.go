@@ -145,7 +145,7 @@ func (a *attempt) tick() error {
 	if a.dirty && a.inFlight == nil && (a.caughtUp || time.Since(a.since) >= maxUncommitted) {
 		return a.commit()
 	}
-	return nil
+	return a.Pause() // an idle pipeline gives back memory that another needs
 }
 
 func (a *attempt) moveBySilence() error {
