@@ -2,7 +2,6 @@ package tree
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -87,8 +86,8 @@ func (b *builder) parse() *ast.File {
 
 func (b *builder) attempt() (file *ast.File, repaired bool, err error) {
 	defer func() { // the parser is not ours, and a wrong file must not end a running hub
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
+		if recover() != nil {
+			err = errors.New("the parser gave up without naming a line")
 		}
 	}()
 	tokens := lexer.Tokenize(b.source.String())
