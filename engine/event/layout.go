@@ -23,7 +23,8 @@ type Field struct {
 	name   string
 	prefix string // `"name":`
 	slot   int    // negative if nothing reads it
-	seen   atomic.Bool
+	seen   flag   // a row has had it
+	missed flag   // it has been read as nil
 	head   uint64
 	next   *Field // in its bucket
 }
@@ -31,10 +32,12 @@ type Field struct {
 // Name gives the field's name.
 func (f *Field) Name() string { return f.name }
 
-// see loads before it stores, so that cores do not fight over the cache line.
-func (f *Field) see() {
-	if !f.seen.Load() {
-		f.seen.Store(true)
+type flag struct{ atomic.Bool }
+
+// raise loads before it stores, so that cores do not fight over the cache line.
+func (f *flag) raise() {
+	if !f.Load() {
+		f.Store(true)
 	}
 }
 
@@ -66,11 +69,11 @@ func (l *Layout) Read(name string) *Field {
 // Width is the number of slots.
 func (l *Layout) Width() int { return len(l.read) }
 
-// Unseen lists the fields that are read, but that no row has had so far.
+// Unseen lists the fields that rows have been asked for, but that none has had so far.
 func (l *Layout) Unseen() []*Field {
 	var unseen []*Field
 	for _, f := range l.read {
-		if !f.seen.Load() {
+		if f.missed.Load() && !f.seen.Load() {
 			unseen = append(unseen, f)
 		}
 	}
@@ -139,7 +142,7 @@ func (l *Layout) scanObject(b []byte, i int, slots []Value) int {
 		i = skipSpace(b, i)
 		switch {
 		case f != nil:
-			f.see()
+			f.seen.raise()
 			i = scanValue(b, i, &slots[f.slot])
 		case at(b, i) == '"':
 			i, _ = skipString(b, i)

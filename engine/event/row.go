@@ -110,6 +110,9 @@ func (r *Row) Get(f *Field) (Value, error) {
 	if !r.scanned {
 		r.scan()
 	}
+	if r.slots[f.slot].IsNil() && r.fault == nil {
+		f.missed.raise()
+	}
 	return r.slots[f.slot], r.fault
 }
 
@@ -118,7 +121,9 @@ func (r *Row) Set(f *Field, v Value) {
 	if !r.store(f, v) {
 		return
 	}
-	f.see()
+	if !v.IsNil() {
+		f.seen.raise()
+	}
 	for i := range r.edits {
 		if e := &r.edits[i]; e.field == f && !e.dropped {
 			e.value = v

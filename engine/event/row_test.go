@@ -82,7 +82,14 @@ func TestUnseenListsFieldsThatNoRowHad(t *testing.T) {
 	made, typo := layout.Read("made"), layout.Read("dealy")
 	row := layout.NewRow()
 	row.Load(&Event{Body: []byte(flight)})
-	row.Set(made, Value{})
+	layout.Read("of a step that no row has reached")
+	row.Set(typo, Value{}) // as a group does
+	for _, field := range []*Field{made, typo} {
+		if _, err := row.Get(field); err != nil {
+			t.Fatal(err)
+		}
+	}
+	row.Set(made, Int(1))
 	if got := layout.Unseen(); !slices.Equal(got, []*Field{typo}) {
 		t.Errorf("unseen: %v", got)
 	}

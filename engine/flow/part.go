@@ -30,7 +30,7 @@ type Part interface{ Describe() Spec }
 //	doc:"text"         what it means
 //	default:"5s"       its value when absent
 //	required:"true"    it may not be absent
-//	enum:"asc,desc"    the values allowed
+//	enum:"asc,desc"    the values allowed; on a duration, a word that means the longest there is
 //	min:"1" max:"9"    bounds of a number, duration or size
 //	shape:"scalar"     the field takes the whole value when that is a scalar (or "list", or "map")
 type Kind[Context, Product any] struct {

@@ -23,9 +23,7 @@ func (l *Live) CatchUp(ctx context.Context, flush bool) error {
 				return err
 			}
 		}
-		if flush {
-			l.typos.report(l.pipeline, l.env.Logger)
-		}
+		l.typos.report(l.pipeline, l.env.Logger)
 		return a.settle()
 	})
 }
