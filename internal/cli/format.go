@@ -31,8 +31,12 @@ func countsText(role status.Role, c status.Counts) string {
 			terms = append(terms, humanize.Comma(n)+" "+word)
 		}
 	}
-	add(c.Read, "read", role != status.Sink)
-	add(c.Written, "written", role != status.Source)
+	if role != status.Sink {
+		add(c.Read, "read", true)
+	}
+	if role != status.Source {
+		add(c.Written, "written", true)
+	}
 	add(c.Late, "late", role == status.Pipeline)
 	add(c.Failed, "failed", role == status.Pipeline)
 	add(c.Skipped, "skipped", false)

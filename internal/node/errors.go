@@ -19,7 +19,7 @@ func classify(err error) error {
 		code = admin.Conflict
 	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart):
 		code = admin.NotFound
-	case errors.Is(err, hub.ErrInvalid):
+	case errors.Is(err, hub.ErrInvalid), errors.Is(err, log.ErrNoPartition):
 		code = admin.Invalid
 	case errors.Is(err, hub.ErrTooLarge):
 		code = admin.TooLarge

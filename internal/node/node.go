@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
@@ -125,18 +126,25 @@ func (n *Node) enter(ctx context.Context) (_ context.Context, done func(), err e
 
 func errLeaving() error { return admin.Errorf(admin.Unavailable, "the hub is closing") }
 
-// stop ends all calls, by force once ctx is done, and then the engines.
+// stopPatience is how long calls may go on after the process has been told to stop.
+const stopPatience = 3 * time.Second
+
+// stop waits for all calls, and then ends the engines. Calls that last for
+// stopPatience after ctx is done are cut off.
 func (n *Node) stop(ctx context.Context) error {
 	n.mu.Lock()
 	n.leave()
 	n.mu.Unlock()
 
-	spare := context.AfterFunc(ctx, func() {
-		n.abort()
-		n.socket.hangUp()
-	})
+	defer context.AfterFunc(ctx, func() {
+		select {
+		case <-time.After(stopPatience):
+			n.abort()
+			n.socket.hangUp()
+		case <-n.aborting.Done():
+		}
+	})()
 	n.calls.Wait()
-	spare()
 	n.socket.close()
 	n.abort()
 

@@ -65,15 +65,16 @@ func (ns *namespace) replayPlan(request admin.Replay) (p *plan.Plan, err error) 
 
 func parseReplay(request admin.Replay) (r engine.Replay, err error) {
 	r = engine.Replay{Pipeline: request.Pipeline, To: request.To, Apply: request.Apply, Force: request.Force, Flush: request.Flush}
-	var fromErr, untilErr error
+	var fromErr, untilErr, toErr error
+	if r.To != "" {
+		toErr = checkTopicName(r.To)
+	}
 	r.From, fromErr = parseBound("from", request.From)
 	r.Until, untilErr = parseBound("until", request.Until)
 	mistake := ""
 	switch {
-	case fromErr != nil || untilErr != nil:
-		return r, errors.Join(fromErr, untilErr)
-	case isInternal(r.To):
-		return r, errReserved()
+	case fromErr != nil || untilErr != nil || toErr != nil:
+		return r, errors.Join(fromErr, untilErr, toErr)
 	case r.From != nil && r.Until != nil && *r.From >= *r.Until:
 		mistake = "--from must come before --until"
 	case request.Diff && (r.Apply || r.To != ""):

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
@@ -178,16 +177,10 @@ func (r *Run) Reports() ([]Report, error) {
 	return reports, nil
 }
 
-// stopPatience is how long calls may go on after a run has been told to stop.
-const stopPatience = 3 * time.Second
-
 // Close stops cleanly, flushes nothing, and gives the last reports. Calls from
 // other processes may finish, but once ctx is done they have only stopPatience.
 func (r *Run) Close(ctx context.Context) ([]Report, error) {
-	patience, giveUp := context.WithCancel(context.Background())
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopPatience, giveUp) })()
-	stopErr := r.stop(patience)
+	stopErr := r.stop(ctx)
 	reports, err := r.Reports()
 	return reports, errors.Join(stopErr, err, r.hub.Close(), r.lock.Unlock())
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/weir/weir/engine/event"
@@ -13,7 +14,18 @@ import (
 // defaultMaxSize limits the events of a topic that no file declares.
 const defaultMaxSize = 1 << 20
 
-func isInternal(topic string) bool { return strings.HasPrefix(strings.ToLower(topic), log.InternalPrefix) }
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+// checkTopicName holds a topic that no file declares to the rule for those that one does.
+func checkTopicName(name string) error {
+	switch {
+	case !topicName.MatchString(name) || name == "." || name == "..":
+		return admin.Errorf(admin.Invalid, `%q is not a valid topic name: use up to 249 of the letters a to z, digits, ".", "_" and "-"`, name)
+	case strings.HasPrefix(strings.ToLower(name)+".", log.InternalPrefix):
+		return admin.Errorf(admin.Invalid, "topic names that start with %q are Weir's own", log.InternalPrefix)
+	}
+	return nil
+}
 
 // find looks up a topic for an outsider.
 func (ns *namespace) find(name string) (log.Topic, error) {
@@ -85,17 +97,13 @@ func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) erro
 		return err
 	}
 	defer done()
-	if isInternal(topic.Name) {
-		return errReserved()
+	if err := checkTopicName(topic.Name); err != nil {
+		return err
 	}
-	if _, err := ns.log.Topic(topic.Name); err == nil {
+	if _, err := ns.log.Resolve(topic.Name); err == nil {
 		return admin.Errorf(admin.Conflict, "the topic %q exists already", topic.Name)
 	}
 	return classify(ns.log.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
-}
-
-func errReserved() error {
-	return admin.Errorf(admin.Invalid, "topic names that start with %q are Weir's own", log.InternalPrefix)
 }
 
 func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
