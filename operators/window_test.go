@@ -1,6 +1,7 @@
 package operators_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -159,6 +160,33 @@ func TestCheckNamesAMisusedWindow(t *testing.T) {
 		p, findings := pipelines.Load("weir.yaml", []byte(file), pipelines.Options{Parts: operators.All()})
 		if p != nil || len(findings) != 1 || !strings.Contains(findings[0].Message, want) {
 			t.Errorf("%s: got %v, want one error with %s", steps, findings, want)
+		}
+	}
+}
+
+func TestCheckFollowsEarlyRowsThroughTopics(t *testing.T) {
+	const file = `
+topics: {in: {}}
+pipelines:
+  hourly:
+    from: in
+    steps: [window: {tumbling: 1h, early: 1m}, aggregate: {n: count()}]
+    to: [{topic: hours, when: %s}]
+  relay:
+    from: hours
+    steps: [filter: %s]
+    to: relayed
+  daily:
+    from: relayed
+    steps: [filter: %s, window: {tumbling: 1d}, aggregate: {n: sum(n)}]
+    to: days
+`
+	for filtered := range 4 {
+		conditions := []any{"n > 0", "n > 0", "n > 0", "n > 0"}
+		conditions[filtered] = "final"
+		p, findings := pipelines.Load("weir.yaml", fmt.Appendf(nil, file, conditions[:3]...), pipelines.Options{Parts: operators.All()})
+		if named := strings.Contains(fmt.Sprint(findings), `from the pipeline "hourly"`); named != (filtered == 3) || named != (p == nil) {
+			t.Errorf("%v: got %v", conditions[:3], findings)
 		}
 	}
 }

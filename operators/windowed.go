@@ -1,6 +1,7 @@
 package operators
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 
@@ -53,19 +54,37 @@ func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newF
 
 var mentionsFinal = regexp.MustCompile(`\bfinal\b`)
 
+var errEarlyRows = errors.New(`a window with "early" gives several rows, and each would count here: put "filter: final" in between`)
+
 // checkFinalRows refuses to gather rows among which one window may come several times.
 func checkFinalRows(b flow.Builder) {
-	for _, stage := range slices.Backward(b.Earlier()) {
+	if _, err := findEarlyRows(b.Earlier()); err != nil {
+		b.Errorf("", "%v", err)
+	}
+}
+
+// CheckUpstream lets Weir apply checkFinalRows to the pipelines that write this one's input.
+func (r results) CheckUpstream(stages []flow.Stage) (further bool, err error) {
+	if _, none := r.window.(windows.Running); none {
+		return false, nil
+	}
+	return findEarlyRows(stages)
+}
+
+// findEarlyRows looks back through stages. further says that they pass on whatever comes in.
+func findEarlyRows(stages []flow.Stage) (further bool, err error) {
+	for _, stage := range slices.Backward(stages) {
 		switch note := stage.Note.(type) {
 		case flow.Expr:
 			if stage.Name == "filter" && mentionsFinal.MatchString(note.String()) {
-				return
+				return false, nil
 			}
 		case results:
 			if hasEarlyRows(note.window) {
-				b.Errorf("", `a window with "early" gives several rows, and each would count here: put "filter: final" before this step`)
+				return false, errEarlyRows
 			}
-			return
+			return false, nil
 		}
 	}
+	return true, nil
 }

@@ -12,6 +12,7 @@ import (
 type reader struct {
 	name     string
 	pipeline *plan.Pipeline // nil for a sink or a queue
+	chain    *chain         // the pipeline's steps
 	inputs   []reading
 	entered  bool
 	left     bool

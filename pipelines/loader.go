@@ -71,6 +71,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.loadSinks(file.Sinks)
 	l.loadQueues(file.Queues)
 	l.orderPipelines()
+	l.checkUpstream()
 	l.finishTopics()
 	l.loadAccess(file.Access)
 	l.loadListen(file)

@@ -38,7 +38,7 @@ func (l *loader) loadPipeline(r *reader, s pipelineSettings) {
 
 	chain := &chain{scope: scope, forget: s.Forget}
 	chain.build(s.Steps)
-	p.Steps = chain.steps
+	p.Steps, r.chain = chain.steps, chain
 	var tables []*topic
 	for _, side := range chain.sides {
 		t := r.read(l.readTopic(side.named), side.named)

@@ -19,6 +19,7 @@ type chain struct {
 	steps   []plan.Step
 	sides   []side
 	earlier []flow.Stage
+	traced  []tracedStep
 	waiting []qualifier // the steps with no Open that none has taken yet
 	// unsure says that a step since the last one with an Open was wrong, so
 	// that what the next one makes of its neighbours means nothing.
@@ -78,6 +79,7 @@ func (c *chain) add(step tree.Entry, number int) {
 	b := &builder{checker{scope: c.scope, entry: step, muted: c.unsure}, c}
 	stage, sound := kind.build(&b.checker, b)
 	stage.Name = kind.Name
+	c.trace(stage, step.Key)
 	c.earlier = append(c.earlier, stage)
 	if stage.Side != nil && (sound || stage.Side.Topic != "") {
 		c.sides = append(c.sides, sideOf(*stage.Side, step))
