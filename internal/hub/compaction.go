@@ -41,10 +41,11 @@ type compaction struct {
 	tombstonesTo   int64  // and tombstones from here on
 	floor, ceiling uint64 // floor is above ceiling if nothing looks
 
-	seeds  [2]maphash.Seed
-	shares uint64
-	share  uint64
-	keys   map[[2]uint64]versions
+	maxKeys int
+	seeds   [2]maphash.Seed
+	shares  uint64
+	share   uint64
+	keys    map[[2]uint64]versions
 }
 
 // versions is what compaction knows of one key.
@@ -70,7 +71,7 @@ func (t *topic) compact(ctx context.Context, now event.Time) error {
 		to := min(e.next, running[i])
 		grown := to > e.compactedTo && (size < smallTopic || e.size >= 2*e.compactedSize)
 		if to > e.first && (grown || now >= e.compactedAt.Add(compactEvery)) {
-			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i]})
+			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys})
 		}
 	}
 	if len(due) == 0 {
@@ -210,7 +211,7 @@ func (c *compaction) survey(batches []*log.Batch) (err error) {
 				c.keys[id] = v
 			}
 		}
-		if len(c.keys) > maxCompactionKeys {
+		if len(c.keys) > c.maxKeys {
 			return errTooManyKeys
 		}
 	}

@@ -50,10 +50,11 @@ type messageHeap struct {
 func (h *messageHeap) Len() int { return len(h.messages) }
 
 func (h *messageHeap) Less(i, j int) bool {
-	if h.byDue {
-		return h.messages[i].due < h.messages[j].due
+	a, b := h.messages[i], h.messages[j]
+	if h.byDue && a.due != b.due {
+		return a.due < b.due
 	}
-	return h.messages[i].seq < h.messages[j].seq
+	return a.seq < b.seq
 }
 
 func (h *messageHeap) Swap(i, j int) {
