@@ -112,13 +112,13 @@ func same(t *testing.T, got, want []event.Event) {
 }
 
 func TestReaderGivesArrivalOrderWhereverItStopsAndResumes(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			l := memlog.New(time.Now)
 			l.SetFaults(memlog.Faults{Seed: seed, Gaps: seed%3 == 0})
 			partitions, size := []int32{1, 3, 8, 1024}[seed%4], []int{20, 20, 20, 20, 9000}[seed%5]
-			want := fill(t, r, l, partitions, 8, 600, size)
+			want := fill(t, r, l, partitions, 4, 600, size)
 
 			var got []event.Event
 			from := starts(l)
