@@ -179,21 +179,30 @@ func (t track) advance(now event.Time, value event.Value) {
 			}
 			continue
 		}
-		for place := range queue.Len() {
-			c := *queue.At(0)
-			queue.PopFront()
+		place := 0
+		queue.Retain(func(c *candidate) bool {
 			fits := v.some && (len(v.each) == 0 || v.each[place])
+			place++
 			switch {
 			case now > c.deadline:
+				return false
 			case !c.heeds(now) || !fits && !stage.strict:
-				queue.Push(c)
-			case fits && !stage.absent:
-				c.events, c.last, used = append(c.events, number), now, true
-				if !t.place(c, i) && c.olderThan(complete) {
-					complete = c
-				}
+				return true
+			case !fits || stage.absent:
+				return false
 			}
-		}
+			c.events, c.last, used = append(c.events, number), now, true
+			switch {
+			case len(c.events) < stage.to:
+				t.sweepAfter(c)
+				return true
+			case i+1 < len(d.stages):
+				t.promote(*c, i+1)
+			case c.olderThan(complete):
+				complete = *c
+			}
+			return false
+		})
 	}
 	if used {
 		t.events().Push(value.Clone())
@@ -209,23 +218,22 @@ func (t track) advance(now event.Time, value event.Value) {
 	}
 }
 
-// place queues a candidate that has taken an event in stage i. It reports false if the candidate is complete.
-func (t track) place(c candidate, i int) bool {
-	d := t.d
-	if len(c.events) == d.stages[i].to {
-		if i++; i == len(d.stages) {
-			return false
-		}
-		c.deadline = min(d.within.ahead(c.first), d.stages[i].within.ahead(c.last))
-	}
+// promote makes c wait for stage i.
+func (t track) promote(c candidate, i int) {
+	stage := &t.d.stages[i]
+	c.deadline = min(t.d.within.ahead(c.first), stage.within.ahead(c.last))
 	t.queue(i).Push(c)
-	if d.stages[i].absent {
-		t.absence.ringBy(d.absences, c.deadline.Add(1), t.key)
+	if stage.absent {
+		t.absence.ringBy(t.d.absences, c.deadline.Add(1), t.key)
 	}
+	t.sweepAfter(&c)
+}
+
+// sweepAfter makes sure that a sweep is coming. It need not come as soon as c expires.
+func (t track) sweepAfter(c *candidate) {
 	if !t.sweep.armed {
-		t.sweep.ringBy(d.sweeps, c.deadline.Add(1), t.key)
+		t.sweep.ringBy(t.d.sweeps, c.deadline.Add(1), t.key)
 	}
-	return true
 }
 
 // timeIsUp fires just after a deadline, so that an event right at it is in time.
@@ -264,17 +272,15 @@ func (d *detector) sweep(at event.Time, key []byte) {
 	d.table.Edit(key)
 	needed, latest := uint64(math.MaxUint64), event.MinTime
 	for i := range t.queues {
-		queue := t.queue(i)
-		for range queue.Len() {
-			c := *queue.At(0)
-			if queue.PopFront(); c.deadline < at {
-				continue
+		t.queue(i).Retain(func(c *candidate) bool {
+			if c.deadline < at {
+				return false
 			}
-			queue.Push(c)
 			if needed = min(needed, c.events[0]); c.deadline != event.MaxTime {
 				latest = max(latest, c.deadline)
 			}
-		}
+			return true
+		})
 	}
 	if needed == math.MaxUint64 {
 		t.discard()

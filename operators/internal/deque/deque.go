@@ -91,11 +91,17 @@ func (d Deque[T]) At(i int) *T {
 }
 
 // Edit returns item i for changing.
-func (d Deque[T]) Edit(i int) *T {
-	if n := (i + d.list.popped) / chunkSize; n < d.list.chunks {
+func (d Deque[T]) Edit(i int) *T { return &d.editFrom(i)[0] }
+
+// editFrom returns item i and those that follow it in its cell, for changing.
+func (d Deque[T]) editFrom(i int) []T {
+	l := d.list
+	i += l.popped
+	if n := i / chunkSize; n < l.chunks {
 		d.store.table.Edit(d.chunkKey(n))
+		return d.read(n)[i%chunkSize:]
 	}
-	return d.At(i)
+	return l.tail[i-l.chunks*chunkSize:]
 }
 
 // Push adds item at the back.
@@ -144,6 +150,28 @@ func (d Deque[T]) PopBack() {
 		d.store.table.Delete(d.chunkKey(l.chunks))
 	}
 	l.tail = slices.Delete(l.tail, len(l.tail)-1, len(l.tail))
+}
+
+// Retain shows keep each item in turn, and removes those for which it is false.
+// keep may change the item, but not use this list.
+func (d Deque[T]) Retain(keep func(*T) bool) {
+	var from, to []T
+	kept := 0
+	for i := range d.Len() {
+		if len(from) == 0 {
+			from = d.editFrom(i)
+		}
+		if keep(&from[0]) {
+			if len(to) == 0 {
+				to = d.editFrom(kept)
+			}
+			to[0], to, kept = from[0], to[1:], kept+1
+		}
+		from = from[1:]
+	}
+	for d.Len() > kept {
+		d.PopBack()
+	}
 }
 
 // Clear removes every item.

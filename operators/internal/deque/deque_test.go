@@ -78,6 +78,12 @@ func TestBehavesLikeASliceAcrossRestarts(t *testing.T) {
 					t.Fatal(r.Done())
 				}
 				table.restart(t)
+			case n < 30:
+				d.Retain(func(item *int64) bool { *item++; return *item%9 != 0 })
+				for i := range model {
+					model[i]++
+				}
+				model = slices.DeleteFunc(model, func(item int64) bool { return item%9 == 0 })
 			case n%2 == 0:
 				d.PopFront()
 				model = model[1:]
