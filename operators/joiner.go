@@ -277,7 +277,7 @@ type joinCell struct {
 
 func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.lease.pack(&w)
+	c.packLease(&w)
 	c.sweep.pack(&w)
 	for i := range c.sides {
 		c.sides[i].Pack(&w, joinEventCodec)
@@ -287,7 +287,7 @@ func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *joinCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.lease.unpack(r)
+	c.unpackLease(r)
 	c.sweep.unpack(r)
 	for i := range c.sides {
 		c.sides[i].Unpack(r, joinEventCodec)

@@ -173,7 +173,7 @@ type scanCell struct {
 
 func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.lease.pack(&w)
+	c.packLease(&w)
 	w.Value(c.prev)
 	w.Value(c.state)
 	return w, nil
@@ -181,7 +181,7 @@ func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *scanCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.lease.unpack(r)
+	c.unpackLease(r)
 	c.prev, c.state = r.Value(), r.Value()
 	return r.Done()
 }

@@ -58,7 +58,7 @@ type trackCell struct {
 
 func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.lease.pack(&w)
+	c.packLease(&w)
 	c.absence.pack(&w)
 	c.sweep.pack(&w)
 	w.Uint(c.trimmed)
@@ -71,7 +71,7 @@ func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *trackCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.lease.unpack(r)
+	c.unpackLease(r)
 	c.absence.unpack(r)
 	c.sweep.unpack(r)
 	c.trimmed = r.Uint()

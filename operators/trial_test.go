@@ -58,7 +58,6 @@ func (tr trial) start(t *testing.T, inputs ...[]rig.Input) *rig.Rig {
 
 func toIn(bodies ...string) []rig.Input    { return rig.Events("in", bodies...) }
 func toOther(bodies ...string) []rig.Input { return rig.Events("other", bodies...) }
-func toTable(bodies ...string) []rig.Input { return rig.Events("table", bodies...) }
 func thenFlush() []rig.Input               { return []rig.Input{{}} }
 
 func topicHolds(t *testing.T, r *rig.Rig, topic string, want ...string) {
