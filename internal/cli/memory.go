@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	minMemory = 64 << 10
+	minMemory = 1 << 20
 	// overhead is what the process may take beyond --memory before it collects garbage harder.
 	overhead = 256 << 20
 	// garbageRoom is the least garbage that may gather between two collections.
@@ -32,7 +32,7 @@ func (s *size) Set(text string) error {
 	binary := strings.NewReplacer("KB", "KIB", "MB", "MIB", "GB", "GIB", "TB", "TIB").Replace(strings.ToUpper(text))
 	n, err := humanize.ParseBytes(binary)
 	if err != nil || n < minMemory || n > math.MaxInt64/2 {
-		return errors.New("write it like 256MB or 2GB, and no less than 64KB")
+		return errors.New("write it like 256MB or 2GB, and no less than 1MB")
 	}
 	*s = size(n)
 	return nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/status"
 )
@@ -24,8 +26,9 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 		}
 		for _, part := range report.Parts {
 			lines.row(string(part.Role), prefix+part.Name, countsText(part.Role, part.Session))
-			hints = append(hints, r.setAside(part.Session.Late, part.Name, "late", flags)...)
-			hints = append(hints, r.setAside(part.Session.Failed, part.Name, "failed", flags)...)
+		}
+		if topics := setAside(report.Parts); topics != nil {
+			hints = append(hints, r.hint(topics, flags))
 		}
 	}
 	_ = lines.Flush() // there is no one to tell that stderr has failed
@@ -53,16 +56,25 @@ func nothingNew(reports []node.Report) bool {
 	return earlier
 }
 
-// setAside says where a part's late or failed events are, if it has any.
-func (r *runner) setAside(count int64, part, kind, flags string) []string {
-	if count == 0 {
-		return nil
+// setAside lists the late and failed topics that the run has added to.
+func setAside(parts []status.Part) (topics []string) {
+	for _, part := range parts {
+		if part.Session.Late > 0 {
+			topics = append(topics, part.Name+".late")
+		}
+		if part.Session.Failed > 0 {
+			topics = append(topics, part.Name+".failed")
+		}
 	}
-	topic, how := part+"."+kind, "To see which and why:"
+	return topics
+}
+
+func (r *runner) hint(topics []string, flags string) string {
+	how := "To see which and why"
 	if r.temp {
-		how = "To see which and why, run without --temp, and then:"
+		how += ", run without --temp, and then"
 	}
-	return []string{fmt.Sprintf("%s went to %s. %s weir consume %s --meta%s", counted(count, "event"), topic, how, shellWord(topic), flags)}
+	return fmt.Sprintf("Events were set aside in %s. %s: weir consume %s --meta%s", english.WordSeries(topics, "and"), how, topics[0], flags)
 }
 
 // dataFlag is what another command needs, to find this run's data.

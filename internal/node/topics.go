@@ -100,6 +100,9 @@ func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) erro
 	if err := checkTopicName(topic.Name); err != nil {
 		return err
 	}
+	if topic.Partitions < 1 || topic.Partitions > log.MaxPartitions {
+		return admin.Errorf(admin.Invalid, "a topic has 1 to %d partitions, not %d", log.MaxPartitions, topic.Partitions)
+	}
 	if _, err := ns.log.Resolve(topic.Name); err == nil {
 		return admin.Errorf(admin.Conflict, "the topic %q exists already", topic.Name)
 	}
