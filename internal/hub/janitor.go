@@ -3,7 +3,6 @@ package hub
 import (
 	"context"
 	"errors"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -18,6 +17,7 @@ import (
 type janitor struct {
 	sync.Mutex
 	commits     int64 // at the last sweep
+	resting     int   // idle sweeps still to spend on giving memory back
 	savedLitter int64
 }
 
@@ -81,22 +81,28 @@ func (h *Hub) sweep(ctx context.Context, isIdle func() bool) error {
 		}
 		errs = append(errs, err)
 	}
-	if idle && (h.dropFresh() || reclaimed) {
-		runtime.GC() // once more than FreeOSMemory does, since pools let go only at the second
-		debug.FreeOSMemory()
-	}
+	h.rest(idle, reclaimed)
 	return asCorrupt(errors.Join(append(errs, h.saveLitter())...))
 }
 
-// dropFresh empties the cache, and reports whether that let go of much.
-func (h *Hub) dropFresh() bool {
+// rest gives memory back when the hub falls idle after real work, and a few times
+// more, since Badger lets go of its buffers one by one. The runtime alone would take minutes.
+func (h *Hub) rest(idle, reclaimed bool) {
+	const every, times = 4, 4
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.fresh.bytes < maxFreshBytes/16 {
-		return false
+	if reclaimed || h.fresh.bytes >= maxFreshBytes/16 {
+		h.janitor.resting = every * times
 	}
-	h.fresh.shrink(0)
-	return true
+	if idle && h.janitor.resting > 0 {
+		h.fresh.shrink(0)
+	}
+	h.mu.Unlock()
+	if idle && h.janitor.resting > 0 {
+		if h.janitor.resting%every == 0 {
+			debug.FreeOSMemory()
+		}
+		h.janitor.resting--
+	}
 }
 
 // sweep goes on after an error, so that one damaged topic does not fill the disk with the others.

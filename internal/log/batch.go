@@ -156,15 +156,16 @@ func appendSection(dst []byte, tag uint64, data []byte) []byte {
 	return append(dst, data...)
 }
 
-// eachSection calls take, which reports whether it knows the tag.
-func eachSection(sections []byte, take func(tag uint64, data []byte) bool) error {
-	for in := (scanner{data: sections}); in.more(); {
-		tag := in.uvarint()
-		data := in.take(in.uvarint())
-		if in.bad {
+// eachSection calls use, which reports whether it knows the tag.
+func eachSection(sections []byte, use func(tag uint64, data []byte) bool) error {
+	for at := 0; at < len(sections); {
+		tag, lengthAt := uvarint(sections, at)
+		length, dataAt := uvarint(sections, lengthAt)
+		var data []byte
+		if data, at = take(sections, dataAt, length); at > len(sections) {
 			return errors.New("a section is cut short")
 		}
-		if !take(tag, data) && tag%2 == 0 {
+		if !use(tag, data) && tag%2 == 0 {
 			return fmt.Errorf("section %d is unknown to this Weir", tag)
 		}
 	}

@@ -38,9 +38,8 @@ func TestAKafkaClientCanReadTheRecords(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := scanner{data: plain}
-	in.uvarint()
-	raw := in.take(in.uvarint())
+	size, at := uvarint(plain, 1)
+	raw, _ := take(plain, at, size)
 	var batch kmsg.RecordBatch
 	if err := batch.ReadFrom(raw); err != nil {
 		t.Fatal(err)
@@ -126,7 +125,7 @@ func FuzzBatch(f *testing.F) {
 	})
 }
 
-const benchEvents = 20_000
+const benchEvents = 4800 // about one chunk
 
 func benchDraft(bodies [][]byte) *Draft {
 	d := NewDraft("")

@@ -119,11 +119,13 @@ func newRanks(first, last uint64) *ranks {
 }
 
 func (r *ranks) mark(o *opened) error {
-	seqs, seq := scanner{data: o.seqs}, o.FirstSeq-1
+	at, seq := 0, o.FirstSeq-1
 	for range o.Count {
-		if seq = o.nextSeq(&seqs, seq); seq < o.FirstSeq || seq > o.LastSeq {
+		var skipped uint64
+		if skipped, at = o.skipped(at); skipped >= o.LastSeq-seq {
 			return errRecords
 		}
+		seq += skipped + 1
 		word, bit := &r.words[(seq-r.first)/64], uint64(1)<<((seq-r.first)%64)
 		if word.members&bit != 0 {
 			return errors.New("two events have the same place in arrival order")

@@ -12,48 +12,35 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// scanner reads numbers and bytes. After a fault it is bad and gives zeros, so
-// that callers need check only once.
-type scanner struct {
-	data []byte
-	at   int
-	bad  bool
-}
+// The readers below take a place in data and give the next. A fault gives a place
+// beyond the end, which they all pass on, so that callers need check only once.
+// Places are values, and not fields, so that they stay in registers.
 
-func (s *scanner) more() bool { return s.at < len(s.data) }
-
-func (s *scanner) fail() { s.at, s.bad = len(s.data), true }
-
-func (s *scanner) uvarint() uint64 {
-	var n uint64
-	for at, shift := s.at, uint(0); at < len(s.data); shift += 7 {
-		b := s.data[at]
+func uvarint(data []byte, at int) (n uint64, next int) {
+	for shift := uint(0); uint(at) < uint(len(data)); shift += 7 {
+		b := data[at]
 		n |= uint64(b&0x7f) << (shift & 63)
 		if at++; b < 0x80 {
-			s.at = at
-			return n
+			return n, at
 		}
 	}
-	s.bad = true
-	s.at = len(s.data)
-	return 0
+	return 0, len(data) + 1
 }
 
-func (s *scanner) take(n uint64) []byte {
-	if n > uint64(len(s.data)-s.at) {
-		s.fail()
-		return nil
+func take(data []byte, at int, n uint64) (taken []byte, next int) {
+	if at > len(data) || n > uint64(len(data)-at) {
+		return nil, len(data) + 1
 	}
-	s.at += int(n)
-	return s.data[s.at-int(n) : s.at : s.at]
+	next = at + int(n)
+	return data[at:next:next], next
 }
 
 // nullable takes as many bytes as a zigzag length says, and gives nil for a negative one.
-func (s *scanner) nullable(length uint64) []byte {
+func nullable(data []byte, at int, length uint64) (taken []byte, next int) {
 	if length&1 != 0 {
-		return nil
+		return nil, at
 	}
-	return s.take(length >> 1)
+	return take(data, at, length>>1)
 }
 
 // opened is a batch whose payload has been checked and decompressed.
@@ -114,12 +101,12 @@ func (b *Batch) plain() ([]byte, error) {
 	return s2.Decode(nil, b.payload)
 }
 
-// nextSeq gives the Seq of a record from that of the one before it.
-func (o *opened) nextSeq(seqs *scanner, previous uint64) uint64 {
+// skipped reads how many Seqs lie between a record and the one before it.
+func (o *opened) skipped(at int) (seqs uint64, next int) {
 	if o.seqs == nil {
-		return previous + 1
+		return 0, 0
 	}
-	return previous + 1 + seqs.uvarint()
+	return uvarint(o.seqs, at)
 }
 
 var errRecords = errors.New("a record is malformed")
@@ -127,67 +114,83 @@ var errRecords = errors.New("a record is malformed")
 // decode puts each event into dst: at its rank, or in order if there are no ranks.
 func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 	var (
-		in, seqs, times = scanner{data: o.records}, scanner{data: o.seqs}, scanner{data: o.times}
-		seq, offset     = o.FirstSeq - 1, o.FirstOffset - 1
-		headers         []event.Header
+		data               = o.records
+		at, seqsAt, timeAt int
+		n                  uint64
+		seq, offset        = o.FirstSeq - 1, o.FirstOffset - 1
+		spare              []event.Header
 	)
 	for i := range o.Count {
-		length := in.uvarint()
-		end := uint64(in.at) + length>>1
-		in.take(1) // attributes, which Kafka does not use
-		millis := o.baseMillis + unzigzag(in.uvarint())
-		nextOffset, nextSeq := o.FirstOffset+unzigzag(in.uvarint()), o.nextSeq(&seqs, seq)
-		if nextOffset <= offset || nextOffset > o.LastOffset || nextSeq <= seq || nextSeq > o.LastSeq {
+		n, seqsAt = o.skipped(seqsAt)
+		if n >= o.LastSeq-seq {
 			return errRecords
 		}
-		offset, seq = nextOffset, nextSeq
-		at := i
+		seq += n + 1
+		place := i
 		if ranks != nil {
-			at = ranks.of(seq)
+			place = ranks.of(seq)
 		}
+		e := &dst[place]
+		e.Topic, e.Partition, e.Seq, e.Arrived = o.Topic, o.Partition, seq, o.Arrived
 
-		e := &dst[at]
-		e.Topic, e.Partition, e.Offset, e.Seq, e.Arrived = o.Topic, o.Partition, offset, seq, o.Arrived
-		e.Time, e.HasTime = event.Time(millis*nanosPerMilli), !o.appendTime
+		n, at = uvarint(data, at)
+		end := uint64(at) + n>>1
+		n, at = uvarint(data, at+1) // after the attributes, which Kafka does not use
+		time, hasTime := event.Time((o.baseMillis+unzigzag(n))*nanosPerMilli), !o.appendTime
 		if o.times != nil {
-			rest := times.uvarint()
-			e.Time, e.HasTime = e.Time+event.Time(unzigzag(rest-1)), rest != 0
+			n, timeAt = uvarint(o.times, timeAt)
+			time, hasTime = time+event.Time(unzigzag(n-1)), n != 0
 		}
-		if !e.HasTime {
-			e.Time = o.Arrived
+		if !hasTime {
+			time = o.Arrived
 		}
-		e.Key = in.nullable(in.uvarint())
-		e.Body = in.nullable(in.uvarint())
+		e.Time, e.HasTime = time, hasTime
+
+		n, at = uvarint(data, at)
+		before := offset
+		if offset = o.FirstOffset + unzigzag(n); offset <= before || offset > o.LastOffset {
+			return errRecords
+		}
+		e.Offset = offset
+
+		n, at = uvarint(data, at)
+		e.Key, at = nullable(data, at, n)
+		n, at = uvarint(data, at)
+		e.Body, at = nullable(data, at, n)
 		e.Headers = nil
-		if count := in.uvarint() >> 1; count > 0 {
-			e.Headers, headers = in.headers(count, headers, o.Count-i)
+		if n, at = uvarint(data, at); n > 0 {
+			e.Headers, at = readHeaders(data, at, n>>1, &spare, o.Count-i)
 		}
-		if in.bad || uint64(in.at) != end {
+		if uint64(at) != end {
 			return errRecords
 		}
 	}
-	if in.more() || seqs.bad || times.bad {
+	if at != len(data) || seqsAt > len(o.seqs) || timeAt > len(o.times) {
 		return errRecords
 	}
 	return nil
 }
 
-// headers reads a record's headers into spare. When that runs out it allocates
-// for all remaining records at once, taking them to be like this one.
-func (s *scanner) headers(count uint64, spare []event.Header, records int) (headers, rest []event.Header) {
+// readHeaders takes a record's headers out of spare. When that runs out it
+// allocates for all remaining records at once, taking them to be like this one.
+func readHeaders(data []byte, at int, count uint64, spare *[]event.Header, records int) (headers []event.Header, next int) {
 	const maxSpare = 1024
-	if count > uint64(len(s.data)-s.at)/2 {
-		s.fail()
-		return nil, nil
+	if count > uint64(len(data)-at)/2 {
+		return nil, len(data) + 1
 	}
-	if count > uint64(len(spare)) {
-		spare = make([]event.Header, max(count, min(count*uint64(records), maxSpare)))
+	if count > uint64(len(*spare)) {
+		*spare = make([]event.Header, max(count, min(count*uint64(records), maxSpare)))
 	}
-	for i := range count {
-		name := s.nullable(s.uvarint())
-		spare[i] = event.Header{Name: unsafe.String(unsafe.SliceData(name), len(name)), Value: s.nullable(s.uvarint())}
+	headers, *spare = (*spare)[:count:count], (*spare)[count:]
+	for i := range headers {
+		var name []byte
+		n, next := uvarint(data, at)
+		name, at = nullable(data, next, n)
+		headers[i].Name = unsafe.String(unsafe.SliceData(name), len(name))
+		n, next = uvarint(data, at)
+		headers[i].Value, at = nullable(data, next, n)
 	}
-	return spare[:count:count], spare[count:]
+	return headers, at
 }
 
 // Events appends b's events to dst.

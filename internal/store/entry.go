@@ -44,8 +44,8 @@ func Bulk(key, value []byte) Entry {
 // SelfChecked is like Bulk for a value that has checksums of its own. It is not copied.
 func SelfChecked(key, value []byte) Entry { return Entry{key: key, value: value, bulk: true} }
 
-// Delete removes a key. Reclaim can bring back a bulk value, or a record of a
-// kilobyte or more, that is deleted while it runs. Where that would do harm,
+// Delete removes a key. Reclaim can bring back a bulk value, or a record of
+// 500 bytes or more, that is deleted while it runs. Where that would do harm,
 // write an empty Record, which Records passes over.
 func Delete(key []byte) Entry { return Entry{key: key} }
 

@@ -37,7 +37,7 @@ var (
 const (
 	memTableSize = 16 << 20
 	// valueThreshold is the size from which a value goes to the value log, and not into the tree.
-	valueThreshold = 1 << 10
+	valueThreshold = 512
 	valueLogSize   = 64 << 20
 	// MaxValue is the size of the largest value.
 	MaxValue = valueLogSize - 1<<10
@@ -120,7 +120,7 @@ func (s *Store) open() error {
 		WithValueThreshold(valueThreshold).
 		WithValueLogFileSize(valueLogSize).
 		WithMemTableSize(memTableSize).
-		WithNumMemtables(3).
+		WithNumMemtables(1).
 		WithNumCompactors(2).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
