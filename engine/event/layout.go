@@ -3,16 +3,18 @@ package event
 import (
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
 	"sync/atomic"
 )
 
 // Layout is the set of top-level fields that a Weir file names. Each field that
 // is read has a slot, which one pass over a body fills. A Layout grows while the
-// file is checked; after that it is only read, from any goroutine.
+// file is checked; after that any goroutine may use it.
 type Layout struct {
 	fields  map[string]*Field
 	read    []*Field // by slot
 	buckets [bucketCount]*Field
+	shape   atomic.Pointer[shape] // of a recent body
 }
 
 // Field is a top-level field of the rows of one [Layout].
@@ -59,6 +61,7 @@ func (l *Layout) Read(name string) *Field {
 	f := l.Field(name)
 	if f.slot < 0 {
 		f.slot = len(l.read)
+		l.shape.Store(nil)
 		l.read = append(l.read, f)
 		bucket := &l.buckets[bucketOf(name, f.head)]
 		f.next, *bucket = *bucket, f
@@ -110,6 +113,21 @@ func (l *Layout) find(name string, head uint64) *Field {
 // fills slots, of which there must be Width. Of fields with one name, the last counts.
 func (l *Layout) Scan(body []byte, slots []Value) error {
 	clear(slots)
+	known := l.shape.Load()
+	if known != nil {
+		if known.scan(body, slots) {
+			return nil
+		}
+		clear(slots)
+	}
+	err := l.scanInFull(body, slots)
+	if err == nil && (known == nil || rand.Uint32()%relearnOneIn == 0) {
+		l.shape.Store(l.shapeOf(body))
+	}
+	return err
+}
+
+func (l *Layout) scanInFull(body []byte, slots []Value) error {
 	start := skipSpace(body, 0)
 	if at(body, start) != '{' {
 		other, err := Parse(body)
@@ -177,7 +195,7 @@ func (l *Layout) scanName(b []byte, i int) (*Field, int) {
 	return l.find(name, headOf(name)), colon + 1
 }
 
-// scanValue is skipValue that keeps the value. It reads text and small counts only once.
+// scanValue is skipValue that keeps the value. It reads text and small integers only once.
 func scanValue(b []byte, i int, slot *Value) int {
 	if at(b, i) == '"' {
 		if end := skipPlain(b, i+1); at(b, end) == '"' {
@@ -190,12 +208,16 @@ func scanValue(b []byte, i int, slot *Value) int {
 		}
 		return end
 	}
-	n, end := uint64(0), i
-	for ; isDigit(at(b, end)); end++ {
-		n = n*10 + uint64(b[end]-'0')
+	start := i
+	if at(b, i) == '-' {
+		start++
 	}
-	if c := at(b, end); (c == ',' || c == '}') && (end == i+1 || end > i && end-i <= shortNumber && b[i] != '0') {
-		*slot = Value{kind: KindInt, text: asString(b[i:end]), bits: n}
+	n, end := int64(0), start
+	for ; isDigit(at(b, end)); end++ {
+		n = n*10 + int64(b[end]-'0')
+	}
+	if c := at(b, end); (c == ',' || c == '}') && (end == start+1 || end > start && end-start <= shortNumber && b[start] != '0') {
+		*slot = Value{kind: KindInt, text: asString(b[i:end]), bits: uint64(n * int64(1-2*(start-i)))}
 	} else if end = skipValue(b, i, maxDepth-1); end >= 0 {
 		*slot = valueOf(b[i:end])
 	}

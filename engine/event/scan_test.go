@@ -79,7 +79,8 @@ func plainOf(v Value) any {
 	return nil
 }
 
-func checkAgainstEncodingJSON(t *testing.T, body []byte) {
+// checkAgainstEncodingJSON scans body with a layout that has learnt the shape of earlier.
+func checkAgainstEncodingJSON(t *testing.T, earlier, body []byte) {
 	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxDepth {
 		return
 	}
@@ -98,6 +99,7 @@ func checkAgainstEncodingJSON(t *testing.T, body []byte) {
 		layout.Read(name)
 	}
 	slots := make([]Value, layout.Width())
+	_ = layout.Scan(earlier, slots)
 	var members map[string]json.RawMessage
 	isObject := valid && json.Unmarshal(body, &members) == nil && members != nil
 	if err := layout.Scan(body, slots); isObject != (err == nil) {
@@ -118,17 +120,19 @@ func TestScannerAgreesWithEncodingJSON(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 10000 {
 		body := []byte(randomList(random, 3, true))
-		checkAgainstEncodingJSON(t, body)
-		checkAgainstEncodingJSON(t, body[:random.IntN(len(body))])
-		body[random.IntN(len(body))] = pick(random, []byte("\"\\{}[],:0-+.eEu x\x00\x1f\x7f\x80\xff"))
-		checkAgainstEncodingJSON(t, body)
+		changed := bytes.Clone(body)
+		changed[random.IntN(len(body))] = pick(random, []byte("\"\\{}[],:0-+.eEu x\x00\x1f\x7f\x80\xff"))
+		for _, text := range [][]byte{body, body[:random.IntN(len(body))], changed} {
+			checkAgainstEncodingJSON(t, nil, text)
+			checkAgainstEncodingJSON(t, body, text)
+		}
 	}
 }
 
 func FuzzScan(f *testing.F) {
-	f.Add([]byte(flight))
+	f.Add([]byte{}, []byte(flight))
 	for _, scalar := range sampleScalars {
-		f.Add(fmt.Appendf(nil, ` {"a": %s, "b": [%[1]s, {}]} `, scalar))
+		f.Add([]byte(` {"a": 1, "b": 2} `), fmt.Appendf(nil, ` {"a": %s, "b": [%[1]s, {}]} `, scalar))
 	}
 	f.Fuzz(checkAgainstEncodingJSON)
 }
