@@ -30,7 +30,7 @@ type Feed interface {
 	Host
 	// Add queues an event for the next Commit. Its bytes must not change afterwards.
 	Add(event.Event)
-	// Commit hands over the queued events, best about a megabyte of them, with
+	// Commit hands over the queued events, best a few hundred kilobytes of them, with
 	// the cursor that follows them. It returns before they are durable.
 	Commit(cursor []byte) error
 	// Sync waits until all that was committed is durable. Acknowledge upstream only then.

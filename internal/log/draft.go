@@ -5,7 +5,7 @@ import "github.com/weir/weir/engine/event"
 // A draft is cut when its open batches hold between minCut and maxCut bytes.
 // The more partitions it writes to the later, so that batches do not get tiny.
 const (
-	minCut      = 512 << 10
+	minCut      = 128 << 10
 	cutPerBatch = 32 << 10
 	maxCut      = 4 << 20
 )

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	defaultChunkBytes = 512 << 10
+	defaultChunkBytes = 96 << 10 // so that decoding and scanning one stay in a core's own cache
 	minFetchBytes     = 4 << 10
 	// maxReadAhead bounds the batches that a reader holds for later chunks.
 	maxReadAhead = 16 << 20
@@ -17,7 +17,7 @@ const (
 type ReadOptions struct {
 	Until      uint64 // only events whose Seq is below it; 0 is no end
 	Writer     string // only this writer's batches; empty is all
-	ChunkBytes int    // about how much a chunk holds, uncompressed; 0 is 512 KB
+	ChunkBytes int    // about how much a chunk holds, uncompressed; 0 is the default
 }
 
 // Reader merges partitions in Seq order. It is not safe for concurrent use.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	blockSize = 1 << 20 // of one read, and of one commit
+	blockSize = 256 << 10 // of one read and one commit; it stays in a core's own cache
 	tailSize  = 1 << 10
 )
 
@@ -172,7 +172,7 @@ func (r *reading) drain(decode decoder, text []byte, end ending) (rest []byte, e
 
 // recordLimit is the most text that is held for one CSV row or array element,
 // which may shrink on its way to an event.
-func (r *reading) recordLimit() int { return 4 * max(r.out.maxSize, blockSize) }
+func (r *reading) recordLimit() int { return 4 * max(r.out.maxSize, 1<<20) }
 
 func (r *reading) place() string { return fmt.Sprintf("%s:%d", r.name, r.Lines+1) }
 

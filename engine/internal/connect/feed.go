@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// maxLoads bounds a source's commits that are being sealed, and again those that are being stored.
-	maxLoads = 8
+	// These bound the commits of a source that are under way. Many must wait for the
+	// disk, or the cores would stand idle during each sync.
+	maxSealing, maxStoring = 16, 128
 	// maxSkipReports keeps a file of nothing but bad lines from flooding the log.
 	maxSkipReports = 100
 )
@@ -49,10 +50,10 @@ type load struct {
 }
 
 func newFeed(s *Source, lease log.Lease, r record) *feed {
-	depth := min(runtime.GOMAXPROCS(0), maxLoads)
+	depth := min(2*runtime.GOMAXPROCS(0), maxSealing)
 	f := &feed{
 		source: s, lease: lease, first: r.Cursor, record: r, stored: r,
-		spare: make(chan []event.Event, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxLoads),
+		spare: make(chan []event.Event, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
 	f.running.Go(f.handOver)
 	f.running.Go(f.awaitStored)
@@ -124,7 +125,6 @@ func (f *feed) seal(events []event.Event, turn int64) *log.Sealed {
 		}
 		lane.Add(router.Partition(e, turn+int64(i)), e)
 	}
-	clear(events)
 	select {
 	case f.spare <- events[:0]:
 	default:

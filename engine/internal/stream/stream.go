@@ -12,7 +12,7 @@ import (
 )
 
 // maxAhead bounds the memory of batches that wait, whatever the number of cores.
-const maxAhead = 8
+const maxAhead = 16
 
 // Batch is a stretch of events in arrival order, with what was worked out ahead for them.
 type Batch[T any] struct {
@@ -52,7 +52,7 @@ type Stream[T any] struct {
 
 // Open starts to read. prepare, if not nil, is called on any goroutine for each batch.
 func Open[T any](l log.Log, from []log.Position, options log.ReadOptions, prepare func(*Batch[T])) *Stream[T] {
-	ahead := min(runtime.GOMAXPROCS(0)+1, maxAhead)
+	ahead := min(2*runtime.GOMAXPROCS(0)+2, maxAhead)
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Stream[T]{
 		log: l, reader: log.NewReader(l, from, options), prepare: prepare, cancel: cancel,
@@ -83,7 +83,6 @@ func (s *Stream[T]) Poke() {
 
 // Recycle gives back a batch that is no longer needed.
 func (s *Stream[T]) Recycle(b *Batch[T]) {
-	clear(b.Events) // or an idle stream would pin their bytes
 	select {
 	case s.spare <- b:
 	default:

@@ -37,7 +37,9 @@ func (t *task) SetAside(a chain.Aside) {
 	t.fail(e, note)
 }
 
-func (t *task) failTime(e *event.Event, cause error) {
+func (t *task) failTime(in *input, e *event.Event) {
+	t.row.Load(e)
+	_, cause := TimeOf(in.Input, t.row)
 	t.fail(*e, aside.Note{Reason: cause.Error(), Step: "time", Origin: aside.Origin(e), Entry: timeEntry})
 }
 
@@ -76,14 +78,13 @@ func (t *task) reenter(e *event.Event, at string) error {
 	if err != nil && at != timeEntry {
 		return fmt.Errorf("its weir-entry header is unreadable: %w", err)
 	}
-	in := t.inputOf(e.Topic)
-	if in == nil || int(e.Partition) >= len(in.next) {
-		if entry.AsPublished() {
-			return errors.New("the pipeline no longer reads the topic that it came from")
-		}
-		in = &input{}
+	in := &input{}
+	if i := t.indexOf(e.Topic); i >= 0 && uint(e.Partition) < uint(len(t.inputs[i].next)) {
+		in = t.inputs[i]
+	} else if entry.AsPublished() {
+		return errors.New("the pipeline no longer reads the topic that it came from")
 	}
-	p := &parsed{time: e.Time}
+	p := parsed{time: e.Time, timed: true}
 	if entry.AsPublished() && in.kind == timedEvents {
 		t.row.Load(e)
 		if p.time, err = TimeOf(in.Input, t.row); err != nil {
@@ -91,10 +92,10 @@ func (t *task) reenter(e *event.Event, at string) error {
 		}
 	}
 	if at == timeEntry {
-		t.deliver(in, e, p)
+		t.deliver(in, e, p, nil)
 		return nil
 	}
-	return t.chain.Enter(entry, t.load(in, e, p))
+	return t.chain.Enter(entry, t.load(in, e, p, nil))
 }
 
 // tally is a count in a table.

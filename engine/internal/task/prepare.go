@@ -12,17 +12,18 @@ import (
 type batch = stream.Batch[prepared]
 
 // prepared is the work on a batch that needs no state, and so runs on all cores.
+// It is small, since another core will have to fetch it.
 type prepared struct {
 	events []parsed
-	slots  []event.Value
+	slots  []event.Value // the layout's width for each event
 	row    *event.Row
 }
 
 type parsed struct {
-	input *input
-	slots []event.Value // nil unless the body is a JSON object and has been scanned
-	time  event.Time
-	fault error // why the event has no time
+	time    event.Time
+	input   int32 // an index into the task's inputs
+	scanned bool  // the body is a JSON object, and its slots are filled
+	timed   bool
 }
 
 // prepare scans each event and reads its time. It reads only what never changes of t.
@@ -34,28 +35,29 @@ func (t *task) prepare(b *batch) {
 	if out.row == nil {
 		out.row = layout.NewRow()
 	}
-	in := t.inputs[0]
+	index := 0
 	for i := range b.Events {
 		e, p := &b.Events[i], &out.events[i]
-		if e.Topic != in.topic {
-			in = t.inputOf(e.Topic)
+		if e.Topic != t.inputs[index].topic {
+			index = t.indexOf(e.Topic)
 		}
-		*p = parsed{input: in, time: e.Time}
+		*p = parsed{input: int32(index), time: e.Time, timed: true}
+		in := t.inputs[index]
 		if in.kind != timedEvents {
 			continue
 		}
-		if slots := out.slots[i*width:][:width:width]; width > 0 && layout.Scan(e.Body, slots) == nil {
-			p.slots = slots
-		}
-		if in.Time == nil {
+		slots := out.slots[i*width:][:width:width]
+		if p.scanned = width > 0 && layout.Scan(e.Body, slots) == nil; in.Time == nil {
 			continue
 		}
-		if p.slots != nil {
-			out.row.LoadScanned(e, p.slots)
+		if p.scanned {
+			out.row.LoadScanned(e, slots)
 		} else {
 			out.row.Load(e)
 		}
-		p.time, p.fault = TimeOf(in.Input, out.row)
+		var err error
+		p.time, err = TimeOf(in.Input, out.row)
+		p.timed = err == nil
 	}
 }
 
@@ -72,4 +74,26 @@ func TimeOf(in *plan.Input, row *event.Row) (at event.Time, err error) {
 		return 0, fmt.Errorf("no readable time in %s: %w", in.Time, err)
 	}
 	return at, nil
+}
+
+const warmStride = 64
+
+// warm reads a little of each cache line that the next events will need. They
+// were prepared on another core, and in a loop this tight the processor fetches
+// many at once, where the steps would wait for each in turn.
+func warm(b *batch, from, width int) (sum int) {
+	to := min(from+warmStride, len(b.Events))
+	for i := from * width; i < to*width; i += 2 {
+		sum += int(b.Prepared.slots[i].Kind())
+	}
+	events := b.Events[from:to]
+	for i := range events {
+		sum += int(events[i].Seq) + len(events[i].Body)
+	}
+	for i := range events {
+		if body := events[i].Body; len(body) > 0 {
+			sum += int(body[len(body)/2]) + int(body[len(body)-1])
+		}
+	}
+	return sum
 }

@@ -42,6 +42,7 @@ type task struct {
 	made    event.Event
 	written event.Event
 	body    []byte
+	warmth  int // only so that warm is not optimized away
 	// judge is the clock by which the event at hand is late or not.
 	judge struct {
 		*clock.Topic
@@ -108,19 +109,19 @@ func rules(in *plan.Input, trusting bool) clock.Rules {
 	return clock.Rules{Lateness: in.Lateness, Idle: in.Idle, Writers: in.Writers, Trusting: trusting}
 }
 
-func (t *task) inputOf(topic string) *input {
-	for _, in := range t.inputs {
-		if in.topic == topic {
-			return in
-		}
-	}
-	return nil
+// indexOf is negative if the topic is not an input.
+func (t *task) indexOf(topic string) int {
+	return slices.IndexFunc(t.inputs, func(in *input) bool { return in.topic == topic })
 }
 
 // consume takes event i of a batch.
 func (t *task) consume(b *batch, i int) error {
-	e, p := &b.Events[i], &b.Prepared.events[i]
-	in := p.input
+	width := t.pipeline.Layout.Width()
+	if i%warmStride == 0 {
+		t.warmth += warm(b, i, width)
+	}
+	e, p := &b.Events[i], b.Prepared.events[i]
+	in := t.inputs[p.input]
 	in.next[e.Partition] = e.Offset + 1
 	t.Cursor = max(t.Cursor, e.Seq+1)
 	switch in.kind {
@@ -131,8 +132,12 @@ func (t *task) consume(b *batch, i int) error {
 	default:
 		t.Counts.Read++
 		t.made.Arrived, t.Flushed = e.Arrived, false
-		t.deliver(in, e, p)
-		if in.clock != nil && p.fault == nil {
+		var slots []event.Value
+		if p.scanned {
+			slots = b.Prepared.slots[i*width:][:width:width]
+		}
+		t.deliver(in, e, p, slots)
+		if in.clock != nil && p.timed {
 			t.clocks.Observe(in.clock, e, p.time)
 		}
 	}
@@ -143,27 +148,28 @@ func (t *task) consume(b *batch, i int) error {
 }
 
 // deliver hands an event to each step that reads its topic.
-func (t *task) deliver(in *input, e *event.Event, p *parsed) {
-	if p.fault != nil {
-		t.failTime(e, p.fault)
+func (t *task) deliver(in *input, e *event.Event, p parsed, slots []event.Value) {
+	if !p.timed {
+		t.failTime(in, e)
 	} else if in.main {
-		t.chain.Push(t.load(in, e, p))
+		t.chain.Push(t.load(in, e, p, slots))
+		slots = nil // a step may have written to them
 	}
 	for _, step := range in.sides {
-		if p.fault == nil || t.pipeline.Steps[step].Side.Table {
-			t.chain.PushSide(step, t.load(in, e, p))
+		if p.timed || t.pipeline.Steps[step].Side.Table {
+			t.chain.PushSide(step, t.load(in, e, p, slots))
+			slots = nil
 		}
 	}
 }
 
-func (t *task) load(in *input, e *event.Event, p *parsed) *event.Row {
-	if p.slots != nil {
-		t.row.LoadScanned(e, p.slots)
-		p.slots = nil // a step may write to them
+func (t *task) load(in *input, e *event.Event, p parsed, slots []event.Value) *event.Row {
+	if slots != nil {
+		t.row.LoadScanned(e, slots)
 	} else {
 		t.row.Load(e)
 	}
-	if in.clock != nil && p.fault == nil {
+	if in.clock != nil && p.timed {
 		t.judge.Topic, t.judge.partition = in.clock, e.Partition
 		t.row.Time, t.row.Clock = p.time, in.clock.Partition(e.Partition)
 	}
@@ -197,7 +203,7 @@ func (t *task) Pause() error {
 }
 
 // SideClock is the clock of a joined topic.
-func (t *task) SideClock(topic string) event.Time { return t.inputOf(topic).clock.Low() }
+func (t *task) SideClock(topic string) event.Time { return t.inputs[t.indexOf(topic)].clock.Low() }
 
 // save puts the state and the checkpoint into c.
 func (t *task) save(c *log.Commit) (err error) {

@@ -30,7 +30,7 @@ type typos struct {
 
 func (t *typos) sample(b *batch) {
 	for i := 0; i < len(b.Events) && t.sampled < typoSample; i++ {
-		if b.Prepared.events[i].input.kind != timedEvents {
+		if !b.Prepared.events[i].scanned {
 			continue
 		}
 		if t.sampled++; t.sampled == 1 {
