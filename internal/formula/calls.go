@@ -35,6 +35,7 @@ func (r *resolver) call(node ast.Node) *term {
 	if r.meansAggregate(name, nodes) {
 		return r.aggregate(node, r.aggregates[name], nodes)
 	}
+	r.checkArrayCall(node, name, nodes)
 	if isLoop(name, nodes) {
 		return r.loop(node, name, nodes)
 	}
@@ -59,7 +60,7 @@ func (r *resolver) call(node ast.Node) *term {
 		args = []*term{leaf(readSeed), r.callSite()}
 	}
 	f.op.name = name
-	return r.apply(node, f.op, args...)
+	return r.apply(node, r.warnOfLoneValue(f.op, nodes), args...)
 }
 
 // callSite tells one call of random() from another. It does not go by the place

@@ -224,6 +224,7 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 	if span, ok := n.Right.(*ast.BinaryNode); ok && n.Operator == "in" && span.Operator == ".." {
 		return r.apply(n, operation{many: inRange, takesNil: true, name: "in"}, r.resolveAll(n.Left, span.Left, span.Right)...)
 	}
+	r.checkOperands(n)
 	args := r.resolveAll(n.Left, n.Right)
 	switch n.Operator {
 	case "&&", "and":
