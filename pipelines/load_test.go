@@ -174,6 +174,15 @@ tests:
 	}}})
 }
 
+func TestATestEventMayBeAnyText(t *testing.T) {
+	const file = "topics: {in: }\ntests: {raw: {expect: {in: [%s]}}}"
+	p := load(t, fmt.Sprintf(file, `{$body: '{"cut": '}, {$body: ""}, text`))
+	expect(t, "bodies", fmt.Sprintf("%s", p.Tests[0].Steps[0].Expect[0].Bodies), `[{"cut":   "text"]`)
+	for _, wrong := range []string{"{$body: a, b: 1}", "{$body: {a: 1}}"} {
+		expect(t, wrong, strings.Contains(findings(fmt.Sprintf(file, wrong)), "is the whole event"), true)
+	}
+}
+
 func TestRestoreNeedsNoFileAndNoEnvironment(t *testing.T) {
 	p := load(t, everySection)
 	if bytes.Contains(p.Definition, []byte("hunter2")) {

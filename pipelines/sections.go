@@ -101,7 +101,7 @@ type policySettings struct {
 }
 
 type testSettings struct {
-	Given  settings.Named[[]settings.Raw] `key:"given" ref:"JSON value" doc:"The events to publish, as a list for each topic."`
+	Given  settings.Named[[]settings.Raw] `key:"given" ref:"JSON value" doc:"The events to publish, as a list for each topic. {$body: TEXT} stands for a body that is not JSON."`
 	Wait   time.Duration                  `key:"wait" doc:"How much time then passes on the test's clock."`
 	Expect settings.Named[[]settings.Raw] `key:"expect" ref:"JSON value" doc:"The rows that should then have come, as a list for each topic. An empty list expects none."`
 }

@@ -42,9 +42,21 @@ func (l *loader) bodies(byTopic settings.Named[[]settings.Raw]) (all []plan.Bodi
 	for _, events := range byTopic {
 		bodies := plan.Bodies{Topic: l.readTopic(events.Key).Name}
 		for _, body := range events.Value {
-			bodies.Bodies = append(bodies.Bodies, body.AppendJSON(nil))
+			bodies.Bodies = append(bodies.Bodies, l.body(body.Node))
 		}
 		all = append(all, bodies)
 	}
 	return all
+}
+
+// body gives an event's JSON or, for {$body: TEXT}, that text as it stands.
+func (l *loader) body(written *tree.Node) []byte {
+	raw, ok := written.Find("$body")
+	switch {
+	case !ok:
+		return written.AppendJSON(nil)
+	case len(written.Entries) > 1 || raw.Value.Kind != tree.Scalar && raw.Value.Kind != tree.Broken:
+		l.report.Errorf(raw.Key.Place, `"$body" is the whole event, as text: write it alone, as in {$body: 'GET /'}`)
+	}
+	return []byte(raw.Value.Text)
 }
