@@ -1,14 +1,13 @@
 package operators
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // zones must work on a machine that has none installed
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/chrono"
 	"github.com/weir/weir/operators/internal/windows"
 )
 
@@ -153,13 +152,9 @@ func tumblingWindow(s windowSettings, b flow.Builder) windows.Tumbling {
 
 // tumblingGrid also gives the usual length of a window, or 0 after a mistake.
 func tumblingGrid(size string, zoneName *string, b flow.Builder) (windows.Grid, time.Duration) {
-	zone := time.UTC
-	if zoneName != nil {
-		if found, err := time.LoadLocation(*zoneName); err == nil && *zoneName != "Local" {
-			zone = found
-		} else {
-			b.Errorf("zone", "unknown time zone %q: use a name like Europe/Copenhagen or America/New_York", *zoneName)
-		}
+	zone, known := chrono.Zone(orZero(zoneName)) // no name is UTC
+	if !known {
+		b.Errorf("zone", "unknown time zone %q: %s", *zoneName, chrono.ZoneHint)
 	}
 	if digits, ok := strings.CutSuffix(size, "mo"); ok {
 		months, err := strconv.Atoi(digits)
@@ -169,7 +164,7 @@ func tumblingGrid(size string, zoneName *string, b flow.Builder) (windows.Grid, 
 		}
 		return windows.Calendar{Months: months, Zone: zone}, time.Duration(months) * 31 * windows.Day
 	}
-	length, err := time.ParseDuration(daysAndWeeks.ReplaceAllStringFunc(size, inHours))
+	length, err := chrono.ParseDuration(size)
 	switch {
 	case err != nil || length < time.Millisecond:
 		b.Errorf("tumbling", "%q is not the length of a window: write it like 500ms, 10s, 1h30m, 1d, 2w or 1mo", size)
@@ -181,15 +176,4 @@ func tumblingGrid(size string, zoneName *string, b flow.Builder) (windows.Grid, 
 		return windows.Calendar{Days: int(length / windows.Day), Zone: zone}, length
 	}
 	return windows.Even(length), length
-}
-
-var daysAndWeeks = regexp.MustCompile(`\d*\.?\d+[dw]`)
-
-// inHours respells a match of daysAndWeeks for the time package, which has neither unit.
-func inHours(term string) string {
-	n, _ := strconv.ParseFloat(term[:len(term)-1], 64)
-	if strings.HasSuffix(term, "w") {
-		n *= 7
-	}
-	return strconv.FormatFloat(n*24, 'f', 9, 64) + "h"
 }

@@ -3,10 +3,10 @@ package pipelines
 import (
 	"strconv"
 	"time"
-	_ "time/tzdata" // a file names the same zones on every machine
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/chrono"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
@@ -45,12 +45,10 @@ func (l *loader) timing(formula flow.Formula, s timeReading) timing {
 	return t
 }
 
-// zone refuses Local, with which a replay on another machine would differ.
 func (l *loader) zone(name settings.Word) *time.Location {
-	zone, err := time.LoadLocation(name.Text)
-	if err != nil || zone == time.Local {
-		l.report.Errorf(name.Place, "unknown time zone %s: use a name like Europe/Copenhagen, America/New_York or UTC", name.Quote())
-		return time.UTC
+	zone, ok := chrono.Zone(name.Text)
+	if !ok {
+		l.report.Errorf(name.Place, "unknown time zone %s: %s", name.Quote(), chrono.ZoneHint)
 	}
 	return zone
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
-	"github.com/weir/weir/pipelines/internal/report"
+	"github.com/weir/weir/internal/spelling"
 	"github.com/weir/weir/pipelines/internal/settings"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
@@ -126,7 +126,7 @@ func (l *loader) readTopic(name *tree.Node) *topic {
 	if _, known := l.plan.Topics[name.Text]; known || !l.checkName("topic", name, maxTopicName) {
 		return l.topicNamed(name.Text)
 	}
-	nearest, near := report.Nearest(name.Text, slices.Sorted(maps.Keys(l.plan.Topics)))
+	nearest, near := spelling.Nearest(name.Text, slices.Sorted(maps.Keys(l.plan.Topics)))
 	part, isPart := l.partNames[strings.ToLower(name.Text)]
 	switch {
 	case near && !name.FromEnvironment():

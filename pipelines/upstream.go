@@ -8,11 +8,15 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// upstreamRule is a step's Note that has a rule for what its rows have been
-// through. Builder.Earlier shows a step its own pipeline; this shows it those
-// that write what it reads.
+// upstreamRule is a method that a Stage's Note may have, when the step has a
+// rule for what its rows have been through. Builder.Earlier shows a step its
+// own pipeline; this shows it those that write what it reads.
 type upstreamRule interface {
-	// CheckUpstream judges one pipeline's steps, and says whether those before them matter too.
+	// CheckUpstream judges one pipeline's steps, and says whether those before
+	// them matter too. It is first given the steps before its own, where only
+	// further counts, since the step reports those mistakes itself. Then it is
+	// given each writer's steps, ending in a "filter" whose Note is the output's
+	// "when", or nil. An error is reported at the step, with the writer's name.
 	CheckUpstream(stages []flow.Stage) (further bool, err error)
 }
 

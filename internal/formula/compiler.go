@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -110,36 +109,6 @@ func neededEqualities(node ast.Node) []*ast.BinaryNode {
 		}
 	}
 	return nil
-}
-
-// BareField reports whether text only names a field, as a or a.b.c, and gives the names.
-func BareField(text string) (path []string, ok bool) {
-	tree, err := parse(text)
-	if err != nil {
-		return nil, false
-	}
-	for {
-		switch node := tree.(type) {
-		case *ast.ChainNode:
-			tree = node.Node
-		case *ast.MemberNode:
-			name, ok := node.Property.(*ast.StringNode)
-			if !ok {
-				return nil, false
-			}
-			tree, path = node.Node, append(path, name.Value)
-		case *ast.IdentifierNode:
-			if !strings.HasPrefix(node.Value, "$") {
-				path = append(path, node.Value)
-			} else if node.Value != "$event" || path == nil {
-				return nil, false
-			}
-			slices.Reverse(path)
-			return path, true
-		default:
-			return nil, false
-		}
-	}
 }
 
 // expression is a compiled expression.

@@ -316,14 +316,6 @@ func TestEveryFunctionsExampleCompiles(t *testing.T) {
 	}
 }
 
-func TestBareField(t *testing.T) {
-	for text, want := range map[string]string{"a": "a", " a.b?.c ": "a/b/c", `$event["a b"].c`: "a b/c", "count": "count", "a[0]": "", "a + 1": "", "$key": "", "$event": "", "a.": ""} {
-		if path, ok := BareField(text); strings.Join(path, "/") != want || ok != (want != "") {
-			t.Errorf("BareField(%q) = %q, %v", text, path, ok)
-		}
-	}
-}
-
 func TestEqualitiesAreThoseBetweenTheSidesThatTheConditionNeeds(t *testing.T) {
 	eachCase(`
 		id == p.order && n > 1 and lower(p.shop) == shop → [id shop] [p.order lower(p.shop)]

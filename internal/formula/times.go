@@ -2,22 +2,18 @@ package formula
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 	"time"
-	_ "time/tzdata" // so that zones work on a machine that has none
 
 	"github.com/itchyny/timefmt-go"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/chrono"
 )
 
-// loadZone refuses the machine's own zone, which a replay elsewhere would not share.
 func loadZone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
-		return nil, fmt.Errorf("unknown time zone %q; zones are named like %q", shorten(name, 60), "Europe/Copenhagen")
+	zone, ok := chrono.Zone(name)
+	if !ok {
+		return nil, fmt.Errorf("unknown time zone %q: %s", shorten(name, 60), chrono.ZoneHint)
 	}
 	return zone, nil
 }
@@ -72,23 +68,12 @@ func date(byLayout func([]event.Value) (event.Value, error)) func([]event.Value)
 	}
 }
 
-var daysOrWeeks = regexp.MustCompile(`[0-9.]+[dw]`)
-
 // toDuration takes seconds, or text as in the rest of a Weir file, which adds d and w to Go's units.
 func toDuration(v event.Value) (event.Value, error) {
 	if d, ok := asDuration(v); ok {
 		return event.Duration(d), nil
 	}
-	d, err := time.ParseDuration(daysOrWeeks.ReplaceAllStringFunc(v.Text(), func(part string) string {
-		days, err := strconv.ParseFloat(part[:len(part)-1], 64)
-		if err != nil {
-			return part
-		}
-		if strings.HasSuffix(part, "w") {
-			days *= 7
-		}
-		return strconv.FormatFloat(days*24, 'f', -1, 64) + "h"
-	}))
+	d, err := chrono.ParseDuration(v.Text())
 	if err != nil {
 		return null, fmt.Errorf(`%s is not a duration like "90s", "1h30m" or "7d", of at most 292 years`, describe(v))
 	}

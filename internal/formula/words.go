@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // errUnfit is all that a function need say about arguments of the wrong kind. Its caller names them.
@@ -56,13 +55,8 @@ func mismatch(format string, a, b event.Value) error {
 
 // suggestion proposes the known name nearest to name, if one is near.
 func suggestion(name string, known iter.Seq[string]) string {
-	best, least := "", 2+len(name)/4
-	for _, candidate := range slices.Sorted(known) {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance < least {
-			best, least = candidate, distance
-		}
-	}
-	if best == "" {
+	best, ok := spelling.Nearest(name, slices.Sorted(known))
+	if !ok {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", best)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spelling"
 	"github.com/weir/weir/pipelines/internal/report"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
@@ -214,7 +215,7 @@ func (d *Decoder) unknownKey(key, owner *tree.Node, allowed []string) (meant str
 	if owner.Text == "" {
 		in = AtTheTop
 	}
-	meant, _ = report.Nearest(key.Text, allowed)
+	meant, _ = spelling.Nearest(key.Text, allowed)
 	homes := d.Homes[key.Text]
 	switch {
 	case len(homes) > 0 && meant != key.Text+"s" && meant+"s" != key.Text:

@@ -3,6 +3,8 @@ package settings
 import (
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/internal/chrono"
 )
 
 // Schema is a JSON Schema, of draft 7, which is the one that editors know best.
@@ -37,7 +39,7 @@ func Definitions() map[string]Schema {
 		"variable":   {"type": "string", "pattern": `\$\{`},
 		"text":       {"type": []string{"string", "number", "boolean"}},
 		"expression": {"type": []string{"string", "number", "boolean", "null"}},
-		"duration":   AnyOf(Schema{"type": "string", "pattern": durationText.String()}, Schema{"enum": []any{0, "0"}}, Ref("variable")),
+		"duration":   AnyOf(Schema{"type": "string", "pattern": chrono.DurationPattern}, Schema{"enum": []any{0, "0"}}, Ref("variable")),
 		"size":       AnyOf(Schema{"type": "string", "pattern": `^\d*\.?\d+ ?([KMGTkmgt]i?[Bb]|[Bb])?$`}, Schema{"type": "integer", "minimum": 0}, Ref("variable")),
 	}
 }

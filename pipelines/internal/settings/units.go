@@ -7,46 +7,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
+
+	"github.com/weir/weir/internal/chrono"
 )
 
 var (
-	durationText = regexp.MustCompile(`^-?(\d*\.?\d+(ns|us|µs|ms|s|m|h|d|w))+$`)
 	durationTerm = regexp.MustCompile(`(\d*\.?\d+)\s*(\pL*)`)
 	sizeText     = regexp.MustCompile(`^(?i)(\d*\.?\d+) ?(?:([KMGT])i?B|B)?$`)
 	bareNumber   = regexp.MustCompile(`^\d*\.?\d+$`)
-
-	errTooLong = errors.New("the longest is about 292 years")
 )
-
-// parseDuration reads Go's durations, and days and weeks. Its errors do not quote the text.
-func parseDuration(text string) (time.Duration, error) {
-	if text == "0" {
-		return 0, nil
-	}
-	if !durationText.MatchString(text) {
-		return 0, errors.New("write it like 500ms, 10s, 1h30m, 7d or 2w")
-	}
-	var total time.Duration
-	for _, term := range durationTerm.FindAllStringSubmatch(text, -1) {
-		unit, times := term[2], time.Duration(1)
-		switch unit {
-		case "d":
-			unit, times = "h", 24
-		case "w":
-			unit, times = "h", 7*24
-		}
-		part, err := time.ParseDuration(term[1] + unit)
-		if err != nil || part > (math.MaxInt64-total)/times {
-			return 0, errTooLong
-		}
-		total += part * times
-	}
-	if text[0] == '-' {
-		return -total, nil
-	}
-	return total, nil
-}
 
 // respell gives the likely fix for a duration like "5" or "5 minutes", or "".
 func respell(text string) string {
@@ -66,7 +35,7 @@ func respell(text string) string {
 			fixed += term[1] + term[2]
 		}
 	}
-	if fixed == text || !durationText.MatchString(fixed) {
+	if _, err := chrono.ParseDuration(fixed); fixed == text || err != nil {
 		return ""
 	}
 	return "write " + fixed
@@ -98,7 +67,7 @@ func (q quantity) less(other quantity) bool { return q.whole < other.whole || q.
 func (s *Shape) parseQuantity(text string) (q quantity, err error) {
 	switch s.class {
 	case duration:
-		d, err := parseDuration(text)
+		d, err := chrono.ParseDuration(text)
 		return quantity{whole: int64(d)}, err
 	case size:
 		q.whole, err = parseSize(text)

@@ -8,6 +8,7 @@ import (
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 
+	"github.com/weir/weir/internal/spelling"
 	"github.com/weir/weir/pipelines/internal/report"
 )
 
@@ -128,7 +129,7 @@ func (b *builder) alias(syntax *ast.AliasNode) *Node {
 		value, fix := report.Quote("*"+name), "put the value in quotes, or define the anchor first"
 		if b.mayHoldSecret(at) {
 			value = `a value that starts with "*"`
-		} else if nearest, ok := report.Nearest(name, slices.Sorted(maps.Keys(b.anchors))); ok {
+		} else if nearest, ok := spelling.Nearest(name, slices.Sorted(maps.Keys(b.anchors))); ok {
 			fix = "did you mean " + report.Quote("*"+nearest) + "?"
 		}
 		b.report.Errorf(at, "YAML reads %s as an alias, and no anchor above has that name: %s", value, fix)
