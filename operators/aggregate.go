@@ -22,7 +22,8 @@ func aggregateStep() flow.Part {
 			"\n" +
 			"Aggregate functions may stand anywhere in an expression, beside the group's fields and the window's\n" +
 			"bounds. All but `count()` skip nil. An event that one of them cannot take, such as text in a `sum`,\n" +
-			"goes to the failed topic and counts in none. A row whose expressions fail goes there too.\n" +
+			"goes to the failed topic and counts in none. With no window, so does one that makes an expression fail.\n" +
+			"A window whose expressions fail goes there as a row of its group and bounds.\n" +
 			"\n" +
 			"An event costs the same however much hopping or sliding windows overlap. So does a row, except that\n" +
 			"`collect`, `countDistinct` and `approxDistinct` take time for each value that the window holds.",

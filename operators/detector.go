@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/operators/internal/deque"
+	"github.com/weir/weir/operators/internal/expiry"
 )
 
 // detector keeps a group's candidates in one queue for each stage. A stage whose
@@ -24,7 +25,7 @@ type detector struct {
 	logs     *deque.Store[event.Value]
 	absences flow.Timers
 	sweeps   flow.Timers
-	leases   *leases
+	leases   *expiry.Leases
 
 	verdicts []verdict // by stage, on the event at hand
 	elements []event.Value
@@ -49,7 +50,7 @@ func openDetector(p pattern, env flow.Env) *detector {
 	d.logs = deque.NewStore(env, "events", loggedCodec)
 	d.absences = env.Timers("absence", flow.OnClock|flow.OnFlush, d.timeIsUp) // first, so that it fires before a sweep
 	d.sweeps = env.Timers("sweep", flow.OnClock, d.sweep)
-	d.leases = openLeases(env, p.forget, d.table, func(key []byte) { d.find(key).discard() })
+	d.leases = expiry.Watch(env, p.forget, d.table, func(key []byte) { d.find(key).discard() })
 	return d
 }
 
@@ -64,7 +65,7 @@ func (d *detector) Process(row *event.Row) (err error) {
 		return err
 	}
 	t := d.find(d.key)
-	forgotten := t.trackCell != nil && d.leases.ended(&t.lease, row.Time)
+	forgotten := t.trackCell != nil && d.leases.Ended(&t.Lease, row.Time)
 	fits, err := d.judge(t, t.trackCell != nil && !forgotten, row)
 	if err != nil {
 		return err
@@ -82,7 +83,7 @@ func (d *detector) Process(row *event.Row) (err error) {
 	if fits || t.trackCell != nil && !forgotten {
 		cell, made := d.table.Edit(d.key)
 		t.trackCell = cell.(*trackCell)
-		d.leases.renew(&t.lease, made, row.Time, d.key)
+		d.leases.Renew(&t.Lease, made, row.Time, d.key)
 		t.advance(row.Time, value)
 	}
 	return nil
@@ -224,25 +225,25 @@ func (t track) promote(c candidate, i int) {
 	c.deadline = min(t.d.within.ahead(c.first), stage.within.ahead(c.last))
 	t.queue(i).Push(c)
 	if stage.absent {
-		t.absence.ringBy(t.d.absences, c.deadline.Add(1), t.key)
+		t.absence.RingBy(t.d.absences, c.deadline.Add(1), t.key)
 	}
 	t.sweepAfter(&c)
 }
 
 // sweepAfter makes sure that a sweep is coming. It need not come as soon as c expires.
 func (t track) sweepAfter(c *candidate) {
-	if !t.sweep.armed {
-		t.sweep.ringBy(t.d.sweeps, c.deadline.Add(1), t.key)
+	if !t.sweep.Armed() {
+		t.sweep.RingBy(t.d.sweeps, c.deadline.Add(1), t.key)
 	}
 }
 
 // timeIsUp fires just after a deadline, so that an event right at it is in time.
 func (d *detector) timeIsUp(at event.Time, key []byte) {
 	t := d.find(key)
-	if t.trackCell == nil || !t.absence.is(at) {
+	if t.trackCell == nil || !t.absence.Is(at) {
 		return
 	}
-	if d.leases.ended(&t.lease, at-1) {
+	if d.leases.Ended(&t.Lease, at-1) {
 		t.discard()
 		return
 	}
@@ -258,15 +259,15 @@ func (d *detector) timeIsUp(at event.Time, key []byte) {
 		return
 	}
 	d.table.Edit(key)
-	t.absence = alarm{}
-	t.absence.ringBy(d.absences, next.deadline.Add(1), key)
+	t.absence = expiry.Alarm{}
+	t.absence.RingBy(d.absences, next.deadline.Add(1), key)
 }
 
 // sweep drops expired candidates and the events that only they held. It comes
 // back when all that remain have expired or moved on, so it meets each only a few times.
 func (d *detector) sweep(at event.Time, key []byte) {
 	t := d.find(key)
-	if t.trackCell == nil || !t.sweep.is(at) {
+	if t.trackCell == nil || !t.sweep.Is(at) {
 		return
 	}
 	d.table.Edit(key)
@@ -289,8 +290,8 @@ func (d *detector) sweep(at event.Time, key []byte) {
 	for ; t.trimmed < needed; t.trimmed++ {
 		t.events().PopFront()
 	}
-	if t.sweep = (alarm{}); latest != event.MinTime {
-		t.sweep.ringBy(d.sweeps, latest.Add(1), key)
+	if t.sweep = (expiry.Alarm{}); latest != event.MinTime {
+		t.sweep.RingBy(d.sweeps, latest.Add(1), key)
 	}
 }
 
@@ -311,7 +312,7 @@ func (d *detector) Inspect(yield func(*event.Row) bool) {
 		for i := range slices.Backward(t.queues) {
 			queue := t.queue(i)
 			for place := range queue.Len() {
-				if c := queue.At(place); c.deadline >= t.touched {
+				if c := queue.At(place); c.deadline >= t.Touched {
 					if waiting++; lead == nil {
 						lead = c
 					}

@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/operators/internal/deque"
+	"github.com/weir/weir/operators/internal/expiry"
 	"github.com/weir/weir/operators/internal/pack"
 )
 
@@ -21,7 +22,7 @@ type joiner struct {
 	deadlines flow.Timers // of our events that an optional join has not matched
 	sweeps    flow.Timers
 	oldest    flow.Timers // never fires: where after is forever, each key under the time of our first event
-	leases    *leases
+	leases    *expiry.Leases
 
 	pair    *event.Row
 	key     []byte
@@ -43,7 +44,7 @@ func openJoiner(p joinPlan, env flow.Env) *joiner {
 	j.deadlines = env.Timers("deadline", flow.OnClock|flow.OnFlush, j.giveUp) // first, so that it fires before a sweep
 	j.sweeps = env.Timers("sweep", flow.OnClock, j.sweep)
 	j.oldest = env.Timers("oldest", 0, func(event.Time, []byte) {})
-	j.leases = openLeases(env, p.forget, j.table, j.drop)
+	j.leases = expiry.Watch(env, p.forget, j.table, j.drop)
 	return j
 }
 
@@ -114,7 +115,7 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 func (j *joiner) findMatches(side int, at event.Time, pairWith func(*joinEvent) error) error {
 	j.matches = j.matches[:0]
 	cell, ok := j.table.Get(j.key).(*joinCell)
-	if !ok || j.leases.ended(&cell.lease, at) {
+	if !ok || j.leases.Ended(&cell.Lease, at) {
 		return nil
 	}
 	from, to := j.reachOf(side).behind(at), j.reachOf(1-side).ahead(at)
@@ -135,7 +136,7 @@ func (j *joiner) findMatches(side int, at event.Time, pairWith func(*joinEvent) 
 }
 
 func (j *joiner) keep(side int, e joinEvent) *joinCell {
-	if cell, ok := j.table.Get(j.key).(*joinCell); ok && j.leases.ended(&cell.lease, e.at) {
+	if cell, ok := j.table.Get(j.key).(*joinCell); ok && j.leases.Ended(&cell.Lease, e.at) {
 		j.drop(j.key)
 	}
 	edited, made := j.table.Edit(j.key)
@@ -149,8 +150,8 @@ func (j *joiner) keep(side int, e joinEvent) *joinCell {
 	if side == ourSide && place == 0 && j.after == boundless {
 		j.oldest.Set(e.at, j.key)
 	}
-	cell.sweep.ringBy(j.sweeps, j.reachOf(side).past(e.at), j.key)
-	j.leases.renew(&cell.lease, made, e.at, j.key)
+	cell.sweep.RingBy(j.sweeps, j.reachOf(side).past(e.at), j.key)
+	j.leases.Renew(&cell.Lease, made, e.at, j.key)
 	return cell
 }
 
@@ -174,11 +175,11 @@ func (j *joiner) giveUp(at event.Time, key []byte) {
 
 func (j *joiner) sweep(at event.Time, key []byte) {
 	cell, ok := j.table.Get(key).(*joinCell)
-	if !ok || !cell.sweep.is(at) {
+	if !ok || !cell.sweep.Is(at) {
 		return
 	}
 	j.table.Edit(key)
-	cell.sweep = alarm{}
+	cell.sweep = expiry.Alarm{}
 	next, left := event.MaxTime, 0
 	for side := range cell.sides {
 		kept, reach := j.side(key, cell, side), j.reachOf(side)
@@ -193,7 +194,7 @@ func (j *joiner) sweep(at event.Time, key []byte) {
 		j.table.Delete(key)
 		return
 	}
-	cell.sweep.ringBy(j.sweeps, next, key)
+	cell.sweep.RingBy(j.sweeps, next, key)
 }
 
 // drop forgets a key, and lets the output clock move on to the oldest event still kept.
@@ -259,10 +260,10 @@ func (j *joiner) Inspect(yield func(*event.Row) bool) {
 	row := j.layout.NewRow()
 	j.table.Each(func(key []byte, c flow.Cell) bool {
 		cell := c.(*joinCell)
-		j.ours.show(row, cell.touched, key,
+		j.ours.show(row, cell.Touched, key,
 			event.Member{Name: "events", Value: event.Int(int64(cell.sides[ourSide].Len()))},
 			event.Member{Name: "other_events", Value: event.Int(int64(cell.sides[theirSide].Len()))},
-			event.Member{Name: "newest", Value: event.Instant(cell.touched)},
+			event.Member{Name: "newest", Value: event.Instant(cell.Touched)},
 		)
 		return yield(row)
 	})
@@ -270,15 +271,15 @@ func (j *joiner) Inspect(yield func(*event.Row) bool) {
 
 // joinCell is what a join keeps under one key.
 type joinCell struct {
-	lease
+	expiry.Lease
 	sides [2]deque.List[joinEvent]
-	sweep alarm
+	sweep expiry.Alarm
 }
 
 func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.packLease(&w)
-	c.sweep.pack(&w)
+	c.PackLease(&w)
+	c.sweep.Pack(&w)
 	for i := range c.sides {
 		c.sides[i].Pack(&w, joinEventCodec)
 	}
@@ -287,8 +288,8 @@ func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *joinCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.unpackLease(r)
-	c.sweep.unpack(r)
+	c.UnpackLease(r)
+	c.sweep.Unpack(r)
 	for i := range c.sides {
 		c.sides[i].Unpack(r, joinEventCodec)
 	}

@@ -13,6 +13,7 @@ func TestEachMisuseOfAStepIsNamedOnceWithItsFix(t *testing.T) {
 	for steps, want := range map[string]string{
 		"map: {}":                 "needs at least one field",
 		"set: {}":                 "needs at least one field",
+		"set: {a.b: 1}":           `merge(a, {"b": …})`,
 		"drop: []":                `use "filter"`,
 		"drop: speed > 3":         `use "filter"`,
 		"explode: split(a, b)":    `with "set" first`,

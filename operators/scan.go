@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/expiry"
 	"github.com/weir/weir/operators/internal/pack"
 )
 
@@ -90,7 +91,7 @@ type scanner struct {
 	scanPlan
 	env    flow.Env
 	table  flow.Table
-	leases *leases
+	leases *expiry.Leases
 
 	edited  *event.Row // so that a failure halfway leaves the row as it came
 	vars    [2]event.Value
@@ -102,7 +103,7 @@ type scanner struct {
 func openScanner(p scanPlan, env flow.Env) *scanner {
 	s := &scanner{scanPlan: p, env: env, edited: p.layout.NewRow(), values: make([]event.Value, len(p.assignments))}
 	s.table = env.Table("groups", func() flow.Cell { return new(scanCell) })
-	s.leases = openLeases(env, p.forget, s.table, s.table.Delete)
+	s.leases = expiry.Watch(env, p.forget, s.table, s.table.Delete)
 	return s
 }
 
@@ -120,7 +121,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 		}
 	}
 	s.vars = [2]event.Value{}
-	if cell, ok := s.table.Get(s.key).(*scanCell); ok && !s.leases.ended(&cell.lease, row.Time) {
+	if cell, ok := s.table.Get(s.key).(*scanCell); ok && !s.leases.Ended(&cell.Lease, row.Time) {
 		s.vars = [2]event.Value{cell.prev, cell.state}
 	}
 	s.edited.CopyFrom(row)
@@ -134,7 +135,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	edited, made := s.table.Edit(s.key)
 	cell := edited.(*scanCell)
 	cell.prev, cell.state = prev.Clone(), s.state()
-	s.leases.renew(&cell.lease, made, row.Time, s.key)
+	s.leases.Renew(&cell.Lease, made, row.Time, s.key)
 	s.env.Emit(s.edited)
 	return nil
 }
@@ -155,7 +156,7 @@ func (s *scanner) Inspect(yield func(*event.Row) bool) {
 	row := s.layout.NewRow()
 	s.table.Each(func(key []byte, c flow.Cell) bool {
 		cell := c.(*scanCell)
-		s.group.Start(row, cell.touched, key)
+		s.group.Start(row, cell.Touched, key)
 		if s.readsPrev {
 			row.Set(s.shown[0], cell.prev)
 		}
@@ -167,13 +168,13 @@ func (s *scanner) Inspect(yield func(*event.Row) bool) {
 }
 
 type scanCell struct {
-	lease
+	expiry.Lease
 	prev, state event.Value
 }
 
 func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.packLease(&w)
+	c.PackLease(&w)
 	w.Value(c.prev)
 	w.Value(c.state)
 	return w, nil
@@ -181,7 +182,7 @@ func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *scanCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.unpackLease(r)
+	c.UnpackLease(r)
 	c.prev, c.state = r.Value(), r.Value()
 	return r.Done()
 }

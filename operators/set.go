@@ -2,6 +2,7 @@ package operators
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
@@ -13,7 +14,8 @@ func setStep() flow.Part {
 		Doc: "Adds fields to each event, or replaces them.\n" +
 			"\n" +
 			"Fields are computed from top to bottom, and each expression sees those above it.\n" +
-			"A replaced field keeps its place; a new one goes last.",
+			"A replaced field keeps its place; a new one goes last. A dot in a name is part of that name:\n" +
+			"to change a member of the object `a`, set `a` to `merge(a, {\"b\": 1})`.",
 		Example: `- set:
     kmh: speed * 3.6
     speeding: kmh > limit`,
@@ -64,6 +66,9 @@ func compileAssignments(b flow.Builder, step string, formulas flow.Formulas, var
 	assignments := make([]assignment, len(formulas))
 	for i, f := range formulas {
 		assignments[i] = assignment{b.Layout().Field(f.Name), b.Expr(f.Formula, vars...)}
+		if object, member, dotted := strings.Cut(f.Name, "."); dotted && step != "map" {
+			b.Warnf(f.Name, `this sets a field whose own name is %[1]q; to change a member of %[2]q, set %[2]q to merge(%[2]s, {%[3]q: …})`, f.Name, object, member)
+		}
 	}
 	return assignments
 }

@@ -3,6 +3,7 @@ package operators
 import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/operators/internal/deque"
+	"github.com/weir/weir/operators/internal/expiry"
 	"github.com/weir/weir/operators/internal/pack"
 )
 
@@ -49,18 +50,18 @@ func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.
 
 // trackCell is what detect keeps for one group.
 type trackCell struct {
-	lease
+	expiry.Lease
 	queues         []deque.List[candidate] // by the stage that they wait for
 	log            deque.List[event.Value] // the events that candidates have taken
 	trimmed        uint64                  // the number of the log's first event
-	absence, sweep alarm
+	absence, sweep expiry.Alarm
 }
 
 func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.packLease(&w)
-	c.absence.pack(&w)
-	c.sweep.pack(&w)
+	c.PackLease(&w)
+	c.absence.Pack(&w)
+	c.sweep.Pack(&w)
 	w.Uint(c.trimmed)
 	c.log.Pack(&w, loggedCodec)
 	for i := range c.queues {
@@ -71,9 +72,9 @@ func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *trackCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.unpackLease(r)
-	c.absence.unpack(r)
-	c.sweep.unpack(r)
+	c.UnpackLease(r)
+	c.absence.Unpack(r)
+	c.sweep.Unpack(r)
 	c.trimmed = r.Uint()
 	c.log.Unpack(r, loggedCodec)
 	for i := range c.queues {

@@ -97,9 +97,17 @@ func linesAre(t *testing.T, what string, got, want []string) {
 	t.Fatalf("%s has %d rows, want %d; from row %d on:\n got %s\nwant %s", what, len(got), len(want), i, got[i:min(i+3, len(got))], want[i:min(i+3, len(want))])
 }
 
+// seedCount cuts a property's seeds to a quarter under -short.
+func seedCount(seeds uint64) uint64 {
+	if testing.Short() {
+		return (seeds + 3) / 4
+	}
+	return seeds
+}
+
 // overSeeds runs a property, with dice and a seed for the rig that follow from the subtest's name.
 func overSeeds(t *testing.T, seeds uint64, property func(t *testing.T, dice *rand.Rand, seed uint64)) {
-	for seed := range seeds {
+	for seed := range seedCount(seeds) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { property(t, rand.New(rand.NewPCG(seed, 2)), seed) })
 	}
 }

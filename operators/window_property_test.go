@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/operators"
 )
 
-const windowSeeds = 4
+const windowSeeds = 6
 
 func (e reading) fields() string {
 	if e.v == nil {
@@ -110,9 +110,9 @@ func eachWindow(t *testing.T, fill bool, fold func(*rand.Rand) (step string, ren
 	for name := range windowCases(rand.New(rand.NewPCG(0, 0)), fill) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			seeds := uint64(windowSeeds)
+			seeds := seedCount(windowSeeds)
 			if strings.HasPrefix(name, "wide") {
-				seeds /= 2
+				seeds = max(seeds/3, 1)
 			}
 			for seed := range seeds {
 				dice := rand.New(rand.NewPCG(seed, 7))
@@ -218,7 +218,7 @@ func TestWindowedTopsAgreeWithTheModel(t *testing.T) {
 }
 
 func TestTopRanksEachWindowOfAnAggregate(t *testing.T) {
-	for seed := range uint64(windowSeeds) {
+	for seed := range seedCount(2 * windowSeeds) {
 		dice := rand.New(rand.NewPCG(seed, 8))
 		c, m := windowCases(dice, false)[[]string{"tumbling", "hopping", "sliding"}[seed%3]], randomTop(dice)
 		readings := randomReadings(dice, false)
@@ -261,7 +261,7 @@ func eachArrival(readings []reading, lateness, forget int, visit func(e reading,
 }
 
 func TestRunningAggregatesAndTopsAgreeWithTheModel(t *testing.T) {
-	for seed := range uint64(windowSeeds) {
+	for seed := range seedCount(2 * windowSeeds) {
 		dice := rand.New(rand.NewPCG(seed, 9))
 		readings, m, forget := randomReadings(dice, true), randomTop(dice), 5*dice.IntN(3)
 		var totals, entered []string

@@ -25,6 +25,13 @@ func TestWindowEdgeCases(t *testing.T) {
 		want:   `{"n":2,"s":9223372036854775800}`,
 		failed: `{"t":2,"v":1} {"t":11,"v":"x"}`,
 	}, {
+		name:   "an event that makes a running result fail counts in nothing",
+		steps:  []string{"aggregate: {s: sum(v) * 2, n: count(), d: countDistinct(v), a: approxDistinct(v), c: collect(t)}"},
+		events: `{"t":0,"v":4611686018427387904} {"t":1,"v":1} {"t":2,"v":4611686018427387904} {"t":3} {"t":4,"v":1} {"t":5,"v":2}`,
+		want: `{"s":2,"n":1,"d":1,"a":1,"c":[1]} {"s":2,"n":2,"d":1,"a":1,"c":[1,3]} ` +
+			`{"s":4,"n":3,"d":1,"a":1,"c":[1,3,4]} {"s":8,"n":4,"d":2,"a":2,"c":[1,3,4,5]}`,
+		failed: `{"t":0,"v":4611686018427387904} {"t":2,"v":4611686018427387904}`,
+	}, {
 		name:   "a failed event does not keep a session open",
 		steps:  []string{"window: {session: 5s}", "aggregate: {s: sum(v)}", withoutBounds},
 		events: `{"t":1,"v":1} {"t":4,"v":"x"} {"t":7,"v":2}`,

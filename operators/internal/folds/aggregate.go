@@ -2,10 +2,12 @@ package folds
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/operators/internal/pack"
+	"github.com/weir/weir/operators/internal/totals"
 	"github.com/weir/weir/operators/internal/windows"
 )
 
@@ -30,6 +32,11 @@ func (a Aggregate) NewFold() windows.Fold {
 	for _, call := range a.Calls {
 		fold.args = append(fold.args, make([]event.Value, len(call.Args)))
 	}
+	for _, result := range a.Results {
+		bare := slices.ContainsFunc(a.Calls, func(call flow.Call) bool { return call.Text == result.String() })
+		fold.computes = fold.computes || !bare
+	}
+	fold.trial = fold.newTally()
 	return fold
 }
 
@@ -39,6 +46,8 @@ type aggregator struct {
 	args           [][]event.Value // of each call, for that row
 	out            *event.Row
 	totals, values []event.Value
+	computes       bool   // some result is more than a bare aggregate, and so may fail
+	trial          *tally // room for foresee
 }
 
 func (a *aggregator) Read(row *event.Row) (err error) {
@@ -53,7 +62,9 @@ func (a *aggregator) Read(row *event.Row) (err error) {
 	return nil
 }
 
-func (a *aggregator) NewPane() windows.Pane {
+func (a *aggregator) NewPane() windows.Pane { return a.newTally() }
+
+func (a *aggregator) newTally() *tally {
 	pane := &tally{fold: a, accumulators: make([]flow.Accumulator, len(a.Calls))}
 	for i, call := range a.Calls {
 		pane.accumulators[i] = call.New()
@@ -68,21 +79,58 @@ func (a *aggregator) Finish(pane windows.Pane, span windows.Span, yield func(*ev
 		a.out.Set(a.Marks.End, event.Instant(span.End))
 	}
 	a.Marks.setFinal(a.out, span)
-	yield(a.out, a.complete(pane.(*tally)))
+	yield(a.out, a.complete(pane.(*tally), current))
 }
 
-func (a *aggregator) Update(pane windows.Pane, group []byte, yield func(*event.Row, error)) {
+func (a *aggregator) Update(pane windows.Pane, group []byte) (*event.Row, error) {
+	t := pane.(*tally)
+	if err := t.check(); err != nil {
+		return nil, err
+	}
 	a.Group.Start(a.out, a.row.Time, group)
 	// The row stands in for its event, so it is as late as that is.
 	a.out.Event, a.out.Clock = a.row.Event, a.row.Clock
-	yield(a.out, a.complete(pane.(*tally)))
+	if !a.computes {
+		t.take()
+		return a.out, a.complete(t, current)
+	}
+	// An accumulator cannot give an event back, so the row is made first.
+	a.trial.Reset()
+	if err := a.complete(t, a.foresee); err != nil {
+		return nil, err
+	}
+	t.take()
+	return a.out, nil
 }
+
+// reading is a way to get the value of the call with this index.
+type reading func(call int, accumulator flow.Accumulator) (event.Value, error)
+
+func current(_ int, accumulator flow.Accumulator) (event.Value, error) { return accumulator.Result() }
+
+// foresee gives the result as it would be with the row at hand. That takes a
+// copy, except of the accumulators that are large and can tell without one.
+func (a *aggregator) foresee(call int, accumulator flow.Accumulator) (event.Value, error) {
+	args := a.args[call]
+	if skips(args) {
+		return accumulator.Result()
+	}
+	if large, ok := accumulator.(totals.Foreseer); ok {
+		return large.Foresee(args)
+	}
+	copied := a.trial.accumulators[call]
+	copied.Merge(accumulator)
+	copied.Add(args, a.order())
+	return copied.Result()
+}
+
+func (a *aggregator) order() flow.Order { return flow.Order{Time: a.row.Time, Turn: a.row.Turn} }
 
 // complete adds the step's own fields to the row. They are all evaluated before
 // any is set, as one may take the name of a group's field or of a bound.
-func (a *aggregator) complete(pane *tally) (err error) {
+func (a *aggregator) complete(pane *tally, read reading) (err error) {
 	for i, accumulator := range pane.accumulators {
-		if a.totals[i], err = accumulator.Result(); err != nil {
+		if a.totals[i], err = read(i, accumulator); err != nil {
 			return fmt.Errorf("%s: %w", a.Calls[i].Text, err)
 		}
 	}
@@ -107,8 +155,16 @@ type tally struct {
 func skips(args []event.Value) bool { return len(args) > 0 && args[0].IsNil() }
 
 func (t *tally) Add() error {
-	all := t.fold.args
-	for i, args := range all {
+	err := t.check()
+	if err == nil {
+		t.take()
+	}
+	return err
+}
+
+// check says why the row at hand cannot be taken.
+func (t *tally) check() error {
+	for i, args := range t.fold.args {
 		if skips(args) {
 			continue
 		}
@@ -116,13 +172,16 @@ func (t *tally) Add() error {
 			return fmt.Errorf("%s: %w", t.fold.Calls[i].Text, err)
 		}
 	}
-	at := flow.Order{Time: t.fold.row.Time, Turn: t.fold.row.Turn}
-	for i, args := range all {
+	return nil
+}
+
+func (t *tally) take() {
+	at := t.fold.order()
+	for i, args := range t.fold.args {
 		if !skips(args) {
 			t.accumulators[i].Add(args, at)
 		}
 	}
-	return nil
 }
 
 func (t *tally) Merge(other windows.Pane) {

@@ -117,11 +117,12 @@ func (r *ranker) mark(row *event.Row, rank event.Value, span windows.Span) error
 	return nil
 }
 
-func (r *ranker) Update(pane windows.Pane, _ []byte, yield func(*event.Row, error)) {
-	if r.place >= 0 {
-		r.row.Set(r.Rank, pane.(*ranking).rank(r.place))
-		yield(r.row, nil)
+func (r *ranker) Update(pane windows.Pane, _ []byte) (*event.Row, error) {
+	if err := pane.Add(); err != nil || r.place < 0 {
+		return nil, err
 	}
+	r.row.Set(r.Rank, pane.(*ranking).rank(r.place))
+	return r.row, nil
 }
 
 // ranking is a pane of the best rows, best first.

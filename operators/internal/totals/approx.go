@@ -34,8 +34,10 @@ type approx struct {
 
 func (*approx) Check([]event.Value) error { return nil }
 
+func hashOf(v event.Value) uint64 { return xxhash.Sum64(v.AppendKey(make([]byte, 0, keyRoom))) }
+
 func (a *approx) Add(args []event.Value, _ flow.Order) {
-	hash := xxhash.Sum64(args[0].AppendKey(make([]byte, 0, keyRoom)))
+	hash := hashOf(args[0])
 	if a.sketch != nil {
 		a.sketch.InsertHash(hash)
 		a.added++
@@ -89,6 +91,14 @@ func (a *approx) Result() (event.Value, error) {
 		a.estimate, a.added = a.sketch.Estimate(), 0
 	}
 	return event.Int(int64(a.estimate)), nil
+}
+
+// Foresee leaves a sketch's estimate as it is, since one value is well within its error.
+func (a *approx) Foresee(args []event.Value) (event.Value, error) {
+	if _, found := slices.BinarySearch(a.hashes, hashOf(args[0])); found || a.sketch != nil {
+		return a.Result()
+	}
+	return event.Int(int64(len(a.hashes) + 1)), nil
 }
 
 func (a *approx) Reset() { *a = approx{} }

@@ -74,6 +74,13 @@ func (d *distinct) Result() (event.Value, error) {
 	return event.Int(int64(len(d.seen))), d.checkRoom(0, 0)
 }
 
+func (d *distinct) Foresee(args []event.Value) (event.Value, error) {
+	if d.has(args[0].AppendKey(make([]byte, 0, keyRoom))) {
+		return d.Result()
+	}
+	return event.Int(int64(len(d.seen) + 1)), nil
+}
+
 func (d *distinct) Reset() { *d = distinct{} }
 
 func (d *distinct) AppendBinary(b []byte) ([]byte, error) {

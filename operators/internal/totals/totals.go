@@ -11,6 +11,12 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
+// Foreseer is an accumulator that is too large to copy for each event.
+type Foreseer interface {
+	// Foresee gives the result as it would be after Add, and adds nothing.
+	Foresee(args []event.Value) (event.Value, error)
+}
+
 // checkNumber accepts numbers, and durations, which count as their seconds.
 func checkNumber(v event.Value) error {
 	if v.IsNumber() || v.Kind() == event.KindDuration {

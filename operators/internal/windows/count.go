@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/expiry"
 	"github.com/weir/weir/operators/internal/pack"
 )
 
@@ -18,7 +19,7 @@ func (w Count) Stage(job Job) flow.Stage {
 		c.batches = env.Table("batches", func() flow.Cell { return &batch{pane: c.newPane()} })
 		c.holds = env.Timers("holds", 0, nil)
 		c.flushes = env.Timers("flushes", flow.OnFlush, c.flush)
-		c.forgetter = forgetter{job.Forget, env.Timers("forget", flow.OnClock, c.forget)}
+		c.leases = expiry.Watch(env, job.Forget, c.batches, c.forget)
 		return c
 	}}
 }
@@ -32,7 +33,7 @@ func (w Count) Stage(job Job) flow.Stage {
 type counter struct {
 	Count
 	runner
-	forgetter
+	leases  *expiry.Leases
 	batches flow.Table // by group
 	holds   flow.Timers
 	flushes flow.Timers // one timer, after all rows
@@ -40,7 +41,7 @@ type counter struct {
 
 // batch is a window that is not yet full.
 type batch struct {
-	lease
+	expiry.Lease
 	rows        int
 	first, last event.Time
 	held        bool // the group has an entry in holds
@@ -64,7 +65,7 @@ func (c *counter) Process(row *event.Row) error {
 		current.first, current.last = row.Time, row.Time
 	}
 	current.first, current.last = min(current.first, row.Time), max(current.last, row.Time)
-	c.touch(&current.lease, c.group, row.Time)
+	c.leases.Renew(&current.Lease, made, row.Time, c.group)
 	if !current.held {
 		if _, _, holding := c.holds.Peek(); !holding {
 			c.flushes.Set(event.MaxTime-1, nil)
@@ -116,7 +117,7 @@ func (c *counter) settle() (group []byte, ok bool) {
 
 // tidy deletes a cell once no timer refers to it.
 func (c *counter) tidy(current *batch, group []byte) {
-	if !current.held && !current.watched {
+	if !current.held && !current.Watched() {
 		pane := current.pane
 		c.batches.Delete(group)
 		c.release(pane)
@@ -131,12 +132,9 @@ func (c *counter) flush(at event.Time, _ []byte) {
 	}
 }
 
-func (c *counter) forget(now event.Time, group []byte) {
+func (c *counter) forget(group []byte) {
 	current := c.edit(group)
-	if c.expired(&current.lease, group, now) {
-		current.watched = false
-		current.clear()
-	}
+	current.clear()
 	c.tidy(current, group)
 	c.settle()
 }
@@ -157,7 +155,7 @@ func (c *counter) Inspect(yield func(*event.Row) bool) {
 
 func (b *batch) AppendBinary(dst []byte) ([]byte, error) {
 	w := pack.Writer(dst)
-	b.write(&w)
+	b.PackLease(&w)
 	w.Int(int64(b.rows))
 	w.Time(b.first)
 	w.Time(b.last)
@@ -168,7 +166,7 @@ func (b *batch) AppendBinary(dst []byte) ([]byte, error) {
 
 func (b *batch) UnmarshalBinary(data []byte) error {
 	r := pack.NewReader(data)
-	b.read(r)
+	b.UnpackLease(r)
 	b.rows, b.first, b.last, b.held = int(r.Int()), r.Time(), r.Time(), r.Bool()
 	r.Nested(b.pane)
 	return r.Done()

@@ -3,6 +3,7 @@ package windows
 import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/expiry"
 	"github.com/weir/weir/operators/internal/pack"
 )
 
@@ -14,19 +15,19 @@ func (Running) Stage(job Job) flow.Stage {
 	return flow.Stage{State: "no window", Open: func(env flow.Env) flow.Operator {
 		r := &running{runner: newRunner(env, job)}
 		r.totals = env.Table("totals", func() flow.Cell { return &total{pane: r.fold.NewPane()} })
-		r.forgetter = forgetter{job.Forget, env.Timers("forget", flow.OnClock, r.forget)}
+		r.leases = expiry.Watch(env, job.Forget, r.totals, r.totals.Delete)
 		return r
 	}}
 }
 
 type running struct {
 	runner
-	forgetter
+	leases *expiry.Leases
 	totals flow.Table // by group
 }
 
 type total struct {
-	lease
+	expiry.Lease
 	pane Pane
 }
 
@@ -36,18 +37,18 @@ func (r *running) Process(row *event.Row) error {
 	}
 	cell, made := r.totals.Edit(r.group)
 	current := cell.(*total)
-	if err := add(current.pane, r.totals, r.group, made); err != nil {
+	result, err := r.fold.Update(current.pane, r.group)
+	if err != nil {
+		if made {
+			r.totals.Delete(r.group)
+		}
 		return err
 	}
-	r.touch(&current.lease, r.group, max(row.Time, r.env.Clock()))
-	r.fold.Update(current.pane, r.group, r.deliver)
-	return nil
-}
-
-func (r *running) forget(now event.Time, group []byte) {
-	if cell, _ := r.totals.Edit(group); r.expired(&cell.(*total).lease, group, now) {
-		r.totals.Delete(group)
+	r.leases.Renew(&current.Lease, made, max(row.Time, r.env.Clock()), r.group)
+	if result != nil {
+		r.env.Emit(result)
 	}
+	return nil
 }
 
 func (r *running) Inspect(yield func(*event.Row) bool) {
@@ -58,14 +59,14 @@ func (r *running) Inspect(yield func(*event.Row) bool) {
 
 func (t *total) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	t.write(&w)
+	t.PackLease(&w)
 	err := w.Nested(t.pane)
 	return w, err
 }
 
 func (t *total) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	t.read(r)
+	t.UnpackLease(r)
 	r.Nested(t.pane)
 	return r.Done()
 }

@@ -31,8 +31,9 @@ type Fold interface {
 	NewPane() Pane
 	// Finish yields the result of a span. A row that comes with an error is incomplete.
 	Finish(pane Pane, span Span, yield func(*event.Row, error))
-	// Update yields what has become of a group's result now that it holds the row at hand.
-	Update(pane Pane, group []byte, yield func(*event.Row, error))
+	// Update adds the row at hand to a group's pane, and gives the row that
+	// results, if any. After an error the pane is as it was.
+	Update(pane Pane, group []byte) (*event.Row, error)
 }
 
 // Pane holds the folded rows of a span, or of a part of one.
