@@ -3,6 +3,8 @@ package operators
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"sort"
 	"strings"
 
 	"github.com/weir/weir/engine/event"
@@ -21,7 +23,7 @@ func lookupStep() flow.Part {
 			"An event sees the table as it stood when the event arrived, so a replay finds the same rows.\n" +
 			"If the key had never had a row by then, the event sees the key's first row among those present\n" +
 			"when the pipeline first started; a table loaded later can thus enrich old events.\n" +
-			"After a step that holds rows back, a row sees the table as it stands when the row is released.",
+			"A row that a step has made, such as a window's, sees the table as it stands then.",
 		Example: `- lookup: {topic: vehicles, key: vehicle_id, as: vehicle}
 - filter: speed > vehicle.limit`,
 	}, buildLookup)
@@ -36,12 +38,15 @@ type lookupSettings struct {
 func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 	layout := b.Layout()
 	key, as := b.Expr(s.Key), asField(b, s.As)
+	delayed := slices.ContainsFunc(b.Earlier(), func(earlier flow.Stage) bool { return earlier.InTimeOrder })
 	return flow.Stage{
 		State: fmt.Sprintf("lookup in topic %q", s.Topic),
 		Side:  &flow.Side{Topic: s.Topic, Table: true},
 		Open: func(env flow.Env) flow.Operator {
-			table := env.Table("rows", func() flow.Cell { return new(tableRow) })
-			return &lookup{env, layout, key, as, table}
+			l := &lookup{env: env, layout: layout, key: key, as: as, delayed: delayed}
+			l.table = env.Table("rows", func() flow.Cell { return new(tableRow) })
+			l.retirements = env.Timers("retirements", flow.OnClock, l.retire)
+			return l
 		},
 	}
 }
@@ -54,12 +59,18 @@ func asField(b flow.Builder, name string) *event.Field {
 	return b.Layout().Field(name)
 }
 
+// lookup keeps each key's newest row. When an earlier step may be holding events
+// back, it also keeps a replaced row until all that arrived before its
+// replacement have come by, which the clock tells.
 type lookup struct {
 	env    flow.Env
 	layout *event.Layout
 	key    flow.Expr
 	as     *event.Field
 	table  flow.Table // by the table events' own keys
+
+	delayed     bool
+	retirements flow.Timers
 }
 
 var errKeylessTableRow = errors.New(`this event of a looked-up topic has no key: give the topic a "key"`)
@@ -75,7 +86,7 @@ func (l *lookup) Process(row *event.Row) error {
 	var found event.Value
 	if !key.IsNil() {
 		if entry, ok := l.table.Get(key.Bytes()).(*tableRow); ok {
-			found = entry.value
+			found = entry.seenBy(row.Event)
 		}
 	}
 	row.Set(l.as, found)
@@ -87,19 +98,37 @@ func (l *lookup) ProcessSide(row *event.Row) error {
 	if row.Key == nil {
 		return errKeylessTableRow
 	}
-	if len(row.Body()) == 0 {
-		// A previewed row has yet to come, so this delete is not meant for it.
-		if entry, ok := l.table.Get(row.Key).(*tableRow); ok && !entry.previewed {
-			l.table.Delete(row.Key)
+	var value event.Value
+	if len(row.Body()) > 0 {
+		var err error
+		if value, err = event.Parse(row.Body()); err != nil {
+			return err
 		}
-		return nil
+	} else if entry, ok := l.table.Get(row.Key).(*tableRow); !ok || entry.previewed {
+		return nil // a previewed row has yet to come, so this delete is not meant for it
 	}
-	value, err := event.Parse(row.Body())
-	if err != nil {
-		return err
+	cell, _ := l.table.Edit(row.Key)
+	entry := cell.(*tableRow)
+	if l.delayed && !entry.previewed && row.Time != event.MinTime {
+		entry.replaced = append(entry.replaced, replacedRow{entry.value, row.Event.Seq, row.Time + 1})
+		l.retirements.Set(row.Time+1, row.Key)
 	}
-	l.put(row.Key, value, false)
+	entry.value, entry.previewed = value.Clone(), false
+	l.dropIfEmpty(row.Key, entry)
 	return nil
+}
+
+func (l *lookup) retire(at event.Time, key []byte) {
+	cell, _ := l.table.Edit(key)
+	entry := cell.(*tableRow)
+	entry.replaced = slices.DeleteFunc(entry.replaced, func(old replacedRow) bool { return old.retires <= at })
+	l.dropIfEmpty(key, entry)
+}
+
+func (l *lookup) dropIfEmpty(key []byte, entry *tableRow) {
+	if entry.value.IsNil() && len(entry.replaced) == 0 {
+		l.table.Delete(key)
+	}
 }
 
 // Preview passes over what it cannot use: ProcessSide fails that in its turn.
@@ -108,13 +137,9 @@ func (l *lookup) Preview(row *event.Row) {
 		return
 	}
 	if value, err := event.Parse(row.Body()); err == nil {
-		l.put(row.Key, value, true)
+		cell, _ := l.table.Edit(row.Key)
+		*cell.(*tableRow) = tableRow{value: value.Clone(), previewed: true}
 	}
-}
-
-func (l *lookup) put(key []byte, value event.Value, previewed bool) {
-	cell, _ := l.table.Edit(key)
-	*cell.(*tableRow) = tableRow{value.Clone(), previewed}
 }
 
 func (l *lookup) Inspect(yield func(*event.Row) bool) {
@@ -134,17 +159,41 @@ func (l *lookup) Inspect(yield func(*event.Row) bool) {
 type tableRow struct {
 	value     event.Value
 	previewed bool // it stands in until its turn in arrival order
+	replaced  []replacedRow
+}
+
+type replacedRow struct {
+	value   event.Value
+	by      uint64 // the Seq of the event that replaced it
+	retires event.Time
+}
+
+func (t *tableRow) seenBy(e *event.Event) event.Value {
+	i := sort.Search(len(t.replaced), func(i int) bool { return t.replaced[i].by > e.Seq })
+	if made := e.Topic == ""; made || i == len(t.replaced) {
+		return t.value
+	}
+	return t.replaced[i].value
 }
 
 func (t *tableRow) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
 	w.Value(t.value)
 	w.Bool(t.previewed)
+	w.Len(len(t.replaced))
+	for _, old := range t.replaced {
+		w.Value(old.value)
+		w.Uint(old.by)
+		w.Time(old.retires)
+	}
 	return w, nil
 }
 
 func (t *tableRow) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
 	t.value, t.previewed = r.Value(), r.Bool()
+	for range r.Len() {
+		t.replaced = append(t.replaced, replacedRow{r.Value(), r.Uint(), r.Time()})
+	}
 	return r.Done()
 }

@@ -73,3 +73,16 @@ func TestLookupOfOldEventsSeesAKeysFirstRowUntilItHasHadOne(t *testing.T) {
 	stateHolds(t, r, `"key":"2","row":"too late`)
 	r.CheckReplays()
 }
+
+func TestLookupAfterAStepThatHoldsRowsSeesTheTableAsOfTheirArrival(t *testing.T) {
+	table := func(body string) []rig.Input { return rig.Events("table", body) }
+	for seed := range uint64(8) {
+		r := trial{steps: "scan: {n: 1}\nlookup: {topic: table, key: k, as: row}\nmap: {t: t, v: row.v}", lateness: 10}.run(t, seed,
+			toIn(`{"t":3,"k":1}`), table(`{"k":1,"v":"a"}`), toIn(`{"t":2,"k":1}`), table(`{"k":1,"v":"b"}`),
+			toIn(`{"t":1,"k":1}`, `{"t":20,"k":1}`), table(`{"k":1,"v":"c"}`), toIn(`{"t":40,"k":1}`))
+		want := []string{`{"t":1,"v":"b"}`, `{"t":2,"v":"a"}`, `{"t":3,"v":null}`, `{"t":20,"v":"b"}`, `{"t":40,"v":"c"}`}
+		if got := r.Rows("out"); !slices.Equal(got, want) {
+			t.Fatalf("seed %d: got %v", seed, got)
+		}
+	}
+}

@@ -68,7 +68,8 @@ type Stage struct {
 type Side struct {
 	Topic string
 	// Table says that the topic has no part in time: it is read from its oldest
-	// event, in arrival order, and holds no clock back. See [TableOperator].
+	// event, in arrival order, and holds no clock back. The Time of each of its
+	// rows is the newest of all the other events so far. See [TableOperator].
 	Table bool
 }
 

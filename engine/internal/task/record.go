@@ -33,6 +33,7 @@ type record struct {
 	Born    uint64     `json:"born"`    // rows from before this Seq are those of a life that was reset
 	Cursor  uint64     `json:"cursor"`  // the Seq after the last event consumed
 	Arrived event.Time `json:"arrived"` // of that event
+	Newest  event.Time `json:"newest"`  // the latest time of any
 	// The journal's entries start at the offset Journal. Moves counts them.
 	Journal int64 `json:"journal"`
 	Moves   int64 `json:"moves"`
@@ -63,7 +64,7 @@ func Owner(pipeline string) string { return "pipeline/" + pipeline }
 func newborn(l log.Log, pipeline string) *record {
 	return &record{
 		Version: recordVersion, Space: Owner(pipeline) + "/" + rand.Text()[:12],
-		Born: l.Head(), Cursor: 1, Clock: event.MinTime, Marked: event.MinTime, Flushed: true,
+		Born: l.Head(), Cursor: 1, Newest: event.MinTime, Clock: event.MinTime, Marked: event.MinTime, Flushed: true,
 	}
 }
 

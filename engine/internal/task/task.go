@@ -156,10 +156,13 @@ func (t *task) deliver(in *input, e *event.Event, p parsed, slots []event.Value)
 		slots = nil // a step may have written to them
 	}
 	for _, step := range in.sides {
-		if p.timed || t.pipeline.Steps[step].Side.Table {
-			t.chain.PushSide(step, t.load(in, e, p, slots))
-			slots = nil
+		row := t.load(in, e, p, slots)
+		if slots = nil; t.pipeline.Steps[step].Side.Table {
+			row.Time = t.Newest
+		} else if !p.timed {
+			continue
 		}
+		t.chain.PushSide(step, row)
 	}
 }
 
@@ -171,7 +174,7 @@ func (t *task) load(in *input, e *event.Event, p parsed, slots []event.Value) *e
 	}
 	if in.clock != nil && p.timed {
 		t.judge.Topic, t.judge.partition = in.clock, e.Partition
-		t.row.Time, t.row.Clock = p.time, in.clock.Partition(e.Partition)
+		t.row.Time, t.row.Clock, t.Newest = p.time, in.clock.Partition(e.Partition), max(t.Newest, p.time)
 	}
 	return t.row
 }
