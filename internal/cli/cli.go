@@ -84,7 +84,7 @@ func (a *app) root() (*cobra.Command, error) {
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	flags := root.PersistentFlags()
-	flags.StringVar(&a.data, "data", defaultData, "the data folder, `DIR`")
+	flags.StringVar(&a.data, "data", defaultData, "use the data folder `DIR`")
 	flags.TextVar(&a.logLevel, "log-level", slog.LevelInfo, "log from this `LEVEL` on: debug, info, warn or error")
 	flags.BoolVar(&a.logJSON, "log-json", false, "write the log as JSON Lines")
 	root.PersistentPreRunE = a.begin
@@ -143,7 +143,7 @@ type hub interface {
 
 // reaches adds the flags of a command that works on a namespace.
 func (a *app) reaches(command *cobra.Command) *cobra.Command {
-	command.PersistentFlags().StringVar(&a.namespace, "namespace", "", "the namespace, `NAME`, if there are several")
+	command.PersistentFlags().StringVar(&a.namespace, "namespace", "", "use the namespace `NAME`, if there are several")
 	return command
 }
 

@@ -71,7 +71,7 @@ func parseReplay(request admin.Replay) (r engine.Replay, err error) {
 	}
 	r.From, fromErr = parseBound("from", request.From)
 	r.Until, untilErr = parseBound("until", request.Until)
-	mistake := ""
+	var mistake string
 	switch {
 	case fromErr != nil || untilErr != nil || toErr != nil:
 		return r, errors.Join(fromErr, untilErr, toErr)
