@@ -17,7 +17,7 @@ func topStep() flow.Part {
 			"| Where it stands | What it emits |\n" +
 			"|---|---|\n" +
 			"| straight after a `window` | the best events of each group and window |\n" +
-			"| later than a tumbling, hopping or sliding `aggregate` | the best rows of each of that step's windows; a `group` is optional |\n" +
+			"| later than a windowed `aggregate` | the best rows of each of that step's windows; a `group` is optional |\n" +
 			"| anywhere else | each event that enters its group's top so far, in arrival order |\n" +
 			"\n" +
 			"A window's events leave best first, with the time of the window's last instant. They get `window_start`\n" +
@@ -51,6 +51,9 @@ func buildTop(s topSettings, b flow.Builder) flow.Stage {
 		Rank:      b.Layout().Field("rank"),
 		Marks:     windowMarks(b.Layout(), window),
 	}
+	if repeat, ok := window.(windows.Repeat); ok && repeat.Of == nil {
+		fold.Marks = folds.Marks{}
+	}
 	_, fold.ByArrival = window.(windows.Running)
 	for _, by := range s.By {
 		fold.By = append(fold.By, b.Expr(by))
@@ -79,7 +82,7 @@ func topScope(b flow.Builder) (windows.Window, flow.Group) {
 	checkFinalRows(b)
 	shared, ok := earlier.(windows.Shared)
 	if !ok {
-		b.Errorf("", `each group has its own session and count windows, so "top" has no rows to compare: put "group: []" and a "window" before it`)
+		b.Warnf("", `each group has its own session and count windows, so "top" compares only those that end together: to compare more, put "group: []" and a "window" before it`)
 	}
 	stage, _ := b.Take("group")
 	group, _ := stage.Note.(flow.Group)

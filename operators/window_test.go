@@ -91,6 +91,11 @@ func TestWindowEdgeCases(t *testing.T) {
 		events: `{"t":1,"g":1,"k":"a"} {"t":1,"g":1,"k":"b"} {"t":1,"g":1,"k":"b"} {"t":1,"g":2,"k":"c"}`,
 		want:   `{"g":1,"k":"b","n":2,"rank":1} {"g":2,"k":"c","n":1,"rank":1}`,
 	}, {
+		name:   "top after sessions ranks those that end together",
+		steps:  []string{"group: k", "window: {session: 10s}", "aggregate: {n: count()}", withoutBounds, "top: {n: 1, by: n}"},
+		events: `{"t":1,"k":"b"} {"t":2,"k":"a"} {"t":2,"k":"b"} {"t":3,"k":"c"}`,
+		want:   `{"k":"b","n":2,"rank":1} {"k":"c","n":1,"rank":1}`,
+	}, {
 		name:   "a window beyond the end of time fails its event",
 		steps:  []string{"window: {tumbling: 1200mo}", "aggregate: {n: count()}"},
 		events: `{"t":"2200-01-01"}`,
@@ -158,7 +163,6 @@ func TestCheckNamesAMisusedWindow(t *testing.T) {
 		"aggregate: {p: 'percentile(v, 95)'}":                      `from 0 to 1`,
 		"window: {tumbling: 1h, fill: 1}; top: {n: 1, by: v}":      `take "fill" out`,
 		"top: {n: 1, by: []}":                                      `"by"`,
-		"window: {session: 1m}" + counted + "; top: {n: 1, by: n}": `no rows to compare`,
 		"window: {tumbling: 1h, early: 1m}; aggregate: {final: 1}": `sets "final" itself`,
 		early + "window: {tumbling: 1d}" + counted:                 `filter: final`,
 		early + "filter: n > 1; top: {n: 1, by: n}":                `filter: final`,

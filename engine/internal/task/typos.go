@@ -3,21 +3,23 @@ package task
 import (
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/spelling"
 )
 
 const (
 	// A field is taken to be misspelt once events have come for this long without it.
 	typoPatience = 5 * time.Second
 	// The names to suggest come from the first events.
-	typoSample   = 1000
-	maxTypoNames = 1000
+	typoSample    = 1000
+	maxTypoNames  = 1000
+	maxNamesShown = 12
 )
 
 // typos warns, once each, of fields that expressions name but no event has had.
@@ -56,21 +58,12 @@ func (t *typos) report(p *plan.Pipeline, logger *slog.Logger) {
 			continue
 		}
 		t.warned[field] = true
-		message := fmt.Sprintf("%s: no event has had the field %q", field.Place, field.Name())
-		if nearest, ok := t.nearest(field.Name()); ok {
+		message, seen := fmt.Sprintf("no event has had the field %q", field.Name()), slices.Sorted(maps.Keys(t.names))
+		if nearest, ok := spelling.Nearest(field.Name(), seen); ok {
 			message += fmt.Sprintf("; the nearest name seen is %q", nearest)
+		} else if len(seen) > 0 {
+			message += fmt.Sprintf("; among the names seen are %q", seen[:min(len(seen), maxNamesShown)])
 		}
-		logger.Warn(message)
+		logger.Warn(message, "at", field.Place)
 	}
-}
-
-func (t *typos) nearest(to string) (nearest string, ok bool) {
-	least := 0
-	for name := range t.names {
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(to))
-		if !ok || distance < least || distance == least && name < nearest {
-			nearest, least, ok = name, distance, true
-		}
-	}
-	return nearest, ok
 }

@@ -22,6 +22,7 @@ func (w Hopping) bounds(at event.Time) (start, end event.Time) { return (at + 1)
 func (w Sliding) bounds(at event.Time) (start, end event.Time) { return at.Add(-w.Size), at }
 
 // Repeat gathers the results of an earlier step into the windows that they came from.
+// Where each group had its own, Of is nil, and those that end together are one.
 type Repeat struct{ Of Shared }
 
 // Stage implements [Window].
@@ -58,8 +59,11 @@ func (r *repeater) Process(row *event.Row) error {
 }
 
 func (r *repeater) span(group []byte, at event.Time) Span {
-	start, end := r.Of.bounds(at)
-	return Span{Group: group, Start: start, End: end, At: at}
+	span := Span{Group: group, At: at}
+	if r.Of != nil {
+		span.Start, span.End = r.Of.bounds(at)
+	}
+	return span
 }
 
 func (r *repeater) close(after event.Time, group []byte) {
