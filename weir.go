@@ -8,7 +8,6 @@ package weir
 import (
 	"os"
 	"slices"
-	_ "time/tzdata" // calendar windows must not depend on the machine having time zones
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/cli"

@@ -20,6 +20,8 @@ const (
 	// every second. With no such reader both can wait, unless something is due.
 	passEvery  = time.Second
 	unreadRest = 10 * time.Second
+	// stopCheckEvery lets a pipeline stop soon, even where each event is slow.
+	stopCheckEvery = 16
 )
 
 // Live is a pipeline that runs.
@@ -89,9 +91,10 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 		case <-ctx.Done():
 			return a.settle()
 		case b := <-input.C:
-			if err = a.take(b); err == nil {
-				input.Recycle(b)
+			if err = a.take(ctx, b); err == nil && ctx.Err() != nil {
+				return a.settle() // the batch may be unfinished, so no other may follow
 			}
+			input.Recycle(b)
 		case err = <-a.inFlight:
 			if a.inFlight = nil; err == nil {
 				a.live.Recovered()
@@ -113,12 +116,16 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 	return err
 }
 
-func (a *attempt) take(b *batch) error {
+func (a *attempt) take(ctx context.Context, b *batch) error {
 	if err := b.Wait(); err != nil {
 		return err
 	}
 	a.Counts.Expired += a.places.Miss(b.Expired, a.env.Logger)
 	for i := range b.Events {
+		if i%stopCheckEvery == 0 && ctx.Err() != nil {
+			a.dirty = true
+			return nil
+		}
 		if err := a.consume(b, i); err != nil {
 			return err
 		}
