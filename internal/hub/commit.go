@@ -42,8 +42,7 @@ type rider struct {
 func (n *Namespace) Commit(c log.Commit) log.Pending { return n.commit(c, rider{}) }
 
 func (n *Namespace) commit(request log.Commit, r rider) *commit {
-	c := &commit{Commit: request, namespace: n, rider: r, done: make(chan struct{})}
-	c.refusal = c.aim()
+	c := n.newCommit(request, r)
 	entries := r.entries
 	if c.Checkpoint != nil {
 		entries = append(entries, n.checkpointRecord(c.Lease.Owner, *c.Checkpoint))
@@ -54,16 +53,27 @@ func (n *Namespace) commit(request log.Commit, r rider) *commit {
 	// Garbage need not go in the same transaction, and there may be more than one holds.
 	drops := n.dropEntries(c.Drop)
 	together := min(len(drops), dropsPerJob)
-	n.hub.store.Submit(store.Job{
-		Entries: append(entries, drops[:together]...),
-		Weight:  (len(c.targets)+len(c.written)+1)*store.EntryWeight + r.weight,
+	n.hub.store.Submit(c.job(append(entries, drops[:together]...)))
+	c.dropRest(drops[together:])
+	return c
+}
+
+func (n *Namespace) newCommit(request log.Commit, r rider) *commit {
+	c := &commit{Commit: request, namespace: n, rider: r, done: make(chan struct{})}
+	c.refusal = c.aim()
+	return c
+}
+
+func (c *commit) job(entries []store.Entry) store.Job {
+	const others = 2 // the head, and a stretch
+	return store.Job{
+		Entries: entries,
+		Weight:  (len(c.targets)+len(c.written)+others)*store.EntryWeight + c.rider.weight,
 		Bytes:   c.Events.Size(),
 		Grows:   c.Events.Len() > 0 || len(c.Put) > 0,
 		Stage:   c.stage,
 		Done:    c.finish,
-	})
-	c.dropRest(drops[together:])
-	return c
+	}
 }
 
 // aim finds the partitions of the batches.
@@ -119,12 +129,14 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	for i, sealed := range c.Events.Batches() {
 		p := c.targets[i].partition
 		b := sealed.Stamp(p.staged.next, c.receipt.Seq, c.receipt.Arrived)
-		stored := b.Marshal()
+		stored := b.Store()
 		p.staged.next = b.LastOffset + 1
 		p.staged.size += int64(len(stored))
+		p.staged.stretch.add(b)
 		c.stamped = append(c.stamped, b)
 		entries = append(entries, store.SelfChecked(p.batchKey(b.LastOffset, b.Arrived), stored))
 	}
+	entries = closeStretch(entries, c.written)
 	for _, w := range c.written {
 		w.after = w.partition.staged
 		entries = append(entries, w.partition.record())

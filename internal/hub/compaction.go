@@ -68,7 +68,7 @@ func (t *topic) compact(ctx context.Context, now event.Time) error {
 	var due []*compaction
 	for i, p := range t.partitions {
 		e := p.visible()
-		to := min(e.next, running[i])
+		to := min(e.stable(), running[i])
 		grown := to > e.compactedTo && (size < smallTopic || e.size >= 2*e.compactedSize)
 		if to > e.first && (grown || now >= e.compactedAt.Add(compactEvery)) {
 			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys})
@@ -198,6 +198,11 @@ func (c *compaction) id(e *event.Event) (id [2]uint64, judged bool) {
 func (c *compaction) survey(batches []*log.Batch) (err error) {
 	var events []event.Event
 	for _, b := range batches {
+		if hidden, err := c.partition.hides(b); err != nil {
+			return err
+		} else if hidden {
+			continue
+		}
 		if events, err = b.Events(events[:0]); err != nil {
 			return err
 		}
@@ -234,6 +239,18 @@ func (c *compaction) keep(e *event.Event) bool {
 	return keep
 }
 
+// thin gives what is to be kept of b. A marker outlives its transaction's
+// aborted batches by one compaction, for those who are reading them just now.
+func (c *compaction) thin(b *log.Batch) (*log.Batch, error) {
+	if b.Role == log.Marker && b.LastOffset >= c.partition.visible().compactedTo {
+		return b, nil
+	}
+	if hidden, err := c.partition.hides(b); hidden || err != nil {
+		return nil, err
+	}
+	return b.Keep(c.keep)
+}
+
 // rewrite goes from old to new, so a crash cannot leave a version whose tombstone is gone.
 func (c *compaction) rewrite(batches []*log.Batch) error {
 	var (
@@ -242,7 +259,7 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 		freed   int64
 	)
 	for _, b := range batches {
-		kept, err := b.Keep(c.keep)
+		kept, err := c.thin(b)
 		if err != nil {
 			return err
 		}
@@ -259,6 +276,9 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 			entry = store.SelfChecked(p.batchKey(b.LastOffset, b.Arrived), stored)
 		}
 		entries = append(entries, entry)
+		if b.Role == log.Marker {
+			entries = append(entries, store.Delete(p.abortedKey(b.ProducerID).i64(b.LastOffset)))
+		}
 	}
 	if len(entries) == 0 {
 		return nil

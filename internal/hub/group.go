@@ -49,7 +49,8 @@ type Assignment struct {
 
 type groups struct {
 	sync.Mutex
-	byName map[string]*group
+	byName  map[string]*group
+	pending map[pendingOffset]int // how many open transactions would move each
 }
 
 // group is a consumer group. Its offsets are stored. Its members are not, and
@@ -65,6 +66,8 @@ type groups struct {
 type group struct {
 	name       string
 	offsets    map[*partition]int64
+	remarks    map[*partition]Remark
+	kafka      *kafkaGroup // nil until a Kafka client joins
 	members    map[string]*member
 	generation uint64
 	meantFor   map[*partition]*member
@@ -84,7 +87,8 @@ type member struct {
 }
 
 func newGroup(name string) *group {
-	return &group{name: name, offsets: map[*partition]int64{}, members: map[string]*member{}, owners: map[*partition]ownership{}}
+	return &group{name: name, offsets: map[*partition]int64{}, remarks: map[*partition]Remark{},
+		members: map[string]*member{}, owners: map[*partition]ownership{}}
 }
 
 func checkGroupName(name string) error {
@@ -156,6 +160,9 @@ func (n *Namespace) join(group string, m *member, r JoinRequest) (a Assignment, 
 	if err != nil {
 		return a, nil, err
 	}
+	if g.kafka.size() > 0 {
+		return a, nil, fmt.Errorf("%w: the group %q has Kafka clients as members, who share out its partitions themselves", ErrConflict, group)
+	}
 	if len(g.members) >= MaxMembers {
 		return a, nil, fmt.Errorf("%w: a group holds %d members", ErrLimit, MaxMembers)
 	}
@@ -205,7 +212,7 @@ func (n *Namespace) sweepGroups() {
 	n.groups.Lock()
 	defer n.groups.Unlock()
 	for name, g := range n.groups.byName {
-		if g.expire(n.hub.now()); len(g.members) == 0 && len(g.offsets) == 0 {
+		if g.expire(n.hub.now()); g.size() == 0 && len(g.offsets) == 0 && (g.kafka == nil || len(g.kafka.invited) == 0) {
 			delete(n.groups.byName, name)
 		}
 	}
@@ -235,7 +242,10 @@ func (g *group) heartbeat(m *member, now time.Time) Assignment {
 	return a
 }
 
+func (g *group) size() int { return len(g.members) + g.kafka.size() }
+
 func (g *group) expire(now time.Time) {
+	g.kafka.expire(now)
 	before := len(g.members)
 	for _, m := range g.members {
 		if !now.Before(m.expires) {

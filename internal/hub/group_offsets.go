@@ -10,23 +10,17 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-func (n *Namespace) offsetKey(g *group, p *partition) key {
-	return n.key(kindOffset).name(g.name).u64(p.topic.id).u16(p.number)
+func (n *Namespace) offsetKey(group string, p *partition) key {
+	return n.key(kindOffset).name(group).u64(p.topic.id).u16(p.number)
 }
 
 func (n *Namespace) loadGroups() error {
-	topics := map[uint64]*topic{}
-	for _, t := range n.topics {
-		topics[t.id] = t
-	}
+	topics := n.topicsByID()
 	return n.hub.store.Records(n.key(kindOffset), func(suffix, value []byte) error {
 		k, f := fields(suffix), fields(value)
 		name, t := k.name(), topics[k.u64()]
 		if t != nil {
-			if n.groups.byName[name] == nil {
-				n.groups.byName[name] = newGroup(name)
-			}
-			n.groups.byName[name].offsets[t.partitions[k.u16()]] = f.i64()
+			n.groups.keep(name).set(t.partitions[k.u16()], f.i64(), f.remark())
 		}
 		return nil
 	})
@@ -37,8 +31,8 @@ func (n *Namespace) loadGroups() error {
 func (n *Namespace) saveOffsets(g *group, offsets map[*partition]int64) (wait func() error) {
 	var entries []store.Entry
 	for p, offset := range offsets {
-		g.offsets[p] = offset
-		entries = append(entries, store.Record(n.offsetKey(g, p), key(nil).i64(offset)))
+		g.set(p, offset, noRemark)
+		entries = append(entries, n.offsetRecord(g.name, p, offset, noRemark))
 	}
 	return n.hub.writeInSteps(entries)
 }
@@ -114,8 +108,8 @@ func (n *Namespace) CommitOffsets(groupName, memberID string, generation uint64,
 // emptyGroup finds a group that has no members. The caller holds the groups' lock.
 func (n *Namespace) emptyGroup(name string, create bool) (*group, error) {
 	g, err := n.group(name, create)
-	if err == nil && len(g.members) > 0 {
-		return nil, fmt.Errorf("%w: the group %q has members (%d); stop them first", ErrConflict, name, len(g.members))
+	if err == nil && g.size() > 0 {
+		return nil, fmt.Errorf("%w: the group %q has members (%d); stop them first", ErrConflict, name, g.size())
 	}
 	return g, err
 }
@@ -179,7 +173,7 @@ func (n *Namespace) DeleteGroup(name string) error {
 		delete(n.groups.byName, name)
 		var entries []store.Entry
 		for p := range g.offsets {
-			entries = append(entries, store.Delete(n.offsetKey(g, p)))
+			entries = append(entries, n.offsetRecord(g.name, p, -1, noRemark))
 		}
 		return n.hub.writeInSteps(entries), nil
 	})
@@ -192,8 +186,9 @@ func (n *Namespace) forgetGroupOffsets(t *topic) error {
 		for _, g := range n.groups.byName {
 			for _, p := range t.partitions {
 				if _, has := g.offsets[p]; has {
-					entries = append(entries, store.Delete(n.offsetKey(g, p)))
+					entries = append(entries, store.Delete(n.offsetKey(g.name, p)))
 					delete(g.offsets, p)
+					delete(g.remarks, p)
 					delete(g.owners, p)
 				}
 			}

@@ -112,6 +112,7 @@ func (g *group) status() GroupStatus {
 	for p, offset := range g.offsets {
 		s.add(p, offset, g.owners[p].member)
 	}
+	g.kafka.describeIn(&s)
 	s.sort()
 	return s
 }

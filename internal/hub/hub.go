@@ -39,6 +39,8 @@ var (
 	ErrNoGroup = errors.New("no such group")
 	// ErrNoMember means that the member has left or timed out, and must join again.
 	ErrNoMember = errors.New("no such member")
+	// ErrOutOfRange means that the offset has expired or is yet to come.
+	ErrOutOfRange = errors.New("offset out of range")
 	// ErrNoQueue means that the queue does not exist.
 	ErrNoQueue = errors.New("no such queue")
 )

@@ -108,7 +108,7 @@ func (h *Hub) rest(idle, reclaimed bool) {
 // sweep goes on after an error, so that one damaged topic does not fill the disk with the others.
 func (n *Namespace) sweep(ctx context.Context, now event.Time) error {
 	n.sweepGroups()
-	errs := []error{n.sweepQueues(), n.forgetReceipts(now), n.purgeDeleted()}
+	errs := []error{n.sweepQueues(), n.forgetReceipts(now), n.sweepTransactions(now), n.forgetSequences(now), n.purgeDeleted()}
 	topics := n.allTopics()
 	for _, t := range topics {
 		errs = append(errs, t.retain(ctx, now))
@@ -124,7 +124,7 @@ func (n *Namespace) purgeDeleted() error {
 	deleted := slices.Clone(n.deleted)
 	n.hub.mu.RUnlock()
 	for _, id := range deleted {
-		for _, kind := range []byte{kindBatch, kindPartition, kindTopic} {
+		for _, kind := range []byte{kindBatch, kindStretch, kindAborted, kindSequence, kindPartition, kindTopic} {
 			if err := n.hub.store.Purge(n.key(kind).u64(id), nil); err != nil {
 				return err
 			}

@@ -22,6 +22,11 @@ const (
 	kindOffset     = 'g'
 	kindQueue      = 'q'
 	kindMessage    = 'm'
+	kindStretch    = 'e'
+	kindAborted    = 'a'
+	kindSequence   = 'd'
+	kindProducerID = 'n'
+	kindTransactor = 'r'
 )
 
 // key builds a key, or a value of fixed fields. Numbers are big-endian, so that keys sort by them.

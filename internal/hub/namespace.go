@@ -34,6 +34,7 @@ type Namespace struct {
 	watchers  log.Watchers
 	receipts  receipts
 	groups    groups
+	producers producers
 	queues    queues
 }
 
@@ -53,7 +54,10 @@ func (h *Hub) newNamespace(name string, id uint32) *Namespace {
 		topics: map[string]*topic{}, epochs: map[string]uint64{},
 		checkpoints: map[string]log.Checkpoint{}, blobs: map[log.BlobID]int64{},
 		receipts: receipts{busy: map[receiptID]chan struct{}{}},
-		groups:   groups{byName: map[string]*group{}},
+		groups:   groups{byName: map[string]*group{}, pending: map[pendingOffset]int{}},
+		producers: producers{
+			sequences: map[sequenceID]*sequence{}, transactions: map[int64]*transaction{}, byName: map[string]*transactor{},
+		},
 	}
 }
 
@@ -67,7 +71,7 @@ func (n *Namespace) load() error {
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	for _, load := range []func() error{n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups} {
+	for _, load := range []func() error{n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups, n.loadSequences, n.loadTransactors} {
 		if err := load(); err != nil {
 			return err
 		}

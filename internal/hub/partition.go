@@ -28,6 +28,12 @@ type extent struct {
 	compactedAt   event.Time
 	compactedTo   int64
 	compactedSize int64
+
+	stretch stretch
+	// open is the transactions that have written here and not ended, oldest first. It is replaced, never changed.
+	open []openTransaction
+	// abortedTo is an offset from which no batch has been aborted.
+	abortedTo int64
 }
 
 // hasGaps reports whether offsets may be missing for a good reason.
@@ -35,15 +41,23 @@ func (e extent) hasGaps() bool { return e.compactedAt != 0 }
 
 func (p *partition) record() store.Entry {
 	e := p.staged
-	return store.Record(p.key(kindPartition), make(key, 0, 48).
-		i64(e.first).i64(e.next).i64(e.size).i64(int64(e.compactedAt)).i64(e.compactedTo).i64(e.compactedSize))
+	value := make(key, 0, 72).
+		i64(e.first).i64(e.next).i64(e.size).i64(int64(e.compactedAt)).i64(e.compactedTo).i64(e.compactedSize).
+		i64(e.stretch.size).i64(e.stretch.latest).i64(e.abortedTo)
+	for _, o := range e.open {
+		value = value.i64(o.producer).i64(o.offset).u64(o.seq)
+	}
+	return store.Bulk(p.key(kindPartition), value)
 }
 
 func (t *topic) loadPartitions() error {
 	return t.namespace.hub.store.Records(t.namespace.key(kindPartition).u64(t.id), func(suffix, value []byte) error {
 		k, f := fields(suffix), fields(value)
 		p := t.partitions[k.u16()]
-		p.extent = extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64()}
+		p.extent = extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64(), stretch{f.i64(), f.i64()}, nil, f.i64()}
+		for len(f) > 0 {
+			p.open = append(p.open, openTransaction{f.i64(), f.i64(), f.u64()})
+		}
 		p.staged = p.extent
 		return nil
 	})

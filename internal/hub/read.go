@@ -15,9 +15,10 @@ func (n *Namespace) Read(from log.Position, maxBytes int) (log.Fetch, error) {
 	if err != nil {
 		return log.Fetch{}, err
 	}
-	return p.read(from.Offset, maxBytes)
+	return p.readCommitted(from.Offset, maxBytes)
 }
 
+// read gives batches as they are stored, whatever their role.
 func (p *partition) read(offset int64, maxBytes int) (log.Fetch, error) {
 	for {
 		seen, batches := p.readFresh(offset, maxBytes)
@@ -158,7 +159,7 @@ const (
 	startTime
 )
 
-// Latest is the place after the newest event.
+// Latest is the place after the newest event that can be read.
 func Latest() Start { return Start{kind: startLatest} }
 
 // AtOffset is an offset, or the end of a partition that has not come so far.
@@ -171,7 +172,7 @@ func AtTime(t event.Time) Start { return Start{kind: startTime, time: t} }
 func (s Start) in(p *partition) (int64, error) {
 	switch seen := p.visible(); s.kind {
 	case startLatest:
-		return seen.next, nil
+		return seen.stable(), nil
 	case startOffset:
 		return min(max(s.offset, 0), seen.next), nil
 	case startTime:

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -107,12 +108,46 @@ func trim(batches []aging) error {
 	return waitForAll(waits)()
 }
 
+// DeleteBefore removes a partition's events below an offset, and gives its first offset afterwards.
+func (n *Namespace) DeleteBefore(at log.Position) (first int64, err error) {
+	p, err := n.findPartition(at.Topic, at.Partition)
+	if err != nil {
+		return 0, err
+	}
+	n.hub.janitor.Lock()
+	defer n.hub.janitor.Unlock()
+	seen := p.visible()
+	if at.Offset < 0 || at.Offset > seen.next {
+		return 0, p.outOfRange(at.Offset, seen)
+	}
+	if at.Offset <= seen.first {
+		return seen.first, nil
+	}
+	cut := aging{partition: p, lastOffset: at.Offset - 1}
+	err = p.scan(seen.first, func(i store.Item, last int64, _ event.Time) (bool, error) {
+		if last > cut.lastOffset {
+			return false, nil
+		}
+		size, err := i.Size()
+		cut.size += int64(size)
+		return true, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return at.Offset, trim([]aging{cut})
+}
+
 // purge deletes the batches that lie below their partitions' first offsets.
 func (t *topic) purge() error {
 	var errs []error
 	for _, p := range t.partitions {
 		if first := p.visible().first; first > p.purgedTo {
-			err := p.hub().store.Purge(p.key(kindBatch), p.key(kindBatch).i64(first))
+			err := errors.Join(
+				p.hub().store.Purge(p.key(kindBatch), p.key(kindBatch).i64(first)),
+				p.hub().store.Purge(p.key(kindStretch), p.key(kindStretch).i64(first)),
+				p.purgeAborted(first),
+			)
 			if err == nil {
 				p.purgedTo = first
 			}

@@ -32,14 +32,15 @@ type topic struct {
 
 // topicRecord is the stored form of log.TopicConfig.
 type topicRecord struct {
-	Name          string        `json:"name"`
-	Partitions    int32         `json:"partitions"`
-	Hash          log.Hash      `json:"hash,omitempty"`
-	Retention     time.Duration `json:"retention,omitempty"`
-	RetentionSize int64         `json:"retention_size,omitempty"`
-	Compact       bool          `json:"compact,omitempty"`
-	LookedUpBy    []string      `json:"looked_up_by,omitempty"`
-	MaxSize       int           `json:"max_size,omitempty"`
+	Name          string            `json:"name"`
+	Partitions    int32             `json:"partitions"`
+	Hash          log.Hash          `json:"hash,omitempty"`
+	Retention     time.Duration     `json:"retention,omitempty"`
+	RetentionSize int64             `json:"retention_size,omitempty"`
+	Compact       bool              `json:"compact,omitempty"`
+	LookedUpBy    []string          `json:"looked_up_by,omitempty"`
+	MaxSize       int               `json:"max_size,omitempty"`
+	Kafka         map[string]string `json:"kafka,omitempty"`
 }
 
 func (n *Namespace) newTopic(id uint64, c log.TopicConfig) *topic {
@@ -77,6 +78,34 @@ func (n *Namespace) loadTopics() error {
 func (n *Namespace) Declare(c log.TopicConfig) error {
 	n.declaring.Lock()
 	defer n.declaring.Unlock()
+	return n.declare(c)
+}
+
+// CreateTopic is Declare for an outside client, and gives ErrConflict if the name is taken in any case.
+func (n *Namespace) CreateTopic(c log.TopicConfig) error {
+	n.declaring.Lock()
+	defer n.declaring.Unlock()
+	if t := n.topics[strings.ToLower(c.Name)]; t != nil {
+		return fmt.Errorf("%w: the topic %q exists already", ErrConflict, t.name)
+	}
+	return n.declare(c)
+}
+
+// AlterTopic changes the settings of a topic that exists, unless change fails.
+func (n *Namespace) AlterTopic(name string, change func(*log.TopicConfig) error) error {
+	n.declaring.Lock()
+	defer n.declaring.Unlock()
+	t, err := n.Topic(name)
+	if err != nil {
+		return err
+	}
+	if err := change(&t.TopicConfig); err != nil {
+		return err
+	}
+	return n.declare(t.TopicConfig)
+}
+
+func (n *Namespace) declare(c log.TopicConfig) error {
 	c.LookedUpBy = append([]string(nil), c.LookedUpBy...)
 	t := n.topics[strings.ToLower(c.Name)]
 	var present *log.Topic
@@ -190,6 +219,14 @@ func (n *Namespace) allTopics() []*topic {
 	}
 	slices.SortFunc(all, func(a, b *topic) int { return cmp.Compare(a.name, b.name) })
 	return all
+}
+
+func (n *Namespace) topicsByID() map[uint64]*topic {
+	topics := map[uint64]*topic{}
+	for _, t := range n.allTopics() {
+		topics[t.id] = t
+	}
+	return topics
 }
 
 // topicByID gives nil for a topic that has been deleted.

@@ -24,11 +24,17 @@ type Batch struct {
 	Arrived                 event.Time
 	Count                   int
 	Writer                  string
+	Role                    Role
+	ProducerID              int64 // unless the role is Plain
 
 	codec      codec
 	plainSize  int
 	payloadSum uint32
 	payload    []byte
+
+	// Known only until the batch is stored.
+	latest  int64 // of the records' timestamps
+	untimed bool  // some record has none
 }
 
 type codec uint8
@@ -36,6 +42,7 @@ type codec uint8
 const (
 	codecPlain codec = iota
 	codecS2
+	codecKafka // the payload has no sections, and is a batch as its producer sent it
 )
 
 const (
@@ -51,6 +58,7 @@ const (
 // not know if the tag is odd, and refuses the batch if it is even.
 const (
 	sectionWriter  = 1 // in the header
+	sectionRole    = 8 // in the header
 	sectionRecords = 2 // this and the rest are in the payload
 	sectionSeqs    = 4
 	sectionTimes   = 6
@@ -77,7 +85,7 @@ func (b *Batch) Stamp(offset int64, seq uint64, arrived event.Time) *Batch {
 // Marshal gives the stored form.
 func (b *Batch) Marshal() []byte {
 	be := binary.BigEndian
-	out := make([]byte, 4, b.Size()+2*binary.MaxVarintLen32)
+	out := make([]byte, 4, b.Size()+2*binary.MaxVarintLen64)
 	out = append(out, envelopeVersion, byte(b.codec))
 	out = be.AppendUint64(out, uint64(b.FirstOffset))
 	out = be.AppendUint64(out, b.FirstSeq)
@@ -92,9 +100,20 @@ func (b *Batch) Marshal() []byte {
 	if b.Writer != "" {
 		out = appendSection(out, sectionWriter, []byte(b.Writer))
 	}
+	if b.Role != Plain {
+		out = appendSection(out, sectionRole, be.AppendUint64([]byte{byte(b.Role)}, uint64(b.ProducerID)))
+	}
 	be.PutUint32(out[headerSize-4:], uint32(len(out)-headerSize))
 	be.PutUint32(out, checksum(out[4:]))
 	return append(out, b.payload...)
+}
+
+// Store is Marshal for a batch that nobody else has yet. The batch then lives
+// in the stored form, and lets go of the bytes that it was made from.
+func (b *Batch) Store() []byte {
+	stored := b.Marshal()
+	b.payload = stored[len(stored)-len(b.payload):]
+	return stored
 }
 
 // ParseBatch reads and checks the header of a stored batch, and keeps hold of
@@ -137,10 +156,15 @@ func (b *Batch) parse(stored []byte) error {
 		return errors.New("the batch's header is impossible")
 	}
 	return eachSection(stored[headerSize:end], func(tag uint64, data []byte) bool {
-		if tag == sectionWriter {
+		switch {
+		case tag == sectionWriter:
 			b.Writer = string(data)
+		case tag == sectionRole && len(data) == 9:
+			b.Role, b.ProducerID = Role(data[0]), int64(be.Uint64(data[1:]))
+		default:
+			return false
 		}
-		return tag == sectionWriter
+		return true
 	})
 }
 

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -46,53 +47,66 @@ func nullable(data []byte, at int, length uint64) (taken []byte, next int) {
 // opened is a batch whose payload has been checked and decompressed.
 type opened struct {
 	*Batch
+	kafka                []byte
 	records, seqs, times []byte
 	baseMillis           int64
 	appendTime           bool
 }
 
 func (b *Batch) open() (opened, error) {
+	o, err := b.unwrap()
+	switch {
+	case err != nil:
+	case kafkaAttributes(o.kafka)&kafkaCodecBits == kafkaPlain:
+		o.records = o.kafka[kafkaHeaderSize:]
+	default:
+		o.records, err = expand(make([]byte, 0, min(b.plainSize, MaxExpanded)+bytes.MinRead), o.kafka)
+	}
+	return o, err
+}
+
+// unwrap takes off the envelope, and leaves the records as Kafka has them.
+func (b *Batch) unwrap() (opened, error) {
 	o := opened{Batch: b}
 	plain, err := b.plain()
-	if err != nil {
-		return o, err
+	switch {
+	case err != nil:
+	case b.codec == codecKafka:
+		o.kafka = plain
+	default:
+		err = eachSection(plain, o.takeSection)
 	}
-	var kafka []byte
-	err = eachSection(plain, func(tag uint64, data []byte) bool {
-		switch tag {
-		case sectionRecords:
-			kafka = data
-		case sectionSeqs:
-			o.seqs = data
-		case sectionTimes:
-			o.times = data
-		default:
-			return false
-		}
-		return true
-	})
 	if err != nil {
 		return o, err
 	}
 	be := binary.BigEndian
-	if len(kafka) < kafkaHeaderSize || kafka[16] != kafkaMagic || int(be.Uint32(kafka[57:])) != b.Count {
+	if len(o.kafka) < kafkaHeaderSize || o.kafka[16] != kafkaMagic || int(be.Uint32(o.kafka[57:])) != b.Count {
 		return o, errors.New("the record batch does not match its envelope")
 	}
-	attributes := be.Uint16(kafka[21:])
-	if attributes&kafkaCodecBits != 0 {
-		return o, errors.New("the records are compressed in a way that this Weir does not read")
-	}
-	o.appendTime = attributes&kafkaAppendTime != 0
-	o.baseMillis = int64(be.Uint64(kafka[27:]))
-	o.records = kafka[kafkaHeaderSize:]
+	o.appendTime = kafkaAttributes(o.kafka)&kafkaAppendTime != 0
+	o.baseMillis = int64(be.Uint64(o.kafka[27:]))
 	return o, nil
+}
+
+func (o *opened) takeSection(tag uint64, data []byte) (known bool) {
+	switch tag {
+	case sectionRecords:
+		o.kafka = data
+	case sectionSeqs:
+		o.seqs = data
+	case sectionTimes:
+		o.times = data
+	default:
+		return false
+	}
+	return true
 }
 
 func (b *Batch) plain() ([]byte, error) {
 	if checksum(b.payload) != b.payloadSum {
 		return nil, errors.New("the batch fails its checksum")
 	}
-	if b.codec == codecPlain {
+	if b.codec == codecPlain || b.codec == codecKafka {
 		return b.payload, nil
 	}
 	if size, err := s2.DecodedLen(b.payload); b.codec != codecS2 || err != nil || size != b.plainSize {
@@ -136,7 +150,8 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 		n, at = uvarint(data, at)
 		end := uint64(at) + n>>1
 		n, at = uvarint(data, at+1) // after the attributes, which Kafka does not use
-		time, hasTime := event.Time((o.baseMillis+unzigzag(n))*nanosPerMilli), !o.appendTime
+		millis := o.baseMillis + unzigzag(n)
+		time, hasTime := event.Time(millis*nanosPerMilli), !o.appendTime && millis != noTimestamp
 		if o.times != nil {
 			n, timeAt = uvarint(o.times, timeAt)
 			time, hasTime = time+event.Time(unzigzag(n-1)), n != 0

@@ -99,7 +99,7 @@ func (b *builder) addTime(e *event.Event) int64 {
 		b.times = append(b.times, 0)
 		return 0
 	}
-	millis := max(int64(e.Time)/nanosPerMilli, 0)
+	millis := Millis(e.Time)
 	if b.timed == 0 {
 		b.baseMillis = millis
 	}
@@ -121,7 +121,7 @@ func (b *builder) finish() *Batch {
 		b.records = appendSection(b.records, sectionTimes, b.times)
 	}
 	batch := b.batch
-	batch.plainSize = len(b.records)
+	batch.plainSize, batch.latest, batch.untimed = len(b.records), b.maxMillis, b.timed < batch.Count
 	batch.codec, batch.payload = compress(b.records)
 	batch.payloadSum = checksum(batch.payload)
 	if cap(b.records) <= maxPooled {
@@ -203,7 +203,7 @@ func (b *Batch) Keep(keep func(*event.Event) bool) (*Batch, error) {
 		return b, nil
 	}
 	empty := *b
-	empty.Count, empty.payload = 0, nil
+	empty.Count, empty.payload, empty.Role = 0, nil, Plain
 	rest := newBuilder(empty)
 	for _, e := range kept {
 		rest.add(e, e.Offset-b.FirstOffset, e.Seq)

@@ -77,6 +77,8 @@ type TopicConfig struct {
 	// of each key that they saw. Compaction keeps those versions.
 	LookedUpBy []string
 	MaxSize    int // of one event's key, body and headers
+	// Kafka holds the configs that a Kafka client has set, as it wrote them. It is never changed in place.
+	Kafka map[string]string
 }
 
 // Topic is a topic that exists.

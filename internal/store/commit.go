@@ -39,11 +39,13 @@ type Job struct {
 	Done func(error)
 }
 
-// Submit queues a job. It waits only while too much is queued already.
-func (s *Store) Submit(job Job) {
-	for _, e := range job.Entries {
-		job.Weight += e.Weight()
-		job.Bytes += len(e.value)
+// Submit queues jobs, which share a sync if they fit. It waits only while too much is queued already.
+func (s *Store) Submit(jobs ...Job) {
+	for i := range jobs {
+		for _, e := range jobs[i].Entries {
+			jobs[i].Weight += e.Weight()
+			jobs[i].Bytes += len(e.value)
+		}
 	}
 	s.mu.Lock()
 	for !s.closed && (s.queuedBytes >= maxQueuedBytes || len(s.queue) >= maxQueuedJobs) {
@@ -51,13 +53,17 @@ func (s *Store) Submit(job Job) {
 	}
 	closed := s.closed
 	if !closed {
-		s.queue = append(s.queue, &job)
-		s.queuedBytes += job.Bytes
+		for i := range jobs {
+			s.queue = append(s.queue, &jobs[i])
+			s.queuedBytes += jobs[i].Bytes
+		}
 		s.work.Signal()
 	}
 	s.mu.Unlock()
 	if closed {
-		job.Done(ErrClosed)
+		for _, job := range jobs {
+			job.Done(ErrClosed)
+		}
 	}
 }
 
