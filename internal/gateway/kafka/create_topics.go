@@ -1,0 +1,92 @@
+package kafka
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+const defaultPartitions = 1
+
+var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+func checkTopicName(name string) error {
+	switch {
+	case !topicName.MatchString(name) || name == "." || name == "..":
+		return refuse(kerr.InvalidTopicException, `a topic's name has 1 to 249 of the letters a to z, digits, ".", "_" and "-"`)
+	case strings.HasPrefix(strings.ToLower(name)+".", log.InternalPrefix):
+		return refuse(kerr.InvalidTopicException, "names that start with %q are Weir's own", log.InternalPrefix)
+	}
+	return nil
+}
+
+func (c *conn) createTopics(r *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	response := kmsg.NewPtrCreateTopicsResponse()
+	times := map[string]int{}
+	for _, t := range r.Topics {
+		times[t.Topic]++
+	}
+	for _, t := range r.Topics {
+		config, err := c.planTopic(t)
+		switch {
+		case times[t.Topic] == 0:
+			continue
+		case times[t.Topic] > 1 || len(r.Topics) > MaxEntries:
+			err = refuse(kerr.InvalidRequest, "a request names up to %d topics, each once", MaxEntries)
+		case err == nil && !r.ValidateOnly:
+			err = c.hub.CreateTopic(config)
+		}
+		delete(times, t.Topic)
+		answer := kmsg.NewCreateTopicsResponseTopic()
+		answer.Topic, answer.ErrorCode, answer.ErrorMessage = t.Topic, code(err, meaning{hub.ErrConflict, kerr.TopicAlreadyExists}), message(err)
+		if err == nil {
+			answer.NumPartitions, answer.ReplicationFactor = config.Partitions, 1
+			for _, s := range settingsOf(config) {
+				answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: s.name, Value: &s.value, Source: int8(s.source)})
+			}
+		}
+		response.Topics = append(response.Topics, answer)
+	}
+	return response
+}
+
+func (c *conn) planTopic(t kmsg.CreateTopicsRequestTopic) (config log.TopicConfig, err error) {
+	if err := cmp.Or(c.grant.Allow(access.Manage, t.Topic), checkTopicName(t.Topic)); err != nil {
+		return config, err
+	}
+	if known, err := c.hub.Resolve(t.Topic); err == nil {
+		return config, refuse(kerr.TopicAlreadyExists, "the topic %q exists already", known.Name)
+	}
+	config = log.TopicConfig{Name: t.Topic, Partitions: t.NumPartitions}
+	if t.NumPartitions == -1 {
+		config.Partitions = cmp.Or(int32(len(t.ReplicaAssignment)), defaultPartitions)
+	}
+	elsewhere := func(a kmsg.CreateTopicsRequestTopicReplicaAssignment) bool {
+		return !slices.Equal(a.Replicas, []int32{brokerID})
+	}
+	switch err := config.Check(nil); {
+	case err != nil:
+		return config, refuse(kerr.InvalidPartitions, "%v", err)
+	case t.ReplicationFactor != 1 && t.ReplicationFactor != -1:
+		return config, refuse(kerr.InvalidReplicationFactor, "Weir is one broker, so the replication factor is 1 and not %d", t.ReplicationFactor)
+	case slices.ContainsFunc(t.ReplicaAssignment, elsewhere):
+		return config, refuse(kerr.InvalidReplicaAssignment, "the only broker is %d", brokerID)
+	}
+	given := map[string]string{}
+	for _, s := range t.Configs {
+		if s.Value == nil {
+			return config, refuse(kerr.InvalidConfig, "the config %q has no value", s.Name)
+		}
+		given[s.Name] = *s.Value
+	}
+	err = configure(&config, given)
+	return config, err
+}

@@ -1,0 +1,34 @@
+package kafka
+
+import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/hub"
+)
+
+func (c *conn) describeGroups(r *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
+	response := kmsg.NewPtrDescribeGroupsResponse()
+	for _, name := range distinct(r.Groups) {
+		status, err := hub.KafkaGroupStatus{}, c.allowGroup(access.Listen, name)
+		if err == nil {
+			status, err = c.hub.KafkaGroup(name)
+		}
+		if errors.Is(err, hub.ErrNoGroup) {
+			status.State, err = "Dead", nil
+		}
+		g := kmsg.NewDescribeGroupsResponseGroup()
+		g.Group, g.ErrorCode = name, groupCode(err)
+		g.State, g.ProtocolType, g.Protocol = string(status.State), status.Family, status.Protocol
+		for _, m := range status.Members {
+			g.Members = append(g.Members, kmsg.DescribeGroupsResponseGroupMember{
+				MemberID: m.ID, InstanceID: nullable(m.Instance), ClientID: m.Client, ClientHost: m.Host,
+				ProtocolMetadata: m.Metadata, MemberAssignment: m.Assignment,
+			})
+		}
+		response.Groups = append(response.Groups, g)
+	}
+	return response
+}

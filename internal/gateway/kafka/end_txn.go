@@ -1,0 +1,13 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func (c *conn) endTxn(r *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
+	err := c.allowTransactions()
+	if err == nil {
+		err = c.hub.EndTransaction(transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch), r.Commit)
+	}
+	return &kmsg.EndTxnResponse{ErrorCode: transactionCode(err, r.Version >= 2)}
+}

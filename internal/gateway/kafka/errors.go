@@ -1,0 +1,128 @@
+package kafka
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+// refusal is an error that has its Kafka code already.
+type refusal struct {
+	kind    *kerr.Error
+	message string
+}
+
+func (r *refusal) Error() string { return r.message }
+func (r *refusal) Unwrap() error { return r.kind }
+
+func refuse(kind *kerr.Error, format string, args ...any) error {
+	return &refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+// meaning is the code for an error.
+type meaning struct {
+	err  error
+	kind *kerr.Error
+}
+
+var meanings = []meaning{
+	{log.ErrNoTopic, kerr.UnknownTopicOrPartition},
+	{log.ErrNoPartition, kerr.UnknownTopicOrPartition},
+	{log.ErrBatchDamaged, kerr.CorruptMessage},
+	{log.ErrBatchInvalid, kerr.InvalidRecord},
+	{log.ErrBatchTooLarge, kerr.MessageTooLarge},
+	{log.ErrBatchTime, kerr.InvalidTimestamp},
+	{log.ErrFenced, kerr.InvalidProducerEpoch},
+	{hub.ErrOutOfRange, kerr.OffsetOutOfRange},
+	{hub.ErrSequence, kerr.OutOfOrderSequenceNumber},
+	{hub.ErrNoTransactor, kerr.InvalidProducerIDMapping},
+	{hub.ErrTransactionState, kerr.InvalidTxnState},
+	{hub.ErrNoGroup, kerr.GroupIDNotFound},
+	{hub.ErrNoMember, kerr.UnknownMemberID},
+	{hub.ErrRebalancing, kerr.RebalanceInProgress},
+	{hub.ErrGeneration, kerr.IllegalGeneration},
+	{hub.ErrProtocol, kerr.InconsistentGroupProtocol},
+	{hub.ErrReplaced, kerr.FencedInstanceID},
+	{hub.ErrNeedsID, kerr.MemberIDRequired},
+	{hub.ErrGroupFull, kerr.GroupMaxSizeReached},
+	{hub.ErrTooLarge, kerr.MessageTooLarge},
+	{hub.ErrInvalid, kerr.InvalidRequest},
+	{hub.ErrLimit, kerr.PolicyViolation},
+	{access.ErrForbidden, kerr.TopicAuthorizationFailed},
+}
+
+// codeOr gives Kafka's code for err: from the request's own meanings, else from the usual ones, else otherwise.
+func codeOr(otherwise *kerr.Error, err error, own ...meaning) int16 {
+	if err == nil {
+		return 0
+	}
+	if kind, ok := errors.AsType[*kerr.Error](err); ok {
+		return kind.Code
+	}
+	for _, m := range slices.Concat(own, meanings) {
+		if errors.Is(err, m.err) {
+			return m.kind.Code
+		}
+	}
+	return otherwise.Code
+}
+
+// code is for requests about partitions. Trouble with the disk, or a hub that is closing, is worth a retry.
+func code(err error, own ...meaning) int16 { return codeOr(kerr.KafkaStorageError, err, own...) }
+
+// groupCode is code for requests about groups, which clients retry on another error.
+func groupCode(err error, own ...meaning) int16 {
+	return codeOr(kerr.CoordinatorNotAvailable, err, append(own, meaning{hub.ErrInvalid, kerr.InvalidGroupID})...)
+}
+
+// transactionCode is code for requests about transactions. Newer versions have a code of their own for fencing.
+func transactionCode(err error, knowsFenced bool) int16 {
+	if knowsFenced && errors.Is(err, log.ErrFenced) {
+		return kerr.ProducerFenced.Code
+	}
+	return codeOr(kerr.CoordinatorNotAvailable, err, meaning{hub.ErrTimeout, kerr.InvalidTransactionTimeout})
+}
+
+// message is cut short, as it may quote what a client has sent.
+func message(err error) *string {
+	if err == nil {
+		return nil
+	}
+	return new(fmt.Sprintf("%.500s", err))
+}
+
+func text(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
+
+func nullable(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+func duration(millis int32) time.Duration { return time.Duration(millis) * time.Millisecond }
+
+func millis(d time.Duration) int32 { return int32(min(d.Milliseconds(), math.MaxInt32)) }
+
+// distinct drops repeats, with which a small request could ask for a huge answer.
+func distinct[T comparable](all []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(all, func(v T) bool {
+		repeated := seen[v]
+		seen[v] = true
+		return repeated
+	})
+}

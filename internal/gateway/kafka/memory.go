@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"errors"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// hoardPatience is how long a client may sit on shared memory while others wait for it.
+const hoardPatience = 2 * time.Second
+
+// loan is a connection's share of some of the door's memory.
+type loan struct {
+	conn  *conn
+	from  *semaphore.Weighted
+	bytes int64
+}
+
+// borrow waits for memory. Meanwhile it drops the clients who hold some and
+// keep the door waiting, so that they cannot starve the others.
+func (c *conn) borrow(from *semaphore.Weighted, bytes int64) (*loan, error) {
+	if !from.TryAcquire(bytes) {
+		lent := make(chan error, 1)
+		go func() { lent <- from.Acquire(c.ctx, bytes) }()
+		for waiting := true; waiting; {
+			select {
+			case err := <-lent:
+				if waiting = false; err != nil {
+					return nil, err
+				}
+			case <-time.After(hoardPatience / 4):
+				c.door.dropHoarders()
+			}
+		}
+	}
+	c.borrowed.Add(bytes)
+	return &loan{c, from, bytes}, nil
+}
+
+// keep gives back all but so many bytes. A nil loan has none.
+func (l *loan) keep(bytes int64) {
+	if l != nil && bytes < l.bytes {
+		l.from.Release(l.bytes - bytes)
+		l.conn.borrowed.Add(bytes - l.bytes)
+		l.bytes = bytes
+	}
+}
+
+func (d *Door) dropHoarders() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for c := range d.conns {
+		if c.borrowed.Load() > 0 && max(c.reading.elapsed(), c.answering.elapsed()) > hoardPatience {
+			c.hangUp(errors.New("it is too slow with memory that other clients are waiting for"))
+		}
+	}
+}
+
+// stopwatch times something that a client can drag out.
+type stopwatch struct{ started atomic.Pointer[time.Time] }
+
+func (s *stopwatch) start() { s.started.Store(new(time.Now())) }
+func (s *stopwatch) stop()  { s.started.Store(nil) }
+
+func (s *stopwatch) elapsed() time.Duration {
+	if started := s.started.Load(); started != nil {
+		return time.Since(*started)
+	}
+	return 0
+}
+
+// buffers keeps spare ones by size, in powers of two.
+type buffers [25]sync.Pool
+
+// get gives an empty buffer with at least that much room.
+func (b *buffers) get(size int) *[]byte {
+	class := bits.Len(uint(max(size, 512) - 1))
+	if class >= len(b) {
+		return new(make([]byte, 0, size))
+	}
+	if spare, ok := b[class].Get().(*[]byte); ok {
+		return spare
+	}
+	return new(make([]byte, 0, 1<<class))
+}
+
+func (b *buffers) put(buffer *[]byte) {
+	if class := bits.Len(uint(cap(*buffer))) - 1; class < len(b) {
+		*buffer = (*buffer)[:0]
+		b[class].Put(buffer)
+	}
+}

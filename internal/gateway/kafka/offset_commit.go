@@ -1,0 +1,65 @@
+package kafka
+
+import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+// offsetBundle gathers the checkpoints of a request that are fit to be committed together.
+type offsetBundle struct {
+	conn    *conn
+	refusal error // of them all
+	offsets []hub.KafkaOffset
+	codes   []*int16 // where the outcome goes
+}
+
+func (b *offsetBundle) add(o hub.KafkaOffset, outcome *int16) {
+	t, err := b.conn.partition(access.Listen, o.Topic, o.Partition)
+	if err == nil && len(o.Text) > hub.MaxRemark {
+		err = kerr.OffsetMetadataTooLarge
+	}
+	if *outcome = groupCode(cmp.Or(b.refusal, err)); *outcome == 0 {
+		o.Topic = t.Name
+		b.offsets, b.codes = append(b.offsets, o), append(b.codes, outcome)
+	}
+}
+
+func (b *offsetBundle) commit(store func([]hub.KafkaOffset) error) {
+	if len(b.offsets) == 0 {
+		return
+	}
+	result := groupCode(store(b.offsets))
+	for _, outcome := range b.codes {
+		*outcome = result
+	}
+}
+
+func checkpoint(topic string, partition int32, offset int64, epoch int32, remark *string) hub.KafkaOffset {
+	return hub.KafkaOffset{
+		Position: log.Position{Topic: topic, Partition: partition, Offset: offset},
+		Remark:   hub.Remark{LeaderEpoch: epoch, Text: text(remark)},
+	}
+}
+
+func (c *conn) offsetCommit(r *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	response := kmsg.NewPtrOffsetCommitResponse()
+	bundle := offsetBundle{conn: c, refusal: c.allowGroup(access.Listen, r.Group)}
+	for _, t := range r.Topics {
+		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(t.Partitions))
+		for i, p := range t.Partitions {
+			answers[i].Partition = p.Partition
+			bundle.add(checkpoint(t.Topic, p.Partition, p.Offset, p.LeaderEpoch, p.Metadata), &answers[i].ErrorCode)
+		}
+		response.Topics = append(response.Topics, kmsg.OffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
+	}
+	bundle.commit(func(offsets []hub.KafkaOffset) error {
+		return c.hub.CommitKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
+	})
+	return response
+}

@@ -1,0 +1,96 @@
+package kafka
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/log"
+)
+
+// admit gives the connection a grant, and ends it when the grant does.
+func (c *conn) admit(credentials access.Credentials) error {
+	credentials.Host = cmp.Or(credentials.Host, c.serverName)
+	grant, err := c.door.Gate.Admit(credentials)
+	if err != nil {
+		return err
+	}
+	c.unwatch()
+	c.grant, c.hub, c.unwatch = grant, c.door.Namespaces[grant.Namespace()], grant.Watch(c.hangUp)
+	return nil
+}
+
+// topic finds one on which the client has a right. Without the right it does not learn whether it exists.
+func (c *conn) topic(right access.Right, name string) (log.Topic, error) {
+	if err := c.grant.Allow(right, name); err != nil {
+		return log.Topic{}, err
+	}
+	return c.hub.Resolve(name)
+}
+
+// visibleTopic is topic for any right.
+func (c *conn) visibleTopic(name string) (log.Topic, error) {
+	if c.grant.Allow(access.Send, name) == nil {
+		return c.hub.Resolve(name)
+	}
+	return c.topic(access.Listen, name)
+}
+
+// partition is topic for one of its partitions.
+func (c *conn) partition(right access.Right, name string, number int32) (log.Topic, error) {
+	if err := c.grant.AllowPartition(right, name, number); err != nil {
+		return log.Topic{}, err
+	}
+	t, err := c.hub.Resolve(name)
+	if err == nil && (number < 0 || number >= t.Partitions) {
+		err = fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, name, t.Partitions-1, number)
+	}
+	return t, err
+}
+
+// changeableTopic finds one that the client may alter or delete.
+func (c *conn) changeableTopic(name string) (log.Topic, error) {
+	t, err := c.topic(access.Manage, name)
+	if err == nil && c.hub.Declared(t.Name) {
+		err = refuse(kerr.PolicyViolation, "the topic %q is in the Weir file: change it there", t.Name)
+	}
+	return t, err
+}
+
+// allowGroup lets in a client who has the right on every topic that the group reads.
+func (c *conn) allowGroup(right access.Right, group string) error {
+	if c.grant.Allow(right) == nil {
+		return nil
+	}
+	allowed := c.grant.Has(right)
+	status, _ := c.hub.Group(group)
+	for _, p := range status.Partitions {
+		allowed = allowed && c.grant.Allow(right, p.Topic) == nil
+	}
+	for _, m := range status.Members {
+		for _, topic := range m.Topics {
+			allowed = allowed && c.grant.Allow(right, topic) == nil
+		}
+	}
+	if !allowed {
+		return kerr.GroupAuthorizationFailed
+	}
+	return nil
+}
+
+func (c *conn) allowTransactions() error {
+	if !c.grant.Has(access.Send) {
+		return kerr.TransactionalIDAuthorizationFailed
+	}
+	return nil
+}
+
+// checkEpoch refuses a leader's epoch that can only have come from another cluster.
+func checkEpoch(epoch int32) error {
+	if epoch > leaderEpoch {
+		return kerr.UnknownLeaderEpoch
+	}
+	return nil
+}

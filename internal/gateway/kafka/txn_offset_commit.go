@@ -1,0 +1,28 @@
+package kafka
+
+import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/hub"
+)
+
+func (c *conn) txnOffsetCommit(r *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
+	response := kmsg.NewPtrTxnOffsetCommitResponse()
+	bundle := offsetBundle{conn: c, refusal: cmp.Or(c.allowTransactions(), c.allowGroup(access.Listen, r.Group))}
+	for _, t := range r.Topics {
+		answers := make([]kmsg.TxnOffsetCommitResponseTopicPartition, len(t.Partitions))
+		for i, p := range t.Partitions {
+			answers[i].Partition = p.Partition
+			bundle.add(checkpoint(t.Topic, p.Partition, p.Offset, p.LeaderEpoch, p.Metadata), &answers[i].ErrorCode)
+		}
+		response.Topics = append(response.Topics, kmsg.TxnOffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
+	}
+	bundle.commit(func(offsets []hub.KafkaOffset) error {
+		who := transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch)
+		return c.hub.CommitInTransaction(who, member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
+	})
+	return response
+}
