@@ -23,6 +23,7 @@ import (
 //	eventually PATTERN ARG...    repeats weir ARG... until its stdout matches
 //	spawn NAME ARG...            starts weir ARG..., writing to NAME.out and NAME.err
 //	await PATTERN FILE           waits until the file matches
+//	capture NAME PATTERN FILE    sets a variable to the match, or to its last group
 //	signal NAME SIGNAL           sends HUP, INT, TERM or KILL
 //	finish NAME STATUS           waits for the process; -1 is a kill
 //	hold ARG...                  spawns "holder" as weir run ARG..., if the store is to be held
@@ -51,7 +52,8 @@ func TestScripts(t *testing.T) {
 					"exits": command((*script).exits), "eventually": command((*script).eventually),
 					"spawn": command((*script).spawn), "await": command((*script).await),
 					"signal": command((*script).signal), "finish": command((*script).finish),
-					"hold": command((*script).hold), "release": command((*script).release),
+					"capture": command((*script).capture),
+					"hold":    command((*script).hold), "release": command((*script).release),
 				},
 			})
 		})
@@ -123,6 +125,14 @@ func (s *script) await(args ...string) {
 		text, _ := os.ReadFile(s.MkAbs(args[1])) // it may be yet to come
 		return string(text)
 	})
+}
+
+func (s *script) capture(args ...string) {
+	match := regexp.MustCompile(args[1]).FindStringSubmatch(s.ReadFile(args[2]))
+	if match == nil {
+		s.Fatalf("no match for %#q in %s", args[1], args[2])
+	}
+	s.Setenv(args[0], match[len(match)-1])
 }
 
 func (s *script) spawn(args ...string) {

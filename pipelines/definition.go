@@ -29,9 +29,11 @@ type outline struct {
 	Sinks []string `json:"sinks"` // each has a failed topic
 }
 
+func definedSections() []string { return []string{"namespace", "topics", "pipelines", "queues"} }
+
 func (l *loader) define(root *tree.Node, connectors outline) {
 	sections := &tree.Node{Kind: tree.Map, Place: root.Place}
-	for _, name := range []string{"namespace", "topics", "pipelines", "queues"} {
+	for _, name := range definedSections() {
 		if section, ok := root.Find(name); ok {
 			sections.Entries = append(sections.Entries, section)
 		}
@@ -58,6 +60,12 @@ func Restore(encoded []byte, o Options) (*plan.Plan, error) {
 	}
 	if d.Version != definitionVersion || d.Sections == nil {
 		return nil, fmt.Errorf("the stored definition has version %d, and this Weir reads version %d", d.Version, definitionVersion)
+	}
+	// A replay's definition comes from a client, and other sections could name this machine's files.
+	for _, section := range d.Sections.Entries {
+		if section.Key == nil || !slices.Contains(definedSections(), section.Key.Text) {
+			return nil, errors.New("a definition may hold only a namespace, topics, pipelines and queues")
+		}
 	}
 	p, findings := newLoader(d.Path, d.Folder, o).load(d.Sections, d.Outline)
 	if p != nil {

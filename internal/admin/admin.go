@@ -15,6 +15,10 @@ import (
 // Admin is one namespace, in this process or in another.
 // Callbacks run one at a time, and not after the call has returned.
 type Admin interface {
+	Groups
+	Queues
+	Publishers
+
 	Topics(ctx context.Context) ([]Topic, error)
 	Topic(ctx context.Context, name string) (Topic, error)
 	CreateTopic(ctx context.Context, topic NewTopic) error
@@ -23,6 +27,7 @@ type Admin interface {
 
 	// Publish stores all of events or none. The topic places those with [AnyPartition].
 	Publish(ctx context.Context, topic string, events []event.Event) (Receipt, error)
+	PublishWith(ctx context.Context, topic string, events []event.Event, o PublishOptions) (Receipt, error)
 	// Consume reads a topic in arrival order.
 	Consume(ctx context.Context, request Consume, to Consumer) error
 
@@ -31,7 +36,7 @@ type Admin interface {
 	Flush(ctx context.Context, pipelines []string) error
 	// State yields a pipeline's open windows and totals, of one group if key is set.
 	State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error
-	// Redrive feeds a part the events that it failed, and says how many.
+	// Redrive feeds a pipeline, sink or queue the events that it failed, and says how many.
 	Redrive(ctx context.Context, part string) (int64, error)
 	Replay(ctx context.Context, request Replay, to Replayer) (status.Counts, error)
 }
@@ -44,6 +49,17 @@ const (
 	MaxPublishEvents = 100_000
 	MaxRequestBytes  = 64 << 20
 )
+
+// IdempotencyHeader carries PublishOptions.IdempotencyKey.
+const IdempotencyHeader = "Idempotency-Key"
+
+// PublishOptions may all be left out.
+type PublishOptions struct {
+	// IdempotencyKey makes a retry safe: only the first call with it stores its events.
+	IdempotencyKey string
+	// Together puts the events that have no key in one partition. A [Client] leaves it out.
+	Together bool
+}
 
 // Topic is a topic and what it holds.
 type Topic struct {
@@ -76,6 +92,8 @@ type Receipt struct {
 	Arrived time.Time `json:"arrived,omitzero"`
 	// Offsets has the first offset written in each partition.
 	Offsets Cursor `json:"offsets"`
+	// Duplicate means that the events were stored by an earlier call, whose receipt this is.
+	Duplicate bool `json:"duplicate,omitempty"`
 }
 
 // Status is a namespace at one moment.

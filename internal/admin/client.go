@@ -46,15 +46,13 @@ func NewLocalClient(namespace string, dial func(context.Context) (net.Conn, erro
 }
 
 // Topics implements [Admin].
-func (c *Client) Topics(ctx context.Context) (topics []Topic, err error) {
-	err = c.call(ctx, request{method: http.MethodGet, path: "/topics"}, &topics)
-	return topics, err
+func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
+	return fetch[[]Topic](ctx, c, request{method: http.MethodGet, path: "/topics"})
 }
 
 // Topic implements [Admin].
-func (c *Client) Topic(ctx context.Context, name string) (topic Topic, err error) {
-	err = c.call(ctx, request{method: http.MethodGet, path: topicPath(name)}, &topic)
-	return topic, err
+func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
+	return fetch[Topic](ctx, c, request{method: http.MethodGet, path: topicPath(name)})
 }
 
 // CreateTopic implements [Admin].
@@ -68,8 +66,13 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 }
 
 // Publish implements [Admin].
-func (c *Client) Publish(ctx context.Context, topic string, events []event.Event) (receipt Receipt, err error) {
-	r := request{method: http.MethodPost, path: topicPath(topic) + "/events", query: url.Values{"meta": {"true"}}}
+func (c *Client) Publish(ctx context.Context, topic string, events []event.Event) (Receipt, error) {
+	return c.PublishWith(ctx, topic, events, PublishOptions{})
+}
+
+// PublishWith implements [Admin].
+func (c *Client) PublishWith(ctx context.Context, topic string, events []event.Event, o PublishOptions) (receipt Receipt, err error) {
+	r := request{idempotencyKey: o.IdempotencyKey, method: http.MethodPost, path: topicPath(topic) + "/events", query: url.Values{"meta": {"true"}}}
 	for i := range events {
 		r.lines = appendOutgoing(r.lines, &events[i])
 	}
@@ -78,9 +81,8 @@ func (c *Client) Publish(ctx context.Context, topic string, events []event.Event
 }
 
 // Status implements [Admin].
-func (c *Client) Status(ctx context.Context) (s Status, err error) {
-	err = c.call(ctx, request{method: http.MethodGet, path: "/status"}, &s)
-	return s, err
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return fetch[Status](ctx, c, request{method: http.MethodGet, path: "/status"})
 }
 
 // Flush implements [Admin].
@@ -105,6 +107,13 @@ type request struct {
 	query        url.Values
 	json         any
 	lines        []byte
+
+	idempotencyKey string
+}
+
+func fetch[T any](ctx context.Context, c *Client, r request) (result T, err error) {
+	err = c.call(ctx, r, &result)
+	return result, err
 }
 
 // call sends r and decodes the answer into result, unless that is nil.
@@ -168,6 +177,9 @@ func (c *Client) build(ctx context.Context, r request) (outgoing *http.Request, 
 	if err == nil && len(body) > 0 {
 		outgoing.Header.Set("Content-Type", contentType)
 		outgoing.Header.Set("Expect", "100-continue")
+		if r.idempotencyKey != "" {
+			outgoing.Header.Set(IdempotencyHeader, r.idempotencyKey)
+		}
 	}
 	return outgoing, err
 }

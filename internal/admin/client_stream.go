@@ -23,10 +23,10 @@ var errCutOff = errors.New("the hub went away before it had finished")
 func (c *Client) Consume(ctx context.Context, r Consume, to Consumer) error {
 	query := url.Values{
 		"from": {r.From}, "follow": {strconv.FormatBool(r.Follow)},
-		"before": {strconv.FormatUint(r.Before, 10)}, "notices": {"true"},
+		"before": {strconv.FormatUint(r.Before, 10)},
 	}
-	if r.Partition != nil {
-		query.Set("partition", fmt.Sprint(*r.Partition))
+	for _, partition := range r.Partitions {
+		query.Add("partition", fmt.Sprint(partition))
 	}
 	response, err := c.send(ctx, request{method: http.MethodGet, path: topicPath(r.Topic) + "/events", query: query})
 	if err != nil {

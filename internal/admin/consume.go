@@ -20,14 +20,15 @@ const (
 const (
 	CursorHeader = "Weir-Cursor"
 	BeforeHeader = "Weir-Before"
+	NextHeader   = "Weir-Next" // of a page: where the next one starts
 )
 
 // Consume asks for a topic's events.
 type Consume struct {
 	Topic string
 	// From is Earliest (also when empty), Latest, an offset, a time of arrival or a [Cursor].
-	From      string
-	Partition *int32
+	From       string
+	Partitions []int32 // all if empty
 	// Follow waits for new events. Without it the read ends at the event whose
 	// Seq is Before, or at the present end if that is 0.
 	Follow bool

@@ -43,7 +43,9 @@ type app struct {
 	data, namespace string
 	memory          size
 	logLevel        slog.Level
-	logJSON         bool
+	logFormat       string
+
+	hub, token, authority string // how to reach a hub elsewhere
 }
 
 // Main runs the process's command line, and returns its exit status.
@@ -77,6 +79,7 @@ func (a *app) root() (*cobra.Command, error) {
 		root.AddCommand(
 			a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
 			a.publishCommand(), a.consumeCommand(), a.statusCommand(), a.topicsCommand(), a.stateCommand(),
+			a.groupsCommand(), a.queuesCommand(), a.tokenCommand(), a.usageCommand(),
 			a.flushCommand(), a.redriveCommand(), a.schemaCommand(), a.versionCommand(),
 		)
 	}
@@ -86,7 +89,7 @@ func (a *app) root() (*cobra.Command, error) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.data, "data", defaultData, "use the data folder `DIR`")
 	flags.TextVar(&a.logLevel, "log-level", slog.LevelInfo, "log from this `LEVEL` on: debug, info, warn or error")
-	flags.BoolVar(&a.logJSON, "log-json", false, "write the log as JSON Lines")
+	flags.StringVar(&a.logFormat, "log", "plain", "write the log in this `FORMAT`: plain or json")
 	root.PersistentPreRunE = a.begin
 	return root, nil
 }
@@ -98,13 +101,16 @@ func (a *app) begin(command *cobra.Command, _ []string) error {
 	if a.data == "" {
 		return errors.New("--data needs the name of a folder")
 	}
-	a.began = true
-	options := &slog.HandlerOptions{Level: a.logLevel}
-	a.logger = slog.New(slog.NewTextHandler(a.stderr, options))
-	if a.logJSON {
-		a.logger = slog.New(slog.NewJSONHandler(a.stderr, options))
+	switch given := command.Flags().Changed; {
+	case given("hub") && (a.hub == "" || given("data")):
+		return errors.New("--hub needs an address, and takes the place of --data")
+	case a.hub == "" && (given("token") || given("ca")):
+		return errors.New("--token and --ca are for --hub")
 	}
-	return nil
+	var err error
+	a.logger, err = newLogger(a.stderr, a.logFormat, a.logLevel)
+	a.began = err == nil
+	return err
 }
 
 // conclude reports how a command ended.
@@ -144,11 +150,24 @@ type hub interface {
 // reaches adds the flags of a command that works on a namespace.
 func (a *app) reaches(command *cobra.Command) *cobra.Command {
 	command.PersistentFlags().StringVar(&a.namespace, "namespace", "", "use the namespace `NAME`, if there are several")
+	return a.reachesElsewhere(command)
+}
+
+func (a *app) reachesElsewhere(command *cobra.Command) *cobra.Command {
+	flags := command.PersistentFlags()
+	flags.StringVar(&a.hub, "hub", "", "use the hub at `URL`, and no data folder")
+	flags.StringVar(&a.token, "token", "", "give --hub this token or connection string, `SECRET`; the default is $"+tokenVariable)
+	flags.StringVar(&a.authority, "ca", "", "trust only the certificates in `FILE` for --hub")
 	return command
 }
 
 // reach is the one place that decides how commands get to a namespace.
-func (a *app) reach(create bool) (hub, error) { return node.Visit(a.options(), a.namespace, create) }
+func (a *app) reach(create bool) (hub, error) {
+	if a.hub != "" {
+		return a.remote()
+	}
+	return node.Visit(a.options(), a.namespace, create)
+}
 
 // ask is for a command that makes one call to an existing store.
 func (a *app) ask(ctx context.Context, ask func(admin.Admin) error) error {

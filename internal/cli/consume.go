@@ -17,6 +17,7 @@ func (a *app) consumeCommand() *cobra.Command {
 		request   admin.Consume
 		partition int32
 		meta      bool
+		group     string
 	)
 	command := &cobra.Command{
 		Use:   "consume TOPIC",
@@ -26,9 +27,12 @@ func (a *app) consumeCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Topic = args[0]
 			if command.Flags().Changed("partition") {
-				request.Partition = &partition
+				request.Partitions = []int32{partition}
 			}
-			return a.consume(command.Context(), request, meta)
+			if command.Flags().Changed("group") && group == "" {
+				return mistakef("--group needs a name")
+			}
+			return a.consume(command.Context(), request, group, meta)
 		},
 	}
 	flags := command.Flags()
@@ -36,16 +40,22 @@ func (a *app) consumeCommand() *cobra.Command {
 	flags.StringVar(&request.From, "from", admin.Earliest, "start at `PLACE`: earliest, latest, an offset, or a time of arrival")
 	flags.Int32Var(&partition, "partition", 0, "read only partition `N`")
 	flags.BoolVar(&meta, "meta", false, "print each event as JSON, with its partition, offset, key, times and headers")
+	flags.StringVar(&group, "group", "", "read as a member of the consumer group `NAME`, from its checkpoints; --from is for a new group")
+	command.MarkFlagsMutuallyExclusive("group", "partition")
 	return a.reaches(command)
 }
 
-func (a *app) consume(ctx context.Context, request admin.Consume, meta bool) error {
+func (a *app) consume(ctx context.Context, request admin.Consume, group string, meta bool) (err error) {
 	consumer := admin.Consumer{Started: func(admin.Cursor, uint64) {}, Events: a.printer(meta), Notice: a.notice}
-	bookmark := admin.NewBookmark(request)
-	err := a.ask(ctx, func(namespace admin.Admin) error {
-		request, consumer := bookmark.Resume(consumer)
-		return namespace.Consume(ctx, request, consumer)
-	})
+	if group != "" {
+		err = a.consumeAsMember(ctx, &member{in: admin.Subscription{Topic: request.Topic, Group: group}, request: request, to: consumer})
+	} else {
+		bookmark := admin.NewBookmark(request)
+		err = a.ask(ctx, func(namespace admin.Admin) error {
+			request, consumer := bookmark.Resume(consumer)
+			return namespace.Consume(ctx, request, consumer)
+		})
+	}
 	if request.Follow && errors.Is(err, context.Canceled) {
 		return nil
 	}

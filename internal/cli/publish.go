@@ -117,10 +117,16 @@ func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err 
 // topicToFill creates a missing topic only where no file has been run. Elsewhere its name is likely mistyped.
 func (a *app) topicToFill(ctx context.Context, namespace admin.Admin, name string) (admin.Topic, error) {
 	topic, missing := namespace.Topic(ctx, name)
+	if admin.CodeOf(missing) == admin.Forbidden { // a sender is not told the limit, so the hub alone checks it
+		return admin.Topic{MaxSize: admin.MaxRequestBytes / 2}, nil
+	}
 	if admin.CodeOf(missing) != admin.NotFound {
 		return topic, missing
 	}
 	status, err := namespace.Status(ctx)
+	if admin.CodeOf(err) == admin.Forbidden {
+		return topic, missing
+	}
 	if err != nil {
 		return topic, err
 	}

@@ -9,8 +9,8 @@ import (
 func (a *app) redriveCommand() *cobra.Command {
 	return a.reaches(&cobra.Command{
 		Use:   "redrive PART",
-		Short: "Feed a pipeline or sink the events that it failed",
-		Long: `Feed a pipeline or sink the events in PART.failed that it has not been fed before.
+		Short: "Feed a pipeline, sink or queue the events that it failed",
+		Long: `Feed a pipeline, sink or queue the events in PART.failed that it has not been fed before.
 
 No other reader sees them again. When no file is running, they wait for the next run.`,
 		Args: takes(1, 1),

@@ -45,7 +45,7 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 	flags.BoolVar(&request.Apply, "apply", false, "rebuild the state, and take over from the live pipeline")
 	flags.BoolVar(&request.Force, "force", false, "apply although some of the history has expired")
 	flags.BoolVar(&request.Flush, "flush", false, "also emit the windows that are open at the end")
-	return a.tuned(command)
+	return a.reachesElsewhere(a.tuned(command))
 }
 
 func (a *app) replay(ctx context.Context, request admin.Replay, asJSON bool) error {

@@ -14,29 +14,9 @@ import (
 )
 
 func (a *app) topicsCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
-		Use:   "topics",
-		Short: "List, create and delete topics",
-		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			var topics []admin.Topic
-			err := a.ask(command.Context(), func(namespace admin.Admin) (err error) {
-				topics, err = namespace.Topics(command.Context())
-				return err
-			})
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return writeJSON(a.stdout, topics)
-			}
-			return writeTopics(a.stdout, topics)
-		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each partition's offsets")
+	command := &cobra.Command{Use: "topics", Short: "List, create and delete topics"}
 	command.AddCommand(a.createTopicCommand(), a.deleteTopicCommand())
-	return a.reaches(command)
+	return listing(a, command, admin.Admin.Topics, writeTopics)
 }
 
 func (a *app) createTopicCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -123,11 +124,13 @@ func (ns *namespace) locate(topic log.Topic, request admin.Consume) ([]log.Posit
 		}
 		positions[partition].Offset = offset
 	}
-	if only := request.Partition; only != nil {
-		if err := checkPartition(topic, *only); err != nil {
+	for _, partition := range request.Partitions {
+		if err := checkPartition(topic, partition); err != nil {
 			return nil, err
 		}
-		return positions[*only:][:1], nil
+	}
+	if len(request.Partitions) > 0 {
+		positions = slices.DeleteFunc(positions, func(p log.Position) bool { return !slices.Contains(request.Partitions, p.Partition) })
 	}
 	return positions, nil
 }

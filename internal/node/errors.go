@@ -17,12 +17,16 @@ func classify(err error) error {
 	switch {
 	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
 		code = admin.Conflict
-	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart):
+	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart), errors.Is(err, hub.ErrNoGroup), errors.Is(err, hub.ErrNoQueue):
 		code = admin.NotFound
 	case errors.Is(err, hub.ErrInvalid), errors.Is(err, log.ErrNoPartition):
 		code = admin.Invalid
 	case errors.Is(err, hub.ErrTooLarge):
 		code = admin.TooLarge
+	case errors.Is(err, hub.ErrNoMember), errors.Is(err, log.ErrFenced):
+		code = admin.Fenced
+	case errors.Is(err, hub.ErrDiskFull):
+		code = admin.DiskFull
 	default:
 		return err
 	}

@@ -2,10 +2,13 @@ package node
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
@@ -18,6 +21,7 @@ type namespace struct {
 	name    string
 	log     *hub.Namespace
 	engine  *engine.Engine
+	access  *access.Namespace
 	running bool // set before any call can come
 
 	changing sync.Mutex // held while the engine takes another plan; comes before mu
@@ -32,12 +36,16 @@ func newNamespace(n *Node, name string, memory int64) (*namespace, error) {
 	if err != nil {
 		return nil, err
 	}
+	guard, err := access.Open(name, topics, time.Now)
+	if err != nil {
+		return nil, err
+	}
 	o := n.options
 	if name != defaultNamespace {
 		o.Logger = o.Logger.With("namespace", name)
 	}
 	options := engine.Options{Log: topics, Memory: memory, Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout}
-	return &namespace{node: n, name: name, log: topics, engine: engine.New(options)}, nil
+	return &namespace{node: n, name: name, log: topics, engine: engine.New(options), access: guard}, nil
 }
 
 func (ns *namespace) current() *plan.Plan {
@@ -57,6 +65,10 @@ func (ns *namespace) load(p *plan.Plan, reset []string) error {
 	defer ns.mu.Unlock()
 	ns.setPlan(p)
 	ns.loaded = true
+	ns.access.Configure(access.RulesOf(p))
+	if err := ns.log.SetQueues(queueConfigs(p)); err != nil {
+		return classify(err)
+	}
 	return ns.remember(storedOf(p))
 }
 
@@ -120,6 +132,9 @@ func (ns *namespace) ready() (*plan.Plan, error) {
 	defer ns.mu.Unlock()
 	if !ns.loaded {
 		if err := ns.engine.Load(ns.plan, nil); err != nil {
+			return nil, classify(err)
+		}
+		if err := ns.log.SetQueues(queueConfigs(ns.plan)); err != nil {
 			return nil, classify(err)
 		}
 		ns.loaded = true
@@ -187,8 +202,14 @@ func (ns *namespace) State(ctx context.Context, pipeline string, key *string, yi
 
 func (ns *namespace) Redrive(ctx context.Context, part string) (count int64, err error) {
 	err = ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
-		if err := mustKnow("pipeline or sink", readerNames(p), part); err != nil {
+		if err := mustKnow("pipeline, sink or queue", append(readerNames(p), queueNames(p)...), part); err != nil {
 			return err
+		}
+		if slices.Contains(queueNames(p), part) {
+			return ns.inQueue(ctx, part, func(q *hub.Queue) (err error) {
+				count, err = q.Redrive()
+				return err
+			})
 		}
 		count, err = ns.engine.Redrive(ctx, part)
 		return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/pipelines"
 )
 
@@ -44,20 +46,22 @@ func (o Options) Language(env func(string) (string, bool)) pipelines.Options {
 
 // Node is an open data folder.
 //
-// Every call into a namespace passes enter. Once leaving has ended no new call
+// Every call into a namespace passes count. Once leaving has ended no new call
 // gets in, and reads of topics stop, as their callers can go on elsewhere. All
 // other calls may finish, unless aborting ends too. Only then is the store closed.
 type Node struct {
 	options Options
 	folder  folder
 	hub     *hub.Hub
-	socket  *socket
+	metrics *metrics.Metrics
+	ports   []*port
+	servers servers
 
 	leaving, aborting context.Context
 	leave, abort      context.CancelFunc
 	calls             sync.WaitGroup
 
-	mu         sync.Mutex // guards what follows, and orders enter and leave
+	mu         sync.Mutex // guards what follows, and orders count and leave
 	namespaces map[string]*namespace
 	hosted     []*namespace // those whose files run here
 }
@@ -65,8 +69,9 @@ type Node struct {
 // open fails with hub.ErrLocked if another process holds the folder.
 func open(o Options) (*Node, error) {
 	n := &Node{options: o, folder: folder(o.Dir), namespaces: map[string]*namespace{}}
+	n.metrics = metrics.New(func() (used, free int64, err error) { return n.hub.Disk() })
 	var err error
-	if n.hub, err = hub.Open(n.folder.store(), hub.Options{Logger: o.Logger}); err != nil {
+	if n.hub, err = hub.Open(n.folder.store(), hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
 		return nil, err
 	}
 	n.leaving, n.leave = context.WithCancel(context.Background())
@@ -80,6 +85,9 @@ func (n *Node) Admin(name string) (admin.Admin, error) {
 	defer n.mu.Unlock()
 	if n.leaving.Err() != nil {
 		return nil, errLeaving()
+	}
+	if ns, ok := n.namespaces[name]; ok {
+		return ns, nil
 	}
 	known := slices.Concat(n.hub.Namespaces(), slices.Collect(maps.Keys(n.namespaces)))
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
@@ -111,14 +119,22 @@ func (n *Node) namespace(name string, memory int64) (*namespace, error) {
 	return ns, err
 }
 
-// enter keeps the store open until done is called.
-func (n *Node) enter(ctx context.Context) (_ context.Context, done func(), err error) {
+// count keeps the store open until n.calls.Done is called.
+func (n *Node) count() error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.leaving.Err() != nil {
-		return nil, nil, errLeaving()
+		return errLeaving()
 	}
 	n.calls.Add(1)
+	return nil
+}
+
+// enter keeps the store open until done is called, and gives a context that aborting ends.
+func (n *Node) enter(ctx context.Context) (_ context.Context, done func(), err error) {
+	if err := n.count(); err != nil {
+		return nil, nil, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(n.aborting, cancel)
 	return ctx, func() { stop(); cancel(); n.calls.Done() }, nil
@@ -140,17 +156,21 @@ func (n *Node) stop(ctx context.Context) error {
 		select {
 		case <-time.After(stopPatience):
 			n.abort()
-			n.socket.hangUp()
+			n.servers.hangUp()
 		case <-n.aborting.Done():
 		}
 	})()
 	n.calls.Wait()
-	n.socket.close()
+	n.servers.close()
+	for _, at := range n.ports {
+		_ = at.listener.Close() // in case it was never served
+	}
+	_ = os.Remove(n.folder.socket())
 	n.abort()
 
 	var errs []error
 	for _, ns := range n.namespaces {
-		errs = append(errs, ns.engine.Stop())
+		errs = append(errs, ns.engine.Stop(), ns.access.SaveUsage())
 	}
 	return errors.Join(errs...)
 }

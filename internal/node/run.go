@@ -47,10 +47,14 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	if err := n.host(plans, choices); err != nil {
+	if err = n.bind(plans); err == nil {
+		err = n.host(plans, choices)
+	}
+	if err != nil {
 		return nil, errors.Join(err, n.close(ctx), lock.Unlock())
 	}
 	n.serve()
+	n.openDoors()
 	return &Run{n, lock}, nil
 }
 
@@ -150,12 +154,22 @@ func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
 	if p.Namespace != ns.name {
 		return fmt.Errorf("the namespace has changed from %q to %q, which needs a restart", ns.name, p.Namespace)
 	}
+	if !sameListener(p.Listen, ns.current().Listen) {
+		return errListenChanged
+	}
+	install, err := r.readCertificate(p)
+	if err != nil {
+		return err
+	}
 	_, done, err := r.enter(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	return ns.load(p, nil)
+	if err = ns.load(p, nil); err == nil {
+		install()
+	}
+	return err
 }
 
 // Report is where one namespace's parts stand.

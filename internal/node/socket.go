@@ -2,37 +2,23 @@ package node
 
 import (
 	"context"
-	"log/slog"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/gateway/rest"
 )
 
 const (
 	socketName = "socket"
 	// maxSocketPath is the longest path that every system takes as a socket's address.
 	maxSocketPath = 103
-	// socketPatience is how long a request's head, or the end of an answer, may take.
-	socketPatience = 5 * time.Second
 )
 
-// socket serves the API, with every right, to those who can enter the control
-// folder. A nil socket serves nobody.
-type socket struct {
-	path   string
-	server *http.Server
-	served chan struct{}
-}
+func (f folder) socket() string { return filepath.Join(f.control(), socketName) }
 
-// serve opens the socket. Without one the node still works, but alone.
+// serve opens the socket, which has the API, with every right, for those who can
+// enter the control folder. Without one the node still works, but alone.
 func (n *Node) serve() {
-	path := filepath.Join(n.folder.control(), socketName)
-	_ = os.Remove(path) // this process has the store, so one that is there is stale
+	_ = os.Remove(n.folder.socket()) // this process has the store, so one that is there is stale
 	listener, err := atSocket(n.folder, func(address string) (*net.UnixListener, error) {
 		return net.ListenUnix("unix", &net.UnixAddr{Name: address})
 	})
@@ -41,38 +27,8 @@ func (n *Node) serve() {
 		return
 	}
 	listener.SetUnlinkOnClose(false)
-	s := &socket{path: path, served: make(chan struct{}), server: &http.Server{
-		Handler: rest.Handler(func(r *http.Request, _ rest.Route) (admin.Admin, error) {
-			return n.Admin(r.URL.Query().Get("namespace"))
-		}),
-		ReadHeaderTimeout: socketPatience,
-		ErrorLog:          slog.NewLogLogger(n.options.Logger.Handler(), slog.LevelWarn),
-	}}
-	go func() {
-		defer close(s.served)
-		_ = s.server.Serve(listener) // it ends when the listener is closed
-	}()
-	n.socket = s
-}
-
-// close lets answers that are on their way arrive.
-func (s *socket) close() {
-	if s == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), socketPatience)
-	defer cancel()
-	if s.server.Shutdown(ctx) != nil {
-		s.hangUp()
-	}
-	<-s.served
-	_ = os.Remove(s.path)
-}
-
-func (s *socket) hangUp() {
-	if s != nil {
-		_ = s.server.Close()
-	}
+	server := n.door().Server()
+	n.servers.start(server, func() error { return server.Serve(listener) })
 }
 
 func (f folder) dial(ctx context.Context) (net.Conn, error) {

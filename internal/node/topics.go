@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -132,12 +133,16 @@ func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
 }
 
 func (ns *namespace) Publish(ctx context.Context, name string, events []event.Event) (admin.Receipt, error) {
+	return ns.PublishWith(ctx, name, events, admin.PublishOptions{})
+}
+
+// PublishWith takes no context, as a commit cannot be called back.
+func (ns *namespace) PublishWith(_ context.Context, name string, events []event.Event, o admin.PublishOptions) (admin.Receipt, error) {
 	receipt := admin.Receipt{Count: len(events), Offsets: admin.Cursor{}}
-	_, done, err := ns.node.enter(ctx)
-	if err != nil {
+	if err := ns.node.count(); err != nil {
 		return receipt, err
 	}
-	defer done()
+	defer ns.node.calls.Done()
 	topic, err := ns.find(name)
 	if err != nil || len(events) == 0 {
 		return receipt, err
@@ -145,11 +150,11 @@ func (ns *namespace) Publish(ctx context.Context, name string, events []event.Ev
 	if _, err := ns.defined(); err != nil { // for the topic's key
 		return receipt, err
 	}
-	written, err := ns.log.Publish(topic.Name, events)
+	written, err := ns.log.PublishWith(topic.Name, events, hub.PublishOptions(o))
 	if err != nil {
 		return receipt, classify(err)
 	}
-	receipt.Arrived = written.Arrived.UTC()
+	receipt.Arrived, receipt.Duplicate = written.Arrived.UTC(), written.Duplicate
 	for _, start := range written.Starts {
 		receipt.Offsets[start.Partition] = start.Offset
 	}

@@ -1,120 +1,177 @@
 package rest
 
 import (
-	"bytes"
+	"context"
 	"errors"
-	"io"
+	"math"
 	"net/http"
+	"net/url"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 )
 
-// call is a request that has been let in. A handler returns an error only if it has written nothing.
+// MaxWait is the longest that a request may ask to wait for events.
+const MaxWait = 5 * time.Minute
+
+// call is a request and its answer. A handler returns an error only if it has written nothing.
 type call struct {
-	w http.ResponseWriter
 	*http.Request
+	w     http.ResponseWriter
+	door  *Door
+	query url.Values
+	grant *access.Grant
 	admin admin.Admin
+
+	held   int64 // of the door's budget for bodies
+	status int
 }
 
-// body reads all of the request. A handler that changes anything does that
-// first, which [admin.Client] relies on.
-func (c call) body() ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(c.w, c.Body, admin.MaxRequestBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, admin.Errorf(admin.TooLarge, "a request may hold at most %d MB", admin.MaxRequestBytes>>20)
+// flag reads a query parameter that is true when it has no value.
+func (c *call) flag(name string, absent bool) (bool, error) {
+	text := c.query.Get(name)
+	if text == "" {
+		return absent || c.query.Has(name), nil
 	}
+	on, err := strconv.ParseBool(text)
 	if err != nil {
-		return nil, admin.Errorf(admin.Invalid, "reading the request: %v", err)
-	}
-	return body, nil
-}
-
-// decode reads a JSON body. An empty one is like {}.
-func (c call) decode(into any) error {
-	body, err := c.body()
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
-		return err
-	}
-	rest, err := json.Parse(body, into, json.DisallowUnknownFields)
-	switch {
-	case err != nil:
-		return admin.Errorf(admin.Invalid, "the request's JSON is wrong: %v", err)
-	case len(rest) > 0:
-		return admin.Errorf(admin.Invalid, "the request has more than one JSON value")
-	}
-	return nil
-}
-
-// flag reads a query parameter that is false when absent, and true when it has no value.
-func (c call) flag(name string) (bool, error) {
-	query := c.URL.Query()
-	if query.Get(name) == "" {
-		return query.Has(name), nil
-	}
-	on, err := strconv.ParseBool(query.Get(name))
-	if err != nil {
-		return false, admin.Errorf(admin.Invalid, "%s must be true or false, not %q", name, query.Get(name))
+		return false, admin.Errorf(admin.Invalid, "%s must be true or false, not %q", name, text)
 	}
 	return on, nil
 }
 
-// number reads a query parameter of at most so many bits. It is nil when absent.
-func (c call) number(name string, bits int) (*uint64, error) {
-	text := c.URL.Query().Get(name)
-	if text == "" {
-		return nil, nil
+func parseNumber(name, text string, least, most int64) (int64, error) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || n < least || n > most {
+		return 0, admin.Errorf(admin.Invalid, "%s must be a whole number from %d to %d, not %q", name, least, most, text)
 	}
-	n, err := strconv.ParseUint(text, 10, bits)
-	if err != nil {
-		return nil, admin.Errorf(admin.Invalid, "%s must be a whole number from 0 on, not %q", name, text)
-	}
-	return &n, nil
+	return n, nil
 }
 
-func (c call) partition() (*int32, error) {
-	n, err := c.number("partition", 31)
-	if n == nil {
-		return nil, err
+func (c *call) number(name string, absent, least, most int64) (int64, error) {
+	if !c.query.Has(name) {
+		return absent, nil
 	}
-	return new(int32(*n)), nil
+	return parseNumber(name, c.query.Get(name), least, most)
+}
+
+func (c *call) partitions() (partitions []int32, err error) {
+	for _, list := range c.query["partition"] {
+		for text := range strings.SplitSeq(list, ",") {
+			n, err := parseNumber("partition", text, 0, math.MaxInt32)
+			if err != nil {
+				return nil, err
+			}
+			partitions = append(partitions, int32(n))
+		}
+	}
+	return partitions, nil
+}
+
+func (c *call) wait() (time.Duration, error) {
+	if !c.query.Has("wait") {
+		return 0, nil
+	}
+	wait, err := admin.ParseDuration(c.query.Get("wait"))
+	if err != nil || wait > MaxWait {
+		return 0, admin.Errorf(admin.Invalid, "wait must be a duration like 5s, of at most %s, and not %q", MaxWait, c.query.Get("wait"))
+	}
+	return wait, nil
 }
 
 // reply sends result, unless err is set.
-func (c call) reply(status int, result any, err error) error {
+func (c *call) reply(status int, result any, err error) error {
 	if err == nil {
-		writeJSON(c.w, status, result)
+		c.writeJSON(status, result)
 	}
 	return err
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // nobody is left to tell
+func (c *call) done(err error) error { return c.reply(http.StatusOK, struct{}{}, err) }
+
+func (c *call) writeJSON(status int, value any) {
+	body, _ := json.Append(make([]byte, 0, 128), value, json.SortMapKeys) // all are Weir's own types
+	c.write(status, "application/json", append(body, '\n'))
 }
 
-func writeError(w http.ResponseWriter, status int, err error) { writeJSON(w, status, failure(err)) }
-
-func failure(err error) admin.Remark {
-	return admin.Remark{Error: &admin.Error{Code: admin.CodeOf(err), Message: err.Error()}}
+func (c *call) write(status int, contentType string, body []byte) {
+	c.begin(status, contentType)
+	c.mustTakeBy(time.Now().Add(writePatience))
+	_, _ = c.w.Write(body) // nobody is left to tell
 }
 
-func statusOf(err error) int {
-	switch admin.CodeOf(err) {
+func (c *call) begin(status int, contentType string) {
+	c.status = status
+	header := c.w.Header()
+	header.Set("Content-Type", contentType)
+	header.Set("X-Content-Type-Options", "nosniff")
+	c.w.WriteHeader(status)
+}
+
+// mustTakeBy drops a client that does not read. The folder's owner may pause, as in a pager.
+func (c *call) mustTakeBy(deadline time.Time) {
+	if c.door.Gate != nil {
+		_ = http.NewResponseController(c.w).SetWriteDeadline(deadline)
+	}
+}
+
+// explain gives the reason why the request was ended, in place of the bare fact.
+func (c *call) explain(err error) error {
+	if errors.Is(err, context.Canceled) && c.Context().Err() != nil {
+		return context.Cause(c.Context())
+	}
+	return err
+}
+
+func (c *call) fail(route *Route, err error) {
+	remark := failure(c.explain(err))
+	status := statusOf(remark.Error.Code, route.isOurs())
+	switch status {
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", strings.TrimSpace(access.TokenPrefix))
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		seconds := math.Ceil(time.Duration(remark.Error.RetryAfter).Seconds())
+		c.w.Header().Set("Retry-After", strconv.Itoa(max(int(seconds), 1)))
+	}
+	c.writeJSON(status, remark)
+}
+
+func failure(err error) admin.Remark { return admin.Remark{Error: admin.ErrorOf(err)} }
+
+// statusOf gives Event Hubs clients the two statuses that they expect in place of ours.
+func statusOf(code admin.Code, ours bool) int {
+	switch {
+	case code == admin.Forbidden && !ours:
+		return http.StatusUnauthorized
+	case code == admin.Throttled && !ours:
+		return http.StatusServiceUnavailable
+	}
+	switch code {
 	case admin.Invalid:
 		return http.StatusBadRequest
+	case admin.Unauthorized:
+		return http.StatusUnauthorized
+	case admin.Forbidden:
+		return http.StatusForbidden
 	case admin.NotFound:
 		return http.StatusNotFound
-	case admin.Conflict:
+	case admin.Conflict, admin.Fenced:
 		return http.StatusConflict
 	case admin.TooLarge:
 		return http.StatusRequestEntityTooLarge
+	case admin.Unsupported:
+		return http.StatusUnsupportedMediaType
+	case admin.Throttled:
+		return http.StatusTooManyRequests
 	case admin.Unavailable:
 		return http.StatusServiceUnavailable
+	case admin.DiskFull:
+		return http.StatusInsufficientStorage
 	}
 	return http.StatusInternalServerError
 }

@@ -2,31 +2,38 @@ package rest
 
 import (
 	"cmp"
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/weir/weir/internal/admin"
 )
 
-// consume streams a topic's events. With ?notices it also tells, in lines of
-// their own, of those that expired before they were read.
-func consume(c call) error {
-	follow, followErr := c.flag("follow")
-	notices, noticesErr := c.flag("notices")
-	partition, partitionErr := c.partition()
-	before, beforeErr := c.number("before", 64)
+// consume answers in one of three ways: server-sent events, one page, or a stream of lines.
+func consume(c *call) error {
+	follow, followErr := c.flag("follow", false)
+	notices, noticesErr := c.flag("notices", true)
+	partitions, partitionErr := c.partitions()
+	before, beforeErr := c.number("before", 0, 0, math.MaxInt64)
 	if err := cmp.Or(followErr, noticesErr, partitionErr, beforeErr); err != nil {
 		return err
 	}
-	request := admin.Consume{Topic: c.PathValue("topic"), From: c.URL.Query().Get("from"), Partition: partition, Follow: follow}
-	if before != nil {
-		request.Before = *before
+	request := admin.Consume{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Follow: follow, Before: uint64(before)}
+	serverSent, paged := strings.Contains(c.Header.Get("Accept"), eventStream), c.query.Has("max") || c.query.Has("wait")
+	switch {
+	case paged && (follow || serverSent):
+		return admin.Errorf(admin.Invalid, "max and wait ask for one page, so they cannot go with follow or with server-sent events")
+	case paged:
+		return sendPage(c, request, notices)
+	case serverSent:
+		return sendEventStream(c, request)
 	}
-	out := stream{w: c.w}
+	out := c.stream()
 	return out.end(c.admin.Consume(c.Context(), request, admin.Consumer{
 		Started: func(from admin.Cursor, before uint64) {
 			c.w.Header().Set(admin.CursorHeader, from.String())
 			c.w.Header().Set(admin.BeforeHeader, strconv.FormatUint(before, 10))
-			out.flush()
+			_ = out.write(nil, true)
 		},
 		Events: out.events,
 		Notice: func(message string) {

@@ -6,20 +6,20 @@ import (
 	"github.com/weir/weir/internal/admin"
 )
 
-func getStatus(c call) error {
+func getStatus(c *call) error {
 	status, err := c.admin.Status(c.Context())
 	return c.reply(http.StatusOK, status, err)
 }
 
-func flush(c call) error {
+func flush(c *call) error {
 	var request admin.Flush
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	return c.reply(http.StatusOK, struct{}{}, c.admin.Flush(c.Context(), request.Pipelines))
+	return c.done(c.admin.Flush(c.Context(), request.Pipelines))
 }
 
-func redrive(c call) error {
+func redrive(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
@@ -27,23 +27,23 @@ func redrive(c call) error {
 	return c.reply(http.StatusOK, admin.Redriven{Count: count}, err)
 }
 
-func getState(c call) error {
+func getState(c *call) error {
 	var key *string
-	if keys, ok := c.URL.Query()["key"]; ok {
+	if keys, ok := c.query["key"]; ok {
 		key = &keys[0]
 	}
-	out := stream{w: c.w}
+	out := c.stream()
 	return out.end(c.admin.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
 		return out.remark(admin.Remark{Row: row})
 	}))
 }
 
-func replay(c call) error {
+func replay(c *call) error {
 	request := admin.Replay{Pipeline: c.PathValue("pipeline")}
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	out := stream{w: c.w}
+	out := c.stream()
 	counts, err := c.admin.Replay(c.Context(), request, admin.Replayer{
 		Rows:       out.events,
 		Difference: func(d admin.Difference) error { return out.remark(admin.Remark{Difference: &d}) },

@@ -3,47 +3,90 @@ package rest
 import (
 	"bytes"
 	"cmp"
+	"math"
 	"net/http"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
 )
 
 // publish takes one body a line or, with ?meta, one record a line.
-// The parameters key and partition apply to every event.
-func publish(c call) error {
-	meta, metaErr := c.flag("meta")
-	partition, partitionErr := c.partition()
-	body, bodyErr := c.body()
-	if err := cmp.Or(metaErr, partitionErr, bodyErr); err != nil {
+// The parameters key, partition and publisher apply to every event.
+func publish(c *call) error {
+	meta, metaErr := c.flag("meta", false)
+	partition, partitionErr := c.number("partition", admin.AnyPartition, 0, math.MaxInt32)
+	if err := cmp.Or(metaErr, partitionErr, c.asPublisher(cmp.Or(c.query.Get("publisher"), c.grant.Publisher()))); err != nil {
 		return err
 	}
-	events, err := parseLines(body, meta)
+	body, err := c.body()
 	if err != nil {
 		return err
 	}
-	key, hasKey := c.URL.Query()["key"]
+	events, err := parseLines(withoutByteOrderMark(body), meta)
+	if err != nil {
+		return err
+	}
+	key, hasKey := c.query["key"]
 	for i := range events {
 		if hasKey {
 			events[i].Key = []byte(key[0])
 		}
-		if partition != nil {
-			events[i].Partition = *partition
+		if partition != admin.AnyPartition {
+			events[i].Partition = int32(partition)
 		}
 	}
-	receipt, err := c.admin.Publish(c.Context(), c.PathValue("topic"), events)
+	receipt, err := c.store(events, false)
 	return c.reply(http.StatusCreated, receipt, err)
 }
 
+// asPublisher narrows the call's grant, unless name is empty.
+func (c *call) asPublisher(name string) error {
+	if name == "" {
+		return nil
+	}
+	grant, err := c.grant.AsPublisher(c.PathValue("topic"), name)
+	if err == nil {
+		c.grant = grant
+		c.follow(grant)
+	}
+	return err
+}
+
+// store is the one way by which this door publishes.
+func (c *call) store(events []event.Event, together bool) (receipt admin.Receipt, err error) {
+	topic := c.PathValue("topic")
+	options := admin.PublishOptions{IdempotencyKey: c.Header.Get(admin.IdempotencyHeader), Together: together}
+	if publisher := c.grant.Publisher(); publisher != "" && options.IdempotencyKey != "" {
+		options.IdempotencyKey = publisher + "/" + options.IdempotencyKey // so that each may count from 1
+	}
+	err = c.grant.Publish(topic, events, func() (stored bool, err error) {
+		receipt, err = c.admin.PublishWith(c.Context(), topic, events, options)
+		return !receipt.Duplicate, err
+	})
+	return receipt, err
+}
+
+func errTooManyEvents() error {
+	return admin.Errorf(admin.TooLarge, "a request may hold at most %d events", admin.MaxPublishEvents)
+}
+
 func parseLines(body []byte, meta bool) (events []event.Event, err error) {
+	// One value that is spread over several lines is one event.
+	if whole := bytes.TrimSpace(body); bytes.IndexByte(whole, '\n') >= 0 && json.Valid(whole) {
+		var compact bytes.Buffer
+		_ = json.Compact(&compact, whole) // it is valid
+		body = compact.Bytes()
+	}
 	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(body, []byte("\uFEFF"))) {
+	for line := range bytes.Lines(body) {
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if len(events) == admin.MaxPublishEvents {
-			return nil, admin.Errorf(admin.TooLarge, "a request may hold at most %d events", admin.MaxPublishEvents)
+			return nil, errTooManyEvents()
 		}
 		e := event.Event{Partition: admin.AnyPartition, Body: bytes.TrimRight(line, "\r\n")}
 		if meta {

@@ -1,78 +1,130 @@
-// Package rest serves an [admin.Admin] as the HTTP API under /api/v1.
+// Package rest is the HTTP door: the API under /api/v1, the routes that Event
+// Hubs clients send to, /healthz and /metrics.
 package rest
 
 import (
+	"context"
+	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/metrics"
 )
 
-// Right is what a caller must be allowed, to use a route.
-type Right string
+// Door is what the routes are served from.
+type Door struct {
+	// Gate is nil where whoever can connect owns the data folder. There are then no rights, quotas or meters.
+	Gate *access.Gate
+	// Admin gives a namespace, or the only one if the name is empty.
+	Admin   func(namespace string) (admin.Admin, error)
+	Health  func() error
+	Metrics *metrics.Metrics
+	Logger  *slog.Logger
 
-// The rights.
-const (
-	Send   Right = "send"
-	Listen Right = "listen"
-	Manage Right = "manage"
-)
-
-// Route is one operation of the API. A topic in its path is always named {topic}.
-type Route struct {
-	Method, Path string
-	Right        Right
-	Summary      string
-	handle       func(call) error
+	bodies budget
 }
 
-// Routes lists the whole API.
-func Routes() []Route {
-	const get, post, remove = http.MethodGet, http.MethodPost, http.MethodDelete
-	return []Route{
-		{get, "/api/v1/status", Manage, "Show topics, lag, counts and clocks", getStatus},
-		{get, "/api/v1/topics", Manage, "List the topics", listTopics},
-		{post, "/api/v1/topics", Manage, "Create a topic", createTopic},
-		{get, "/api/v1/topics/{topic}", Listen, "Describe a topic", getTopic},
-		{remove, "/api/v1/topics/{topic}", Manage, "Delete a topic", deleteTopic},
-		{post, "/api/v1/topics/{topic}/events", Send, "Publish events", publish},
-		{get, "/api/v1/topics/{topic}/events", Listen, "Read events", consume},
-		{post, "/api/v1/flush", Manage, "Emit all open windows", flush},
-		{get, "/api/v1/pipelines/{pipeline}/state", Manage, "Show open windows and totals", getState},
-		{post, "/api/v1/pipelines/{pipeline}/replay", Manage, "Run a pipeline over its history", replay},
-		{post, "/api/v1/parts/{part}/redrive", Manage, "Feed a part its failed events again", redrive},
+const apiPrefix = "/api/v1/"
+
+// Handler serves the routes.
+func (d *Door) Handler() http.Handler {
+	// Two of them, as /{topic}/… overlaps with /api/v1/….
+	api, rest := http.NewServeMux(), http.NewServeMux()
+	muxOf := func(path string) *http.ServeMux {
+		if strings.HasPrefix(path, apiPrefix) {
+			return api
+		}
+		return rest
 	}
-}
-
-// Admit picks the namespace that a request is for, or refuses the request.
-type Admit func(*http.Request, Route) (admin.Admin, error)
-
-// Handler serves the routes to the requests that admit lets in.
-func Handler(admit Admit) http.Handler {
-	mux := http.NewServeMux()
 	methods := map[string][]string{}
 	for _, route := range Routes() {
+		name := route.Method + " " + route.Path
 		methods[route.Path] = append(methods[route.Path], route.Method)
-		mux.HandleFunc(route.Method+" "+route.Path, func(w http.ResponseWriter, r *http.Request) {
-			namespace, err := admit(r, route)
-			if err == nil {
-				err = route.handle(call{w, r, namespace})
-			}
-			if err != nil {
-				writeError(w, statusOf(err), err)
-			}
-		})
+		muxOf(route.Path).HandleFunc(name, func(w http.ResponseWriter, r *http.Request) { d.serve(w, r, &route, name) })
 	}
 	for path, allowed := range methods {
 		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
-		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		muxOf(path).HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", allow)
-			writeError(w, http.StatusMethodNotAllowed, admin.Errorf(admin.Invalid, "this route takes %s, not %s", allow, r.Method))
+			d.stray(w, r, http.StatusMethodNotAllowed, admin.Errorf(admin.Invalid, "this route takes %s, not %s", allow, r.Method))
 		})
 	}
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, http.StatusNotFound, admin.Errorf(admin.NotFound, "there is no route %q", r.URL.Path))
+	for _, mux := range []*http.ServeMux{api, rest} {
+		mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+			d.stray(w, r, http.StatusNotFound, admin.Errorf(admin.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
+		})
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mux := muxOf(r.URL.Path)
+		if mux == rest {
+			r = respell(r)
+		}
+		mux.ServeHTTP(w, r)
 	})
-	return mux
+}
+
+func (d *Door) stray(w http.ResponseWriter, r *http.Request, status int, err error) {
+	c := &call{door: d, w: w, Request: r}
+	c.writeJSON(status, failure(err))
+	d.Metrics.Answered("none", status)
+}
+
+func (d *Door) serve(w http.ResponseWriter, r *http.Request, route *Route, name string) {
+	c := &call{door: d, w: w, Request: r, status: http.StatusOK}
+	defer func() { d.bodies.release(c.held) }()
+	if err := c.run(route); err != nil {
+		c.fail(route, err)
+		level := slog.LevelDebug
+		if c.status == http.StatusInternalServerError && r.Context().Err() == nil {
+			level = slog.LevelError
+		}
+		d.Logger.Log(r.Context(), level, "a request failed", "route", name, "client", r.RemoteAddr, "status", c.status, "cause", err)
+	}
+	d.Metrics.Answered(name, c.status)
+}
+
+// run checks rights before all else, so that a refusal tells nothing of what exists.
+func (c *call) run(route *Route) (err error) {
+	if c.URL.RawQuery != "" {
+		if c.query, err = url.ParseQuery(c.URL.RawQuery); err != nil {
+			return admin.Errorf(admin.Invalid, "the query cannot be read: %v", err)
+		}
+	}
+	if route.Right == "" || route.Path == metricsPath { // which asks the gate once for each namespace
+		return route.handle(c)
+	}
+	if c.grant, err = c.admit(c.query.Get("namespace")); err != nil {
+		return err
+	}
+	if c.admin, err = c.adminOf(c.grant); err != nil {
+		return err
+	}
+	if err := c.authorize(route.Right); err != nil {
+		return err
+	}
+	if err := c.checkQuery(route); err != nil {
+		return err
+	}
+	if route.Right != access.Send { // all others may last, and must end with their grant
+		ctx, end := context.WithCancelCause(c.Context())
+		defer end(nil)
+		defer c.grant.Watch(end)()
+		c.Request = c.WithContext(ctx)
+	}
+	c.follow(nil)
+	return c.withoutHints(route.handle(c))
+}
+
+// checkQuery refuses a mistyped parameter. Event Hubs clients add some that mean nothing here.
+func (c *call) checkQuery(route *Route) error {
+	for name := range c.query {
+		if route.isOurs() && name != "namespace" && !slices.Contains(route.Query, name) {
+			return admin.Errorf(admin.Invalid, "this route has no parameter %q; it has %s", name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
+		}
+	}
+	return nil
 }

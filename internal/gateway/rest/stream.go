@@ -2,58 +2,92 @@ package rest
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 )
 
-// stream is an answer in JSON Lines. An error that comes before its first line
+const (
+	jsonLines = "application/x-ndjson"
+	// pieceBytes is about how much is sent at a time, so that a quota slows reading evenly.
+	pieceBytes = 256 << 10
+)
+
+// stream is an answer that is sent as it comes. An error before its first line
 // gets a status of its own; a later one is the last line.
 type stream struct {
-	w       http.ResponseWriter
-	started bool
-	buffer  []byte
+	call        *call
+	contentType string
+	started     bool
+	buffer      []byte
 }
 
-func (s *stream) write(lines []byte) error {
+func (c *call) stream() *stream { return &stream{call: c, contentType: jsonLines} }
+
+// write sends at once if flush is set. If the reader is gone, the request's context ends.
+func (s *stream) write(lines []byte, flush bool) error {
+	c := s.call
 	if !s.started {
 		s.started = true
-		s.w.Header().Set("Content-Type", "application/x-ndjson")
-		s.w.Header().Set("X-Content-Type-Options", "nosniff")
+		c.begin(http.StatusOK, s.contentType)
 	}
-	_, err := s.w.Write(lines)
-	return err
+	c.mustTakeBy(time.Now().Add(writePatience))
+	defer c.mustTakeBy(time.Time{})
+	if _, err := c.w.Write(lines); err != nil || !flush {
+		return err
+	}
+	return http.NewResponseController(c.w).Flush()
 }
 
-// flush sends what has been written. If the reader is gone, the request's context ends.
-func (s *stream) flush() {
-	if s.write(nil) == nil {
-		_ = http.NewResponseController(s.w).Flush()
+// paced hands the events to send in pieces, each when the namespace's quota has room.
+func (c *call) paced(events []event.Event, send func([]event.Event) error) error {
+	for len(events) > 0 {
+		n := 0
+		for size := 0; n < len(events) && size < pieceBytes; n++ {
+			size += len(events[n].Key) + len(events[n].Body)
+		}
+		if err := c.grant.Wait(c.Context()); err != nil {
+			return err
+		}
+		c.grant.Sent(access.Measure(events[:n]))
+		if err := send(events[:n]); err != nil {
+			return err
+		}
+		events = events[n:]
 	}
+	return nil
 }
 
 func (s *stream) events(events []event.Event) error {
-	defer s.flush()
-	s.buffer = s.buffer[:0]
-	for i := range events {
-		s.buffer = admin.AppendRecord(s.buffer, &events[i])
-	}
-	return s.write(s.buffer)
+	return s.call.paced(events, func(events []event.Event) error {
+		s.buffer = s.buffer[:0]
+		for i := range events {
+			s.buffer = admin.AppendRecord(s.buffer, &events[i])
+		}
+		return s.write(s.buffer, true)
+	})
+}
+
+func appendRemark(dst []byte, remark admin.Remark) ([]byte, error) {
+	dst, err := json.Append(dst, remark, 0)
+	return append(dst, '\n'), err
 }
 
 func (s *stream) remark(remark admin.Remark) (err error) {
-	if s.buffer, err = json.Append(s.buffer[:0], remark, 0); err != nil {
+	if s.buffer, err = appendRemark(s.buffer[:0], remark); err != nil {
 		return err
 	}
-	return s.write(append(s.buffer, '\n'))
+	return s.write(s.buffer, false)
 }
 
 // tell sends a remark at once.
 func (s *stream) tell(remark admin.Remark) {
 	if s.remark(remark) == nil {
-		s.flush()
+		_ = s.write(nil, true)
 	}
 }
 
@@ -61,11 +95,11 @@ func (s *stream) tell(remark admin.Remark) {
 func (s *stream) end(err error) error {
 	switch {
 	case err == nil:
-		s.flush()
+		_ = s.write(nil, true)
 	case !s.started:
 		return err
 	default:
-		s.tell(failure(err))
+		s.tell(failure(s.call.explain(err)))
 	}
 	return nil
 }

@@ -6,17 +6,17 @@ import (
 	"github.com/weir/weir/internal/admin"
 )
 
-func listTopics(c call) error {
+func listTopics(c *call) error {
 	topics, err := c.admin.Topics(c.Context())
 	return c.reply(http.StatusOK, topics, err)
 }
 
-func getTopic(c call) error {
+func getTopic(c *call) error {
 	topic, err := c.admin.Topic(c.Context(), c.PathValue("topic"))
 	return c.reply(http.StatusOK, topic, err)
 }
 
-func createTopic(c call) error {
+func createTopic(c *call) error {
 	topic := admin.NewTopic{Partitions: 1}
 	if err := c.decode(&topic); err != nil {
 		return err
@@ -24,9 +24,9 @@ func createTopic(c call) error {
 	return c.reply(http.StatusCreated, topic, c.admin.CreateTopic(c.Context(), topic))
 }
 
-func deleteTopic(c call) error {
+func deleteTopic(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	return c.reply(http.StatusOK, struct{}{}, c.admin.DeleteTopic(c.Context(), c.PathValue("topic")))
+	return c.done(c.admin.DeleteTopic(c.Context(), c.PathValue("topic")))
 }

@@ -1,0 +1,54 @@
+package admin
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+)
+
+// Duration travels in JSON as text like "1m30s". It is also read from a number of seconds.
+type Duration time.Duration
+
+// ParseDuration reads "500ms", "1h30m", "7d", "2w" or a number of seconds. None may be negative.
+func ParseDuration(text string) (time.Duration, error) {
+	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+		return d, nil
+	}
+	number, unit := text, time.Second
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		number, unit = days, 24*time.Hour
+	} else if weeks, ok := strings.CutSuffix(text, "w"); ok {
+		number, unit = weeks, 7*24*time.Hour
+	}
+	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 && n*float64(unit) < math.MaxInt64 {
+		return time.Duration(n * float64(unit)), nil
+	}
+	return 0, fmt.Errorf("%q is not a duration like 500ms, 10s, 1h30m or 7d", text)
+}
+
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// Set and Type make a Duration a command-line flag.
+func (d *Duration) Set(text string) error {
+	parsed, err := ParseDuration(text)
+	*d = Duration(parsed)
+	return err
+}
+
+// Type names the flag's kind.
+func (d *Duration) Type() string { return "duration" }
+
+// MarshalJSON implements [json.Marshaler].
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (d *Duration) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	return d.Set(strings.Trim(string(text), `"`))
+}

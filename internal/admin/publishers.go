@@ -1,0 +1,42 @@
+package admin
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/weir/weir/internal/access"
+)
+
+// Publishers is what a namespace knows of those who use its doors.
+type Publishers interface {
+	Usage(ctx context.Context) (access.Usage, error)
+	// Revoke is a [Conflict] for a publisher who is revoked already.
+	Revoke(ctx context.Context, topic, publisher string) error
+	Resume(ctx context.Context, topic, publisher string) error
+	Revoked(ctx context.Context, topic string) ([]string, error)
+}
+
+func revokedPath(topic, publisher string) string {
+	return topicPath(topic) + "/revoked/" + url.PathEscape(publisher)
+}
+
+// Usage implements [Admin].
+func (c *Client) Usage(ctx context.Context) (access.Usage, error) {
+	return fetch[access.Usage](ctx, c, request{method: http.MethodGet, path: "/usage"})
+}
+
+// Revoke implements [Admin].
+func (c *Client) Revoke(ctx context.Context, topic, publisher string) error {
+	return c.call(ctx, request{method: http.MethodPut, path: revokedPath(topic, publisher), json: struct{}{}}, nil)
+}
+
+// Resume implements [Admin].
+func (c *Client) Resume(ctx context.Context, topic, publisher string) error {
+	return c.call(ctx, request{method: http.MethodDelete, path: revokedPath(topic, publisher), json: struct{}{}}, nil)
+}
+
+// Revoked implements [Admin].
+func (c *Client) Revoked(ctx context.Context, topic string) ([]string, error) {
+	return fetch[[]string](ctx, c, request{method: http.MethodGet, path: topicPath(topic) + "/revoked"})
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+)
+
+const (
+	// memberSession is how long the partitions of a member that was killed stay unread.
+	memberSession = 15 * time.Second
+	// memberRound is how often a member stores a checkpoint and sends a heartbeat.
+	memberRound = time.Second
+	// partingPatience is how long the last checkpoint may take.
+	partingPatience = 3 * time.Second
+)
+
+var errRoundOver = errors.New("the round is over")
+
+// member is weir consume --group. It checkpoints only what it has printed, so
+// after a kill some events may be printed again, and none is missed.
+type member struct {
+	in      admin.Subscription
+	request admin.Consume // From is for a group that is new
+	to      admin.Consumer
+
+	owns    admin.Assignment // its Member is empty until it has joined
+	printed admin.Cursor     // since the last checkpoint
+}
+
+func (a *app) consumeAsMember(ctx context.Context, m *member) error {
+	h, err := a.reach(false)
+	if err != nil {
+		return err
+	}
+	err = h.Do(ctx, func(namespace admin.Admin) error { return m.run(ctx, namespace) })
+	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingPatience)
+	defer cancel()
+	if m.owns.Member != "" {
+		leaveErr := h.Do(parting, func(namespace admin.Admin) error { return m.leave(parting, namespace) })
+		if leaveErr != nil {
+			a.notice(fmt.Sprintf("the last checkpoint may not be stored, so some events may come again: %v", leaveErr))
+		}
+	}
+	return errors.Join(err, h.Close())
+}
+
+func (m *member) run(ctx context.Context, namespace admin.Admin) error {
+	for {
+		err := m.report(ctx, namespace)
+		if admin.CodeOf(err) == admin.Fenced {
+			m.to.Notice("this member lost its partitions, and joins again; some events may come twice")
+			_ = namespace.Leave(ctx, m.in, m.owns.Member) // it has most likely been dropped already
+			m.owns, m.printed = admin.Assignment{}, nil
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if done, err := m.read(ctx, namespace); done || err != nil {
+			return err
+		}
+	}
+}
+
+// report joins or, once joined, stores a checkpoint and learns what the member now owns.
+func (m *member) report(ctx context.Context, namespace admin.Admin) (err error) {
+	var owns admin.Assignment
+	if m.owns.Member == "" {
+		host, _ := os.Hostname() // it is only for listings
+		client := fmt.Sprintf("weir consume, process %d on %s", os.Getpid(), host)
+		owns, err = namespace.Join(ctx, m.in, admin.Join{Client: client, Session: admin.Duration(memberSession), From: m.request.From})
+	} else if err = m.checkpoint(ctx, namespace); err == nil {
+		owns, err = namespace.Heartbeat(ctx, m.in, m.owns.Member)
+	}
+	if err == nil {
+		m.owns, m.printed = owns, admin.Cursor{}
+	}
+	return err
+}
+
+func (m *member) checkpoint(ctx context.Context, namespace admin.Admin) error {
+	if len(m.printed) == 0 {
+		return nil
+	}
+	return namespace.Checkpoint(ctx, m.in, admin.Checkpoint{Member: m.owns.Member, Generation: m.owns.Generation, Offsets: m.printed})
+}
+
+// read prints for one round, and reports whether there is no more to do.
+func (m *member) read(ctx context.Context, namespace admin.Admin) (done bool, err error) {
+	round, end := context.WithTimeoutCause(ctx, memberRound, errRoundOver)
+	defer end()
+	request, to := m.request, m.to
+	request.From, request.Partitions = m.owns.Offsets.String(), slices.Collect(maps.Keys(m.owns.Offsets))
+	to.Started = func(_ admin.Cursor, before uint64) { m.request.Before = before }
+	to.Events = func(events []event.Event) error {
+		if err := m.to.Events(events); err != nil {
+			return err
+		}
+		for i := range events {
+			m.printed[events[i].Partition] = events[i].Offset + 1
+		}
+		return context.Cause(round)
+	}
+	if len(request.Partitions) > 0 {
+		err = namespace.Consume(round, request, to)
+	}
+	switch {
+	case err == nil && !request.Follow && m.owns.Awaited == 0:
+		return true, nil
+	case err == nil:
+		<-round.Done()
+	case !errors.Is(err, errRoundOver) && !errors.Is(err, context.DeadlineExceeded):
+		return false, err
+	}
+	return false, ctx.Err()
+}
+
+func (m *member) leave(ctx context.Context, namespace admin.Admin) error {
+	if err := m.checkpoint(ctx, namespace); err != nil {
+		return err
+	}
+	m.printed = nil
+	return namespace.Leave(ctx, m.in, m.owns.Member)
+}

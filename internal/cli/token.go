@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/plan"
+)
+
+// tokenOrder is what weir token is asked for.
+type tokenOrder struct {
+	policy, topic, publisher string
+	life                     admin.Duration
+	asConnection             bool
+	limited                  bool // it says something that only a token can
+}
+
+func (a *app) tokenCommand() *cobra.Command {
+	order := tokenOrder{life: admin.Duration(24 * time.Hour)}
+	command := &cobra.Command{
+		Use:   "token FILE POLICY",
+		Short: "Print a token or connection string, or revoke a publisher",
+		Long: `Print a Shared Access Signature, signed with the first key of a policy in FILE.
+
+It is for the address in the file's listen, or for that of --hub. No hub is asked.`,
+		Args: takes(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			plans, err := a.load(file{Path: args[0]})
+			if err != nil {
+				return err
+			}
+			flags := command.Flags()
+			if flags.Changed("topic") && order.topic == "" || flags.Changed("publisher") && order.publisher == "" {
+				return mistakef("--topic or --publisher is empty: leave it out for a token that is not limited by it")
+			}
+			order.policy, order.limited = args[1], order.topic != "" || flags.Changed("ttl")
+			text, err := a.issue(plans[0], order)
+			if err == nil {
+				_, err = fmt.Fprintln(a.stdout, text)
+			}
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&order.topic, "topic", "", "make it good for `TOPIC` alone")
+	flags.StringVar(&order.publisher, "publisher", "", "make it good only for sending to the topic as `NAME`")
+	flags.Var(&order.life, "ttl", "make it expire after this `DURATION`, such as 30d")
+	flags.BoolVar(&order.asConnection, "connection-string", false, "print a connection string; it holds the key itself, unless --topic or --ttl is given")
+	command.AddCommand(a.revokeCommand(), a.resumeCommand(), a.revokedCommand())
+	return a.reaches(command)
+}
+
+func (a *app) issue(p *plan.Plan, order tokenOrder) (string, error) {
+	policy, err := order.check(p)
+	if err != nil {
+		return "", err
+	}
+	connection, err := a.endpoint(p)
+	if err != nil {
+		return "", err
+	}
+	uri := "sb://" + connection.Host + "/" + order.topic
+	if order.publisher != "" {
+		uri += "/" + access.Publishers + "/" + order.publisher
+	}
+	token := access.Sign(uri, policy.Name, policy.Keys[0], time.Now().Add(time.Duration(order.life)))
+	switch {
+	case !order.asConnection:
+		return token, nil
+	case order.limited:
+		connection.Token, connection.Topic = token, order.topic
+	case strings.Contains(policy.Keys[0], ";"):
+		return "", mistakef(`the key of %q has a ";", which a connection string cannot hold: give --ttl, or change the key`, policy.Name)
+	default:
+		connection.Policy, connection.Key = policy.Name, policy.Keys[0]
+	}
+	return connection.Text(), nil
+}
+
+// check refuses a token that the hub would.
+func (o tokenOrder) check(p *plan.Plan) (policy plan.Policy, err error) {
+	var names []string
+	for _, policy := range p.Access {
+		names = append(names, policy.Name)
+	}
+	i := slices.Index(names, o.policy)
+	switch {
+	case len(names) == 0:
+		return policy, mistakef(`the file has no "access", so its hub needs no token`)
+	case i < 0:
+		return policy, mistakef("there is no policy %q: choose among %s", o.policy, strings.Join(names, ", "))
+	}
+	switch policy = p.Access[i]; {
+	case o.life < admin.Duration(time.Second):
+		return policy, mistakef("--ttl must be at least 1s")
+	case o.topic != "" && len(policy.Topics) > 0 && !slices.Contains(policy.Topics, o.topic):
+		return policy, mistakef("the policy %q is not for the topic %q, but for %s", o.policy, o.topic, strings.Join(policy.Topics, ", "))
+	case o.publisher == "":
+		return policy, nil
+	case o.topic == "":
+		return policy, mistakef("--publisher needs --topic")
+	case !policy.Send && !policy.Manage:
+		return policy, mistakef("the policy %q does not have the right send, so it can have no publishers", o.policy)
+	}
+	return policy, access.CheckPublisher(o.publisher)
+}
+
+// endpoint is where clients reach the namespace.
+func (a *app) endpoint(p *plan.Plan) (access.Connection, error) {
+	switch {
+	case a.hub != "":
+		address, err := a.hubURL()
+		if err != nil {
+			return access.Connection{}, err
+		}
+		return access.Connection{Host: address.Host, Plain: address.Scheme == "http"}, nil
+	case p.Listen == nil:
+		return access.Connection{Host: p.Namespace + ".localhost", Plain: true}, nil
+	}
+	host, port, _ := net.SplitHostPort(p.Listen.HTTP) // the file has been checked
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	return access.Connection{Host: net.JoinHostPort(host, port), Plain: p.Listen.TLS == nil}, nil
+}
+
+func (a *app) revokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke TOPIC PUBLISHER",
+		Short: "Stop a publisher, and end its connections",
+		Args:  takes(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Revoke(ctx, args[0], args[1]) })
+		},
+	}
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "resume TOPIC PUBLISHER",
+		Short: "Let a revoked publisher send again",
+		Args:  takes(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			ctx := command.Context()
+			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Resume(ctx, args[0], args[1]) })
+		},
+	}
+}
+
+func (a *app) revokedCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoked TOPIC",
+		Short: "List a topic's revoked publishers",
+		Args:  takes(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.ask(command.Context(), func(namespace admin.Admin) error {
+				names, err := namespace.Revoked(command.Context(), args[0])
+				for _, name := range names {
+					fmt.Fprintln(a.stdout, name)
+				}
+				return err
+			})
+		},
+	}
+}

@@ -1,0 +1,110 @@
+package rest
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/admin"
+)
+
+// admit asks the gate, for the namespace of that name or, if it is empty, the one that the request points to.
+func (c *call) admit(namespace string) (*access.Grant, error) {
+	if c.door.Gate == nil {
+		return access.Owner(), nil
+	}
+	if c.fromAnotherOrigin() {
+		return nil, admin.Errorf(admin.Forbidden, "the hub takes no requests from web pages of another origin")
+	}
+	credentials := c.credentials()
+	credentials.Namespace, credentials.Host = namespace, c.Host
+	grant, err := c.door.Gate.Admit(credentials)
+	// A page can have its own host name resolve to this machine, and is then of the same origin.
+	if err == nil && grant.LocalOnly() && !isLocalName(c.Host) {
+		return nil, admin.Errorf(admin.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
+	}
+	return grant, err
+}
+
+func (c *call) adminOf(grant *access.Grant) (admin.Admin, error) {
+	if c.door.Gate == nil {
+		return c.door.Admin(c.query.Get("namespace"))
+	}
+	return c.door.Admin(grant.Namespace())
+}
+
+// credentials takes what it cannot read for a token, so that the gate says what is wrong with it.
+func (c *call) credentials() access.Credentials {
+	if policy, key, ok := c.BasicAuth(); ok {
+		return access.Credentials{Policy: policy, Key: key}
+	}
+	header := c.Header.Get("Authorization")
+	if secret, ok := strings.CutPrefix(header, "Bearer "); ok {
+		if credentials, err := access.ParseSecret(secret); err == nil {
+			return credentials
+		}
+	}
+	return access.Credentials{Token: header}
+}
+
+// fromAnotherOrigin goes by the headers that browsers set, and pages cannot.
+func (c *call) fromAnotherOrigin() bool {
+	if site := c.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site != "same-origin" && site != "none"
+	}
+	header := c.Header.Get("Origin")
+	if header == "" {
+		return false
+	}
+	origin, err := url.Parse(header)
+	return err != nil || !strings.EqualFold(origin.Host, c.Host)
+}
+
+func isLocalName(host string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(host, ".")), ".localhost")
+}
+
+func (c *call) authorize(right access.Right) error {
+	topic := c.PathValue("topic")
+	switch group, partition := c.PathValue("group"), c.PathValue("partition"); {
+	case topic != "" && group != "":
+		return c.grant.Allow(right, topic, access.Groups, group)
+	case partition != "":
+		return c.grant.Allow(right, topic, access.Partitions, partition)
+	case topic != "":
+		return c.grant.Allow(right, topic)
+	}
+	refusal := c.grant.Allow(right)
+	if name := c.PathValue("queue"); refusal != nil && name != "" {
+		queue, err := c.admin.Queue(c.Context(), name)
+		if admin.CodeOf(err) == admin.Unavailable {
+			return err
+		}
+		if err != nil || c.grant.Allow(right, queue.From) != nil {
+			return admin.Errorf(admin.Forbidden, "the queue %q needs the right %s on the topic that it reads", name, right)
+		}
+		return nil
+	}
+	return refusal
+}
+
+// withoutHints keeps the names of other topics, which the error for a mistyped
+// one suggests, from those who may not read them.
+func (c *call) withoutHints(err error) error {
+	topic := c.PathValue("topic")
+	if admin.CodeOf(err) != admin.NotFound || topic == "" || c.grant.Allow(access.Listen) == nil {
+		return err
+	}
+	if _, missing := c.admin.Topic(c.Context(), topic); missing != nil {
+		return admin.Errorf(admin.NotFound, "there is no topic %q", topic)
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package rest
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+const (
+	// MaxBodiesBytes bounds the bodies of all the requests that a door has at hand.
+	MaxBodiesBytes = 4 * admin.MaxRequestBytes
+	// smallBody is the most that is not counted towards it, so that large requests never shut out small ones.
+	smallBody = 16 << 10
+)
+
+type budget struct{ used atomic.Int64 }
+
+func (b *budget) release(bytes int64) {
+	if bytes > 0 {
+		b.used.Add(-bytes)
+	}
+}
+
+// counted reads a body within the limits.
+type counted struct {
+	io.Reader
+	call  *call
+	total int64
+}
+
+func (r *counted) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if r.total += int64(n); r.total <= smallBody {
+		return n, err
+	}
+	r.call.held += int64(n)
+	switch used := r.call.door.bodies.used.Add(int64(n)); {
+	case r.total > admin.MaxRequestBytes:
+		return n, errTooLarge()
+	case used > MaxBodiesBytes:
+		return n, admin.Errorf(admin.Unavailable, "the hub has too many large requests at hand: try again")
+	}
+	return n, err
+}
+
+func errTooLarge() error {
+	return admin.Errorf(admin.TooLarge, "a request may hold at most %d MB, also once it is decompressed", admin.MaxRequestBytes>>20)
+}
+
+// body reads all of the request. A handler that changes anything does that
+// first, which [admin.Client] relies on.
+func (c *call) body() (body []byte, err error) {
+	switch encoding := strings.ToLower(c.Header.Get("Content-Encoding")); {
+	case c.ContentLength > admin.MaxRequestBytes:
+		return nil, errTooLarge()
+	case encoding == "gzip":
+		var plain io.Reader
+		if plain, err = gzip.NewReader(io.LimitReader(c.Body, admin.MaxRequestBytes)); err == nil {
+			body, err = io.ReadAll(&counted{Reader: plain, call: c})
+		}
+	case encoding != "" && encoding != "identity":
+		return nil, admin.Errorf(admin.Unsupported, "Content-Encoding must be gzip or absent, not %q", encoding)
+	case c.ContentLength >= 0 && c.ContentLength <= smallBody:
+		body = make([]byte, c.ContentLength)
+		_, err = io.ReadFull(c.Body, body)
+	default:
+		body, err = io.ReadAll(&counted{Reader: c.Body, call: c})
+	}
+	switch {
+	case admin.CodeOf(err) == admin.Internal:
+		return nil, admin.Errorf(admin.Invalid, "reading the request: %v", err)
+	case err == nil && bytes.HasPrefix(body, []byte("\x1f\x8b\x08")) && strings.HasSuffix(c.Pattern, "/events"):
+		return nil, admin.Errorf(admin.Invalid, "the body is compressed: say so with Content-Encoding: gzip")
+	}
+	return body, err
+}
+
+func withoutByteOrderMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
+
+// decode reads a JSON body. An empty one is like {}.
+func (c *call) decode(into any) error {
+	body, err := c.body()
+	if body = withoutByteOrderMark(body); err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
+	}
+	rest, err := json.Parse(body, into, json.DisallowUnknownFields)
+	switch {
+	case err != nil:
+		return admin.Errorf(admin.Invalid, "the request's JSON is wrong: %v", err)
+	case len(rest) > 0:
+		return admin.Errorf(admin.Invalid, "the request has more than one JSON value")
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+func (c *call) subscription() admin.Subscription {
+	return admin.Subscription{Topic: c.PathValue("topic"), Group: c.PathValue("group")}
+}
+
+func listGroups(c *call) error {
+	groups, err := c.admin.Groups(c.Context())
+	return c.reply(http.StatusOK, groups, err)
+}
+
+func getGroup(c *call) error {
+	group, err := c.admin.Group(c.Context(), c.subscription())
+	return c.reply(http.StatusOK, group, err)
+}
+
+func join(c *call) error {
+	var request admin.Join
+	if err := c.decode(&request); err != nil {
+		return err
+	}
+	assignment, err := c.admin.Join(c.Context(), c.subscription(), request)
+	return c.reply(http.StatusCreated, assignment, err)
+}
+
+func heartbeat(c *call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	assignment, err := c.admin.Heartbeat(c.Context(), c.subscription(), c.PathValue("member"))
+	return c.reply(http.StatusOK, assignment, err)
+}
+
+func leave(c *call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	return c.done(c.admin.Leave(c.Context(), c.subscription(), c.PathValue("member")))
+}
+
+func checkpoint(c *call) error {
+	var request admin.Checkpoint
+	if err := c.decode(&request); err != nil {
+		return err
+	}
+	return c.done(c.admin.Checkpoint(c.Context(), c.subscription(), request))
+}
+
+func resetGroup(c *call) error {
+	var request admin.Reset
+	if err := c.decode(&request); err != nil {
+		return err
+	}
+	return c.done(c.admin.ResetGroup(c.Context(), c.subscription(), request))
+}
+
+func deleteGroup(c *call) error {
+	if err := c.decode(&struct{}{}); err != nil {
+		return err
+	}
+	return c.done(c.admin.DeleteGroup(c.Context(), c.PathValue("group")))
+}

@@ -1,0 +1,68 @@
+package rest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/admin"
+)
+
+// Limits on one page of events.
+const (
+	DefaultPageEvents = 1000
+	MaxPageEvents     = 100_000
+	MaxPageBytes      = 4 << 20 // after which a page takes no more
+)
+
+var errPageEnds = errors.New("the page ends here")
+
+// sendPage gives the events that there are or, if there are none, the first to come within wait.
+func sendPage(c *call, request admin.Consume, notices bool) error {
+	room, maxErr := c.number("max", DefaultPageEvents, 1, MaxPageEvents)
+	wait, waitErr := c.wait()
+	if err := cmp.Or(maxErr, waitErr); err != nil {
+		return err
+	}
+	if err := c.grant.Wait(c.Context()); err != nil {
+		return err
+	}
+	var page []byte
+	var next admin.Cursor
+	consumer := admin.Consumer{
+		Started: func(from admin.Cursor, _ uint64) { next = from },
+		Notice: func(message string) {
+			if notices {
+				page, _ = appendRemark(page, admin.Remark{Notice: message})
+			}
+		},
+		Events: func(events []event.Event) error {
+			n := 0
+			for ; n < len(events) && room > 0 && len(page) < MaxPageBytes; n, room = n+1, room-1 {
+				page = admin.AppendRecord(page, &events[n])
+				next[events[n].Partition] = events[n].Offset + 1
+			}
+			c.grant.Sent(access.Measure(events[:n]))
+			if request.Follow || room == 0 || len(page) >= MaxPageBytes {
+				return errPageEnds
+			}
+			return nil
+		},
+	}
+	err := c.admin.Consume(c.Context(), request, consumer)
+	if err == nil && len(page) == 0 && wait > 0 {
+		ctx, cancel := context.WithTimeoutCause(c.Context(), wait, errPageEnds)
+		defer cancel()
+		request.From, request.Follow = next.String(), true
+		err = c.admin.Consume(ctx, request, consumer)
+	}
+	if err != nil && !errors.Is(err, errPageEnds) {
+		return err
+	}
+	c.w.Header().Set(admin.NextHeader, next.String())
+	c.write(http.StatusOK, jsonLines, page)
+	return nil
+}

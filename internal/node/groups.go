@@ -1,0 +1,153 @@
+package node
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+// maxClientLength bounds what a member says of itself, in bytes.
+const maxClientLength = 255
+
+// within runs a short call while the store is open.
+func (ns *namespace) within(ctx context.Context, call func() error) error {
+	_, done, err := ns.node.enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return classify(call())
+}
+
+// inTopic is like within, for a call about a topic that an outsider names.
+func (ns *namespace) inTopic(ctx context.Context, name string, call func(topic string) error) error {
+	return ns.within(ctx, func() error {
+		topic, err := ns.find(name)
+		if err != nil {
+			return err
+		}
+		return call(topic.Name)
+	})
+}
+
+// describeGroup keeps to one topic, unless that is empty.
+func describeGroup(g hub.GroupStatus, topic string) admin.Group {
+	group := admin.Group{Name: g.Name, Kind: string(g.Kind), Members: []admin.Member{}, Partitions: []admin.GroupPartition{}}
+	for _, m := range g.Members {
+		if topic == "" || slices.Contains(m.Topics, topic) {
+			group.Members = append(group.Members, admin.Member{ID: m.ID, Client: m.Client, Expires: m.Expires.UTC()})
+		}
+	}
+	for _, p := range g.Partitions {
+		if topic == "" || p.Topic == topic {
+			group.Lag += p.Lag
+			group.Partitions = append(group.Partitions, admin.GroupPartition{
+				Topic: p.Topic, Partition: p.Partition, Checkpoint: p.Offset, Next: p.Next, Lag: p.Lag, Expired: p.Expired, Owner: p.Owner,
+			})
+		}
+	}
+	return group
+}
+
+func describeAssignment(a hub.Assignment, topic string) admin.Assignment {
+	offsets := admin.Cursor{}
+	for _, position := range a.Partitions {
+		if position.Topic == topic {
+			offsets[position.Partition] = position.Offset
+		}
+	}
+	return admin.Assignment{Member: a.Member, Generation: a.Generation, Session: admin.Duration(a.Session), Offsets: offsets, Awaited: a.Awaited}
+}
+
+func (ns *namespace) Groups(ctx context.Context) ([]admin.Group, error) {
+	groups := []admin.Group{}
+	err := ns.within(ctx, func() error {
+		for _, g := range ns.log.Groups() {
+			groups = append(groups, describeGroup(g, ""))
+		}
+		return nil
+	})
+	return groups, err
+}
+
+func (ns *namespace) Group(ctx context.Context, in admin.Subscription) (group admin.Group, err error) {
+	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
+		g, _ := ns.log.Group(in.Group)
+		if group = describeGroup(g, topic); len(group.Partitions) == 0 {
+			return admin.Errorf(admin.NotFound, "no group %q reads the topic %q", in.Group, topic)
+		}
+		return nil
+	})
+	return group, err
+}
+
+func (ns *namespace) Join(ctx context.Context, in admin.Subscription, request admin.Join) (assignment admin.Assignment, err error) {
+	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
+		start, err := parseStart(request.From)
+		if err != nil {
+			return err
+		}
+		if len(request.Client) > maxClientLength {
+			return admin.Errorf(admin.Invalid, "client may have at most %d bytes", maxClientLength)
+		}
+		a, err := ns.log.Join(in.Group, hub.JoinRequest{Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start})
+		assignment = describeAssignment(a, topic)
+		return err
+	})
+	return assignment, err
+}
+
+func (ns *namespace) Heartbeat(ctx context.Context, in admin.Subscription, member string) (assignment admin.Assignment, err error) {
+	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
+		a, err := ns.log.Heartbeat(in.Group, member)
+		assignment = describeAssignment(a, topic)
+		return err
+	})
+	return assignment, err
+}
+
+func (ns *namespace) Checkpoint(ctx context.Context, in admin.Subscription, c admin.Checkpoint) error {
+	return ns.inTopic(ctx, in.Topic, func(topic string) error {
+		if len(c.Offsets) == 0 {
+			return admin.Errorf(admin.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
+		}
+		var positions []log.Position
+		for partition, offset := range c.Offsets {
+			positions = append(positions, log.Position{Topic: topic, Partition: partition, Offset: offset})
+		}
+		return ns.log.CommitOffsets(in.Group, c.Member, c.Generation, positions)
+	})
+}
+
+func (ns *namespace) Leave(ctx context.Context, in admin.Subscription, member string) error {
+	return ns.inTopic(ctx, in.Topic, func(string) error { return ns.log.Leave(in.Group, member) })
+}
+
+func (ns *namespace) ResetGroup(ctx context.Context, in admin.Subscription, reset admin.Reset) error {
+	return ns.inTopic(ctx, in.Topic, func(topic string) error {
+		if reset.To == "" {
+			return admin.Errorf(admin.Invalid, `"to" is missing: give earliest, latest, an offset or a time`)
+		}
+		start, err := parseStart(reset.To)
+		if err != nil {
+			return err
+		}
+		return ns.log.ResetGroup(in.Group, topic, start, reset.Partitions...)
+	})
+}
+
+func (ns *namespace) DeleteGroup(ctx context.Context, name string) error {
+	return ns.within(ctx, func() error { return ns.log.DeleteGroup(name) })
+}
+
+func parseStart(from string) (hub.Start, error) {
+	start, cursor, err := parseFrom(from)
+	if cursor != nil {
+		err = admin.Errorf(admin.Invalid, "a group cannot start at %q: give earliest, latest, one offset or a time", from)
+	}
+	return start, err
+}

@@ -1,0 +1,145 @@
+package node
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/gateway/rest"
+	"github.com/weir/weir/internal/plan"
+)
+
+// port is an address that one or more files listen on.
+type port struct {
+	address      string // as the files have it
+	listener     net.Listener
+	certificates *certificates // nil for plain text
+}
+
+// bind takes the plans' addresses. It comes before anything starts, so that a
+// port in use or a faulty certificate changes nothing.
+func (n *Node) bind(plans []*plan.Plan) error {
+	for _, p := range plans {
+		if p.Listen == nil {
+			continue
+		}
+		at := n.port(p.Listen.HTTP)
+		if at == nil {
+			listener, err := net.Listen("tcp", p.Listen.HTTP)
+			if err != nil {
+				return fmt.Errorf("cannot listen on %s: %w", p.Listen.HTTP, err)
+			}
+			at = &port{address: p.Listen.HTTP, listener: listener}
+			if p.Listen.TLS != nil {
+				at.certificates = &certificates{}
+			}
+			n.ports = append(n.ports, at)
+		}
+		if (at.certificates == nil) != (p.Listen.TLS == nil) {
+			return admin.Errorf(admin.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
+		}
+		install, err := n.readCertificate(p)
+		if err != nil {
+			return err
+		}
+		install()
+	}
+	return nil
+}
+
+func (n *Node) port(address string) *port {
+	if i := slices.IndexFunc(n.ports, func(p *port) bool { return p.address == address }); i >= 0 {
+		return n.ports[i]
+	}
+	return nil
+}
+
+// openDoors serves each namespace at its file's address, or at all if the file has none.
+func (n *Node) openDoors() {
+	for _, at := range n.ports {
+		var namespaces []*access.Namespace
+		for _, ns := range n.hosted {
+			if listen := ns.current().Listen; listen == nil || listen.HTTP == at.address {
+				namespaces = append(namespaces, ns.access)
+			}
+		}
+		address, _ := at.listener.Addr().(*net.TCPAddr)
+		door := n.door()
+		door.Gate = access.NewGate(address.IP.IsLoopback(), namespaces...)
+		server, scheme := door.Server(), "http"
+		serve := func() error { return server.Serve(at.listener) }
+		if at.certificates != nil {
+			server.TLSConfig, scheme = &tls.Config{GetCertificate: at.certificates.pick}, "https"
+			serve = func() error { return server.ServeTLS(at.listener, "", "") }
+		}
+		n.servers.start(server, serve)
+		n.options.Logger.Info("listening", "url", scheme+"://"+address.String(), "namespaces", door.Gate.Namespaces())
+	}
+	if len(n.ports) > 0 {
+		n.calls.Go(n.saveUsage)
+	}
+}
+
+// door gives one with no gate, which lets everyone do everything.
+func (n *Node) door() *rest.Door {
+	return &rest.Door{Admin: n.Admin, Health: n.health, Metrics: n.metrics, Logger: n.options.Logger}
+}
+
+func (n *Node) health() error {
+	if n.leaving.Err() != nil {
+		return errLeaving()
+	}
+	return classify(n.hub.Err())
+}
+
+func sameListener(a, b *plan.Listen) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.HTTP == b.HTTP && (a.TLS == nil) == (b.TLS == nil)
+}
+
+// readCertificate reads that of p, if it has one. install puts it in use for new connections.
+func (n *Node) readCertificate(p *plan.Plan) (install func(), err error) {
+	if p.Listen == nil || p.Listen.TLS == nil {
+		return func() {}, nil
+	}
+	files := p.Listen.TLS
+	certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+	if err != nil {
+		return nil, admin.Errorf(admin.Invalid, "cannot use the certificate %s with the key %s: %v", files.Cert, files.Key, err)
+	}
+	return func() { n.port(p.Listen.HTTP).certificates.set(p.Namespace, &certificate) }, nil
+}
+
+// certificates has one for each file that listens on a port, in the files' order.
+type certificates struct {
+	mu         sync.RWMutex
+	namespaces []string
+	all        []*tls.Certificate
+}
+
+func (c *certificates) set(namespace string, certificate *tls.Certificate) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.Index(c.namespaces, namespace); i >= 0 {
+		c.all[i] = certificate
+		return
+	}
+	c.namespaces, c.all = append(c.namespaces, namespace), append(c.all, certificate)
+}
+
+// pick gives the first that fits the name that the client asks for, else the first.
+func (c *certificates) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	i := slices.IndexFunc(c.all, func(certificate *tls.Certificate) bool { return hello.SupportsCertificate(certificate) == nil })
+	return c.all[max(i, 0)], nil
+}
+
+var errListenChanged = errors.New("the address in listen, or whether it has TLS, has changed, which needs a restart")

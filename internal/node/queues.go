@@ -1,0 +1,126 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/plan"
+)
+
+func queueConfigs(p *plan.Plan) (configs []hub.QueueConfig) {
+	for _, q := range p.Queues {
+		configs = append(configs, hub.QueueConfig{
+			Name: q.Name, From: q.From.Name, Filter: queueFilter(q),
+			Lock: q.Lock, Attempts: q.Attempts, FIFO: q.FIFO, StartLatest: q.StartLatest,
+		})
+	}
+	return configs
+}
+
+func queueFilter(q *plan.Queue) func(*event.Event) (bool, error) {
+	if q.When == nil {
+		return nil
+	}
+	row := q.Layout.NewRow()
+	return func(e *event.Event) (bool, error) {
+		row.Load(e)
+		return q.When.Holds(row)
+	}
+}
+
+func queueNames(p *plan.Plan) (names []string) {
+	for _, q := range p.Queues {
+		names = append(names, q.Name)
+	}
+	return names
+}
+
+func describeQueue(q *hub.Queue) admin.Queue {
+	s := q.Status()
+	return admin.Queue{
+		Name: s.Name, From: s.From, Lock: admin.Duration(s.Lock), Attempts: s.Attempts, FIFO: s.FIFO,
+		Backlog: s.Backlog, Waiting: s.Waiting, Locked: s.Locked, Delayed: s.Delayed,
+		Delivered: s.Delivered, Acked: s.Acked, Failed: s.Failed, Expired: s.Expired,
+	}
+}
+
+func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
+	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
+		q, err := ns.log.Queue(name)
+		if errors.Is(err, hub.ErrNoQueue) {
+			return admin.Errorf(admin.NotFound, "there is no queue %q%s", name, suggest(name, queueNames(p)))
+		}
+		if err != nil {
+			return err
+		}
+		return call(q)
+	})
+}
+
+func (ns *namespace) Queues(ctx context.Context) ([]admin.Queue, error) {
+	queues := []admin.Queue{}
+	err := ns.within(ctx, func() error {
+		_, err := ns.ready()
+		for _, q := range ns.log.Queues() {
+			queues = append(queues, describeQueue(q))
+		}
+		return err
+	})
+	return queues, err
+}
+
+func (ns *namespace) Queue(ctx context.Context, name string) (queue admin.Queue, err error) {
+	err = ns.inQueue(ctx, name, func(q *hub.Queue) error {
+		queue = describeQueue(q)
+		return nil
+	})
+	return queue, err
+}
+
+func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]admin.Delivery, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	defer context.AfterFunc(ns.node.leaving, func() { stop(errLeaving()) })()
+	deliveries := []admin.Delivery{}
+	err := ns.inQueue(ctx, name, func(q *hub.Queue) error {
+		locked, err := q.Receive(ctx, limit, wait)
+		for _, d := range locked {
+			deliveries = append(deliveries, admin.Delivery{Event: d.Event, Lock: admin.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()}})
+		}
+		if err != nil && ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	})
+	return deliveries, err
+}
+
+func (ns *namespace) Settle(ctx context.Context, name string, how admin.Verb, request admin.Settle) (settled admin.Settled, err error) {
+	switch {
+	case len(request.Receipts) == 0:
+		return settled, admin.Errorf(admin.Invalid, `"receipts" must list at least one receipt`)
+	case how != admin.Nack && (request.Delay != 0 || request.Reason != ""):
+		return settled, admin.Errorf(admin.Invalid, `"delay" and "reason" are for nack, and not %s`, how)
+	}
+	err = ns.inQueue(ctx, name, func(q *hub.Queue) (err error) {
+		switch how {
+		case admin.Ack:
+			settled.Lost, err = q.Ack(request.Receipts)
+		case admin.Nack:
+			settled.Lost, err = q.Nack(request.Receipts, time.Duration(request.Delay), request.Reason)
+		case admin.Renew:
+			var until event.Time
+			until, settled.Lost, err = q.Renew(request.Receipts)
+			settled.Until = new(until.UTC())
+		}
+		return err
+	})
+	if settled.Lost == nil {
+		settled.Lost = []string{}
+	}
+	return settled, err
+}
