@@ -23,6 +23,7 @@ func suites() []suite {
 		{"hourly", hourly},
 		{"keys", manyKeys},
 		{"steps", steps},
+		{"hub", hub},
 		{"kafka", kafka},
 	}
 }
