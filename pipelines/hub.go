@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/settings"
+	"github.com/weir/weir/pipelines/internal/tree"
 )
 
 // maxKeys is a policy's key and the one that it replaces.
@@ -63,22 +64,56 @@ func (l *loader) loadAccess(access settings.Named[policySettings]) {
 	}
 }
 
-func (l *loader) loadListen(file fileSettings) {
+func (l *loader) loadListen(root *tree.Node, file fileSettings) {
 	s := file.Listen
-	if s == nil || s.HTTP.Node == nil {
+	if s == nil {
 		return
 	}
-	l.plan.Listen = &plan.Listen{HTTP: s.HTTP.Text, Anonymous: s.Anonymous}
+	if section, _ := root.Find("listen"); s.HTTP.Node == nil && s.Kafka.Node == nil && l.report.Raised() == 0 {
+		l.report.Errorf(section.Key.Place, `"listen" needs the key "http" or "kafka", with a host and a port`)
+	}
+	guarded := len(file.Access) > 0 || s.Anonymous
+	l.plan.Listen = &plan.Listen{
+		HTTP: l.listenAddress(s.HTTP, "8080", guarded), Kafka: l.listenAddress(s.Kafka, "9092", guarded), Anonymous: s.Anonymous,
+	}
 	if s.TLS != nil {
 		l.plan.Listen.TLS = &plan.TLS{Cert: string(s.TLS.Cert), Key: string(s.TLS.Key)}
 	}
-	host, port, _ := net.SplitHostPort(s.HTTP.Text)
+	if at := l.plan.Listen; at.Kafka != "" && at.Kafka == at.HTTP && !strings.HasSuffix(at.Kafka, ":0") {
+		l.report.Errorf(s.Kafka.Place, `%s is the address of "http" too: give each its own port`, s.Kafka.Quote())
+	}
+	if s.Advertise.Node != nil {
+		l.loadAdvertise(s)
+	}
+}
+
+func (l *loader) listenAddress(address settings.Word, usualPort string, guarded bool) string {
+	if address.Node == nil {
+		return ""
+	}
+	host, port, _ := net.SplitHostPort(address.Text)
 	switch _, err := strconv.ParseUint(port, 10, 16); {
 	case err != nil:
-		l.report.Errorf(s.HTTP.Place, "%s is not a host and a port: write it like 127.0.0.1:8080", s.HTTP.Quote())
-	case !isLoopback(host) && len(file.Access) == 0 && !s.Anonymous:
-		l.report.Errorf(s.HTTP.Place, `%s can be reached from other machines, and with no "access" anyone there could do anything: add "access", listen on 127.0.0.1, or set "anonymous: true"`, s.HTTP.Quote())
+		l.report.Errorf(address.Place, "%s is not a host and a port: write it like 127.0.0.1:%s", address.Quote(), usualPort)
+	case !isLoopback(host) && !guarded:
+		l.report.Errorf(address.Place, `%s can be reached from other machines, and with no "access" anyone there could do anything: add "access", listen on 127.0.0.1, or set "anonymous: true"`, address.Quote())
 	}
+	return address.Text
+}
+
+func (l *loader) loadAdvertise(s *listenSettings) {
+	host, port, err := net.SplitHostPort(s.Advertise.Text)
+	if err != nil {
+		host, port = strings.Trim(s.Advertise.Text, "[]"), "9092"
+	}
+	address, notIP := netip.ParseAddr(host)
+	switch number, err := strconv.ParseUint(port, 10, 16); {
+	case s.Kafka.Node == nil:
+		l.report.Errorf(s.Advertise.Place, `"advertise" is for Kafka clients, and "listen" has no "kafka"`)
+	case err != nil || number == 0 || address.IsUnspecified() || notIP != nil && !nameCharacters.MatchString(host):
+		l.report.Errorf(s.Advertise.Place, "%s is not an address that a client can connect to: write it like hub.example.com or hub.example.com:9092", s.Advertise.Quote())
+	}
+	l.plan.Listen.Advertise = s.Advertise.Text
 }
 
 func isLoopback(host string) bool {

@@ -74,7 +74,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.checkUpstream()
 	l.finishTopics()
 	l.loadAccess(file.Access)
-	l.loadListen(file)
+	l.loadListen(root, file)
 	l.loadTests(file.Tests)
 	l.plan.ThroughputUnits = file.ThroughputUnits
 	if l.report.Raised() == 0 {

@@ -14,9 +14,22 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-// port is an address that one or more files listen on.
+// endpoint is a door's address, as the files have it.
+type endpoint struct {
+	address string
+	kafka   bool // else HTTP
+}
+
+func endpoints(l *plan.Listen) []endpoint {
+	if l == nil {
+		return nil
+	}
+	return slices.DeleteFunc([]endpoint{{l.HTTP, false}, {l.Kafka, true}}, func(e endpoint) bool { return e.address == "" })
+}
+
+// port is an endpoint that one or more files listen on.
 type port struct {
-	address      string // as the files have it
+	endpoint
 	listener     net.Listener
 	certificates *certificates // nil for plain text
 }
@@ -25,23 +38,10 @@ type port struct {
 // port in use or a faulty certificate changes nothing.
 func (n *Node) bind(plans []*plan.Plan) error {
 	for _, p := range plans {
-		if p.Listen == nil {
-			continue
-		}
-		at := n.port(p.Listen.HTTP)
-		if at == nil {
-			listener, err := net.Listen("tcp", p.Listen.HTTP)
-			if err != nil {
-				return fmt.Errorf("cannot listen on %s: %w", p.Listen.HTTP, err)
+		for _, e := range endpoints(p.Listen) {
+			if err := n.bindPort(e, p.Listen.TLS != nil); err != nil {
+				return err
 			}
-			at = &port{address: p.Listen.HTTP, listener: listener}
-			if p.Listen.TLS != nil {
-				at.certificates = &certificates{}
-			}
-			n.ports = append(n.ports, at)
-		}
-		if (at.certificates == nil) != (p.Listen.TLS == nil) {
-			return admin.Errorf(admin.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
 		}
 		install, err := n.readCertificate(p)
 		if err != nil {
@@ -52,8 +52,27 @@ func (n *Node) bind(plans []*plan.Plan) error {
 	return nil
 }
 
-func (n *Node) port(address string) *port {
-	if i := slices.IndexFunc(n.ports, func(p *port) bool { return p.address == address }); i >= 0 {
+func (n *Node) bindPort(e endpoint, secure bool) error {
+	at := n.port(e)
+	if at == nil {
+		listener, err := net.Listen("tcp", e.address)
+		if err != nil {
+			return fmt.Errorf("cannot listen on %s: %w", e.address, err)
+		}
+		at = &port{endpoint: e, listener: listener}
+		if secure {
+			at.certificates = &certificates{}
+		}
+		n.ports = append(n.ports, at)
+	}
+	if (at.certificates != nil) != secure {
+		return admin.Errorf(admin.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
+	}
+	return nil
+}
+
+func (n *Node) port(e endpoint) *port {
+	if i := slices.IndexFunc(n.ports, func(p *port) bool { return p.endpoint == e }); i >= 0 {
 		return n.ports[i]
 	}
 	return nil
@@ -62,6 +81,10 @@ func (n *Node) port(address string) *port {
 // openDoors serves each namespace at its file's address, or at all if the file has none.
 func (n *Node) openDoors() {
 	for _, at := range n.ports {
+		if at.kafka {
+			n.openKafka(at)
+			continue
+		}
 		var namespaces []*access.Namespace
 		for _, ns := range n.hosted {
 			if listen := ns.current().Listen; listen == nil || listen.HTTP == at.address {
@@ -101,7 +124,7 @@ func sameListener(a, b *plan.Listen) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.HTTP == b.HTTP && (a.TLS == nil) == (b.TLS == nil)
+	return a.HTTP == b.HTTP && a.Kafka == b.Kafka && a.Advertise == b.Advertise && (a.TLS == nil) == (b.TLS == nil)
 }
 
 // readCertificate reads that of p, if it has one. install puts it in use for new connections.
@@ -114,7 +137,11 @@ func (n *Node) readCertificate(p *plan.Plan) (install func(), err error) {
 	if err != nil {
 		return nil, admin.Errorf(admin.Invalid, "cannot use the certificate %s with the key %s: %v", files.Cert, files.Key, err)
 	}
-	return func() { n.port(p.Listen.HTTP).certificates.set(p.Namespace, &certificate) }, nil
+	return func() {
+		for _, e := range endpoints(p.Listen) {
+			n.port(e).certificates.set(p.Namespace, &certificate)
+		}
+	}, nil
 }
 
 // certificates has one for each file that listens on a port, in the files' order.

@@ -24,8 +24,11 @@ type Queue struct {
 
 // Listen says where outside clients reach the hub.
 type Listen struct {
-	HTTP string // host:port
-	TLS  *TLS   // nil for plain text
+	// HTTP and Kafka are each host:port, or empty for a door that stays shut.
+	HTTP, Kafka string
+	// Advertise is the host or host:port that Kafka clients are sent to. Empty is where they connected.
+	Advertise string
+	TLS       *TLS // nil for plain text
 	// Anonymous lets a hub with no Access listen beyond loopback.
 	Anonymous bool
 }
