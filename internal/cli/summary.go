@@ -12,6 +12,15 @@ import (
 
 // summarize accounts for what a run did. ended says that it came to its end by itself.
 func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration) {
+	if r.logFormat == "json" { // whatever reads stderr expects no prose
+		for _, report := range reports {
+			for _, part := range report.Parts {
+				r.logger.Info("counted", "namespace", report.Namespace, "role", part.Role, "part", part.Name, "counts", part.Session)
+			}
+		}
+		r.logger.Info("stopped", "finished", ended, "seconds", took.Seconds())
+		return
+	}
 	if ended && nothingNew(reports) {
 		r.sayf("Nothing new to read: %s has taken all of it in an earlier run.", r.data)
 		r.sayf("To start again, add --temp or remove that folder. To see a pipeline's rows again, use weir replay.")

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // maxNamesListed keeps a message short.
@@ -24,14 +24,11 @@ func mustKnow(kind string, known []string, names ...string) error {
 }
 
 func suggest(name string, known []string) string {
-	if len(known) == 0 {
+	if len(known) == 0 || len(name) > hub.MaxNameLength { // a client may send any
 		return ""
 	}
-	nearest := slices.MinFunc(known, func(a, b string) int {
-		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
-	})
-	switch {
-	case levenshtein.ComputeDistance(name, nearest) <= 2:
+	switch nearest, ok := spelling.Nearest(name, known); {
+	case ok:
 		return `: did you mean "` + nearest + `"?`
 	case len(known) <= maxNamesListed:
 		return ": choose among " + strings.Join(slices.Sorted(slices.Values(known)), ", ")
