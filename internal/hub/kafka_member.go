@@ -77,7 +77,8 @@ func (r *KafkaJoin) speaks(protocol string) bool {
 	return slices.ContainsFunc(r.Protocols, func(p KafkaProtocol) bool { return p.Name == protocol })
 }
 
-func (r *KafkaJoin) size() (bytes int) {
+func (r *KafkaJoin) size() int {
+	bytes := len(r.Instance) + len(r.Client) + len(r.Family)
 	for _, p := range r.Protocols {
 		bytes += len(p.Name) + len(p.Metadata)
 	}

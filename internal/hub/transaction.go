@@ -240,7 +240,8 @@ func (n *Namespace) markers(tx *transaction, commit bool, with []store.Entry) st
 			partitions = append(partitions, p.at(0))
 		}
 	}
-	c := n.newCommit(log.Commit{Events: log.Markers(partitions, tx.producer, commit)}, rider{weight: len(partitions) * store.EntryWeight})
+	markers := log.Markers(partitions, tx.producer, commit, event.TimeOf(n.hub.now()))
+	c := n.newCommit(log.Commit{Events: markers}, rider{weight: len(partitions) * store.EntryWeight})
 	job := c.job(with)
 	job.Grows = false // on a full disk too, readers must be let past
 	job.Stage = func(entries []store.Entry) ([]store.Entry, error) {

@@ -30,10 +30,10 @@ func UsesZstd(kafka []byte) bool {
 }
 
 // Markers seals the batches that end a producer's transaction, one for each partition.
-func Markers(partitions []Position, producer Producer, commit bool) *Sealed {
+func Markers(partitions []Position, producer Producer, commit bool, at event.Time) *Sealed {
 	be, s := binary.BigEndian, &Sealed{}
 	// The key is a version and the outcome, and the value a version and the coordinator's epoch.
-	outcome := event.Event{Key: make([]byte, 4), Body: make([]byte, 6)}
+	outcome := event.Event{Key: make([]byte, 4), Body: make([]byte, 6), Time: at, HasTime: true}
 	if commit {
 		outcome.Key[3] = 1
 	}
@@ -41,11 +41,12 @@ func Markers(partitions []Position, producer Producer, commit bool) *Sealed {
 	framed.add(&outcome, 0, 0)
 	framed.frame()
 	kafka := framed.records[recordsAt-kafkaHeaderSize:]
-	be.PutUint16(kafka[21:], kafkaAppendTime|kafkaTransactional|kafkaControl)
+	be.PutUint16(kafka[21:], kafkaTransactional|kafkaControl)
 	be.PutUint64(kafka[43:], uint64(producer.ID))
 	be.PutUint16(kafka[51:], uint16(producer.Epoch))
-	for _, at := range partitions {
-		b := wrap(at.Topic, at.Partition, kafka, 1, len(kafka))
+	be.PutUint32(kafka[17:], checksum(kafka[21:]))
+	for _, p := range partitions {
+		b := wrap(p.Topic, p.Partition, kafka, 1, len(kafka))
 		b.FirstSeq, b.LastSeq, b.latest = uint64(s.count), uint64(s.count), noTimestamp
 		b.Role, b.ProducerID = Marker, producer.ID
 		s.batches, s.count, s.size = append(s.batches, b), s.count+1, s.size+b.Size()

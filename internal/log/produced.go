@@ -20,6 +20,18 @@ var (
 	ErrBatchTime = errors.New("the batch has an invalid timestamp")
 )
 
+// RecordError is a refusal for the sake of one record.
+type RecordError struct {
+	Index int
+	kind  error
+	cause string
+}
+
+func (e *RecordError) Error() string {
+	return fmt.Sprintf("%v: record %d %s", e.kind, e.Index, e.cause)
+}
+func (e *RecordError) Unwrap() error { return e.kind }
+
 // NoProducer is the id in a batch whose producer is not idempotent.
 const NoProducer = -1
 
@@ -160,11 +172,11 @@ func (r *ProduceRules) check(records []byte, count int, baseMillis int64) (lates
 		case in.bad || headers < 0 || length != int64(in.at-start) || offset != int64(i):
 			return 0, fmt.Errorf("%w: record %d is malformed", ErrBatchInvalid, i)
 		case millis < -maxMillis || millis > maxMillis:
-			return 0, fmt.Errorf("%w: that of record %d, %d ms, is outside the years 1678 to 2262", ErrBatchTime, i, millis)
+			return 0, &RecordError{i, ErrBatchTime, "is outside the years 1678 to 2262"}
 		case r.MaxSize > 0 && size > r.MaxSize:
 			return 0, fmt.Errorf("%w: record %d has %d bytes, and the max_size of topic %q is %d", ErrBatchTooLarge, i, size, r.Name, r.MaxSize)
 		case key == nil && r.Compact:
-			return 0, fmt.Errorf("%w: record %d has no key, and topic %q is compacted", ErrBatchInvalid, i, r.Name)
+			return 0, &RecordError{i, ErrBatchInvalid, fmt.Sprintf("has no key, and topic %q is compacted", r.Name)}
 		}
 		latest = max(latest, millis)
 		r.Measure(size)

@@ -37,7 +37,7 @@ func (c *conn) release(f frame) {
 	}
 }
 
-// awaitFrame waits for the length of the next request.
+// awaitFrame waits for the length of the next request. Until a client is known, its first deadline stands.
 func (c *conn) awaitFrame(known bool) error {
 	if known {
 		if err := c.readWithin(IdleTimeout); err != nil {
@@ -55,7 +55,7 @@ func (c *conn) readWithin(limit time.Duration) error {
 }
 
 func (c *conn) readFrame() (f frame, err error) {
-	if err := c.awaitFrame(c.greeted.Load()); err != nil {
+	if err := c.awaitFrame(c.grant != nil); err != nil {
 		return f, err
 	}
 	length, _ := c.in.Peek(4)

@@ -45,6 +45,9 @@ func (c *conn) findOrCreate(name string, create bool) (log.Topic, error) {
 	if invalid := checkTopicName(name); invalid != nil || !create || c.grant.Allow(access.Manage, name) != nil {
 		return t, cmp.Or(invalid, err)
 	}
+	if err := c.door.running.Err(); err != nil {
+		return t, err
+	}
 	config := log.TopicConfig{Name: name, Partitions: defaultPartitions}
 	if err = configure(&config, nil); err == nil {
 		err = c.hub.CreateTopic(config)

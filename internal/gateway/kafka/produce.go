@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -44,12 +45,12 @@ func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
 	return func() kmsg.Response {
 		for i, a := range p.accepted {
 			receipt, err := pending[i].Wait()
+			a.answer.LogStartOffset, _, _ = topics.Bounds(a.topic, a.answer.Partition)
 			if grant.Settle(a.load, receipt.Seq != 0); err != nil {
 				p.refuse(a.answer, err)
 				continue
 			}
 			a.answer.BaseOffset = receipt.Starts[0].Offset
-			a.answer.LogStartOffset, _, _ = topics.Bounds(a.topic, a.answer.Partition)
 			if a.appendTime {
 				a.answer.LogAppendTime = log.Millis(receipt.Arrived)
 			}
@@ -99,6 +100,10 @@ func (c *conn) check(p *production, r *kmsg.ProduceRequest, name string, sent km
 	a := accepted{answer: answer, topic: t.Name, appendTime: t.Kafka[timestampType] == appendTime}
 	batch, err := log.Produce(sent.Records, sent.Partition, log.ProduceRules{TopicConfig: t.TopicConfig, AppendTime: a.appendTime, Measure: a.load.Add})
 	if p.expanded += batch.Expanded; err != nil {
+		if culprit, ok := errors.AsType[*log.RecordError](err); ok {
+			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: int32(culprit.Index), ErrorMessage: message(err)}}
+			answer.LogStartOffset, _, _ = c.hub.Bounds(t.Name, sent.Partition)
+		}
 		return err
 	}
 	if batch.Transactional && r.TransactionID == nil {
