@@ -65,7 +65,6 @@ func latency(_ *bench, s *server) error {
 		return err
 	}
 	defer output.Close()
-	defer time.AfterFunc(3*seconds*time.Second, func() { output.Close() }).Stop()
 	began, due := time.Now(), make(chan int, rate*seconds)
 	dueAt := func(n int) time.Duration { return time.Duration(n) * time.Second / rate }
 	go func() {
@@ -85,6 +84,7 @@ func latency(_ *bench, s *server) error {
 			}
 			return nil
 		})
+		time.AfterFunc(seconds*time.Second, func() { output.Close() }) // in case an event never comes
 	}()
 	var delays []time.Duration
 	for lines := bufio.NewScanner(output); len(delays) < rate*seconds/passing && lines.Scan(); {

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"crypto/subtle"
 	"net"
 	"net/netip"
 	"net/url"
@@ -18,12 +19,35 @@ func (c *call) admit(namespace string) (*access.Grant, error) {
 	if c.fromAnotherOrigin() {
 		return nil, admin.Errorf(admin.Forbidden, "the hub takes no requests from web pages of another origin")
 	}
-	credentials := c.credentials()
-	credentials.Namespace, credentials.Host = namespace, c.Host
-	grant, err := c.door.Gate.Admit(credentials)
+	grant, err := c.askGate(namespace)
 	// A page can have its own host name resolve to this machine, and is then of the same origin.
 	if err == nil && grant.LocalOnly() && !isLocalName(c.Host) {
 		return nil, admin.Errorf(admin.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
+	}
+	return grant, err
+}
+
+// admission is the gate's last answer on a connection, and what it was asked.
+type admission struct {
+	namespace, host string
+	authorization   []byte
+	grant           *access.Grant
+}
+
+// askGate spares a client who repeats itself the check of a signature, which
+// would be a large part of a small publish. A proxy may mix clients on one
+// connection, so secrets are compared in constant time here too.
+func (c *call) askGate(namespace string) (*access.Grant, error) {
+	conn, authorization := c.connection(), c.Header.Get("Authorization")
+	if last := conn.admitted.Load(); last != nil && last.namespace == namespace && last.host == c.Host &&
+		subtle.ConstantTimeCompare(last.authorization, []byte(authorization)) == 1 && last.grant.Err() == nil {
+		return last.grant, nil
+	}
+	credentials := c.credentials()
+	credentials.Namespace, credentials.Host = namespace, c.Host
+	grant, err := c.door.Gate.Admit(credentials)
+	if err == nil {
+		conn.admitted.Store(&admission{namespace, c.Host, []byte(authorization), grant})
 	}
 	return grant, err
 }

@@ -30,8 +30,7 @@ type Door struct {
 
 const apiPrefix = "/api/v1/"
 
-// Handler serves the routes.
-func (d *Door) Handler() http.Handler {
+func (d *Door) handler() http.Handler {
 	// Two of them, as /{topic}/… overlaps with /api/v1/….
 	api, rest := http.NewServeMux(), http.NewServeMux()
 	muxOf := func(path string) *http.ServeMux {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/access"
@@ -27,7 +28,7 @@ const (
 func (d *Door) Server() *http.Server {
 	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}}
 	return &http.Server{
-		Handler:           d.Handler(),
+		Handler:           d.handler(),
 		MaxHeaderBytes:    MaxHeaderBytes,
 		ReadHeaderTimeout: headerPatience,
 		ReadTimeout:       requestPatience,
@@ -48,6 +49,8 @@ type connections struct {
 // connection is closed when the publisher that last used it is revoked.
 type connection struct {
 	net.Conn
+	admitted atomic.Pointer[admission]
+
 	mu      sync.Mutex
 	unwatch func() // nil unless a publisher was the last to use it
 	ended   bool
@@ -63,8 +66,7 @@ func (cs *connections) add(ctx context.Context, conn net.Conn) context.Context {
 			cs.warned = time.Now()
 			cs.logger.Warn("closing new connections, as there are too many", "limit", MaxConnections)
 		}
-		_ = conn.Close()
-		return ctx
+		_ = conn.Close() // the server notices, and reports it closed
 	}
 	cs.all[conn] = &connection{Conn: conn}
 	return context.WithValue(ctx, connectionKey{}, cs.all[conn])
@@ -83,12 +85,13 @@ func (cs *connections) changed(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// follow ties the request's connection to a publisher's grant, or to none.
-func (c *call) follow(publisher *access.Grant) {
-	if conn, ok := c.Context().Value(connectionKey{}).(*connection); ok {
-		conn.follow(publisher, false)
-	}
+func (c *call) connection() *connection {
+	conn, _ := c.Context().Value(connectionKey{}).(*connection) // every request has one
+	return conn
 }
+
+// follow ties the request's connection to a publisher's grant, or to none.
+func (c *call) follow(publisher *access.Grant) { c.connection().follow(publisher, false) }
 
 func (c *connection) follow(publisher *access.Grant, ended bool) {
 	c.mu.Lock()
