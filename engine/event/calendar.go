@@ -24,7 +24,6 @@ func parseWholeSecondUTC(b []byte) (Time, bool) {
 // digitPairs checks that b starts like form, with digits in all but the bytes
 // that fixed marks. Each byte of pairs is the two-digit number that starts there.
 func digitPairs(b []byte, form string, fixed uint64) (pairs uint64, ok bool) {
-	const ones = 0x0101010101010101
 	digits := binary.LittleEndian.Uint64(b) ^ binary.LittleEndian.Uint64(asBytes(form))
 	return digits*10 + digits>>8, digits&fixed|(digits|(digits+6*ones))&(0xf0*ones) == 0
 }

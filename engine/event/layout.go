@@ -112,14 +112,11 @@ func (l *Layout) find(name string, head uint64) *Field {
 // Scan checks that body is a JSON object, as [Parse] would, and in the same pass
 // fills slots, of which there must be Width. Of fields with one name, the last counts.
 func (l *Layout) Scan(body []byte, slots []Value) error {
-	clear(slots)
 	known := l.shape.Load()
-	if known != nil {
-		if known.scan(body, slots) {
-			return nil
-		}
-		clear(slots)
+	if known != nil && known.scan(body, slots) {
+		return nil
 	}
+	clear(slots)
 	err := l.scanInFull(body, slots)
 	if err == nil && (known == nil || rand.Uint32()%relearnOneIn == 0) {
 		l.shape.Store(l.shapeOf(body))

@@ -132,14 +132,24 @@ func skipList(b []byte, i, depth int, bracket byte) int {
 // isPlain reports whether c is ASCII that stands for itself in a JSON string.
 func isPlain(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' }
 
-// skipPlain skips plain bytes eight at a time. It may stop early near the end of b.
+const (
+	wordSize = 8
+	ones     = 0x0101010101010101
+)
+
+// unplain sets the top bit of each byte of word that is not plain. A
+// subtraction's borrow can mark a byte wrongly, but only above a true mark.
+func unplain(word uint64) (marks uint64) {
+	return (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & (ones * 0x80)
+}
+
+func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
+// skipPlain skips plain bytes a word at a time. It may stop early near the end of b.
 func skipPlain(b []byte, i int) int {
-	const ones = 0x0101010101010101
-	for ; i+8 <= len(b); i += 8 {
-		// A subtraction's borrow can mark a byte wrongly, but only above a true mark.
-		word := binary.LittleEndian.Uint64(b[i : i+8 : i+8])
-		if marks := (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & (ones * 0x80); marks != 0 {
-			return i + bits.TrailingZeros64(marks)>>3
+	for ; i+wordSize <= len(b); i += wordSize {
+		if marks := unplain(binary.LittleEndian.Uint64(b[i : i+wordSize : i+wordSize])); marks != 0 {
+			return i + firstMark(marks)
 		}
 	}
 	return i

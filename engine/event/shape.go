@@ -2,7 +2,7 @@ package event
 
 import (
 	"encoding/binary"
-	"strings"
+	"slices"
 )
 
 const (
@@ -20,6 +20,8 @@ const (
 type shape struct {
 	gaps []gap // before each value
 	tail string
+	// whole says that the values fill every slot.
+	whole bool
 }
 
 // gap is text like `,"delay":`.
@@ -39,14 +41,6 @@ func newGap(text []byte, slot int) gap {
 	return g
 }
 
-func (g *gap) starts(b []byte) bool {
-	if len(b) < 16 || len(g.text) > 16 {
-		return strings.HasPrefix(asString(b), g.text)
-	}
-	le := binary.LittleEndian
-	return le.Uint64(b)&g.masks[0] == g.words[0] && le.Uint64(b[8:])&g.masks[1] == g.words[1]
-}
-
 // shapeOf takes a body that is a valid object.
 func (l *Layout) shapeOf(body []byte) *shape {
 	if len(body) > maxShapeBody {
@@ -62,24 +56,84 @@ func (l *Layout) shapeOf(body []byte) *shape {
 		return true
 	})
 	s.tail = string(body[end:])
+	s.whole = !slices.ContainsFunc(l.read, func(f *Field) bool {
+		return !slices.ContainsFunc(s.gaps, func(g gap) bool { return g.slot == f.slot })
+	})
 	return s
 }
 
 // scan fills slots if b has this shape. Otherwise it may have written to them.
+// It works a word at a time on short names, plain text and small integers, with
+// no branch that depends on how long a number is.
 func (s *shape) scan(b []byte, slots []Value) bool {
-	var unread Value
+	if len(b) < wordSize {
+		return false
+	}
+	if !s.whole {
+		clear(slots)
+	}
 	end := 0
 	for i := range s.gaps {
-		g, slot := &s.gaps[i], &unread
-		if !g.starts(b[end:]) {
+		g := &s.gaps[i]
+		start := end + len(g.text)
+		if start >= len(b) || wordAt(b, end)&g.masks[0] != g.words[0] || wordAt(b, end+wordSize)&g.masks[1] != g.words[1] ||
+			len(g.text) > 2*wordSize && asString(b[end:start]) != g.text {
 			return false
 		}
-		if g.slot >= 0 {
-			slot = &slots[g.slot]
+		if b[start] == '"' {
+			marks := uint64(0)
+			for end = start + 1 - wordSize; marks == 0; marks = unplain(wordAt(b, end)) {
+				end += wordSize
+			}
+			if end += firstMark(marks); at(b, end) == '"' {
+				if end++; g.slot >= 0 {
+					slots[g.slot] = stringOf(b[start:end], plain)
+				}
+				continue
+			}
+		} else if n, length := wordInteger(wordAt(b, start)); length > 0 {
+			if end = start + length; g.slot >= 0 {
+				slots[g.slot] = Value{kind: KindInt, text: asString(b[start:end]), bits: uint64(n)}
+			}
+			continue
 		}
-		if end = scanValue(b, end+len(g.text), slot); end < 0 {
+		if g.slot >= 0 {
+			end = scanValue(b, start, &slots[g.slot])
+		} else {
+			end = skipValue(b, start, maxDepth-1)
+		}
+		if end < 0 {
 			return false
 		}
 	}
 	return asString(b[end:]) == s.tail
+}
+
+// wordAt is the bytes from i on, and zeros past the end of b, which is at least a word long.
+func wordAt(b []byte, i int) uint64 {
+	last := len(b) - wordSize
+	if i <= last {
+		return binary.LittleEndian.Uint64(b[i : i+wordSize])
+	}
+	return binary.LittleEndian.Uint64(b[last:]) >> (uint(i-last) * 8)
+}
+
+// wordInteger reads the integer that word starts with, if a comma or a brace ends it there. Otherwise length is 0.
+func wordInteger(word uint64) (n int64, length int) {
+	var negative uint
+	if byte(word) == '-' {
+		negative = 1
+	}
+	word >>= negative * 8
+	digits := word ^ ones*'0'
+	count := uint(firstMark((digits | (digits + ones*(0x80-10))) & (ones * 0x80)))
+	if next := byte(word >> (count * 8)); next != ',' && next != '}' || count == 0 || byte(digits) == 0 && count > 1 {
+		return 0, 0
+	}
+	// Pairs of digits, then fours, then all eight.
+	digits <<= 64 - count*8
+	digits = (digits*10 + digits>>8) & 0x00ff00ff00ff00ff
+	digits = (digits*100 + digits>>16) & 0x0000ffff0000ffff
+	digits = (digits*10000 + digits>>32) & 0xffffffff
+	return int64(digits) * (1 - 2*int64(negative)), int(count + negative)
 }
