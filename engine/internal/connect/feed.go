@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/route"
@@ -18,6 +19,8 @@ const (
 	// These bound the commits of a source that are under way. Many must wait for the
 	// disk, or the cores would stand idle during each sync.
 	maxSealing, maxStoring = 16, 128
+	// Loads of bulkBytes or more share a sync, up to maxGathered of them or for maxGathering.
+	bulkBytes, maxGathered, maxGathering = 128 << 10, 32, 100 * time.Millisecond
 	// maxSkipReports keeps a file of nothing but bad lines from flooding the log.
 	maxSkipReports = 100
 )
@@ -35,8 +38,8 @@ type feed struct {
 	stored record // as of the last Commit
 	skips  int
 
-	events  []event.Event
-	spare   chan []event.Event
+	added   *added
+	spare   chan *added
 	sealing chan *load
 	storing chan log.Pending
 	unsaved sync.WaitGroup // loads that are not yet durable
@@ -44,8 +47,21 @@ type feed struct {
 	failure atomic.Pointer[error]
 }
 
+// added is the events of one Commit. Most have nothing but a body, and are kept as that.
+type added struct {
+	bodies [][]byte
+	others []other
+	size   int
+}
+
+type other struct {
+	index int
+	event.Event
+}
+
 type load struct {
 	commit log.Commit
+	bulk   bool
 	sealed sync.WaitGroup
 }
 
@@ -53,7 +69,7 @@ func newFeed(s *Source, lease log.Lease, r record) *feed {
 	depth := min(2*runtime.GOMAXPROCS(0), maxSealing)
 	f := &feed{
 		source: s, lease: lease, first: r.Cursor, record: r, stored: r,
-		spare: make(chan []event.Event, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
+		added: &added{}, spare: make(chan *added, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
 	f.running.Go(f.handOver)
 	f.running.Go(f.awaitStored)
@@ -71,11 +87,16 @@ func (f *feed) Progress(done, total int64) {
 }
 
 func (f *feed) Add(e event.Event) {
-	if size := log.EventSize(&e); size > f.MaxSize() {
+	size := log.EventSize(&e)
+	if size > f.MaxSize() {
 		f.Skip(fmt.Sprint("event ", f.record.Counts.Read+1), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, f.MaxSize()))
 		return
 	}
-	f.events = append(f.events, e)
+	a := f.added
+	if e.Key != nil || e.Headers != nil || e.HasTime {
+		a.others = append(a.others, other{len(a.bodies), e})
+	}
+	a.bodies, a.size = append(a.bodies, e.Body), a.size+size
 	f.record.Counts.Read++
 	f.record.Counts.Written++
 }
@@ -100,43 +121,68 @@ func (f *feed) Commit(cursor []byte) error {
 	if err != nil {
 		return err
 	}
-	l := &load{commit: log.Commit{Lease: f.lease, Checkpoint: checkpoint}}
-	events, turn := f.events, f.stored.Counts.Written
+	l := &load{commit: log.Commit{Lease: f.lease, Checkpoint: checkpoint}, bulk: f.added.size >= bulkBytes}
+	events, turn := f.added, f.stored.Counts.Written
 	f.stored = f.record
 	f.unsaved.Add(1)
 	l.sealed.Go(func() { l.commit.Events = f.seal(events, turn) })
 	f.sealing <- l
 	select {
-	case f.events = <-f.spare:
+	case f.added = <-f.spare:
 	default:
-		f.events = make([]event.Event, 0, cap(events))
+		f.added = &added{}
 	}
 	return f.err()
 }
 
-func (f *feed) seal(events []event.Event, turn int64) *log.Sealed {
+func (f *feed) seal(events *added, turn int64) *log.Sealed {
 	topic := f.source.Plan.To
 	draft, router := log.NewDraft(f.lease.Owner), route.New(topic)
-	lane := draft.Topic(topic.Name)
-	for i := range events {
-		e := &events[i]
+	lane, others := draft.Topic(topic.Name), events.others
+	var bare event.Event
+	for i, body := range events.bodies {
+		e := &bare
+		if bare.Body, bare.Key = body, nil; len(others) > 0 && others[0].index == i {
+			e, others = &others[0].Event, others[1:]
+		}
 		if e.Key == nil {
 			router.Rekey(e)
 		}
 		lane.Add(router.Partition(e, turn+int64(i)), e)
 	}
+	*events = added{bodies: events.bodies[:0], others: events.others[:0]}
 	select {
-	case f.spare <- events[:0]:
+	case f.spare <- events:
 	default:
 	}
 	return draft.Seal()
 }
 
+// handOver gathers the loads of a source that runs flat out, since each sync
+// costs the cores time too. Any other load goes at once.
 func (f *feed) handOver() {
 	defer close(f.storing)
-	for l := range f.sealing {
-		l.sealed.Wait()
-		f.storing <- f.source.env.Log.Commit(l.commit)
+	var gathered []*load
+	var overdue <-chan time.Time
+	for open := true; open; {
+		var l *load
+		select {
+		case l, open = <-f.sealing:
+		case <-overdue:
+		}
+		if l != nil {
+			l.sealed.Wait()
+			if gathered = append(gathered, l); len(gathered) == 1 && l.bulk {
+				overdue = time.After(maxGathering)
+			}
+			if l.bulk && len(gathered) < maxGathered {
+				continue
+			}
+		}
+		for _, l := range gathered {
+			f.storing <- f.source.env.Log.Commit(l.commit)
+		}
+		gathered, overdue = nil, nil
 	}
 }
 
