@@ -8,6 +8,7 @@ import (
 
 const (
 	defaultChunkBytes = 96 << 10 // so that decoding and scanning one stay in a core's own cache
+	chunksPerFetch    = 8        // as each read from the disk has a cost of its own
 	minFetchBytes     = 4 << 10
 	// maxReadAhead bounds the batches that a reader holds for later chunks.
 	maxReadAhead = 16 << 20
@@ -184,7 +185,7 @@ func (r *Reader) take(c *cursor) (piece, error) {
 
 // fetch reads ahead for a cursor that has no batches.
 func (r *Reader) fetch(chunk *Chunk, c *cursor) error {
-	f, err := r.log.Read(c.Position, max(r.options.ChunkBytes/len(r.cursors), minFetchBytes))
+	f, err := r.log.Read(c.Position, max(chunksPerFetch*r.options.ChunkBytes/len(r.cursors), minFetchBytes))
 	if err != nil {
 		return err
 	}
