@@ -85,6 +85,26 @@ func appendFloat(dst []byte, f float64) []byte {
 	return strconv.AppendFloat(dst, f, 'e', -1, 64)
 }
 
+// recentTimes keeps the JSON of the last two times that a row wrote, since all
+// the rows of a window repeat its two bounds.
+type recentTimes struct {
+	times  [2]Time
+	texts  [2][]byte
+	oldest int
+}
+
+// json gives t as JSON, which lasts until the next call.
+func (r *recentTimes) json(t Time) []byte {
+	for i := range r.times {
+		if r.times[i] == t && r.texts[i] != nil {
+			return r.texts[i]
+		}
+	}
+	i := r.oldest
+	r.times[i], r.texts[i], r.oldest = t, Instant(t).AppendJSON(r.texts[i][:0]), 1-i
+	return r.texts[i]
+}
+
 // appendTime writes what Time.String does, without going through a layout.
 func appendTime(dst []byte, t Time) []byte {
 	utc := t.UTC()

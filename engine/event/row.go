@@ -30,6 +30,7 @@ type Row struct {
 	fault   error   // why base is not an object
 	slots   []Value // own, or those lent to LoadScanned
 	own     []Value
+	times   *recentTimes // nil until a time is written
 }
 
 // edit sets or drops a field. A field that was dropped and set again has one of each, in that order.
@@ -118,9 +119,10 @@ func (r *Row) Get(f *Field) (Value, error) {
 
 // Set replaces a field where it stands, or adds it last. It does nothing to a row that fails Check.
 func (r *Row) Set(f *Field, v Value) {
-	if !r.store(f, v) {
+	if r.Check() != nil {
 		return
 	}
+	r.store(f, v)
 	if !v.IsNil() {
 		f.seen.raise()
 	}
@@ -136,22 +138,19 @@ func (r *Row) Set(f *Field, v Value) {
 
 // Drop removes a field. It does nothing to a row that fails Check.
 func (r *Row) Drop(f *Field) {
-	if r.store(f, Value{}) {
+	if r.Check() == nil {
+		r.store(f, Value{})
 		r.edits = slices.DeleteFunc(r.edits, func(e edit) bool { return e.field == f })
 		r.edits = append(r.edits, edit{field: f, dropped: true})
 	}
 }
 
-// store keeps the slots in step with an edit, and reports whether the row can take one.
-func (r *Row) store(f *Field, v Value) bool {
-	if r.Check() != nil {
-		return false
-	}
+// store keeps the slots in step with an edit.
+func (r *Row) store(f *Field, v Value) {
 	if f.slot >= 0 {
 		r.slots[f.slot] = v
 	}
 	r.merged = nil
-	return true
 }
 
 // Body gives the body, which is read-only. With no edits it is the bytes as published.
@@ -185,14 +184,14 @@ func (r *Row) AppendBody(dst []byte) []byte {
 			case i < 0:
 				dst = append(append(append(name.AppendJSON(dst), ':'), value...), ',')
 			case !slices.Contains(written, i):
-				dst, written = r.edits[i].appendTo(dst), append(written, i)
+				dst, written = r.appendEdit(dst, &r.edits[i]), append(written, i)
 			}
 			return true
 		})
 	}
 	for i := range r.edits {
 		if !slices.Contains(written, i) {
-			dst = r.edits[i].appendTo(dst)
+			dst = r.appendEdit(dst, &r.edits[i])
 		}
 	}
 	return closeList(dst, '}')
@@ -207,11 +206,18 @@ func (r *Row) editOf(name string) int {
 	return -1
 }
 
-func (e *edit) appendTo(dst []byte) []byte {
+func (r *Row) appendEdit(dst []byte, e *edit) []byte {
 	if e.dropped {
 		return dst
 	}
-	return append(e.value.AppendJSON(append(dst, e.field.prefix...)), ',')
+	dst = append(dst, e.field.prefix...)
+	if e.value.kind != KindTime {
+		return append(e.value.AppendJSON(dst), ',')
+	}
+	if r.times == nil {
+		r.times = new(recentTimes)
+	}
+	return append(append(dst, r.times.json(e.value.Time())...), ',')
 }
 
 // Value gives the whole body, which may be any JSON.

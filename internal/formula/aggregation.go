@@ -14,6 +14,7 @@ import (
 type aggregation struct {
 	fields []string // all that may be read outside an aggregate
 	calls  map[string]*numberedCall
+	args   map[string]flow.Expr
 }
 
 type numberedCall struct {
@@ -25,7 +26,7 @@ type numberedCall struct {
 // result of calls[i] from Row.Vars[i], and no fields but those named. calls has
 // no repeats and is sorted by Text. errs has an *[Error] or nil for each text.
 func (c *Compiler) Aggregation(texts, places []string, fields []string) (results []flow.Expr, calls []flow.Call, errs []error) {
-	a := &aggregation{fields, map[string]*numberedCall{}}
+	a := &aggregation{fields, map[string]*numberedCall{}, map[string]flow.Expr{}}
 	results, errs = make([]flow.Expr, len(texts)), make([]error, len(texts))
 	for i, text := range texts {
 		r, tree, err := c.start(text, places[i])
@@ -94,6 +95,15 @@ func (r *resolver) aggregate(node ast.Node, aggregate flow.Aggregate, args []ast
 	return leaf(readVar(&call.index))
 }
 
+// argument gives one Expr for arguments that are sure to have one value, so that a step can evaluate it once.
+func (a *aggregation) argument(node ast.Node, t *term) flow.Expr {
+	text := normalForm(node)
+	if a.args[text] == nil || hasCall(node, "random") {
+		a.args[text] = newExpr(t, text)
+	}
+	return a.args[text]
+}
+
 func (r *resolver) aggregateCall(node ast.Node, aggregate flow.Aggregate, args []ast.Node) flow.Call {
 	call := flow.Call{Text: normalForm(node)}
 	inner := &resolver{Compiler: r.Compiler, text: r.text, normal: call.Text, place: r.place, inAggregate: true, err: r.err}
@@ -101,7 +111,7 @@ func (r *resolver) aggregateCall(node ast.Node, aggregate flow.Aggregate, args [
 	for i, arg := range args {
 		switch t := inner.resolve(arg); {
 		case i < len(args)-aggregate.Constants:
-			call.Args = append(call.Args, &expression{t.eval, normalForm(arg)})
+			call.Args = append(call.Args, r.aggregation.argument(arg, t))
 		case t.constant:
 			constants = append(constants, t.value)
 		default:

@@ -84,7 +84,7 @@ func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Ex
 		readsOther := slices.Contains(r.reads, other)
 		readsMore := slices.ContainsFunc(r.reads, func(name string) bool { return name != other })
 		key := r.apply(node, operation{one: comparisonKey}, t)
-		return &expression{key.eval, normalForm(node)}, !readsOther, readsOther && !readsMore
+		return newExpr(key, normalForm(node)), !readsOther, readsOther && !readsMore
 	}
 	for _, equality := range neededEqualities(tree) {
 		left, leftOurs, leftTheirs := side(equality.Left)
@@ -117,6 +117,13 @@ type expression struct {
 	normal string
 }
 
+func newExpr(t *term, normal string) flow.Expr {
+	if t.field != nil {
+		return &bareField{expression{t.eval, normal}, t.field}
+	}
+	return &expression{t.eval, normal}
+}
+
 func (e *expression) String() string { return e.normal }
 
 func (e *expression) Eval(row *event.Row) (event.Value, error) {
@@ -137,6 +144,20 @@ func (e *expression) Holds(row *event.Row) (bool, error) {
 
 func (e *expression) failure(cause error) error {
 	return fmt.Errorf("%s: %w", shorten(e.normal, 120), cause)
+}
+
+// bareField is the commonest expression, which needs no closure.
+type bareField struct {
+	expression
+	field *event.Field
+}
+
+func (b *bareField) Eval(row *event.Row) (event.Value, error) {
+	v, err := row.Get(b.field)
+	if err != nil {
+		return null, b.failure(err)
+	}
+	return v, nil
 }
 
 // guarded keeps a panic in f from ending the process.

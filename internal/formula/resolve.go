@@ -37,7 +37,7 @@ func (r *resolver) finish(tree ast.Node) (flow.Expr, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	return &expression{t.eval, r.normal}, nil
+	return newExpr(t, r.normal), nil
 }
 
 func (r *resolver) fail(node ast.Node, format string, args ...any) *term {
@@ -203,7 +203,9 @@ func (r *resolver) field(node ast.Node, name string) *term {
 	if field.Place == "" {
 		field.Place = r.place
 	}
-	return leaf(func(row *event.Row) (event.Value, error) { return row.Get(field) })
+	t := leaf(func(row *event.Row) (event.Value, error) { return row.Get(field) })
+	t.field = field
+	return t
 }
 
 func (r *resolver) member(n *ast.MemberNode) *term {

@@ -27,6 +27,7 @@ type term struct {
 	varies bool // it reads the row
 
 	eval     evaluator
+	field    *event.Field // if the term is no more than that
 	constant bool
 	value    event.Value // if constant
 }

@@ -26,6 +26,12 @@ type Chain struct {
 	host   Host
 	// made stands in as the Event of rows that steps make.
 	made *event.Event
+
+	// settled says that Advance would do nothing at settledAt. That ends when a
+	// step is given something already due, and never holds if the chain is restless.
+	settled   bool
+	settledAt event.Time
+	restless  bool // some step's clock depends on more than the chain's
 }
 
 // Host is what a chain runs in.
@@ -76,6 +82,7 @@ func New(p *plan.Pipeline, saved []*Saved, store *state.Store, made *event.Event
 		s := &stage{Step: step, saved: saved[i], chain: c, store: store, entry: entry, scratch: p.Layout.NewRow()}
 		s.open()
 		c.stages = append(c.stages, s)
+		c.restless = c.restless || s.holder != nil || s.Side != nil && !s.Side.Table
 		entry = entry.after(step)
 	}
 	end := &stage{saved: &Saved{}, chain: c, entry: entry, operator: flow.OperatorFunc(host.Output)}
@@ -100,9 +107,13 @@ func (c *Chain) Preview(step int, row *event.Row) {
 	}
 }
 
+// Settled reports whether Advance to clock, with no flush, can be left out.
+func (c *Chain) Settled(clock event.Time) bool { return c.settled && clock == c.settledAt }
+
 // Advance releases all that is due at the inputs' clock, or with flush all that
 // is open, and returns the clock of the chain's output.
 func (c *Chain) Advance(clock event.Time, flush bool) (event.Time, error) {
+	c.settled, c.settledAt = false, clock
 	for _, s := range c.stages {
 		if !s.timed {
 			continue
@@ -121,6 +132,7 @@ func (c *Chain) Advance(clock event.Time, flush bool) (event.Time, error) {
 			clock = min(clock, s.holder.OutputClock(clock))
 		}
 	}
+	c.settled = !c.restless
 	return clock, nil
 }
 

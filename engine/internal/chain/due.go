@@ -12,15 +12,26 @@ import (
 // timers is a flow.Timers on one of the store's queues.
 type timers struct {
 	*state.Queue
-	on   flow.Trigger
-	fire func(at event.Time, key []byte)
+	stage *stage
+	on    flow.Trigger
+	fire  func(at event.Time, key []byte)
 }
 
-func (t *timers) Set(at event.Time, key []byte) { t.Push(at, key, nil) }
+func (t *timers) Set(at event.Time, key []byte) {
+	t.Push(at, key, nil)
+	t.stage.expect(at)
+}
 
 func (t *timers) Peek() (event.Time, []byte, bool) {
 	at, key, _, ok := t.Queue.Peek()
 	return at, key, ok
+}
+
+// expect notes a new timer or held row.
+func (s *stage) expect(at event.Time) {
+	if at <= s.saved.Clock {
+		s.chain.settled = false
+	}
 }
 
 // nextDue is the clock at which the first timer or held row is released. A row
@@ -51,7 +62,10 @@ func (s *stage) release(flush bool) error {
 		case timer != nil:
 			timer.Pop()
 			s.now, s.flushing = at, at > s.saved.Clock || timer.on&flow.OnClock == 0
-			s.fire(timer, at, key)
+			if err := timer.call(at, key); err != nil {
+				s.scratch.Start(at)
+				s.Fail(s.scratch, err)
+			}
 		default:
 			return nil
 		}
@@ -83,16 +97,10 @@ func (s *stage) rowComesFirst(timerDue bool, timerAt event.Time, flush bool) boo
 	return at != event.MaxTime && (flush || at < s.saved.Clock) && (!timerDue || at < timerAt)
 }
 
-func (s *stage) fire(t *timers, at event.Time, key []byte) {
-	var err error
-	func() {
-		defer work.Catch(&err)
-		t.fire(at, key)
-	}()
-	if err != nil {
-		s.scratch.Start(at)
-		s.Fail(s.scratch, err)
-	}
+func (t *timers) call(at event.Time, key []byte) (err error) {
+	defer work.Catch(&err)
+	t.fire(at, key)
+	return nil
 }
 
 // waiting counts what a flush would release, and gives the clock that the first of it waits for.

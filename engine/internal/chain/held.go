@@ -22,6 +22,7 @@ func (s *stage) hold(row *event.Row, side bool) {
 		return
 	}
 	s.held.Push(row.Time, b[:heldKeySize], b[heldKeySize:])
+	s.expect(row.Time)
 	s.buffer = b
 }
 
@@ -35,6 +36,9 @@ func (s *stage) releaseRow() error {
 		return fmt.Errorf("%w: a row held by step %s: %w", log.ErrCorrupt, s.label(), err)
 	}
 	s.now, s.flushing = at, at >= s.saved.Clock
-	s.process(s.scratch, key[heldKeySize-1] == 1)
+	side := key[heldKeySize-1] == 1
+	if err := s.process(s.scratch, side); err != nil {
+		s.setAside(s.scratch, side, err)
+	}
 	return nil
 }

@@ -54,17 +54,13 @@ func (s *stage) accept(row *event.Row, side bool) {
 	case s.held != nil:
 		s.hold(row, side)
 	default:
-		s.process(row, side)
+		if err := s.process(row, side); err != nil {
+			s.setAside(row, side, err)
+		}
 	}
 }
 
-func (s *stage) process(row *event.Row, side bool) {
-	if err := s.call(row, side); err != nil {
-		s.setAside(row, side, err)
-	}
-}
-
-func (s *stage) call(row *event.Row, side bool) (err error) {
+func (s *stage) process(row *event.Row, side bool) (err error) {
 	defer work.Catch(&err)
 	if side {
 		return s.side.ProcessSide(row)
@@ -117,7 +113,7 @@ func (s *stage) Table(name string, fresh func() flow.Cell) flow.Table {
 }
 
 func (s *stage) Timers(name string, on flow.Trigger, fire func(event.Time, []byte)) flow.Timers {
-	t := &timers{s.store.Queue(s.saved.Prefix() + "timers/" + name), on, fire}
+	t := &timers{s.store.Queue(s.saved.Prefix() + "timers/" + name), s, on, fire}
 	s.timers = append(s.timers, t)
 	return t
 }

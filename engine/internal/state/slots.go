@@ -1,7 +1,10 @@
 package state
 
 import (
+	"encoding/binary"
 	"hash/maphash"
+	"math/bits"
+	"math/rand/v2"
 	"unsafe"
 
 	"github.com/weir/weir/engine/flow"
@@ -38,6 +41,7 @@ type slotMap struct {
 	places []place // a power of two of them, at most half in use
 	count  int
 	seed   maphash.Seed
+	salt   [3]uint64 // the seed for keys of two words
 	spare  []*slot
 }
 
@@ -47,11 +51,40 @@ type place struct {
 }
 
 func newSlotMap() slotMap {
-	return slotMap{places: make([]place, leastPlaces), seed: maphash.MakeSeed()}
+	return slotMap{places: make([]place, leastPlaces), seed: maphash.MakeSeed(), salt: [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
 }
 
 // find returns the key's slot or nil, and the hash that add needs.
 func (m *slotMap) find(key []byte) (*slot, uint32) {
+	if len(key) < 8 || len(key) > 16 {
+		return m.findAny(key)
+	}
+	// Two words cover the usual key, a short group and a time, so it is hashed and compared with no call.
+	head, tail := ends(key)
+	hash, mask := uint32(mix(mix(head^m.salt[0], tail^m.salt[1])^uint64(len(key)), m.salt[2])), uint32(len(m.places)-1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		p := m.places[i]
+		if p.slot == nil {
+			return nil, hash
+		}
+		if p.hash == hash && len(p.slot.key) == len(key) {
+			if h, t := ends(p.slot.short[:len(key)]); h == head && t == tail {
+				return p.slot, hash
+			}
+		}
+	}
+}
+
+func ends(key []byte) (head, tail uint64) {
+	return binary.LittleEndian.Uint64(key), binary.LittleEndian.Uint64(key[len(key)-8:])
+}
+
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
+	return high ^ low
+}
+
+func (m *slotMap) findAny(key []byte) (*slot, uint32) {
 	hash, mask := uint32(maphash.Bytes(m.seed, key)), uint32(len(m.places)-1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		if p := m.places[i]; p.slot == nil || p.hash == hash && p.slot.key == string(key) {

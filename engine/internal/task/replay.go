@@ -197,12 +197,12 @@ func (r *Replay) write(_ *output, e *event.Event, again bool) {
 	if r.bytes == nil {
 		r.bytes = make([]byte, 0, replayBytes+replayBytes/8)
 	}
-	row, start := *e, len(r.bytes)
+	r.rows = append(r.rows, *e)
+	row, start := &r.rows[len(r.rows)-1], len(r.bytes)
 	r.bytes = append(append(r.bytes, e.Key...), e.Body...)
 	if row.Body = slices.Clip(r.bytes[start+len(e.Key):]); e.Key != nil {
 		row.Key = slices.Clip(r.bytes[start:][:len(e.Key)])
 	}
-	r.rows = append(r.rows, row)
 }
 
 func (r *Replay) setAside(*plan.Topic, *event.Event) {}

@@ -141,8 +141,10 @@ func (t *task) consume(b *batch, i int) error {
 			t.clocks.Observe(in.clock, e, p.time)
 		}
 	}
-	if err := t.advance(); err != nil {
-		return err
+	if !t.chain.Settled(clock.Low(t.from)) {
+		if err := t.advance(); err != nil {
+			return err
+		}
 	}
 	return t.Pause()
 }

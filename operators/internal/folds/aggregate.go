@@ -29,13 +29,21 @@ func (a Aggregate) NewFold() windows.Fold {
 		totals:    make([]event.Value, len(a.Calls)),
 		values:    make([]event.Value, len(a.Fields)),
 	}
-	for _, call := range a.Calls {
-		fold.args = append(fold.args, make([]event.Value, len(call.Args)))
+	for i, call := range a.Calls {
+		if first := slices.IndexFunc(a.Calls, func(c flow.Call) bool { return slices.Equal(c.Args, call.Args) }); first < i {
+			fold.args = append(fold.args, fold.args[first])
+			continue
+		}
+		args := make([]event.Value, len(call.Args))
+		for j, expr := range call.Args {
+			fold.inputs = append(fold.inputs, input{expr, &args[j]})
+		}
+		fold.args = append(fold.args, args)
 	}
 	for _, result := range a.Results {
-		bare := slices.ContainsFunc(a.Calls, func(call flow.Call) bool { return call.Text == result.String() })
-		fold.computes = fold.computes || !bare
+		fold.bare = append(fold.bare, slices.IndexFunc(a.Calls, func(call flow.Call) bool { return call.Text == result.String() }))
 	}
+	fold.computes = slices.Contains(fold.bare, -1)
 	fold.trial = fold.newTally()
 	return fold
 }
@@ -43,20 +51,26 @@ func (a Aggregate) NewFold() windows.Fold {
 type aggregator struct {
 	Aggregate
 	row            *event.Row      // at hand
-	args           [][]event.Value // of each call, for that row
+	args           [][]event.Value // of each call, for that row; calls with the same arguments share them
+	inputs         []input
+	bare           []int // for each result, the call that is all there is to it, or -1
 	out            *event.Row
 	totals, values []event.Value
 	computes       bool   // some result is more than a bare aggregate, and so may fail
 	trial          *tally // room for foresee
 }
 
+// input is an argument to evaluate, and its place in args.
+type input struct {
+	expr  flow.Expr
+	value *event.Value
+}
+
 func (a *aggregator) Read(row *event.Row) (err error) {
 	a.row = row
-	for i := range a.Calls {
-		for j, arg := range a.Calls[i].Args {
-			if a.args[i][j], err = arg.Eval(row); err != nil {
-				return err
-			}
+	for _, in := range a.inputs {
+		if *in.value, err = in.expr.Eval(row); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -136,7 +150,9 @@ func (a *aggregator) complete(pane *tally, read reading) (err error) {
 	}
 	a.out.Vars = a.totals
 	for i, result := range a.Results {
-		if a.values[i], err = result.Eval(a.out); err != nil {
+		if call := a.bare[i]; call >= 0 {
+			a.values[i] = a.totals[call]
+		} else if a.values[i], err = result.Eval(a.out); err != nil {
 			return fmt.Errorf("%s: %w", a.Fields[i].Name(), err)
 		}
 	}

@@ -1,6 +1,7 @@
 package totals
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/weir/weir/engine/event"
@@ -35,10 +36,10 @@ type extreme struct {
 var errMixed = errors.New("the window has values of different kinds, which cannot be compared")
 
 func (e *extreme) Check(args []event.Value) error {
-	peer := e.best
-	if args[0].IsNumber() && peer.IsNumber() {
+	if args[0].IsNumber() && (e.best.IsNumber() || e.best.IsNil()) {
 		return nil
 	}
+	peer := e.best
 	if peer.IsNil() {
 		peer = args[0]
 	}
@@ -50,6 +51,9 @@ func (e *extreme) Check(args []event.Value) error {
 func (e *extreme) lead(v event.Value) int {
 	if e.best.IsNil() {
 		return 1
+	}
+	if v.Kind() == event.KindInt && e.best.Kind() == event.KindInt {
+		return cmp.Compare(v.Int(), e.best.Int()) * int(e.direction)
 	}
 	order, err := event.Compare(v, e.best)
 	if err != nil {
