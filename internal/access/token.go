@@ -66,7 +66,7 @@ func parseToken(text string) (*token, error) {
 	seconds, expiryErr := strconv.ParseUint(t.expiry, 10, 60)
 	var signatureErr error
 	t.signature, signatureErr = base64.StdEncoding.DecodeString(signed)
-	faulty := ""
+	var faulty string
 	switch {
 	case uri == "":
 		faulty = "sr"

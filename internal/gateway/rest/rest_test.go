@@ -60,7 +60,7 @@ func TestRequestsGetTheirStatusAndCause(t *testing.T) {
 		{"GET ~pipelines/count/state", "", 200, `^{"row":{.*"n":2`},
 		{"POST ~pipelines/count/replay", "", 200, `"body":{"n":2}}\n(.*\n)*{"counts":{"read":2,`},
 		{"POST ~topics", `{"name":"in"}`, 409, `"code":"conflict"`},
-		{"POST ~queues/wrok/receive", "", 404, `did you mean`},
+		{"POST ~queues/works/receive", "", 404, `did you mean`},
 		{"POST ~queues/work/ack", `{"receipts":["made up"]}`, 200, `{"lost":\["made up"\]}`},
 		{"PUT ~topics", "", 405, `takes GET, POST`},
 		{"GET ~nothing", "", 404, `^{"error":{"code":"not_found"`},
