@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -124,7 +125,7 @@ func (a *app) endpoint(p *plan.Plan) (access.Connection, error) {
 	case p.Listen == nil:
 		return access.Connection{Host: p.Namespace + ".localhost", Plain: true}, nil
 	}
-	host, port, _ := net.SplitHostPort(p.Listen.HTTP) // the file has been checked
+	host, port, _ := net.SplitHostPort(cmp.Or(p.Listen.HTTP, p.Listen.Kafka)) // the file has been checked
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}

@@ -91,10 +91,12 @@ func (b *Batch) AppendKafka(dst []byte) ([]byte, error) {
 }
 
 func (o *opened) someUntimed() bool {
-	for at, n := 0, uint64(0); at < len(o.times); {
-		if n, at = uvarint(o.times, at); n == 0 {
+	for at := 0; at < len(o.times); {
+		n, next := uvarint(o.times, at)
+		if n == 0 {
 			return true
 		}
+		at = next
 	}
 	return false
 }

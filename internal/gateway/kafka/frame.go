@@ -128,7 +128,7 @@ func (c *conn) decode(f frame) (r request, err error) {
 	case key == kmsg.ApiVersions.Int16() && r.version > r.newest:
 		r.version, r.handle = 0, (*conn).tooNew
 		return r, nil
-	case r.api.key != key || r.body == nil || r.version < 0 || r.version > r.newest:
+	case r.key != key || r.body == nil || r.version < 0 || r.version > r.newest:
 		return r, fmt.Errorf("version %d of request %d (%s) is not supported", r.version, key, name)
 	case !r.greeting && (c.grant == nil || c.sasl == saslBegun):
 		return r, fmt.Errorf("it has asked for %s before logging in with SASL PLAIN", name)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/rand/v2"
 	"net"
 	"os"
 	"reflect"
@@ -59,7 +60,7 @@ func TestABadBatchGetsItsCodeAndStoresNothing(t *testing.T) {
 	}
 	for want, batches := range refused {
 		for i, b := range batches {
-			if got := w.produce(b); kerr.ErrorForCode(got.ErrorCode) != want {
+			if got := w.produce(b); !errors.Is(kerr.ErrorForCode(got.ErrorCode), want) {
 				t.Errorf("batch %d of %v got %v", i, want, kerr.ErrorForCode(got.ErrorCode))
 			}
 		}
@@ -105,28 +106,51 @@ func TestClientsWhoStallCannotStarveOthers(t *testing.T) {
 	r.equal(<-dropped, true)
 }
 
-// FuzzRequests fails if the door meets a bug, which it logs, or leaves a connection open that the client has ended.
-func FuzzRequests(f *testing.F) {
-	r := newRig(f)
+// samples gives requests of every kind, in the oldest and newest versions, without their lengths.
+func (r *rig) samples() [][]byte {
+	all := [][]byte{framed(produceRequest("a", batch("x y")))[4:], framed(fetchRequest("a", 0, time.Second))[4:]}
 	for _, offered := range ask[*kmsg.ApiVersionsResponse](r.dial(), &kmsg.ApiVersionsRequest{}).ApiKeys {
 		for _, version := range []int16{0, offered.MaxVersion} {
 			request := kmsg.RequestForKey(offered.ApiKey)
 			fill(reflect.ValueOf(request).Elem())
 			request.SetVersion(version)
-			f.Add(framed(request)[4:])
+			all = append(all, framed(request)[4:])
 		}
 	}
-	f.Add(framed(produceRequest("a", batch("x y")))[4:])
-	f.Add(framed(fetchRequest("a", 0, time.Second))[4:])
-	f.Fuzz(func(t *testing.T, request []byte) {
-		c := must(net.Dial("tcp", r.address)).(*net.TCPConn)
-		defer c.Close() //nolint:errcheck // the door has closed its end
-		_, _ = c.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...))
-		_, _ = c.CloseWrite(), c.SetDeadline(time.Now().Add(patience))
-		if _, err := io.Copy(io.Discard, c); errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Error("the connection hangs")
+	return all
+}
+
+// survives fails if the door meets a bug, which it logs, or leaves a connection open that the client has ended.
+func (r *rig) survives(t *testing.T, request []byte) {
+	c := must(net.Dial("tcp", r.address)).(*net.TCPConn)
+	defer c.Close() //nolint:errcheck // the door has closed its end
+	_, _ = c.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(request))), request...))
+	_, _ = c.CloseWrite(), c.SetDeadline(time.Now().Add(patience))
+	if _, err := io.Copy(io.Discard, c); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the connection hangs after %q", request)
+	}
+}
+
+func TestMangledRequestsDoNoHarm(t *testing.T) {
+	r, random := newRig(t), rand.New(rand.NewPCG(1, 2))
+	for _, sample := range r.samples() {
+		for range 20 {
+			request := bytes.Clone(sample)
+			for range 1 + random.IntN(2) {
+				request[random.IntN(len(request))] = []byte{0, 1, 2, 0x7f, 0x80, 0xff}[random.IntN(6)]
+			}
+			r.survives(t, request)
 		}
-	})
+	}
+	r.code(r.dial().produce(batch("x")).ErrorCode, nil)
+}
+
+func FuzzRequests(f *testing.F) {
+	r := newRig(f)
+	for _, sample := range r.samples() {
+		f.Add(sample)
+	}
+	f.Fuzz(r.survives)
 }
 
 // fill gives every list one entry and every name a topic's, so that a seed gets past the first checks.
