@@ -75,6 +75,7 @@ func interleave(dst []event.Event, pieces []piece, last uint64) ([]event.Event, 
 	}
 	start := len(dst)
 	dst = dst[:start+places.count()]
+	clear(dst[start:]) // which fetches the memory in one sweep, and not a miss at a time
 	for i := range batches {
 		if err := batches[i].decode(dst[start:], places); err != nil {
 			return nil, batches[i].damaged(err)

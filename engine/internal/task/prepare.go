@@ -35,14 +35,16 @@ func (t *task) prepare(b *batch) {
 	if out.row == nil {
 		out.row = layout.NewRow()
 	}
-	index := 0
+	clear(out.slots) // which fetches the memory in one sweep
+	clear(out.events)
+	inputs, index := t.inputs, 0
 	for i := range b.Events {
 		e, p := &b.Events[i], &out.events[i]
-		if e.Topic != t.inputs[index].topic {
+		if e.Topic != inputs[index].topic {
 			index = t.indexOf(e.Topic)
 		}
 		*p = parsed{input: int32(index), time: e.Time, timed: true}
-		in := t.inputs[index]
+		in := inputs[index]
 		if in.kind != timedEvents {
 			continue
 		}
