@@ -27,6 +27,9 @@ func (t *task) previewTables(ctx context.Context) error {
 				t.row.Load(&b.Events[j])
 				t.chain.Preview(i, t.row)
 			}
+			if b.Rest != nil { // an open transaction may have ended the reading early
+				saved.Since = min(saved.Since, b.Horizon)
+			}
 			return t.Pause()
 		})
 		if err != nil {
