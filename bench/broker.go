@@ -15,7 +15,7 @@ import (
 type broker struct {
 	cmd       *exec.Cmd
 	dir, addr string
-	ended     chan error
+	ended     chan struct{}
 }
 
 func (b *bench) weirBroker(dir, port string) (*exec.Cmd, error) {
@@ -47,8 +47,11 @@ func startBroker(dir string, command func(dir, port string) (*exec.Cmd, error)) 
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	b := &broker{cmd, dir, "127.0.0.1:" + port, make(chan error, 1)}
-	go func() { b.ended <- cmd.Wait() }()
+	b := &broker{cmd, dir, "127.0.0.1:" + port, make(chan struct{})}
+	go func() {
+		defer close(b.ended)
+		_ = cmd.Wait() // the outcome is in cmd.ProcessState
+	}()
 	for {
 		if conn, err := net.Dial("tcp", b.addr); err == nil {
 			return b, conn.Close()

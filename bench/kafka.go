@@ -19,7 +19,7 @@ func kafka(b *bench) error {
 	if _, err := output(exec.Command("../.ci/kafka/install")); err != nil {
 		return err
 	}
-	loads := []load{{100, 2_000_000}, {1024, 300_000}}
+	loads := []load{{100, 1_000_000}, {1024, 150_000}}
 	contenders := []contender{
 		{"Weir", b.weirBroker, nil},
 		{"Kafka, flush.messages=1", kafkaBroker, []string{"--config", "flush.messages=1"}},
@@ -62,7 +62,7 @@ func (c contender) carry(dir string, loads []load, results []carried) error {
 	}
 	defer broker.stop()
 	// An unmeasured load comes first, so that Kafka's code has been compiled.
-	if err := c.measure(broker, "warm-up", load{100, 500_000}, &carried{}); err != nil {
+	if err := c.measure(broker, "warm-up", load{100, 300_000}, &carried{}); err != nil {
 		return err
 	}
 	for i, l := range loads {

@@ -170,12 +170,12 @@ func fetchOffset(group, name string) kmsg.Request {
 	return &kmsg.OffsetFetchRequest{Version: 7, Group: group, RequireStable: true, Topics: []kmsg.OffsetFetchRequestTopic{{Topic: name, Partitions: []int32{0}}}}
 }
 
-func describeGroup(group string) kmsg.Request {
-	return &kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{group}}
+func (m seat) describeGroup() kmsg.Request {
+	return &kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{m.group}}
 }
 
-func deleteGroup(group string) kmsg.Request {
-	return &kmsg.DeleteGroupsRequest{Version: 2, Groups: []string{group}}
+func (m seat) deleteGroup() kmsg.Request {
+	return &kmsg.DeleteGroupsRequest{Version: 2, Groups: []string{m.group}}
 }
 
 func initProducer(name *string, timeoutMillis int32) kmsg.Request {

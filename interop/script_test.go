@@ -129,8 +129,8 @@ func playGroups(s *script) {
 	s.create("work", 1)
 	s.ask(produce("work", 0, anyone().batch(-1, scriptTime, "a", "b", "c")))
 	stranger, outsider := seat{group: "crew", id: "stranger"}, seat{group: "crew", generation: -1}
-	s.ask(describeGroup("crew"))
-	s.ask(deleteGroup("crew"))
+	s.ask(outsider.describeGroup())
+	s.ask(outsider.deleteGroup())
 	s.ask(fetchOffset("crew", "work"))
 	s.ask(stranger.heartbeat())
 	s.ask(seat{}.join("even"))
@@ -142,7 +142,7 @@ func playGroups(s *script) {
 	ann = ann.joined(s.ask(ann.join("even")))
 	s.ask(ann.sync(ann))
 	s.ask(ann.heartbeat())
-	s.ask(describeGroup("crew"))
+	s.ask(outsider.describeGroup())
 	s.ask(stranger.join("even"))
 	s.ask(outsider.join("another protocol"))
 	s.ask(ann.commit("work", 0, 2, "a note"))
@@ -152,7 +152,7 @@ func playGroups(s *script) {
 	s.ask(stranger.commit("work", 0, 3, ""))
 	s.ask(outsider.commit("work", 0, 3, ""))
 	s.ask(fetchOffset("crew", "work"))
-	s.ask(deleteGroup("crew"))
+	s.ask(outsider.deleteGroup())
 
 	bob := outsider.joined(s.ask(outsider.join("even")))
 	bobsTurn := dial(s.t, s.addr).send(bob.join("even"))
@@ -164,7 +164,7 @@ func playGroups(s *script) {
 	s.ask(ann.commit("work", 0, 3, "before the shares are known"))
 	s.ask(ann.sync(ann, bob))
 	s.ask(bob.sync())
-	s.ask(describeGroup("crew"))
+	s.ask(outsider.describeGroup())
 	s.ask(stale.heartbeat())
 	s.ask(stale.sync())
 	s.ask(stale.commit("work", 0, 1, ""))
@@ -173,11 +173,11 @@ func playGroups(s *script) {
 	s.ask(bob.leave())
 	s.ask(ann.heartbeat())
 	s.ask(ann.leave())
-	s.ask(describeGroup("crew"))
+	s.ask(outsider.describeGroup())
 	s.ask(&kmsg.ListGroupsRequest{Version: 4, StatesFilter: []string{"Empty"}})
 	s.ask(outsider.commit("work", 0, 1, "rewound"))
 	s.ask(&kmsg.OffsetFetchRequest{Version: 7, Group: "crew"})
-	s.ask(deleteGroup("crew"))
+	s.ask(outsider.deleteGroup())
 	s.ask(fetchOffset("crew", "work"))
 }
 
@@ -195,7 +195,7 @@ func playStaticMembers(s *script) {
 }
 
 func playTransactions(s *script) {
-	s.create("books", 1, "retention.ms=-1")
+	s.create("books", 1, "retention.ms=-1", "segment.ms=9000000000000") // a fetch from Kafka ends with its segment
 	// Kafka writes a transaction's marker after it has answered EndTxn.
 	readUpTo := func(offset string) {
 		s.note(s.until("LastStableOffset="+offset+" ", fetch("books", 0, 0, committed)))

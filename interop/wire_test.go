@@ -75,10 +75,14 @@ func describeValue(t *testing.T, value any) string {
 		slices.Sort(parts)
 		return strings.Join(parts, "")
 	case map[string]any:
+		if value["BaseOffset"] == -1.0 {
+			delete(value, "LogStartOffset") // with a refused batch, Kafka gives it or not by which of its checks refused
+		}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			switch name {
 			case "Version", "UnknownTags", "ErrorMessage", "TopicID", "ClusterID", "Brokers", "ControllerID", "NodeID", "Host", "Port",
 				"Leader", "Replicas", "ISR", "CurrentLeader", "ProducerID", "MemberID", "LeaderID", "ClientHost":
+			case "LogAppendTime": // the protocol says -1, but for a repeated batch Kafka gives the batch's own time
 			case "RecordBatches":
 				parts = append(parts, describeBatches(t, value[name]))
 			default:
