@@ -50,14 +50,13 @@ func (v Value) AppendKey(dst []byte) []byte {
 
 func appendStringKey(dst []byte, s string) []byte {
 	dst = append(dst, keyString)
-	start := 0
-	for i := range len(s) {
-		if s[i] <= keyEscape {
-			dst = append(append(dst, s[start:i]...), keyEscape, s[i]+1)
-			start = i + 1
+	for _, c := range asBytes(s) {
+		if c <= keyEscape {
+			dst, c = append(dst, keyEscape), c+1
 		}
+		dst = append(dst, c)
 	}
-	return append(append(dst, s[start:]...), keyEnd)
+	return append(dst, keyEnd)
 }
 
 func (v Value) appendNumberKey(dst []byte) []byte {

@@ -132,8 +132,9 @@ func (r *Row) Set(f *Field, v Value) {
 			return
 		}
 	}
-	r.edits = append(r.edits, edit{field: f})
-	r.edits[len(r.edits)-1].value = v // in place: building the edit first costs a copy
+	r.edits = append(r.edits, edit{})
+	e := &r.edits[len(r.edits)-1]
+	e.field, e.value = f, v // in place: building the edit first costs a copy
 }
 
 // Drop removes a field. It does nothing to a row that fails Check.

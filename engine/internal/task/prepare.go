@@ -90,7 +90,7 @@ func warm(b *batch, from, width int) (sum int) {
 	}
 	events := b.Events[from:to]
 	for i := range events {
-		sum += int(events[i].Seq) + len(events[i].Body)
+		sum += int(events[i].Seq) + len(events[i].Body) + int(b.Prepared.events[from+i].input)
 	}
 	for i := range events {
 		if body := events[i].Body; len(body) > 0 {

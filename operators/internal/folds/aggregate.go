@@ -79,9 +79,10 @@ func (a *aggregator) Read(row *event.Row) (err error) {
 func (a *aggregator) NewPane() windows.Pane { return a.newTally() }
 
 func (a *aggregator) newTally() *tally {
-	pane := &tally{fold: a, accumulators: make([]flow.Accumulator, len(a.Calls))}
-	for i, call := range a.Calls {
-		pane.accumulators[i] = call.New()
+	pane := &tally{fold: a}
+	pane.accumulators = slices.Grow(pane.few[:0], len(a.Calls))
+	for _, call := range a.Calls {
+		pane.accumulators = append(pane.accumulators, call.New())
 	}
 	return pane
 }
@@ -166,6 +167,7 @@ func (a *aggregator) complete(pane *tally, read reading) (err error) {
 type tally struct {
 	fold         *aggregator
 	accumulators []flow.Accumulator
+	few          [4]flow.Accumulator // holds them if it can, which saves a cache miss for each event
 }
 
 func skips(args []event.Value) bool { return len(args) > 0 && args[0].IsNil() }

@@ -66,7 +66,7 @@ func (t *tumbler) Process(row *event.Row) error {
 	if err := t.read(row); err != nil {
 		return err
 	}
-	key := t.keyAt(t.group, t.arriving.end)
+	key := t.ownKeyAt(t.arriving.end)
 	cell, made := t.panes.Edit(key)
 	if err := add(cell.(Pane), t.panes, key, made); err != nil || !made {
 		return err

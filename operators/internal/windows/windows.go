@@ -147,8 +147,19 @@ const (
 
 // keyAt gives the key of a group at a time. It lasts until the next key is made.
 func (r *runner) keyAt(group []byte, t event.Time) []byte {
-	r.scratch = binary.BigEndian.AppendUint64(append(r.scratch[:0], group...), uint64(t)^signBit)
+	r.scratch = appendTime(append(r.scratch[:0], group...), t)
 	return r.scratch
+}
+
+// ownKeyAt is keyAt for the group of the row at hand, which it need not copy.
+func (r *runner) ownKeyAt(t event.Time) []byte {
+	key := appendTime(r.group, t)
+	r.group = key[:len(r.group)]
+	return key
+}
+
+func appendTime(key []byte, t event.Time) []byte {
+	return binary.BigEndian.AppendUint64(key, uint64(t)^signBit)
 }
 
 // splitKey undoes keyAt.
