@@ -178,24 +178,32 @@ func (r *Row) AppendBody(dst []byte) []byte {
 		return append(dst, r.merged...)
 	}
 	dst = append(dst, '{')
-	written := make([]int, 0, 16) // the edits that took the place of a field in base
 	if len(r.base) > len(emptyObject) {
-		walkObject(r.base, func(name Value, value []byte) bool {
-			switch i := r.editOf(name.Text()); {
-			case i < 0:
-				dst = append(append(append(name.AppendJSON(dst), ':'), value...), ',')
-			case !slices.Contains(written, i):
-				dst, written = r.appendEdit(dst, &r.edits[i]), append(written, i)
-			}
-			return true
-		})
+		return closeList(r.appendMerged(dst), '}')
 	}
+	for i := range r.edits {
+		dst = r.appendEdit(dst, &r.edits[i])
+	}
+	return closeList(dst, '}')
+}
+
+func (r *Row) appendMerged(dst []byte) []byte {
+	written := make([]int, 0, 16) // the edits that took the place of a field in base
+	walkObject(r.base, func(name Value, value []byte) bool {
+		switch i := r.editOf(name.Text()); {
+		case i < 0:
+			dst = append(append(append(name.AppendJSON(dst), ':'), value...), ',')
+		case !slices.Contains(written, i):
+			dst, written = r.appendEdit(dst, &r.edits[i]), append(written, i)
+		}
+		return true
+	})
 	for i := range r.edits {
 		if !slices.Contains(written, i) {
 			dst = r.appendEdit(dst, &r.edits[i])
 		}
 	}
-	return closeList(dst, '}')
+	return dst
 }
 
 func (r *Row) editOf(name string) int {

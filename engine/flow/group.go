@@ -42,6 +42,12 @@ func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
 // single field, or a JSON array of several. It returns what follows in key.
 func (g Group) Start(row *event.Row, at event.Time, key []byte) (rest []byte) {
 	row.Start(at)
+	if len(g.Fields) == 1 {
+		value, rest := event.ReadKey(key)
+		row.Set(g.Fields[0], value)
+		row.Key = value.Bytes()
+		return rest
+	}
 	values := make([]event.Value, 0, 4)
 	for _, field := range g.Fields {
 		var value event.Value
@@ -49,11 +55,7 @@ func (g Group) Start(row *event.Row, at event.Time, key []byte) (rest []byte) {
 		row.Set(field, value)
 		values = append(values, value)
 	}
-	switch len(values) {
-	case 0:
-	case 1:
-		row.Key = values[0].Bytes()
-	default:
+	if len(values) > 0 {
 		row.Key = event.Array(values...).Bytes()
 	}
 	return key

@@ -149,11 +149,15 @@ func (a *aggregator) complete(pane *tally, read reading) (err error) {
 			return fmt.Errorf("%s: %w", a.Calls[i].Text, err)
 		}
 	}
+	if !a.computes {
+		for i, field := range a.Fields {
+			a.out.Set(field, a.totals[a.bare[i]])
+		}
+		return nil
+	}
 	a.out.Vars = a.totals
 	for i, result := range a.Results {
-		if call := a.bare[i]; call >= 0 {
-			a.values[i] = a.totals[call]
-		} else if a.values[i], err = result.Eval(a.out); err != nil {
+		if a.values[i], err = result.Eval(a.out); err != nil {
 			return fmt.Errorf("%s: %w", a.Fields[i].Name(), err)
 		}
 	}
