@@ -61,11 +61,19 @@ func (s *stage) accept(row *event.Row, side bool) {
 }
 
 func (s *stage) process(row *event.Row, side bool) (err error) {
-	defer work.Catch(&err)
+	returned := false
+	defer func() {
+		if !returned { // recover is costly enough to matter here
+			err = work.Panicked(recover())
+		}
+	}()
 	if side {
-		return s.side.ProcessSide(row)
+		err = s.side.ProcessSide(row)
+	} else {
+		err = s.operator.Process(row)
 	}
-	return s.operator.Process(row)
+	returned = true
+	return err
 }
 
 func (s *stage) setAside(row *event.Row, side bool, cause error) {

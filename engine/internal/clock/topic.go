@@ -89,6 +89,9 @@ func (t *Topic) Low() event.Time {
 	return max(t.Floor, min(t.earliest[1], t.Top))
 }
 
+// MayMove is a quick test that rules out most of the events that would move no clock.
+func (t *Topic) MayMove(p int32, at event.Time) bool { return at.Add(-t.rules.Lateness) > t.Own[p] }
+
 // observe reports whether the event moved its partition's clock.
 func (t *Topic) observe(e *event.Event, at event.Time) bool {
 	moved := at.Add(-t.rules.Lateness)

@@ -137,7 +137,7 @@ func (t *task) consume(b *batch, i int) error {
 			slots = b.Prepared.slots[i*width:][:width:width]
 		}
 		t.deliver(in, e, p, slots)
-		if in.clock != nil && p.timed {
+		if in.clock != nil && p.timed && in.clock.MayMove(e.Partition, p.time) {
 			t.clocks.Observe(in.clock, e, p.time)
 		}
 	}

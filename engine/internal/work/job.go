@@ -157,6 +157,9 @@ func (j *Job) Stop() error {
 // Catch, when deferred, turns a panic in a user's part into an error.
 func Catch(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v", cause)
+		*err = Panicked(cause)
 	}
 }
+
+// Panicked is the error for what recover gave.
+func Panicked(cause any) error { return fmt.Errorf("panic: %v", cause) }

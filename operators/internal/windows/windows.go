@@ -91,9 +91,14 @@ func newRunner(env flow.Env, job Job) runner {
 }
 
 // read evaluates all that is needed of row, before any state is touched.
-func (r *runner) read(row *event.Row) (err error) {
-	if r.group, err = r.groupBy.AppendKey(r.group[:0], row); err != nil {
-		return err
+func (r *runner) read(row *event.Row) error {
+	r.group = r.group[:0]
+	for _, expr := range r.groupBy.Exprs { // Group.AppendKey, without the call and the copy of the Group
+		value, err := expr.Eval(row)
+		if err != nil {
+			return err
+		}
+		r.group = value.AppendKey(r.group)
 	}
 	return r.fold.Read(row)
 }
