@@ -155,3 +155,21 @@ func BenchmarkWriteRow(b *testing.B) {
 		write()
 	}
 }
+
+func TestRowWritesEachTimeWhateverItWroteBefore(t *testing.T) {
+	random, layout := rand.New(rand.NewPCG(7, 7)), NewLayout()
+	fields := []*Field{layout.Field("a"), layout.Field("b"), layout.Field("c")}
+	row := layout.NewRow()
+	for range 200 {
+		row.Start(0)
+		var want []Member
+		for _, f := range fields[:1+random.IntN(len(fields))] {
+			at := Instant(pick(random, []Time{0, 1, -1e9, 1e18}))
+			row.Set(f, at)
+			want = append(want, Member{f.Name(), at})
+		}
+		if got := string(row.Body()); got != Object(want...).String() {
+			t.Fatalf("got %s, want %s", got, Object(want...))
+		}
+	}
+}

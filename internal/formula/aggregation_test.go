@@ -54,3 +54,19 @@ func TestAggregateResultsReadTheirCallsByIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsShareAnArgumentUnlessItIsRandom(t *testing.T) {
+	for text, shared := range map[string]bool{
+		"sum(n * 2) + max(n*2)":         true,
+		"sum(n * 2) + max(n * 2.0)":     false,
+		"sum(random()) + max(random())": false,
+	} {
+		_, calls, errs := newTestCompiler().Aggregation([]string{text}, []string{""}, nil)
+		if errs[0] != nil {
+			t.Fatal(errs[0])
+		}
+		if got := calls[0].Args[0] == calls[1].Args[0]; got != shared {
+			t.Errorf("%s: shared is %v", text, got)
+		}
+	}
+}
