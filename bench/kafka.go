@@ -80,7 +80,7 @@ func (c contender) measure(broker *broker, topic string, l load, into *carried) 
 	}
 	peak := broker.watchMemory()
 	produced, produceErr := broker.tool("ProducerPerformance", topic, "--num-records", events, "--record-size", strconv.Itoa(l.bytes), "--throughput", "-1")
-	consumed, consumeErr := broker.tool("ConsumerPerformance", topic, "--num-records", events)
+	consumed, consumeErr := broker.tool("ConsumerPerformance", topic, "--num-records", events, "--timeout", "120000")
 	into.anonMB = append(into.anonMB, peak())
 	if err := errors.Join(produceErr, consumeErr); err != nil {
 		return err
