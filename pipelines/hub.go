@@ -110,7 +110,7 @@ func (l *loader) loadAdvertise(s *listenSettings) {
 	switch number, err := strconv.ParseUint(port, 10, 16); {
 	case s.Kafka.Node == nil:
 		l.report.Errorf(s.Advertise.Place, `"advertise" is for Kafka clients, and "listen" has no "kafka"`)
-	case err != nil || number == 0 || address.IsUnspecified() || notIP != nil && !nameCharacters.MatchString(host):
+	case err != nil || number == 0 || address.IsUnspecified() || notIP != nil && !plan.IsName(host):
 		l.report.Errorf(s.Advertise.Place, "%s is not an address that a client can connect to: write it like hub.example.com or hub.example.com:9092", s.Advertise.Quote())
 	}
 	l.plan.Listen.Advertise = s.Advertise.Text

@@ -5,31 +5,26 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/settings"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-const (
-	maxTopicName = 249 // as in Kafka
-	// maxPartName leaves room for the topics that are named after a part.
-	maxPartName = 200
-)
+// maxPartName leaves room for the topics that are named after a part.
+const maxPartName = 200
 
-var (
-	nameCharacters = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
-	namespaceName  = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
-)
+var namespaceName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 
-// checkName reports whether a name can stand in a URL, a Kafka request and a metric's label.
+// checkName reports whether a name is valid, and says why not.
 func (l *loader) checkName(role string, name *tree.Node, maxLength int) bool {
 	switch text := name.Text; {
 	case strings.Contains(text, ",") && role == "topic":
 		l.report.Errorf(name.Place, "%s is read as one topic: write a list as [a, b]", name.Quote())
-	case !nameCharacters.MatchString(text) || text == "." || text == "..":
+	case !plan.IsName(text):
 		l.report.Errorf(name.Place, `%s is not a valid %s name: use the letters a to z, digits, ".", "_" and "-"`, name.Quote(), role)
 	case len(text) > maxLength:
 		l.report.Errorf(name.Place, "the %s name %s is longer than %d characters", role, name.Quote(), maxLength)
-	case strings.HasPrefix(strings.ToLower(text)+".", log.InternalPrefix):
+	case plan.IsReserved(text):
 		l.report.Errorf(name.Place, "the %s name %s is reserved: names that start with %q are Weir's own", role, name.Quote(), log.InternalPrefix)
 	default:
 		return true

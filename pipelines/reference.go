@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/report"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
@@ -38,7 +39,7 @@ func (c *catalog) filePage() string {
 		shape, doc := c.file.Field(section)
 		fmt.Fprintf(&page, "## %s\n\n%s\n\n%s", section, doc, shape.Markdown())
 	}
-	fmt.Fprintf(&page, fileRules, maxTopicName, maxPartName, tree.MaxBytes>>20, tree.MaxExpanded>>20, tree.MaxDepth, tree.MaxKeys, tree.MaxEmpty, report.MaxNotes)
+	fmt.Fprintf(&page, fileRules, plan.MaxTopicName, maxPartName, tree.MaxBytes>>20, tree.MaxExpanded>>20, tree.MaxDepth, tree.MaxKeys, tree.MaxEmpty, report.MaxNotes)
 	return page.String()
 }
 

@@ -45,7 +45,7 @@ func (c *chain) split(entry *tree.Node) (steps []tree.Entry) {
 	l := c.scope.loader
 	switch {
 	case entry.Kind == tree.Broken:
-	case entry.Kind == tree.Scalar && !entry.FromEnvironment() && nameCharacters.MatchString(entry.Text):
+	case entry.Kind == tree.Scalar && !entry.FromEnvironment() && plan.IsName(entry.Text):
 		return []tree.Entry{{Key: entry, Value: &tree.Node{Place: entry.Place}}}
 	case len(entry.Entries) == 0:
 		l.report.Errorf(entry.Place, `a step is written "- name: settings", with a space after the colon`)

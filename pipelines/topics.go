@@ -91,7 +91,7 @@ func (l *loader) makeTopic(name *tree.Node) *topic {
 	folded := strings.ToLower(name.Text)
 	t, exists := l.topics[folded]
 	if !exists {
-		l.checkName("topic", name, maxTopicName)
+		l.checkName("topic", name, plan.MaxTopicName)
 		t = &topic{Topic: &plan.Topic{}, settings: l.defaults, line: name.Line}
 		t.Name, l.topics[folded], l.plan.Topics[name.Text] = name.Text, t, t.Topic
 	}
@@ -123,7 +123,7 @@ func (l *loader) readTopic(name *tree.Node) *topic {
 	if name == nil || l.report.Full() {
 		return l.topicNamed("")
 	}
-	if _, known := l.plan.Topics[name.Text]; known || !l.checkName("topic", name, maxTopicName) {
+	if _, known := l.plan.Topics[name.Text]; known || !l.checkName("topic", name, plan.MaxTopicName) {
 		return l.topicNamed(name.Text)
 	}
 	nearest, near := spelling.Nearest(name.Text, slices.Sorted(maps.Keys(l.plan.Topics)))

@@ -3,27 +3,20 @@ package node
 import (
 	"context"
 	"errors"
-	"regexp"
-	"strings"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
 )
 
 // defaultMaxSize limits the events of a topic that no file declares.
 const defaultMaxSize = 1 << 20
 
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-
-// checkTopicName holds a topic that no file declares to the rule for those that one does.
 func checkTopicName(name string) error {
-	switch {
-	case !topicName.MatchString(name) || name == "." || name == "..":
-		return admin.Errorf(admin.Invalid, `%q is not a valid topic name: use up to 249 of the letters a to z, digits, ".", "_" and "-"`, name)
-	case strings.HasPrefix(strings.ToLower(name)+".", log.InternalPrefix):
-		return admin.Errorf(admin.Invalid, "topic names that start with %q are Weir's own", log.InternalPrefix)
+	if err := plan.CheckTopicName(name); err != nil {
+		return admin.Errorf(admin.Invalid, "%v", err)
 	}
 	return nil
 }

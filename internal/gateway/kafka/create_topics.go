@@ -2,9 +2,7 @@ package kafka
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,18 +10,14 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
 )
 
 const defaultPartitions = 1
 
-var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
-
 func checkTopicName(name string) error {
-	switch {
-	case !topicName.MatchString(name) || name == "." || name == "..":
-		return refuse(kerr.InvalidTopicException, `a topic's name has 1 to 249 of the letters a to z, digits, ".", "_" and "-"`)
-	case strings.HasPrefix(strings.ToLower(name)+".", log.InternalPrefix):
-		return refuse(kerr.InvalidTopicException, "names that start with %q are Weir's own", log.InternalPrefix)
+	if err := plan.CheckTopicName(name); err != nil {
+		return refuse(kerr.InvalidTopicException, "%v", err)
 	}
 	return nil
 }
