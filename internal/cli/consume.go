@@ -1,15 +1,14 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
-	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/records"
 )
 
 func (a *app) consumeCommand() *cobra.Command {
@@ -82,12 +81,4 @@ func (a *app) printer(meta bool) func([]event.Event) error {
 }
 
 // appendLine keeps a body on one line in the way of the stdout sink, whose output a replay must repeat.
-func appendLine(dst, body []byte) []byte {
-	if bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 {
-		return append(append(dst, body...), '\n')
-	}
-	if compact := bytes.NewBuffer(dst); json.Compact(compact, body) == nil {
-		return append(compact.Bytes(), '\n')
-	}
-	return append(json.AppendEscape(dst, string(body), 0), '\n')
-}
+func appendLine(dst, body []byte) []byte { return records.AppendLine(dst, body) }
