@@ -37,6 +37,16 @@ type transaction struct {
 
 	partitions map[*partition]bool
 	offsets    map[pendingOffset]remarked
+
+	earlier map[*partition]bool // the partitions of the last transaction, once it has ended
+}
+
+// written gives the partitions of the open transaction, or else of the last.
+func (tx *transaction) written() map[*partition]bool {
+	if tx.phase == open {
+		return tx.partitions
+	}
+	return tx.earlier
 }
 
 type pendingOffset struct {
@@ -60,8 +70,8 @@ func (f *fields) partition(topics map[uint64]*topic) *partition {
 
 func (tx *transaction) marshal() key {
 	value := key(nil).producer(tx.producer).producer(tx.former).i64(int64(tx.timeout)).u16(int32(tx.phase)).i64(int64(tx.since))
-	value = value.u16(int32(len(tx.partitions)))
-	for p := range tx.partitions {
+	value = value.u16(int32(len(tx.written())))
+	for p := range tx.written() {
 		value = value.partition(p)
 	}
 	for at, o := range tx.offsets {
@@ -71,13 +81,13 @@ func (tx *transaction) marshal() key {
 }
 
 func parseTransaction(f fields, topics map[uint64]*topic) *transaction {
-	tx := &transaction{f.producer(), f.producer(), time.Duration(f.i64()), phase(f.u16()), event.Time(f.i64()), nil, nil}
+	tx := &transaction{f.producer(), f.producer(), time.Duration(f.i64()), phase(f.u16()), event.Time(f.i64()), nil, nil, map[*partition]bool{}}
 	if tx.phase == open {
 		tx = tx.opened()
 	}
 	for range f.u16() {
 		if p := f.partition(topics); p != nil {
-			tx.partitions[p] = true
+			tx.written()[p] = true
 		}
 	}
 	for len(f) > 0 {

@@ -20,6 +20,8 @@ var (
 	ErrNoTransactor = errors.New("the transactional id does not belong to this producer")
 	// ErrTransactionState means that the request needs a transaction that is not open.
 	ErrTransactionState = errors.New("no such transaction")
+	// ErrForeignTransactor means that the transactional id is in use on topics that are not the client's.
+	ErrForeignTransactor = errors.New("the transactional id is in use beyond the client's rights")
 	// ErrTimeout means that the timeout asked for is out of range.
 	ErrTimeout = errors.New("invalid timeout")
 )
@@ -51,6 +53,26 @@ type transactor struct {
 type Transactor struct {
 	Name string
 	log.Producer
+	// MaySend and MayRead are the client's rights on a partition.
+	MaySend, MayRead func(topic string, partition int32) bool
+}
+
+// mayTouch keeps a client from ending or fencing work that it could not have done itself.
+func (who Transactor) mayTouch(tx *transaction) error {
+	if tx == nil {
+		return nil
+	}
+	for p := range tx.written() {
+		if p.exists() && !who.MaySend(p.topic.name, p.number) {
+			return ErrForeignTransactor
+		}
+	}
+	for at := range tx.offsets {
+		if !who.MayRead(at.partition.topic.name, at.partition.number) {
+			return ErrForeignTransactor
+		}
+	}
+	return nil
 }
 
 func (n *Namespace) transactorKey(name string) key { return n.key(kindTransactor).text(name) }
@@ -98,6 +120,9 @@ func (n *Namespace) withTransactor(who Transactor, change func(*transactor) erro
 		return err
 	}
 	defer t.Unlock()
+	if err := who.mayTouch(t.now); err != nil {
+		return err
+	}
 	if err := n.abortIfLate(t); err != nil {
 		return err
 	}
@@ -125,6 +150,9 @@ func (n *Namespace) ClaimTransactor(was Transactor, timeout time.Duration) (log.
 		return log.Producer{}, err
 	}
 	defer t.Unlock()
+	if err := was.mayTouch(t.now); err != nil {
+		return log.Producer{}, err
+	}
 	if t.now != nil && was.ID != log.NoProducer {
 		if was.Producer == t.now.former {
 			return t.now.producer, nil
@@ -165,6 +193,9 @@ func (n *Namespace) abortIfLate(t *transactor) error {
 func (n *Namespace) advance(t *transactor, next *transaction, job store.Job) error {
 	if next.phase != open || t.now.phase != open {
 		next.since = event.TimeOf(n.hub.now())
+	}
+	if t.now != nil && next.phase != open {
+		next.earlier = t.now.written()
 	}
 	stage := job.Stage
 	job.Entries = append(job.Entries, store.Bulk(n.transactorKey(t.name), next.marshal()))

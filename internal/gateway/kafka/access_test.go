@@ -98,3 +98,29 @@ func TestClientsOverTheQuotaAreSlowedAndNotRefused(t *testing.T) {
 	r.access.Configure(r.rules)
 	r.equal(ask[*kmsg.FetchResponse](w, fetchRequest("a", 0, 0)).ThrottleMillis > 0, true)
 }
+
+func TestASenderCannotTouchATransactionBeyondItsTopics(t *testing.T) {
+	r := newRig(t, guarded)
+	theirs := r.begin("job", "first", as("ops", "ops-key"), kgo.DefaultProduceTopic("wide"))
+	id, epoch, err := theirs.ProducerID(r.ctx)
+	r.ok(err)
+	claim := func(name string) (wire, int16) {
+		w := r.dial()
+		ask[*kmsg.SASLHandshakeResponse](w, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"})
+		ask[*kmsg.SASLAuthenticateResponse](w, &kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00sender\x00sender-key")})
+		return w, ask[*kmsg.InitProducerIDResponse](w, &kmsg.InitProducerIDRequest{TransactionalID: &name, TransactionTimeoutMillis: 60_000}).ErrorCode
+	}
+	w, outcome := claim("job")
+	r.code(outcome, kerr.TransactionalIDAuthorizationFailed)
+	abort := &kmsg.EndTxnRequest{TransactionalID: "job", ProducerID: id, ProducerEpoch: epoch}
+	r.code(ask[*kmsg.EndTxnResponse](w, abort).ErrorCode, kerr.TransactionalIDAuthorizationFailed)
+	r.ok(theirs.EndTransaction(r.ctx, kgo.TryCommit))
+	r.yields(r.reader("wide"), "first")
+
+	r.restart()
+	_, outcome = claim("job")
+	r.code(outcome, kerr.TransactionalIDAuthorizationFailed)
+	r.begin("own", "open", as("sender", "sender-key"))
+	_, outcome = claim("own")
+	r.code(outcome, nil)
+}

@@ -7,7 +7,7 @@ import (
 func (c *conn) endTxn(r *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
 	err := c.allowTransactions()
 	if err == nil {
-		err = c.hub.EndTransaction(transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch), r.Commit)
+		err = c.hub.EndTransaction(c.transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch), r.Commit)
 	}
 	return &kmsg.EndTxnResponse{ErrorCode: transactionCode(err, r.Version >= 2)}
 }

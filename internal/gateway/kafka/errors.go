@@ -44,6 +44,7 @@ var meanings = []meaning{
 	{hub.ErrOutOfRange, kerr.OffsetOutOfRange},
 	{hub.ErrSequence, kerr.OutOfOrderSequenceNumber},
 	{hub.ErrNoTransactor, kerr.InvalidProducerIDMapping},
+	{hub.ErrForeignTransactor, kerr.TransactionalIDAuthorizationFailed},
 	{hub.ErrTransactionState, kerr.InvalidTxnState},
 	{hub.ErrNoGroup, kerr.GroupIDNotFound},
 	{hub.ErrNoMember, kerr.UnknownMemberID},

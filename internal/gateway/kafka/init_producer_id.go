@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 )
@@ -27,9 +28,14 @@ func (c *conn) newProducer(r *kmsg.InitProducerIDRequest) (none log.Producer, er
 	case r.TransactionalID == nil:
 		return c.hub.NewProducer()
 	}
-	return c.hub.ClaimTransactor(transactor(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
+	return c.hub.ClaimTransactor(c.transactor(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
 }
 
-func transactor(name string, id int64, epoch int16) hub.Transactor {
-	return hub.Transactor{Name: name, Producer: log.Producer{ID: id, Epoch: epoch}}
+func (c *conn) transactor(name string, id int64, epoch int16) hub.Transactor {
+	may := func(right access.Right) func(string, int32) bool {
+		return func(topic string, partition int32) bool {
+			return c.grant.AllowPartition(right, topic, partition) == nil
+		}
+	}
+	return hub.Transactor{Name: name, Producer: log.Producer{ID: id, Epoch: epoch}, MaySend: may(access.Send), MayRead: may(access.Listen)}
 }

@@ -21,7 +21,7 @@ func (c *conn) txnOffsetCommit(r *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCo
 		response.Topics = append(response.Topics, kmsg.TxnOffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
 	}
 	bundle.commit(func(offsets []hub.KafkaOffset) error {
-		who := transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch)
+		who := c.transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch)
 		return c.hub.CommitInTransaction(who, member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
 	})
 	return response
