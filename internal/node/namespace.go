@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -26,9 +27,10 @@ type namespace struct {
 
 	changing sync.Mutex // held while the engine takes another plan; comes before mu
 
-	mu     sync.Mutex
-	plan   *plan.Plan // nil until one is loaded or restored
-	loaded bool       // the engine has plan
+	mu      sync.Mutex
+	plan    *plan.Plan // nil until one is loaded or restored
+	loaded  bool       // the engine has plan
+	misfits []misfit   // but for these
 }
 
 func newNamespace(n *Node, name string, memory int64) (*namespace, error) {
@@ -64,7 +66,7 @@ func (ns *namespace) load(p *plan.Plan, reset []string) error {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	ns.setPlan(p)
-	ns.loaded = true
+	ns.loaded, ns.misfits = true, nil
 	ns.access.Configure(access.RulesOf(p))
 	if err := ns.log.SetQueues(queueConfigs(p)); err != nil {
 		return classify(err)
@@ -131,7 +133,8 @@ func (ns *namespace) ready() (*plan.Plan, error) {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	if !ns.loaded {
-		if err := ns.engine.Load(ns.plan, nil); err != nil {
+		var err error
+		if ns.misfits, err = loadFitting(ns.engine, ns.plan); err != nil {
 			return nil, classify(err)
 		}
 		if err := ns.log.SetQueues(queueConfigs(ns.plan)); err != nil {
@@ -175,12 +178,18 @@ func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
 	}
 	parts, err := ns.engine.Status()
 	s.Parts = append(s.Parts, parts...)
+	for _, m := range ns.currentMisfits() {
+		s.Parts = append(s.Parts, status.Part{Name: m.pipeline, Role: status.Pipeline, Trouble: m.cause.Error()})
+	}
 	return s, err
 }
 
 func (ns *namespace) Flush(ctx context.Context, names []string) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
 		if err := mustKnow("pipeline", pipelineNames(p), names...); err != nil {
+			return err
+		}
+		if err := ns.mustFit(""); err != nil { // a flush goes on downstream
 			return err
 		}
 		if !ns.running { // the engine starts and stops the pipelines just for this
@@ -193,7 +202,7 @@ func (ns *namespace) Flush(ctx context.Context, names []string) error {
 
 func (ns *namespace) State(ctx context.Context, pipeline string, key *string, yield func([]byte) error) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
-		if err := mustKnow("pipeline", pipelineNames(p), pipeline); err != nil {
+		if err := cmp.Or(mustKnow("pipeline", pipelineNames(p), pipeline), ns.mustFit(pipeline)); err != nil {
 			return err
 		}
 		return ns.engine.State(ctx, pipeline, key, yield)
@@ -210,6 +219,9 @@ func (ns *namespace) Redrive(ctx context.Context, part string) (count int64, err
 				count, err = q.Redrive()
 				return err
 			})
+		}
+		if err := ns.mustFit(part); err != nil {
+			return err
 		}
 		count, err = ns.engine.Redrive(ctx, part)
 		return err
