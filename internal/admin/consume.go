@@ -42,6 +42,8 @@ type Consumer struct {
 	// Events must not keep the slice.
 	Events func([]event.Event) error
 	Notice func(message string)
+	// Skipped may be nil. It is told when a partition's next offset has moved past expired events.
+	Skipped func(partition int32, next int64)
 }
 
 // Cursor maps partitions to the next offset to read in each.

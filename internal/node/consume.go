@@ -101,6 +101,10 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 func deliver(to admin.Consumer, expired []log.Expiry, events []event.Event) error {
 	for _, gap := range expired {
 		to.Notice(fmt.Sprintf("%d events of partition %d have expired; going on from offset %d", gap.Count, gap.Partition, gap.Offset))
+		before := func(e event.Event) bool { return e.Partition == gap.Partition && e.Offset < gap.Offset }
+		if to.Skipped != nil && !slices.ContainsFunc(events, before) {
+			to.Skipped(gap.Partition, gap.Offset)
+		}
 	}
 	if len(events) == 0 {
 		return nil

@@ -25,6 +25,7 @@ type hub struct {
 	*testing.T
 	run    *node.Run
 	url    string
+	kafka  string // its address, if the file has one
 	client *http.Client
 }
 
@@ -43,10 +44,13 @@ func load(t testing.TB, text string) *plan.Plan {
 	return p
 }
 
-func start(t testing.TB, files ...string) (run *node.Run, url string) {
-	noteURL := func(_ []string, attribute slog.Attr) slog.Attr {
+func start(t testing.TB, files ...string) (run *node.Run, url, kafka string) {
+	noteAddresses := func(_ []string, attribute slog.Attr) slog.Attr {
 		if attribute.Key == "url" && url == "" {
 			url = attribute.Value.String()
+		}
+		if attribute.Key == "address" && kafka == "" {
+			kafka = attribute.Value.String()
 		}
 		return attribute
 	}
@@ -54,7 +58,7 @@ func start(t testing.TB, files ...string) (run *node.Run, url string) {
 	for _, text := range files {
 		plans = append(plans, load(t, text))
 	}
-	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{ReplaceAttr: noteURL}))
+	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{ReplaceAttr: noteAddresses}))
 	o := node.Options{Dir: t.TempDir(), Parts: operators.All(), Memory: node.DefaultMemory, Logger: logger, Stdout: io.Discard}
 	run, err := node.Start(t.Context(), o, plans, node.Choices{})
 	must(t, err)
@@ -62,13 +66,13 @@ func start(t testing.TB, files ...string) (run *node.Run, url string) {
 		_, err := run.Close(context.Background())
 		must(t, err)
 	})
-	return run, url
+	return run, url, kafka
 }
 
 func serve(t *testing.T, files ...string) *hub {
 	t.Parallel()
 	h := &hub{T: t, client: &http.Client{Transport: &http.Transport{}}}
-	h.run, h.url = start(t, files...)
+	h.run, h.url, h.kafka = start(t, files...)
 	t.Cleanup(h.client.CloseIdleConnections)
 	return h
 }

@@ -34,6 +34,7 @@ func sendPage(c *call, request admin.Consume, notices bool) error {
 	var next admin.Cursor
 	consumer := admin.Consumer{
 		Started: func(from admin.Cursor, _ uint64) { next = from },
+		Skipped: func(partition int32, offset int64) { next[partition] = offset },
 		Notice: func(message string) {
 			if notices {
 				page, _ = appendRemark(page, admin.Remark{Notice: message})

@@ -59,7 +59,8 @@ func (c *call) store(events []event.Event, together bool) (receipt admin.Receipt
 	topic := c.PathValue("topic")
 	options := admin.PublishOptions{IdempotencyKey: c.Header.Get(admin.IdempotencyHeader), Together: together}
 	if publisher := c.grant.Publisher(); publisher != "" && options.IdempotencyKey != "" {
-		options.IdempotencyKey = publisher + "/" + options.IdempotencyKey // so that each may count from 1
+		// Each may count from 1. No header holds a line feed, so no other sender's key is the same.
+		options.IdempotencyKey = publisher + "\n" + options.IdempotencyKey
 	}
 	err = c.grant.Publish(topic, events, func() (stored bool, err error) {
 		receipt, err = c.admin.PublishWith(c.Context(), topic, events, options)

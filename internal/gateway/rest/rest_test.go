@@ -122,7 +122,7 @@ func TestEventHubsClientsCanSend(t *testing.T) {
 }
 
 func FuzzABatchIsStoredOrRefused(f *testing.F) {
-	_, url := start(f, file)
+	_, url, _ := start(f, file)
 	f.Add(`[{"Body":"a","UserProperties":{"b":[1]},"BrokerProperties":{"PartitionKey":1}}]`)
 	f.Add(`[1,{"Body":{},"IsBodyBase64":true}]`)
 	f.Fuzz(func(t *testing.T, body string) {
