@@ -105,11 +105,8 @@ func (tr *trial) step(i int, draining bool) {
 		if p, ok := tr.pop(queue, m); ok && op%10 == 0 {
 			tr.push(queue, m, pair{p.at, p.key, tr.value()})
 		}
-	case op < 999:
+	default:
 		tr.checkEach(table, m)
-	case tr.random.IntN(4) == 0:
-		tr.Remove(fmt.Sprint("step", i, "/"))
-		*m = model{cells: map[string]string{}}
 	}
 	tr.must(tr.Err())
 }

@@ -68,12 +68,6 @@ func (q *Queue) follow(r *run) error {
 	return err
 }
 
-func (q *Queue) clear() {
-	q.store.blobs.drop(q.runs...)
-	*q = *newQueue(q.store, runList{name: q.name})
-	q.opened = true
-}
-
 // Push adds a copy of the pair and its payload, unless the pair is in the queue.
 func (q *Queue) Push(at event.Time, key, payload []byte) {
 	size := timeSize + len(key) + len(payload)

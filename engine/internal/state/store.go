@@ -10,7 +10,6 @@ package state
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/log"
@@ -78,20 +77,6 @@ func (s *Store) Queue(name string) *Queue {
 	q := newQueue(s, runList{name: name})
 	s.queues = append(s.queues, q)
 	return q.open()
-}
-
-// Remove empties all tables and queues whose name has the prefix.
-func (s *Store) Remove(prefix string) {
-	for _, t := range s.tables {
-		if strings.HasPrefix(t.name, prefix) {
-			t.clear()
-		}
-	}
-	for _, q := range s.queues {
-		if strings.HasPrefix(q.name, prefix) {
-			q.clear()
-		}
-	}
 }
 
 // Full reports whether the store must be saved to stay within its budget. It

@@ -68,12 +68,6 @@ func (t *table) open(fresh func() flow.Cell) *table {
 	return t
 }
 
-func (t *table) clear() {
-	t.store.blobs.drop(t.runs...)
-	t.store.used -= t.held
-	*t = *newTable(t.store, runList{name: t.name}).open(t.fresh)
-}
-
 func (t *table) Get(key []byte) flow.Cell {
 	if s, _ := t.find(key); s != nil {
 		return s.cell

@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -91,7 +92,7 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 		case <-ctx.Done():
 			return a.settle()
 		case b := <-input.C:
-			if err = a.take(ctx, b); err == nil && ctx.Err() != nil {
+			if err = a.take(ctx, b); ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())) {
 				return a.settle() // the batch may be unfinished, so no other may follow
 			}
 			input.Recycle(b)
@@ -124,7 +125,7 @@ func (a *attempt) take(ctx context.Context, b *batch) error {
 	for i := range b.Events {
 		if i%stopCheckEvery == 0 && ctx.Err() != nil {
 			a.dirty = true
-			return nil
+			return ctx.Err()
 		}
 		if err := a.consume(b, i); err != nil {
 			return err

@@ -31,6 +31,7 @@ type Watcher struct {
 type Replay struct {
 	*task
 	watcher Watcher
+	typos   typos
 	journal *journal // nil if the pipeline has never run
 	rows    []event.Event
 	bytes   []byte // of rows
@@ -111,6 +112,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 				return err
 			}
 		}
+		r.typos.sample(b)
 		r.watcher.Progress(r.Counts.Read, total)
 		return nil
 	})
@@ -121,6 +123,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 		return err
 	}
 	r.missMoves(moves)
+	r.typos.report(r.pipeline, r.env.Logger)
 	return errors.Join(r.store.Err(), r.deliverRows())
 }
 
