@@ -35,14 +35,14 @@ type Consume struct {
 	Before uint64
 }
 
-// Consumer takes what a read gives. All fields must be set.
+// Consumer takes what a read gives. All fields but Skipped must be set.
 type Consumer struct {
 	// Started comes first, with the From and Before that the request came to.
 	Started func(from Cursor, before uint64)
 	// Events must not keep the slice.
 	Events func([]event.Event) error
 	Notice func(message string)
-	// Skipped may be nil. It is told when a partition's next offset has moved past expired events.
+	// Skipped is told, by the process that has the store, when a partition's next offset has moved past expired events.
 	Skipped func(partition int32, next int64)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/weir/weir/internal/log"
 )
@@ -94,6 +95,9 @@ func newGroup(name string) *group {
 func checkGroupName(name string) error {
 	if _, isPart := partRole(name); isPart {
 		return fmt.Errorf("%w: the group %q belongs to a part of the Weir file, and only that part can move it", ErrInvalid, name)
+	}
+	if !utf8.ValidString(name) { // listings and metrics could not tell two such apart
+		return fmt.Errorf("%w: the name of the group %.40q is not UTF-8", ErrInvalid, name)
 	}
 	return checkName("group", name)
 }

@@ -260,3 +260,11 @@ func TestAReplayReadsNoFilesAndNoEnvironment(t *testing.T) {
 	replay("here", "${PATH}").is(200, regexp.QuoteMeta(`"body":{"path":"${PATH}"}`))
 	replay(`"text":"topics"`, `"text":"sources"`).is(400, `may hold only`)
 }
+
+func TestAGroupsNameCannotSpoilTheMetrics(t *testing.T) {
+	h := serve(t, listening+"topics: {t: {}}")
+	for _, name := range []string{"%FE", "%FF"} {
+		h.ask("POST ~topics/t/groups/"+name+"/members", "").is(400, `not UTF-8`)
+	}
+	h.ask("GET /metrics", "").is(200, `weir_topic_events_total`)
+}
