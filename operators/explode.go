@@ -13,7 +13,8 @@ func explodeStep() flow.Part {
 		Doc: "Makes one event for each element of an array field.\n" +
 			"\n" +
 			"Each is a copy of the event in which the field holds that element. The field may be nested, as in\n" +
-			"`order.items`. Nil or an empty array gives no event, and any other value fails the event.",
+			"`order.items`. Nil or an empty array gives no event, and any other value fails the event.\n" +
+			"So does an array for whose elements the rest of the event would be copied to more than 128MB in all.",
 		Example: `- explode: items
 - map:
     order: id
@@ -38,6 +39,9 @@ func buildExplode(name flow.Formula, b flow.Builder) flow.Stage {
 			if value.Kind() != event.KindArray {
 				return fmt.Errorf("%q is %s, not an array", name.Text, value.Kind())
 			}
+			if err := checkCopies(value, len(row.Body())-value.Size()); err != nil {
+				return err
+			}
 			for element := range value.Elements() {
 				part.CopyFrom(row)
 				if err := path.replace(part, &element); err != nil {
@@ -48,4 +52,21 @@ func buildExplode(name flow.Formula, b flow.Builder) flow.Stage {
 			return nil
 		})
 	}}
+}
+
+// maxCopied bounds what one event can become, since all its rows go into one commit.
+const maxCopied = 128 << 20
+
+func checkCopies(array event.Value, rest int) error {
+	if mostElements := array.Size() / len("1,"); mostElements*rest <= maxCopied {
+		return nil
+	}
+	copies := 0
+	for range array.Elements() {
+		copies++
+	}
+	if copies*rest > maxCopied {
+		return fmt.Errorf("%d copies of the other fields' %d bytes are over %dMB: drop the large fields first", copies, rest, maxCopied>>20)
+	}
+	return nil
 }

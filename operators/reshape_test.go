@@ -39,3 +39,11 @@ func TestStepsThatHoldNoState(t *testing.T) {
 		})
 	}
 }
+
+func TestExplodeRefusesAnEventThatWouldBecomeHuge(t *testing.T) {
+	wide := `{"t":1,"rest":"` + strings.Repeat("x", 100_000) + `","items":[` + strings.Repeat("1,", 2000) + `1]}`
+	r := trial{steps: "explode: items\nmap: items"}.run(t, 0, toIn(wide, `{"t":2,"items":[7]}`))
+	if rows, failed := r.Rows("out"), r.Rows("job.failed"); len(rows) != 1 || len(failed) != 1 || failed[0] != wide {
+		t.Fatalf("got %d rows and %d failed", len(rows), len(failed))
+	}
+}
