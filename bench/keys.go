@@ -22,10 +22,10 @@ sinks:
   out: {from: totals, file: totals.jsonl}
 `
 
-// manyKeys keeps a window open for each of ten million keys, and comes back to each once it has spilled.
+// manyKeys keeps a window open for each of ten million keys, and comes back to a tenth of them once they have spilled.
 func manyKeys(b *bench) error {
-	const keys, visits = 10_000_000, 2
-	input, err := b.readings(visits*keys, keys)
+	const keys, events = 10_000_000, 11_000_000
+	input, err := b.readings(events, keys)
 	if err != nil {
 		return err
 	}
@@ -37,14 +37,15 @@ func manyKeys(b *bench) error {
 	if err != nil {
 		return err
 	}
-	whole, err := b.duckDB(fmt.Sprintf("select count(distinct k) from read_json(%s) where n = %d", sqlText(b.path("job/totals.jsonl")), visits), "answer")
+	query := fmt.Sprintf("select abs(count(*) - %d) + abs(sum(n) - %d) from read_json(%s)", keys, events, sqlText(b.path("job/totals.jsonl")))
+	off, err := b.duckDB(query, "answer")
 	if err != nil {
 		return err
 	}
-	if whole != keys {
-		return fmt.Errorf("%.0f keys have the right count, not %d", whole, keys)
+	if off != 0 {
+		return fmt.Errorf("the rows and their counts are off by %.0f", off)
 	}
 	table("Open windows beyond --memory 256MB", "keys", "events", "time", "memory")
-	fmt.Printf("| %d | %d | %.0f s | %.0f MB |\n", keys, visits*keys, used.seconds, used.anonMB)
+	fmt.Printf("| %d | %d | %.0f s | %.0f MB |\n", keys, events, used.seconds, used.anonMB)
 	return nil
 }

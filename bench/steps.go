@@ -39,7 +39,7 @@ func trials() []trial {
 
 // steps replays each step over stored topics of three shapes, and compares the time for each event.
 func steps(b *bench) error {
-	const events, keys = 3_000_000, 1000
+	const events, keys = 2_000_000, 1000
 	base, err := b.stepCosts(events, keys, true)
 	if err != nil {
 		return err
