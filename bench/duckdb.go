@@ -12,6 +12,7 @@ const duckDBPackage = "duckdb==2.0.1"
 const duckScript = `
 import duckdb, sys, time
 db: duckdb.DuckDBPyConnection = duckdb.connect(config={"autoinstall_known_extensions": False})
+db.execute("set enable_progress_bar = false")
 start: float = time.perf_counter()
 rows: list[tuple[object, ...]] = db.execute(sys.argv[1]).fetchall()
 print(time.perf_counter() - start if sys.argv[2] == "seconds" else rows[0][0])
