@@ -11,7 +11,7 @@ import (
 // BenchmarkSendOneEvent is for profiling the whole way from the socket to the disk.
 func BenchmarkSendOneEvent(b *testing.B) {
 	_, url, _ := start(b, guarded)
-	request := []byte("POST /wide/messages HTTP/1.1\r\nHost: hub\r\n" + signed("sender", "") + "\r\nContent-Length: 7\r\n\r\n{\"n\":1}")
+	request := []byte("POST /wide/messages HTTP/1.1\r\nHost: hub\r\n" + signed("sender", "") + "\r\nContent-Length: 93\r\n\r\n" + strings.Repeat("x", 93))
 	b.SetParallelism(32)
 	b.ReportAllocs()
 	b.ResetTimer()
