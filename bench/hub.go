@@ -33,7 +33,7 @@ pipelines:
 
 // hub measures the HTTP door. The load comes from this process, on the same cores.
 func hub(b *bench) error {
-	for _, part := range []func(*bench, *server) error{idleMemory, postRate, latency, diskLevel} {
+	for _, part := range []func(*bench, *server) error{idleMemory, postRate, latencyInTens, latencySingly, diskLevel} {
 		s, err := b.startHub()
 		if err != nil {
 			return err
@@ -145,7 +145,8 @@ func (p *poster) post(body []byte) error {
 		text, _ := io.ReadAll(response.Body)
 		return fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(text)))
 	}
-	return nil
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
 }
 
 // posting runs use on each of so many connections at once.

@@ -56,9 +56,12 @@ func postRate(b *bench, s *server) error {
 	return nil
 }
 
-// latency sends one event a POST on a fixed schedule. Each is timed from when it
-// was due, so a stall counts against all the events that it holds up.
-func latency(_ *bench, s *server) error {
+func latencyInTens(_ *bench, s *server) error { return latency(s, 10) }
+func latencySingly(_ *bench, s *server) error { return latency(s, 1) }
+
+// latency sends POSTs on a fixed schedule. Each event is timed from when its
+// POST was due, so a stall counts against all the events that it holds up.
+func latency(s *server, perPost int) error {
 	const rate, seconds, passing = 10_000, 10, 10 // one event in ten passes the filter
 	output, err := s.get("/api/v1/topics/hot/events?follow")
 	if err != nil {
@@ -66,19 +69,23 @@ func latency(_ *bench, s *server) error {
 	}
 	defer output.Close()
 	began, due := time.Now(), make(chan int, rate*seconds)
-	dueAt := func(n int) time.Duration { return time.Duration(n) * time.Second / rate }
+	dueAt := func(n int) time.Duration { return time.Duration(n-n%perPost) * time.Second / rate }
 	go func() {
 		defer close(due)
-		for n := range rate * seconds {
+		for n := 0; n < rate*seconds; n += perPost {
 			time.Sleep(dueAt(n) - time.Since(began))
 			due <- n
 		}
 	}()
 	sent := make(chan error, 1)
 	go func() {
-		sent <- s.posting("/readings/messages", hubConnections, func(p *poster) error {
-			for n := range due {
-				if err := p.post(fmt.Appendf(nil, `{"n":%d,"value":%d}`, n, n%passing*10)); err != nil {
+		sent <- s.posting("/api/v1/topics/readings/events", hubConnections, func(p *poster) error {
+			for first := range due {
+				var body []byte
+				for n := first; n < first+perPost; n++ {
+					body = fmt.Appendf(body, `{"n":%d,"value":%d}`+"\n", n, n%passing*10)
+				}
+				if err := p.post(body); err != nil {
 					return err
 				}
 			}
@@ -100,7 +107,7 @@ func latency(_ *bench, s *server) error {
 	}
 	slices.Sort(delays)
 	at := func(share float64) float64 { return delays[int(share*float64(len(delays)-1))].Seconds() * 1000 }
-	table(fmt.Sprintf("From publish to filtered output, at %d single-event POSTs a second", rate), "median", "p99", "slowest")
+	table(fmt.Sprintf("From publish to filtered output, at %d events a second, %d a POST", rate, perPost), "median", "p99", "slowest")
 	fmt.Printf("| %.1f ms | %.1f ms | %.1f ms |\n", at(0.5), at(0.99), at(1))
 	return nil
 }
