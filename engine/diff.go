@@ -45,7 +45,7 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, r Replay, yield func(Di
 	}
 	watcher.Wants = func(at event.Time, _ bool) bool { return r.picks(at) }
 	watcher.Rows = func(rows []event.Event) error { return pairs.Add(rows, true) }
-	r.UpToLive = true
+	r.upToLive = true
 	if counts, err = e.rerun(ctx, pipeline, live, r, watcher); err != nil {
 		return counts, err
 	}

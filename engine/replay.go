@@ -26,8 +26,8 @@ type Replay struct {
 	Apply, Force bool
 	// Flush also emits what is open at the end, as is always done for a pipeline that has never run.
 	Flush bool
-	// UpToLive stops where the live pipeline stands, and not at the end of its inputs.
-	UpToLive bool
+	// upToLive stops where the live pipeline stands, and not at the end of its inputs.
+	upToLive bool
 
 	Rows     func([]event.Event) error
 	Progress func(done, total int64)
@@ -84,7 +84,7 @@ func (e *Engine) rerun(ctx context.Context, p *plan.Pipeline, live task.Cut, r R
 	if err != nil {
 		return counts, err
 	}
-	if r.UpToLive && live.Ran() {
+	if r.upToLive && live.Ran() {
 		err = replay.ToLive(ctx, live)
 	} else {
 		err = replay.ToEnd(ctx, live)
