@@ -72,13 +72,10 @@ func (a *app) printer(meta bool) func([]event.Event) error {
 			if meta {
 				lines = admin.AppendRecord(lines, &events[i])
 			} else {
-				lines = appendLine(lines, events[i].Body)
+				lines = records.AppendLine(lines, events[i].Body)
 			}
 		}
 		_, err := a.stdout.Write(lines)
 		return err
 	}
 }
-
-// appendLine keeps a body on one line in the way of the stdout sink, whose output a replay must repeat.
-func appendLine(dst, body []byte) []byte { return records.AppendLine(dst, body) }
