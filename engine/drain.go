@@ -39,7 +39,7 @@ func (e *Engine) Flush(ctx context.Context, pipelines []string) error {
 		return err
 	}
 	if running == nil {
-		if err := e.Start(pipelineNames(&plan.Plan{Pipelines: chosen})); err != nil {
+		if err := e.Start((&plan.Plan{Pipelines: chosen}).PipelineNames()); err != nil {
 			return errors.Join(err, e.Stop())
 		}
 	}

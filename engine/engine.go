@@ -79,7 +79,7 @@ func (e *Engine) Start(only []string) error {
 		return errors.New("the engine is running already")
 	}
 	for _, name := range only {
-		if err := mustHave(partNames(e.plan), "source, pipeline or sink", name); err != nil {
+		if err := mustHave(e.plan.PartNames(), "source, pipeline or sink", name); err != nil {
 			return err
 		}
 	}

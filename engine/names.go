@@ -8,24 +8,6 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-func pipelineNames(p *plan.Plan) (names []string) {
-	for _, pipeline := range p.Pipelines {
-		names = append(names, pipeline.Name)
-	}
-	return names
-}
-
-func partNames(p *plan.Plan) []string {
-	names := pipelineNames(p)
-	for _, source := range p.Sources {
-		names = append(names, source.Name)
-	}
-	for _, sink := range p.Sinks {
-		names = append(names, sink.Name)
-	}
-	return names
-}
-
 func mustHave(names []string, role, name string) error {
 	switch {
 	case slices.Contains(names, name):
@@ -40,7 +22,7 @@ func findPipeline(p *plan.Plan, name string) (*plan.Pipeline, error) {
 	if p == nil {
 		return nil, errNoPlan
 	}
-	names := pipelineNames(p)
+	names := p.PipelineNames()
 	if err := mustHave(names, "pipeline", name); err != nil {
 		return nil, err
 	}

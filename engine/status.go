@@ -105,13 +105,9 @@ func (e *Engine) Redrive(ctx context.Context, part string) (int64, error) {
 	if p == nil {
 		return 0, errNoPlan
 	}
-	names := pipelineNames(p)
-	for _, sink := range p.Sinks {
-		names = append(names, sink.Name)
-	}
 	// A plan restored from the store has no sinks, but their topics are there.
 	if _, err := e.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
-		return 0, cmp.Or(mustHave(names, "pipeline or sink", part), err)
+		return 0, cmp.Or(mustHave(p.ReaderNames(), "pipeline or sink", part), err)
 	}
 	return aside.Redrive(ctx, e.env.Log, part, part+".failed")
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
-	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/spelling"
 )
 
@@ -38,27 +37,4 @@ func suggest(name string, known []string) string {
 
 func among(names, known []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(known, name) })
-}
-
-func pipelineNames(p *plan.Plan) (names []string) {
-	for _, pipeline := range p.Pipelines {
-		names = append(names, pipeline.Name)
-	}
-	return names
-}
-
-func readerNames(p *plan.Plan) []string {
-	names := pipelineNames(p)
-	for _, sink := range p.Sinks {
-		names = append(names, sink.Name)
-	}
-	return names
-}
-
-func partNames(p *plan.Plan) []string {
-	names := readerNames(p)
-	for _, source := range p.Sources {
-		names = append(names, source.Name)
-	}
-	return names
 }

@@ -186,7 +186,7 @@ func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
 
 func (ns *namespace) Flush(ctx context.Context, names []string) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
-		if err := mustKnow("pipeline", pipelineNames(p), names...); err != nil {
+		if err := mustKnow("pipeline", p.PipelineNames(), names...); err != nil {
 			return err
 		}
 		if err := ns.mustFit(""); err != nil { // a flush goes on downstream
@@ -202,7 +202,7 @@ func (ns *namespace) Flush(ctx context.Context, names []string) error {
 
 func (ns *namespace) State(ctx context.Context, pipeline string, key *string, yield func([]byte) error) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
-		if err := cmp.Or(mustKnow("pipeline", pipelineNames(p), pipeline), ns.mustFit(pipeline)); err != nil {
+		if err := cmp.Or(mustKnow("pipeline", p.PipelineNames(), pipeline), ns.mustFit(pipeline)); err != nil {
 			return err
 		}
 		return ns.engine.State(ctx, pipeline, key, yield)
@@ -211,7 +211,7 @@ func (ns *namespace) State(ctx context.Context, pipeline string, key *string, yi
 
 func (ns *namespace) Redrive(ctx context.Context, part string) (count int64, err error) {
 	err = ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
-		if err := mustKnow("pipeline, sink or queue", append(readerNames(p), queueNames(p)...), part); err != nil {
+		if err := mustKnow("pipeline, sink or queue", append(p.ReaderNames(), queueNames(p)...), part); err != nil {
 			return err
 		}
 		if slices.Contains(queueNames(p), part) {

@@ -60,7 +60,7 @@ func (ns *namespace) replayPlan(request admin.Replay) (p *plan.Plan, err error) 
 	if p == nil {
 		return nil, mustKnow("pipeline", nil, request.Pipeline)
 	}
-	return p, mustKnow("pipeline", pipelineNames(p), request.Pipeline)
+	return p, mustKnow("pipeline", p.PipelineNames(), request.Pipeline)
 }
 
 func parseReplay(request admin.Replay) (r engine.Replay, err error) {

@@ -65,8 +65,8 @@ func (c Choices) check(plans []*plan.Plan) error {
 			return admin.Errorf(admin.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
 		}
 		namespaces = append(namespaces, p.Namespace)
-		parts = append(parts, partNames(p)...)
-		pipelines = append(pipelines, pipelineNames(p)...)
+		parts = append(parts, p.PartNames()...)
+		pipelines = append(pipelines, p.PipelineNames()...)
 	}
 	return errors.Join(mustKnow("part", parts, c.Only...), mustKnow("pipeline", pipelines, c.Reset...))
 }
@@ -96,13 +96,13 @@ func (n *Node) host(plans []*plan.Plan, choices Choices) error {
 		if err != nil {
 			return err
 		}
-		if err := ns.load(p, among(choices.Reset, pipelineNames(p))); err != nil {
+		if err := ns.load(p, among(choices.Reset, p.PipelineNames())); err != nil {
 			return err
 		}
 		n.hosted = append(n.hosted, ns)
 	}
 	for i, ns := range n.hosted {
-		only := among(choices.Only, partNames(plans[i]))
+		only := among(choices.Only, plans[i].PartNames())
 		if len(choices.Only) > 0 && len(only) == 0 {
 			continue
 		}

@@ -1,0 +1,27 @@
+package plan
+
+// PipelineNames lists the pipelines, in their order.
+func (p *Plan) PipelineNames() (names []string) {
+	for _, pipeline := range p.Pipelines {
+		names = append(names, pipeline.Name)
+	}
+	return names
+}
+
+// ReaderNames lists the pipelines and the sinks.
+func (p *Plan) ReaderNames() []string {
+	names := p.PipelineNames()
+	for _, sink := range p.Sinks {
+		names = append(names, sink.Name)
+	}
+	return names
+}
+
+// PartNames lists the pipelines, the sinks and the sources.
+func (p *Plan) PartNames() []string {
+	names := p.ReaderNames()
+	for _, source := range p.Sources {
+		names = append(names, source.Name)
+	}
+	return names
+}
