@@ -1,10 +1,12 @@
-package interop
+package kafka
 
 import (
 	"io"
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 func allCodecs() []string { return []string{"gzip", "snappy", "lz4", "zstd"} }
@@ -16,13 +18,13 @@ func programs(codecs []string, producer func(addr, codec string) *exec.Cmd, cons
 		produce: func(t *testing.T, b *broker, codec string, events []string) {
 			cmd := producer(b.addr, codec)
 			cmd.Stdin = strings.NewReader(strings.Join(events, "\n") + "\n")
-			run(t, cmd)
+			harness.Run(t, cmd)
 		},
 		join: func(t *testing.T, b *broker, out io.Writer) func() {
 			cmd := consumer(b.addr)
 			cmd.Stdout = out
-			p := launch(t, cmd)
-			return func() { p.stop(t) }
+			p := harness.Launch(t, cmd)
+			return func() { p.Stop(t) }
 		},
 	}
 }
@@ -36,7 +38,7 @@ func ownProgram(codecs []string, command func(args ...string) *exec.Cmd) client 
 }
 
 func kcat(t *testing.T) client {
-	path := need(t, "kcat")
+	path := harness.Need(t, "kcat")
 	return programs(allCodecs(),
 		func(addr, codec string) *exec.Cmd {
 			return exec.Command(path, "-b", addr, "-P", "-t", topic, "-K", ":", "-z", codec)
@@ -48,7 +50,7 @@ func kcat(t *testing.T) client {
 }
 
 func consoleTools(t *testing.T) client {
-	installed(t, "jars")
+	harness.Installed(t, "kafka", "jars")
 	return programs(allCodecs(),
 		func(addr, codec string) *exec.Cmd {
 			return kafkaTool(t, addr, "ConsoleProducer", "--topic", topic, "--compression-codec", codec,
@@ -62,25 +64,25 @@ func consoleTools(t *testing.T) client {
 }
 
 func kafkaTool(t *testing.T, addr, class string, args ...string) *exec.Cmd {
-	return jvm(t, "java", append([]string{"org.apache.kafka.tools." + class, "--bootstrap-server", addr}, args...)...)
+	return harness.JVM(t, "java", append([]string{"org.apache.kafka.tools." + class, "--bootstrap-server", addr}, args...)...)
 }
 
 func javaClient(t *testing.T) client {
-	installed(t, "jars")
+	harness.Installed(t, "kafka", "jars")
 	return ownProgram(allCodecs(), func(args ...string) *exec.Cmd {
-		return jvm(t, "java", append([]string{"testdata/Client.java"}, args...)...)
+		return harness.JVM(t, "java", append([]string{"testdata/Client.java"}, args...)...)
 	})
 }
 
 func confluentKafka(t *testing.T) client {
-	python := installed(t, "python/bin/python")
+	python := harness.Installed(t, "kafka", "python/bin/python")
 	return ownProgram(allCodecs(), func(args ...string) *exec.Cmd {
 		return exec.Command(python, append([]string{"testdata/client.py"}, args...)...)
 	})
 }
 
 func kafkaJS(t *testing.T) client {
-	node, modules := need(t, "node"), installed(t, "node_modules")
+	node, modules := harness.Need(t, "node"), harness.Installed(t, "kafka", "node_modules")
 	return ownProgram([]string{"None", "GZIP"}, func(args ...string) *exec.Cmd {
 		cmd := exec.Command(node, append([]string{"testdata/client.cjs"}, args...)...)
 		cmd.Env = append(cmd.Environ(), "NODE_PATH="+modules)

@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"encoding/base64"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 // connection sends requests as they are, with no client's logic in between.
@@ -26,16 +28,16 @@ type connection struct {
 
 func dial(t *testing.T, addr string) connection {
 	conn, err := net.Dial("tcp", addr)
-	must(t, err)
+	harness.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return connection{t, conn}
 }
 
 // send gives the function that waits for the response.
 func (c connection) send(request kmsg.Request) func() kmsg.Response {
-	must(c.t, c.conn.SetDeadline(time.Now().Add(patience)))
+	harness.Must(c.t, c.conn.SetDeadline(time.Now().Add(harness.Patience)))
 	_, err := c.conn.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("script")).AppendRequest(nil, request, 1))
-	must(c.t, err)
+	harness.Must(c.t, err)
 	return func() kmsg.Response {
 		var size uint32
 		if err := binary.Read(c.conn, binary.BigEndian, &size); err != nil {
@@ -43,12 +45,12 @@ func (c connection) send(request kmsg.Request) func() kmsg.Response {
 		}
 		frame := make([]byte, size)
 		_, err := io.ReadFull(c.conn, frame)
-		must(c.t, err)
+		harness.Must(c.t, err)
 		body, response := kbin.Reader{Src: frame[4:]}, request.ResponseKind()
 		if response.IsFlexible() {
 			kmsg.SkipTags(&body)
 		}
-		must(c.t, response.ReadFrom(body.Src))
+		harness.Must(c.t, response.ReadFrom(body.Src))
 		return response
 	}
 }
@@ -57,9 +59,9 @@ func (c connection) send(request kmsg.Request) func() kmsg.Response {
 // broker or a producer, or that Kafka leaves to each broker's choice.
 func describe(t *testing.T, response kmsg.Response) string {
 	text, err := json.Marshal(response)
-	must(t, err)
+	harness.Must(t, err)
 	var tree any
-	must(t, json.Unmarshal(text, &tree))
+	harness.Must(t, json.Unmarshal(text, &tree))
 	return describeValue(t, tree)
 }
 
@@ -139,7 +141,7 @@ func (w writer) batch(sequence int32, at int64, values ...string) []byte {
 func describeBatches(t *testing.T, encoded any) string {
 	text, _ := encoded.(string)
 	raw, err := base64.StdEncoding.DecodeString(text)
-	must(t, err)
+	harness.Must(t, err)
 	var out strings.Builder
 	for len(raw) > 0 {
 		var b kmsg.RecordBatch
@@ -150,7 +152,7 @@ func describeBatches(t *testing.T, encoded any) string {
 		fmt.Fprintf(&out, "batch(offset=%d attributes=%d epoch=%d sequence=%d", b.FirstOffset, b.Attributes, b.ProducerEpoch, b.FirstSequence)
 		if b.Attributes&controlBatch != 0 {
 			var marker kmsg.Record
-			must(t, marker.ReadFrom(b.Records))
+			harness.Must(t, marker.ReadFrom(b.Records))
 			fmt.Fprintf(&out, " marker=%x)", marker.Key)
 		} else {
 			fmt.Fprintf(&out, " time=%d crc-of-records=%x)", b.FirstTimestamp-scriptTime, crc32.ChecksumIEEE(b.Records))

@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 // repeat calls step until the function that it returns is called, or the test ends.
@@ -52,8 +54,8 @@ func franzGo(*testing.T) client {
 				key, value, _ := strings.Cut(event, ":")
 				records = append(records, kgo.KeyStringRecord(key, value))
 			}
-			producer := b.franz(t, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[codec]), kgo.RecordDeliveryTimeout(patience))
-			must(t, producer.ProduceSync(t.Context(), records...).FirstErr())
+			producer := b.franz(t, kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[codec]), kgo.RecordDeliveryTimeout(harness.Patience))
+			harness.Must(t, producer.ProduceSync(t.Context(), records...).FirstErr())
 		},
 		join: func(t *testing.T, b *broker, out io.Writer) func() {
 			consumer := b.franz(t, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(200*time.Millisecond),
@@ -71,16 +73,16 @@ func saramaClient(*testing.T) client {
 			config := sarama.NewConfig()
 			config.Producer.Return.Successes = true
 			config.Net.MaxOpenRequests = 1 // else a retry may reorder
-			must(t, config.Producer.Compression.UnmarshalText([]byte(codec)))
+			harness.Must(t, config.Producer.Compression.UnmarshalText([]byte(codec)))
 			producer, err := sarama.NewSyncProducer([]string{b.addr}, config)
-			must(t, err)
+			harness.Must(t, err)
 			defer producer.Close()
 			var messages []*sarama.ProducerMessage
 			for _, event := range events {
 				key, value, _ := strings.Cut(event, ":")
 				messages = append(messages, &sarama.ProducerMessage{Topic: topic, Key: sarama.StringEncoder(key), Value: sarama.StringEncoder(value)})
 			}
-			must(t, producer.SendMessages(messages))
+			harness.Must(t, producer.SendMessages(messages))
 		},
 		join: func(t *testing.T, b *broker, out io.Writer) func() {
 			config := sarama.NewConfig()
@@ -88,10 +90,10 @@ func saramaClient(*testing.T) client {
 			config.Consumer.Offsets.AutoCommit.Interval = 100 * time.Millisecond
 			config.Consumer.Group.Heartbeat.Interval = 200 * time.Millisecond
 			consumer, err := sarama.NewConsumerGroup([]string{b.addr}, group, config)
-			must(t, err)
+			harness.Must(t, err)
 			t.Cleanup(func() { consumer.Close() })
 			stop := repeat(t, func(ctx context.Context) error { return consumer.Consume(ctx, []string{topic}, saramaPrinter{out}) })
-			return func() { stop(); must(t, consumer.Close()) }
+			return func() { stop(); harness.Must(t, consumer.Close()) }
 		},
 	}
 }

@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 // script sends requests to one broker, and writes down its answers.
@@ -24,7 +26,7 @@ var notYet = regexp.MustCompile(`ErrorCode=(5|6|14|15|16|51)\b`)
 
 // until repeats a request until the answer has that text.
 func (s *script) until(text string, request kmsg.Request) (response kmsg.Response) {
-	eventually(s.t, func() error {
+	harness.Eventually(s.t, func() error {
 		response = s.send(request)()
 		if answer := describe(s.t, response); notYet.MatchString(answer) || !strings.Contains(answer, text) {
 			return errors.New(answer)

@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"context"
@@ -9,23 +9,25 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 func TestStreamsCountsExactlyOnceThroughCrashes(t *testing.T) {
 	t.Parallel()
-	installed(t, "jars")
+	harness.Installed(t, "kafka", "jars")
 	b := startBroker(t)
 	b.createTopic(t, "visits", 2)
 	b.createTopic(t, "counts", 2)
-	app := launch(t, jvm(t, "java", "testdata/WindowedCount.java", b.addr, "visits", "counts", t.TempDir()))
+	app := harness.Launch(t, harness.JVM(t, "java", "testdata/WindowedCount.java", b.addr, "visits", "counts", t.TempDir()))
 
-	var updates lines
+	var updates harness.Lines
 	printAll(t, b.franz(t, kgo.ConsumeTopics("counts"), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.AlwaysRetryEOF()), &updates)
 	awaitUpdates := func(n int) {
 		t.Helper()
-		eventually(t, func() error {
-			app.mustBeRunning(t)
-			if got := len(updates.whole()); got < n {
+		harness.Eventually(t, func() error {
+			app.MustBeRunning(t)
+			if got := len(updates.Whole()); got < n {
 				return fmt.Errorf("%d of %d updates are committed", got, n)
 			}
 			return nil
@@ -45,16 +47,16 @@ func TestStreamsCountsExactlyOnceThroughCrashes(t *testing.T) {
 		return nil
 	})
 	for range 3 {
-		awaitUpdates(len(updates.whole()) + 500)
+		awaitUpdates(len(updates.Whole()) + 500)
 		b.crash(t)
 	}
 	stopVisits()
 	awaitUpdates(sent)
-	app.stop(t)
+	app.Stop(t)
 
 	// Every visit gives one update, so a window's count goes up by one each time.
 	got := map[string]int{}
-	for _, update := range updates.whole() {
+	for _, update := range updates.Whole() {
 		window, count, _ := strings.Cut(update, ":")
 		if got[window]++; count != fmt.Sprint(got[window]) {
 			t.Fatalf("update %d of %s has the count %s", got[window], window, count)

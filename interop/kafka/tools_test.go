@@ -1,21 +1,23 @@
-package interop
+package kafka
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 func TestKafkasToolsAdministerTopicsAndGroups(t *testing.T) {
 	t.Parallel()
-	installed(t, "jars")
+	harness.Installed(t, "kafka", "jars")
 	b := startBroker(t)
 	// tool looks for each of wants in what is printed, however that is spaced.
 	tool := func(command string, wants ...string) {
 		t.Helper()
 		args := strings.Fields(command)
-		printed := strings.Join(run(t, kafkaTool(t, b.addr, args[0], args[1:]...)), "\n")
+		printed := strings.Join(harness.Run(t, kafkaTool(t, b.addr, args[0], args[1:]...)), "\n")
 		for _, want := range wants {
 			if !strings.Contains(strings.Join(strings.Fields(printed), " "), want) {
 				t.Errorf("%s does not print %q:\n%s", command, want, printed)
@@ -33,13 +35,13 @@ func TestKafkasToolsAdministerTopicsAndGroups(t *testing.T) {
 	tool(groups+"--delete", "was successful")
 
 	cut := filepath.Join(t.TempDir(), "cut.json")
-	must(t, os.WriteFile(cut, []byte(`{"version": 1, "partitions": [{"topic": "events", "partition": 0, "offset": 2}]}`), 0o600))
+	harness.Must(t, os.WriteFile(cut, []byte(`{"version": 1, "partitions": [{"topic": "events", "partition": 0, "offset": 2}]}`), 0o600))
 	tool("DeleteRecordsCommand --offset-json-file "+cut, "low_watermark: 2")
 	tool("GetOffsetShell --topic events --time earliest", "events:0:2")
 
 	tool("TopicCommand --delete --topic events")
 	topics, err := b.admin.ListTopics(t.Context())
-	must(t, err)
+	harness.Must(t, err)
 	if topics.Has("events") {
 		t.Error("the deleted topic is still listed")
 	}

@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"strings"

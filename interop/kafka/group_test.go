@@ -1,4 +1,4 @@
-package interop
+package kafka
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/interop/internal/harness"
 )
 
 const (
@@ -73,7 +75,7 @@ type story struct {
 }
 
 type member struct {
-	out     lines
+	out     harness.Lines
 	checked int // how many of its lines
 	leave   func()
 }
@@ -96,7 +98,7 @@ func (s *story) send() {
 // awaitMembers waits until n members have equal shares of the partitions.
 func (s *story) awaitMembers(n int) {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	harness.Eventually(s.t, func() error {
 		groups, err := s.broker.admin.DescribeGroups(s.t.Context(), group)
 		if err != nil {
 			return err
@@ -118,10 +120,10 @@ func (s *story) awaitMembers(n int) {
 // last round and nothing else: every event once, and each key's in order.
 func (s *story) awaitReading(members ...*member) {
 	s.t.Helper()
-	eventually(s.t, func() error {
+	harness.Eventually(s.t, func() error {
 		count := 0
 		for _, m := range members {
-			count += len(m.out.whole()) - m.checked
+			count += len(m.out.Whole()) - m.checked
 		}
 		if count < len(s.unread) {
 			return fmt.Errorf("round %d: %d of %d events are read", s.rounds, count, len(s.unread))
@@ -130,7 +132,7 @@ func (s *story) awaitReading(members ...*member) {
 	})
 	var read []string
 	for i, m := range members {
-		part := m.out.whole()[m.checked:]
+		part := m.out.Whole()[m.checked:]
 		if len(part) == 0 {
 			s.t.Fatalf("round %d: member %d read nothing", s.rounds, i)
 		}
