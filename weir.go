@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/cli"
+	"github.com/weir/weir/internal/connectors"
 	"github.com/weir/weir/operators"
 	"github.com/weir/weir/sinks"
 	"github.com/weir/weir/sources"
@@ -21,5 +22,5 @@ import (
 func Main(parts ...flow.Part) { os.Exit(cli.Main(withBuiltIn(parts))) }
 
 func withBuiltIn(parts []flow.Part) []flow.Part {
-	return slices.Concat(operators.All(), sources.All(), sinks.All(), parts)
+	return slices.Concat(operators.All(), sources.All(), sinks.All(), connectors.All(), parts)
 }

@@ -1,0 +1,5 @@
+package connectors
+
+import "github.com/weir/weir/engine/flow"
+
+func archives() []flow.Part { return nil }
