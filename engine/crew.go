@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weir/weir/engine/internal/connect"
 	"github.com/weir/weir/engine/internal/task"
 	"github.com/weir/weir/engine/internal/work"
@@ -193,8 +195,9 @@ func (c *crew) stop(spare map[string]*connect.Source) error {
 			errs = append(errs, live.Stop())
 		}
 	}
+	var sinks errgroup.Group // each may take a while
 	for _, sink := range c.sinks {
-		errs = append(errs, sink.Stop())
+		sinks.Go(sink.Stop)
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, sinks.Wait())...)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weir/weir/engine/internal/work"
 	"github.com/weir/weir/internal/plan"
 )
@@ -98,13 +100,12 @@ func (c *crew) catchUp(ctx context.Context, pipelines []*plan.Pipeline, flush bo
 			}
 		}
 	}
+	var sinks errgroup.Group // one that fails holds back no other
 	for _, p := range c.plan.Sinks {
 		fed := slices.ContainsFunc(pipelines, func(writer *plan.Pipeline) bool { return writes(writer, p.From.Name) })
 		if sink := c.sinks[p.Name]; sink != nil && (fed || len(pipelines) == len(c.plan.Pipelines)) {
-			if err := sink.CatchUp(ctx); err != nil {
-				return err
-			}
+			sinks.Go(func() error { return sink.CatchUp(ctx) })
 		}
 	}
-	return nil
+	return sinks.Wait()
 }

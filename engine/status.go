@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/engine/internal/aside"
 	"github.com/weir/weir/engine/internal/connect"
 	"github.com/weir/weir/engine/internal/task"
-	"github.com/weir/weir/engine/internal/work"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -57,14 +56,17 @@ func (e *Engine) noteBaseline() error {
 func (c *crew) describe(part *status.Part) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	var job *work.Job
+	var job interface {
+		Running() bool
+		Trouble() error
+	}
 	if source := c.sources[part.Name]; source != nil {
 		job = source.Job
 		part.Done, part.Size = source.Progress()
 	} else if live := c.pipelines[part.Name]; live != nil {
 		job = live.Job
 	} else if sink := c.sinks[part.Name]; sink != nil {
-		job = sink.Job
+		job = sink
 	} else {
 		return
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/weir/weir/internal/secret"
 	"github.com/weir/weir/pipelines/internal/report"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
@@ -14,7 +15,8 @@ type checker struct {
 	entry tree.Entry // the part's kind and its settings
 	// muted drops what the part says, since it would follow from a mistake that
 	// is already reported. Its expressions are checked all the same.
-	muted bool
+	muted   bool
+	secrets secret.Scrubber
 }
 
 func (c *checker) Errorf(key, format string, args ...any) {
@@ -27,7 +29,7 @@ func (c *checker) Warnf(key, format string, args ...any) {
 
 func (c *checker) say(note func(report.Place, string, ...any), key, message string) {
 	if !c.muted {
-		note(c.entry.Follow(key).Key.Place, "%s", c.entry.Value.Redact(message))
+		note(c.entry.Follow(key).Key.Place, "%s", c.secrets.Text(c.entry.Value.Redact(message)))
 	}
 }
 
@@ -39,6 +41,7 @@ func (k kind[Context, Product]) build(c *checker, context Context) (product Prod
 	if !c.loader.decoder.Decode(c.entry, k.shape, value) {
 		c.muted = true
 	}
+	c.secrets = secret.In(value)
 	defer func() {
 		if cause := recover(); cause != nil && c.loader.report.Raised() == before {
 			c.Errorf("", "%q panicked while it was checked, which is a fault in its code: %v", k.Name, cause)

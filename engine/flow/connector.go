@@ -2,18 +2,28 @@ package flow
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 
 	"github.com/weir/weir/engine/event"
 )
 
+// Secret is a text setting that holds a password or key, or a URL or connection
+// string that may. Weir takes it, and the passwords inside it, out of all that
+// the connector logs, returns as an error or gives as a cause.
+type Secret string
+
+// ErrUnavailable, wrapped in an error, has even a finite source started again.
+var ErrUnavailable = errors.New("unavailable")
+
 // Source brings events in from outside.
 type Source interface {
 	// Finite reports whether Run comes to an end by itself.
 	Finite() bool
 	// Run reads from feed.Cursor() on, until the end or until ctx is done. An
-	// error from a finite source ends the run; any other is started again.
+	// error from a finite source ends the run; any other is started again after
+	// a pause, and is shown as in trouble until it next calls feed.Commit.
 	Run(ctx context.Context, feed Feed) error
 }
 
@@ -47,14 +57,40 @@ type Feed interface {
 // Sink takes a topic's events out.
 type Sink interface {
 	// Open starts a delivery. A sink that returns its destination to the state
-	// at outlet.Cursor(), or passes over each Seq that the destination has, gets
-	// every event exactly once; any other, at least once.
+	// at outlet.Cursor(), or passes over each position that the destination has,
+	// gets every event exactly once; any other, at least once.
 	Open(ctx context.Context, outlet Outlet) (Writer, error)
 }
 
-// Outlet is lent to an open sink.
+// Identity says which sink is open, and on what.
+type Identity struct {
+	Namespace, Name string
+	Topic           string
+	Partitions      int32
+	// ID is random, and lasts as long as the sink's positions do. A new data
+	// folder or a topic made anew counts from 0 again, and so gives another.
+	ID string
+}
+
+// Position is an event's place in all that a sink is given. Within a lane,
+// offsets rise, perhaps with gaps, and an event that comes again has the same.
+// The lanes are the topic's partitions, and one after them for redriven events.
+type Position struct {
+	Lane   int32
+	Offset int64
+}
+
+// Outlet is lent to an open sink. Use it only during a call from Weir, and from
+// one goroutine at a time; Logger and Trouble are safe anywhere.
 type Outlet interface {
 	Host
+	Identity() Identity
+	// Position is that of events[i], during Write.
+	Position(i int) Position
+	// Save stores a cursor at once and moves no position, to note what the sink is about to do.
+	Save(cursor []byte) error
+	// Trouble shows why the sink is trying again by itself, until it is called with nil.
+	Trouble(error)
 	// Reject sends an event that can never be delivered to the sink's failed topic.
 	Reject(event.Event, error)
 	Stdout() io.Writer
@@ -68,4 +104,25 @@ type Writer interface {
 	// stored with the sink's position. It is also called before the first Write.
 	Commit(ctx context.Context) (cursor []byte, err error)
 	Close() error
+}
+
+// Limiter is a [Writer] that is slow for each event. Its position is then stored in smaller steps.
+type Limiter interface {
+	// MaxWrite is the most events that one Write is given.
+	MaxWrite() int
+}
+
+// Keeper is a [Writer] whose Commit may keep events back, as in a file that is
+// still open. Commit is then called ten times a second until none are kept.
+type Keeper interface {
+	// Kept says, after a Commit, what is not durable. It comes again after a crash.
+	Kept() []Kept
+	// Flush is called before a Commit that should keep nothing: at a stop, a flush or the end of a run.
+	Flush(ctx context.Context) error
+}
+
+// Kept is the last Count events that were written in a lane, from Position on.
+type Kept struct {
+	Position
+	Count int64
 }

@@ -22,7 +22,7 @@ type Part interface{ Describe() Spec }
 // from which Weir derives parsing, checks, reference pages and a JSON Schema.
 //
 // The type is a string, bool, int, int64, float64, [time.Duration], [Size],
-// [Path], [Formula] or [Formulas]; a slice of these, for which one item may
+// [Path], [Secret], [Formula] or [Formulas]; a slice of these, for which one item may
 // stand alone; a map from string; a pointer, which is nil when the key is
 // absent; or a struct whose fields have these tags:
 //

@@ -3,6 +3,7 @@ package metrics
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,9 @@ import (
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/status"
 )
+
+// maxCause is the most characters of a cause that go into a label.
+const maxCause = 200
 
 // scrape is a collector of values that have been read already.
 type scrape struct {
@@ -93,6 +97,9 @@ func (s *scrape) part(l *labels, part status.Part) {
 		up = 1
 	}
 	s.count(l, "weir_part_up", "0 while the part is in trouble, or is a pipeline or sink that does not run.", up)
+	if part.Trouble != "" {
+		s.count(l.and("cause", fmt.Sprintf("%.*s", maxCause, part.Trouble)), "weir_part_trouble", "1, with the cause, while the part is in trouble.", 1)
+	}
 	s.count(l, "weir_part_lag", "Offsets that the part has yet to read.", part.Lag)
 	s.count(l, "weir_part_read_total", "Events that the part has read.", part.Total.Read)
 	s.count(l, "weir_part_written_total", "Events that the part has written.", part.Total.Written)

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/secret"
 )
 
 // Never is a duration that does not run out.
@@ -51,6 +52,7 @@ type Source struct {
 	// Definition is the same for two plans if the source is. It may hold secrets.
 	Definition string
 	To         *Topic
+	Secrets    secret.Scrubber
 	flow.Source
 }
 
@@ -62,6 +64,8 @@ type Sink struct {
 	From        *Topic
 	Failed      *Topic
 	StartLatest bool
+	Namespace   string
+	Secrets     secret.Scrubber
 	flow.Sink
 }
 

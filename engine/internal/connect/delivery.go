@@ -1,9 +1,11 @@
 package connect
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -24,7 +26,8 @@ const (
 // delivery is a sink from one Open to its Close, and its flow.Outlet.
 //
 // A position is stored only with the cursor that the writer gave after making
-// every event before that position durable.
+// every event before that position durable. What it keeps back is taken off the
+// position and the counts.
 type delivery struct {
 	sink   *Sink
 	ctx    context.Context
@@ -33,6 +36,11 @@ type delivery struct {
 	record record
 	places stream.Places
 	draft  *log.Draft // rejected events
+
+	positions []flow.Position // of the events being written
+	kept      []flow.Kept
+	stored    record
+	storedAt  []log.Position
 
 	reading, unsynced, unstored bool
 }
@@ -48,12 +56,26 @@ func (d *delivery) Logger() *slog.Logger { return d.sink.env.Logger }
 func (d *delivery) Stdout() io.Writer    { return d.sink.env.Stdout }
 
 func (d *delivery) Reject(e event.Event, cause error) {
-	aside.Note{Reason: cause.Error(), Step: d.sink.plan.Kind, Origin: aside.Origin(&e), Entry: "sink"}.Attach(&e)
+	aside.Note{Reason: d.sink.plan.Secrets.Text(cause.Error()), Step: d.sink.plan.Kind, Origin: aside.Origin(&e), Entry: "sink"}.Attach(&e)
 	e.HasTime = true
 	failed := d.sink.plan.Failed
 	d.draft.Topic(failed.Name).Add(route.New(failed).Partition(&e, d.record.Counts.Failed), &e)
 	d.record.Counts.Failed++
 	d.record.Counts.Written--
+}
+
+func (d *delivery) Identity() flow.Identity {
+	p := d.sink.plan
+	return flow.Identity{Namespace: p.Namespace, Name: p.Name, Topic: p.From.Name, Partitions: p.From.Partitions, ID: d.record.ID}
+}
+
+func (d *delivery) Position(i int) flow.Position { return d.positions[i] }
+
+func (d *delivery) Trouble(cause error) { d.sink.retrying.Store(new(d.sink.plan.Secrets.Error(cause))) }
+
+func (d *delivery) Save(cursor []byte) error {
+	d.record.Cursor, d.stored.Cursor = cursor, cursor
+	return d.store(d.stored, d.storedAt, nil)
 }
 
 func (d *delivery) loop(ctx context.Context) (err error) {
@@ -66,9 +88,11 @@ func (d *delivery) loop(ctx context.Context) (err error) {
 	for err == nil {
 		select {
 		case <-ctx.Done():
-			return d.settle()
+			return d.finish()
 		case b := <-input.C:
-			if err = d.take(b); err == nil {
+			if err = d.take(ctx, b, ticker.C); err == nil && ctx.Err() != nil {
+				return d.finish() // the batch may not have been taken whole
+			} else if err == nil {
 				horizon = b.Horizon
 				input.Recycle(b)
 			}
@@ -85,42 +109,81 @@ func (d *delivery) loop(ctx context.Context) (err error) {
 	return err
 }
 
-func (d *delivery) take(b *stream.Batch[struct{}]) error {
+func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-chan time.Time) error {
 	if err := b.Wait(); err != nil {
 		return err
 	}
 	d.record.Counts.Expired += d.places.Miss(b.Expired, d.Logger())
+	d.unstored = d.unstored || len(b.Expired) > 0
+	most := len(b.Events)
+	if limiter, ok := d.writer.(flow.Limiter); ok {
+		most = limiter.MaxWrite()
+	}
+	for events := range slices.Chunk(b.Events, max(1, most)) {
+		err := d.write(events)
+		if err != nil || ctx.Err() != nil {
+			return err
+		}
+		select {
+		case <-tick:
+			if err := d.settle(); err != nil {
+				return err
+			}
+		default:
+		}
+	}
+	if b.Rest == nil {
+		return nil
+	}
+	d.places.Skip(b.Rest...)
+	if !d.unsynced && !d.unstored && len(d.kept) == 0 {
+		d.sink.Recovered() // it is open, and has nothing to do
+	}
+	return d.sync()
+}
+
+func (d *delivery) write(events []event.Event) error {
 	from, returned := d.places[0], d.places[1]
-	for i := range b.Events {
-		if e := &b.Events[i]; e.Topic == from.Topic {
+	d.positions = d.positions[:0]
+	for i := range events {
+		e := &events[i]
+		position := flow.Position{Lane: e.Partition, Offset: e.Offset}
+		if e.Topic == from.Topic {
 			from.Next[e.Partition] = e.Offset + 1
 			d.record.Counts.Read++
 		} else {
-			returned.Next[0] = e.Offset + 1
+			position.Lane, returned.Next[0] = int32(len(from.Next)), e.Offset+1
 			aside.Detach(e).Restore(e)
 		}
+		d.positions = append(d.positions, position)
 	}
-	d.places.Skip(b.Rest...)
-	d.unstored = d.unstored || len(b.Expired) > 0
-	if len(b.Events) > 0 {
-		d.record.Counts.Written += int64(len(b.Events))
-		d.unsynced = true
-		if err := d.writer.Write(d.ctx, b.Events); err != nil {
+	d.record.Counts.Written += int64(len(events))
+	d.unsynced = true
+	return d.sink.call(func() error { return d.writer.Write(d.ctx, events) })
+}
+
+func (d *delivery) sync() error {
+	if !d.unsynced && len(d.kept) == 0 {
+		return nil
+	}
+	return d.sink.call(func() (err error) {
+		d.record.Cursor, err = d.writer.Commit(d.ctx)
+		d.unsynced, d.unstored = false, true
+		if keeper, ok := d.writer.(flow.Keeper); ok && err == nil {
+			d.kept = keeper.Kept()
+		}
+		return err
+	})
+}
+
+// finish is settle, with nothing kept back.
+func (d *delivery) finish() error {
+	if keeper, ok := d.writer.(flow.Keeper); ok {
+		if err := d.sink.call(func() error { return keeper.Flush(d.ctx) }); err != nil {
 			return err
 		}
 	}
-	if b.Rest != nil {
-		return d.sync()
-	}
-	return nil
-}
-
-func (d *delivery) sync() (err error) {
-	if d.unsynced {
-		d.record.Cursor, err = d.writer.Commit(d.ctx)
-		d.unsynced, d.unstored = false, true
-	}
-	return err
+	return d.settle()
 }
 
 // settle makes the destination durable, and then stores the position.
@@ -128,15 +191,34 @@ func (d *delivery) settle() error {
 	if err := d.sync(); err != nil || !d.unstored {
 		return err
 	}
-	checkpoint, err := d.record.checkpoint(d.places.Positions())
+	d.unstored = false
+	r, positions := d.record, d.places.Positions() // which has the lanes in order
+	for _, kept := range d.kept {
+		positions[kept.Lane].Offset = kept.Offset
+		if r.Counts.Written -= kept.Count; int(kept.Lane) < len(positions)-1 {
+			r.Counts.Read -= kept.Count
+		}
+	}
+	moved := r.Counts != d.stored.Counts
+	if !moved && bytes.Equal(r.Cursor, d.stored.Cursor) && slices.Equal(positions, d.storedAt) {
+		return nil
+	}
+	rejected := d.draft.Seal()
+	d.draft = log.NewDraft(d.lease.Owner)
+	err := d.store(r, positions, rejected)
+	if err == nil && d.reading && moved {
+		d.sink.Recovered()
+	}
+	return err
+}
+
+func (d *delivery) store(r record, positions []log.Position, rejected *log.Sealed) error {
+	checkpoint, err := r.checkpoint(positions)
 	if err != nil {
 		return err
 	}
-	commit := log.Commit{Lease: d.lease, Events: d.draft.Seal(), Checkpoint: checkpoint}
-	d.draft, d.unstored = log.NewDraft(d.lease.Owner), false
-	_, err = d.sink.env.Log.Commit(commit).Wait()
-	if err == nil && d.reading {
-		d.sink.Recovered()
-	}
+	r.Cursor = bytes.Clone(r.Cursor)
+	d.stored, d.storedAt = r, positions
+	_, err = d.sink.env.Log.Commit(log.Commit{Lease: d.lease, Events: rejected, Checkpoint: checkpoint}).Wait()
 	return err
 }

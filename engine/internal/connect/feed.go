@@ -114,6 +114,9 @@ func (f *feed) Skip(place string, cause error) {
 
 func (f *feed) Commit(cursor []byte) error {
 	if f.record.Counts == f.stored.Counts && bytes.Equal(cursor, f.stored.Cursor) {
+		if f.err() == nil {
+			f.source.Recovered()
+		}
 		return f.err()
 	}
 	f.record.Cursor = bytes.Clone(cursor)

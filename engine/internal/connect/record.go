@@ -19,6 +19,7 @@ type record struct {
 	Cursor  []byte        `json:"cursor,omitempty"`
 	Counts  status.Counts `json:"counts"`
 	TopicID uint64        `json:"topic_id,omitempty"` // of the topic in which a sink's positions lie
+	ID      string        `json:"id,omitempty"`       // a sink's flow.Identity.ID
 }
 
 func restore(l log.Log, owner, kind string) (record, []log.Position, error) {

@@ -2,8 +2,12 @@ package connect
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/engine/internal/aside"
 	"github.com/weir/weir/engine/internal/stream"
@@ -19,13 +23,38 @@ type Sink struct {
 	plan *plan.Sink
 	env  work.Env
 	desk *work.Desk[*delivery]
+
+	calledAt atomic.Pointer[time.Time] // set during a call to the connector
+	retrying atomic.Pointer[error]     // what it gave to Outlet.Trouble
+}
+
+// slowAfter is how long a call to a sink may take before it counts as trouble.
+const slowAfter = 10 * time.Second
+
+// Trouble says why the sink is not getting on, if it is not.
+func (s *Sink) Trouble() error {
+	if cause := s.retrying.Load(); cause != nil && *cause != nil {
+		return *cause
+	}
+	cause := s.Job.Trouble()
+	if since := s.calledAt.Load(); cause == nil && since != nil && time.Since(*since) > slowAfter {
+		return fmt.Errorf("its destination has kept it waiting since %s", since.UTC().Format(time.RFC3339))
+	}
+	return cause
+}
+
+// call runs some of the connector's code.
+func (s *Sink) call(do func() error) error {
+	s.calledAt.Store(new(time.Now()))
+	defer s.calledAt.Store(nil)
+	return do()
 }
 
 func sinkOwner(name string) string { return "sink/" + name }
 
 // StartSink runs p until it is stopped.
 func StartSink(env work.Env, p *plan.Sink) *Sink {
-	env.Logger = env.Logger.With(slog.String("sink", p.Name))
+	env.Logger = p.Secrets.Logger(env.Logger.With(slog.String("sink", p.Name)))
 	job := work.NewJob("sink "+p.Name, env.Logger)
 	s := &Sink{Job: job, plan: p, env: env, desk: work.NewDesk[*delivery](job)}
 	s.Start(s.run, env.GaveUp)
@@ -34,11 +63,20 @@ func StartSink(env work.Env, p *plan.Sink) *Sink {
 
 // CatchUp returns once all that is in the topic now has been delivered.
 func (s *Sink) CatchUp(ctx context.Context) error {
-	return s.desk.Ask(ctx, s.env.Log.Head(), (*delivery).settle)
+	return s.desk.Ask(ctx, s.env.Log.Head(), (*delivery).finish)
 }
 
-func (s *Sink) run(ctx context.Context) (err error) {
+func (s *Sink) run(ctx context.Context) error {
 	defer s.desk.Leave()
+	defer s.retrying.Store(nil)
+	err := s.plan.Secrets.Error(s.deliver(ctx))
+	if ctx.Err() != nil && !work.Interrupted(err) && !errors.Is(err, log.ErrCorrupt) {
+		return forgive(s.env.Logger, err)
+	}
+	return err
+}
+
+func (s *Sink) deliver(ctx context.Context) (err error) {
 	defer work.Catch(&err)
 	d := &delivery{sink: s, draft: log.NewDraft(sinkOwner(s.plan.Name))}
 	if d.lease, err = s.env.Log.Claim(sinkOwner(s.plan.Name)); err != nil {
@@ -47,10 +85,18 @@ func (s *Sink) run(ctx context.Context) (err error) {
 	if d.record, d.places, err = restoreSink(s.env.Log, s.plan); err != nil {
 		return err
 	}
+	// The ID is stored before any destination learns of it.
+	d.stored, d.storedAt = d.record, d.places.Positions()
+	if err := d.Save(d.record.Cursor); err != nil {
+		return err
+	}
 	var release func()
 	d.ctx, release = withGrace(ctx)
 	defer release()
-	if d.writer, err = s.plan.Open(d.ctx, d); err != nil {
+	if err := s.call(func() (err error) {
+		d.writer, err = s.plan.Open(d.ctx, d)
+		return err
+	}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.writer.Close()) }()
@@ -80,7 +126,9 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 		}
 		places = append(places, place)
 	}
-	r.TopicID = topic.ID
+	if r.TopicID != topic.ID || r.ID == "" {
+		r.TopicID, r.ID = topic.ID, rand.Text()
+	}
 	return r, places, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
@@ -24,7 +25,7 @@ func sourceOwner(name string) string { return "source/" + name }
 
 // StartSource runs p until it ends or is stopped.
 func StartSource(env work.Env, p *plan.Source) *Source {
-	env.Logger = env.Logger.With(slog.String("source", p.Name))
+	env.Logger = p.Secrets.Logger(env.Logger.With(slog.String("source", p.Name)))
 	s := &Source{Job: work.NewJob("source "+p.Name, env.Logger), Plan: p, env: env}
 	s.Start(s.run, env.GaveUp)
 	return s
@@ -40,14 +41,25 @@ func (s *Source) run(ctx context.Context) error {
 		return err
 	}
 	feed := newFeed(s, lease, r)
-	err = s.runGuarded(ctx, feed)
+	err = s.Plan.Secrets.Error(s.runGuarded(ctx, feed))
 	if stored := feed.close(); stored != nil {
 		err = stored
+	} else if ctx.Err() != nil {
+		return forgive(s.env.Logger, err)
 	}
-	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, context.Canceled) {
+	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) {
 		return work.Give(err)
 	}
 	return err
+}
+
+// forgive keeps a far side's fault from failing a stop or a reload. Nothing is
+// lost by it: the connector goes on from its last commit.
+func forgive(logger *slog.Logger, err error) error {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		logger.Warn("stopped while in trouble", "cause", err)
+	}
+	return nil
 }
 
 func (s *Source) runGuarded(ctx context.Context, feed *feed) (err error) {
