@@ -17,6 +17,7 @@ import (
 )
 
 type outlet struct {
+	flow.Outlet
 	cursor   []byte
 	out, log bytes.Buffer
 	rejected []string

@@ -115,13 +115,13 @@ func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-c
 	}
 	d.record.Counts.Expired += d.places.Miss(b.Expired, d.Logger())
 	d.unstored = d.unstored || len(b.Expired) > 0
-	most := len(b.Events)
-	if limiter, ok := d.writer.(flow.Limiter); ok {
-		most = limiter.MaxWrite()
-	}
-	for events := range slices.Chunk(b.Events, max(1, most)) {
-		err := d.write(events)
-		if err != nil || ctx.Err() != nil {
+	for events := b.Events; len(events) > 0; {
+		count := len(events)
+		if limiter, ok := d.writer.(flow.Limiter); ok {
+			count = min(count, max(1, limiter.MaxWrite()))
+		}
+		err := d.write(events[:count])
+		if events = events[count:]; err != nil || len(events) > 0 && ctx.Err() != nil {
 			return err
 		}
 		select {
