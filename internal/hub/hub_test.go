@@ -103,7 +103,7 @@ func format(events []event.Event) string {
 func (r *rig) send(topic, text string) log.Receipt { return must(r.Publish(topic, parse(text))) }
 
 func readAll(l log.Log, topic string) (events []event.Event) {
-	reader := log.NewReader(l, must(log.Oldest(l, topic)), log.ReadOptions{})
+	reader := l.Follow(must(log.Oldest(l, topic)), log.ReadOptions{})
 	for chunk := must(reader.Next()); chunk != nil; chunk = must(reader.Next()) {
 		events = must(chunk.Events(events))
 	}

@@ -9,6 +9,11 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
+// Follow implements [log.Log].
+func (n *Namespace) Follow(from []log.Position, options log.ReadOptions) log.Follower {
+	return log.NewReader(n, from, options)
+}
+
 // Read implements log.Log.
 func (n *Namespace) Read(from log.Position, maxBytes int) (log.Fetch, error) {
 	p, err := n.findPartition(from.Topic, from.Partition)

@@ -24,8 +24,8 @@ type Log interface {
 	Head() uint64
 	// Bounds gives a partition's first offset, and the one after its last.
 	Bounds(topic string, partition int32) (first, next int64, err error)
-	// Read returns batches from the one that holds or follows from, up to about maxBytes.
-	Read(from Position, maxBytes int) (Fetch, error)
+	// Follow starts to read at one position for each partition.
+	Follow(from []Position, options ReadOptions) Follower
 	// Watch signals after each commit to one of the topics, and never blocks a commit.
 	Watch(topics ...string) (changed <-chan struct{}, stop func())
 
@@ -43,6 +43,13 @@ type Log interface {
 	Blob(BlobID) ([]byte, error)
 	// Blobs lists all that are stored.
 	Blobs() ([]BlobID, error)
+}
+
+// Follower reads some partitions. [Reader] describes its methods.
+type Follower interface {
+	Next() (*Chunk, error)
+	Horizon() uint64
+	Positions() []Position
 }
 
 // Errors that tell a caller what to do next.

@@ -21,6 +21,13 @@ type ReadOptions struct {
 	ChunkBytes int    // about how much a chunk holds, uncompressed; 0 is the default
 }
 
+// Batches is a log that numbers all its events, as a Reader needs it.
+type Batches interface {
+	Head() uint64
+	// Read returns batches from the one that holds or follows from, up to about maxBytes.
+	Read(from Position, maxBytes int) (Fetch, error)
+}
+
 // Reader merges partitions in Seq order. It is not safe for concurrent use.
 //
 // Each call of Next first fixes a limit, below which the log can gain no more
@@ -29,7 +36,7 @@ type ReadOptions struct {
 // taken overlaps one that it has left. Only the limit can split a batch.
 // A transaction begins a commit, so meeting one never lowers the limit into a batch already taken.
 type Reader struct {
-	log     Log
+	log     Batches
 	options ReadOptions
 	cursors []cursor
 	waiting cursorHeap // those known to have a next batch
@@ -48,7 +55,7 @@ type cursor struct {
 }
 
 // NewReader starts at one position for each partition to be read.
-func NewReader(l Log, from []Position, options ReadOptions) *Reader {
+func NewReader(l Batches, from []Position, options ReadOptions) *Reader {
 	options.ChunkBytes = cmp.Or(options.ChunkBytes, defaultChunkBytes)
 	r := &Reader{log: l, options: options, cursors: make([]cursor, len(from))}
 	for i, p := range from {

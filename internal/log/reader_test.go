@@ -172,12 +172,12 @@ func TestReaderCountsWhatExpired(t *testing.T) {
 
 // altered is a log whose reads are changed on their way out.
 type altered struct {
-	log.Log
+	log.Batches
 	change func(log.Position, *log.Fetch)
 }
 
 func (a altered) Read(from log.Position, maxBytes int) (log.Fetch, error) {
-	f, err := a.Log.Read(from, maxBytes)
+	f, err := a.Batches.Read(from, maxBytes)
 	a.change(from, &f)
 	return f, err
 }

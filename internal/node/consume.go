@@ -72,7 +72,7 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 	if err := send(func(to admin.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
 		return err
 	}
-	reader := log.NewReader(ns.log, from, log.ReadOptions{Until: before})
+	reader := ns.log.Follow(from, log.ReadOptions{Until: before})
 	for ctx.Err() == nil {
 		chunk, err := reader.Next()
 		switch {

@@ -167,7 +167,7 @@ func (r *Rig) read(topic, writer string) (events []event.Event) {
 	r.t.Helper()
 	from, err := log.Oldest(r.Log, topic)
 	r.must(err)
-	reader := log.NewReader(r.Log, from, log.ReadOptions{Writer: writer})
+	reader := r.Log.Follow(from, log.ReadOptions{Writer: writer})
 	for {
 		chunk, err := reader.Next()
 		if r.must(err); chunk == nil {

@@ -41,7 +41,7 @@ type Stream[T any] struct {
 	C <-chan *Batch[T]
 
 	log     log.Log
-	reader  *log.Reader
+	reader  log.Follower
 	prepare func(*Batch[T])
 	out     chan *Batch[T]
 	spare   chan *Batch[T]
@@ -55,7 +55,7 @@ func Open[T any](l log.Log, from []log.Position, options log.ReadOptions, prepar
 	ahead := min(2*runtime.GOMAXPROCS(0)+2, maxAhead)
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Stream[T]{
-		log: l, reader: log.NewReader(l, from, options), prepare: prepare, cancel: cancel,
+		log: l, reader: l.Follow(from, options), prepare: prepare, cancel: cancel,
 		out: make(chan *Batch[T], ahead), spare: make(chan *Batch[T], ahead+2), poke: make(chan struct{}, 1),
 	}
 	s.C = s.out

@@ -21,12 +21,12 @@ type journalEntry struct {
 
 // journal reads a pipeline's entries in order.
 type journal struct {
-	reader  *log.Reader
+	reader  log.Follower
 	entries []journalEntry
 }
 
 func openJournal(l log.Log, pipeline string, offset int64) *journal {
-	return &journal{reader: log.NewReader(l, []log.Position{{Topic: journalTopic(pipeline), Offset: offset}}, log.ReadOptions{})}
+	return &journal{reader: l.Follow([]log.Position{{Topic: journalTopic(pipeline), Offset: offset}}, log.ReadOptions{})}
 }
 
 // peek gives the next entry if its number is at most last, or else one that precedes no event.

@@ -82,7 +82,7 @@ func (s *suite) read(topics ...string) (events []event.Event) {
 	for _, topic := range topics {
 		from = append(from, must(log.Oldest(s.log, topic))...)
 	}
-	reader := log.NewReader(s.log, from, log.ReadOptions{})
+	reader := s.log.Follow(from, log.ReadOptions{})
 	for chunk := must(reader.Next()); chunk != nil; chunk = must(reader.Next()) {
 		events = must(chunk.Events(events))
 	}
@@ -237,7 +237,7 @@ func concurrency(s *suite) {
 	s.declare("a", 4)
 	changed, stop := s.log.Watch("a")
 	defer stop()
-	reader := log.NewReader(s.log, must(log.Oldest(s.log, "a")), log.ReadOptions{})
+	reader := s.log.Follow(must(log.Oldest(s.log, "a")), log.ReadOptions{})
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for w := range writers {

@@ -154,6 +154,11 @@ func (l *Log) Bounds(topic string, partition int32) (first, next int64, err erro
 	return p.first, p.next, nil
 }
 
+// Follow implements [log.Log].
+func (l *Log) Follow(from []log.Position, options log.ReadOptions) log.Follower {
+	return log.NewReader(l, from, options)
+}
+
 // Read implements log.Log.
 func (l *Log) Read(from log.Position, maxBytes int) (log.Fetch, error) {
 	l.mu.Lock()
