@@ -165,7 +165,7 @@ func TestABadEventInABatchTakesNoOthersWithIt(t *testing.T) {
 	}, "1", "2", "3", "4", "5", "6", "7", "8", "not json")
 	e.Settle(true)
 	expect(t, e.accepted, "[1,2,3,4]", "[5,6]", "[8]")
-	expect(t, e.Rows("hook.failed"), "7", "not json")
+	expect(t, e.Rows("hook.failed"), "not json", "7")
 }
 
 func TestCloudEventsCarryKeysAndAnyBytes(t *testing.T) {
