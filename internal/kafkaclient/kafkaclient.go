@@ -35,9 +35,9 @@ type TLS struct {
 
 // SASL is a login.
 type SASL struct {
-	Mechanism string `key:"mechanism" default:"plain" enum:"plain,scram-sha-256,scram-sha-512" doc:"How the password is proved."`
-	User      string `key:"user" required:"true" doc:"The user's name. For Event Hubs, $ConnectionString."`
-	Password  string `key:"password" required:"true" doc:"The password. For Event Hubs, the whole connection string."`
+	Mechanism string      `key:"mechanism" default:"plain" enum:"plain,scram-sha-256,scram-sha-512" doc:"How the password is proved."`
+	User      string      `key:"user" required:"true" doc:"The user's name. For Event Hubs, $ConnectionString."`
+	Password  flow.Secret `key:"password" required:"true" doc:"The password. For Event Hubs, the whole connection string."`
 }
 
 // Check reports each mistake with the key that has it, as [flow.Checker.Errorf] takes them. It does no I/O.
@@ -103,9 +103,9 @@ func (t TLS) Config() (*tls.Config, error) {
 func (s SASL) mechanism() sasl.Mechanism {
 	switch s.Mechanism {
 	case "scram-sha-256":
-		return scram.Auth{User: s.User, Pass: s.Password}.AsSha256Mechanism()
+		return scram.Auth{User: s.User, Pass: string(s.Password)}.AsSha256Mechanism()
 	case "scram-sha-512":
-		return scram.Auth{User: s.User, Pass: s.Password}.AsSha512Mechanism()
+		return scram.Auth{User: s.User, Pass: string(s.Password)}.AsSha512Mechanism()
 	}
-	return plain.Auth{User: s.User, Pass: s.Password}.AsMechanism()
+	return plain.Auth{User: s.User, Pass: string(s.Password)}.AsMechanism()
 }
