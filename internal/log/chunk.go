@@ -13,8 +13,14 @@ type Chunk struct {
 	// Expired lists where retention had overtaken the reader.
 	Expired []Expiry
 
-	pieces []piece // in the order of their first Seqs
-	count  int
+	pieces  []piece // in the order of their first Seqs
+	decoded []event.Event
+	count   int
+}
+
+// ChunkOf is for a Log whose events come to it decoded.
+func ChunkOf(events []event.Event, expired []Expiry) *Chunk {
+	return &Chunk{Expired: expired, decoded: events, count: len(events)}
 }
 
 // Expiry is a jump over events that retention removed.
@@ -37,7 +43,7 @@ func (c *Chunk) Len() int { return c.count }
 // Events checks, decompresses and decodes the events, and appends them to dst
 // in Seq order. Any goroutine may call it.
 func (c *Chunk) Events(dst []event.Event) ([]event.Event, error) {
-	all := slices.Grow(dst, c.count)
+	all := append(slices.Grow(dst, c.count), c.decoded...)
 	for pieces := c.pieces; len(pieces) > 0; {
 		n, last := 1, pieces[0].LastSeq
 		for ; n < len(pieces) && pieces[n].FirstSeq <= last; n++ {

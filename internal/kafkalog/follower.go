@@ -1,0 +1,136 @@
+package kafkalog
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/log"
+)
+
+// settling is how long a reader with an end waits for open transactions before it.
+// Kafka answers a commit before it has told the partitions.
+const settling = 2 * time.Second
+
+// follower reads in rounds. A round asks where the partitions stand, and takes
+// them in turn up to there. A reader with an end keeps the goal of its first round.
+type follower struct {
+	log     *Log
+	options log.ReadOptions
+	at      []log.Position
+	stable  []int64 // the ends of this round; nil between rounds
+	turn    int
+	goals   []goal // the oldest that is not met, and the newest
+	horizon uint64
+	began   time.Time
+}
+
+// goal is the offsets at which a reader has had all that was committed before a ticket.
+type goal struct {
+	ticket  uint64
+	written []int64
+}
+
+// Follow implements [log.Log]. Any Until but 0 means the ends as they are when reading starts.
+func (l *Log) Follow(from []log.Position, options log.ReadOptions) log.Follower {
+	return &follower{log: l, options: options, at: slices.Clone(from)}
+}
+
+func (f *follower) Horizon() uint64 { return f.horizon }
+
+func (f *follower) Positions() []log.Position { return slices.Clone(f.at) }
+
+func (f *follower) bounded() bool { return f.options.Until != 0 }
+
+func (f *follower) Next() (*log.Chunk, error) {
+	for {
+		if f.bounded() && f.horizon != 0 {
+			return nil, nil
+		}
+		fresh := f.stable == nil
+		if fresh {
+			if err := f.beginRound(); err != nil {
+				return nil, err
+			}
+		}
+		if chunk, err := f.read(); chunk != nil || err != nil {
+			return chunk, err
+		}
+		f.stable = nil
+		for len(f.goals) > 0 && f.reached(f.goals[0].written) {
+			f.horizon, f.goals = f.goals[0].ticket, f.goals[1:]
+		}
+		if settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling; fresh && (!settles || !pause(f.log.running, minBackoff)) {
+			return nil, nil
+		}
+	}
+}
+
+func (f *follower) reached(offsets []int64) bool {
+	return slices.EqualFunc(f.at, offsets, func(at log.Position, offset int64) bool { return at.Offset >= offset })
+}
+
+func (f *follower) beginRound() error {
+	next := goal{ticket: cmp.Or(f.options.Until, f.log.Head())}
+	var topics []string
+	for _, at := range f.at {
+		topics = append(topics, at.Topic)
+	}
+	extents, err := f.log.Extents(f.log.running, slices.Compact(topics)...)
+	if err != nil {
+		return err
+	}
+	stable := make([]int64, len(f.at))
+	for i, at := range f.at {
+		if at.Partition < 0 || int(at.Partition) >= len(extents[at.Topic]) {
+			return noPartition(at.Topic, at.Partition)
+		}
+		extent := extents[at.Topic][at.Partition]
+		stable[i], next.written = extent.Stable, append(next.written, extent.Written)
+	}
+	if f.stable = stable; !f.bounded() || len(f.goals) == 0 {
+		f.goals, f.began = append(f.goals[:min(len(f.goals), 1)], next), time.Now()
+	}
+	if f.bounded() {
+		for i, end := range f.goals[0].written {
+			f.stable[i] = min(f.stable[i], end)
+		}
+	}
+	return nil
+}
+
+// read gives the next chunk of the round, or nil at its end.
+func (f *follower) read() (*log.Chunk, error) {
+	for idle := 0; idle < len(f.at); {
+		at, end := &f.at[f.turn], f.stable[f.turn]
+		f.turn = (f.turn + 1) % len(f.at)
+		if idle++; at.Offset >= end {
+			continue
+		}
+		fetched, err := f.log.Fetch(f.log.running, *at, cmp.Or(f.options.ChunkBytes, usualFetch/4))
+		if err != nil {
+			return nil, err
+		}
+		if fetched.Next > at.Offset || pause(f.log.running, minBackoff) { // a broker may hold back a client that is over its quota
+			idle = 0
+		}
+		var expired []log.Expiry
+		if at.Offset += fetched.Expired; fetched.Expired > 0 {
+			expired = []log.Expiry{{Position: *at, Count: fetched.Expired}}
+		}
+		if f.bounded() {
+			fetched.Next = min(fetched.Next, end)
+		}
+		at.Offset = max(at.Offset, fetched.Next)
+		events := fetched.Events[:0]
+		for i, e := range fetched.Events {
+			if e.Offset < at.Offset && (f.options.Writer == "" || fetched.Writers != nil && fetched.Writers[i] == f.options.Writer) {
+				events = append(events, e)
+			}
+		}
+		if len(events) > 0 || expired != nil {
+			return log.ChunkOf(events, expired), nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,203 @@
+// Package kafkalog is a log.Cluster on Apache Kafka, or on a hub's Kafka door.
+//
+// A commit is a Kafka transaction, and a lease is the epoch of a transactional
+// id. Checkpoints and posts are records in one compacted topic, the board.
+package kafkalog
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir/internal/log"
+)
+
+// DefaultSession is Options.Session when that is 0.
+const DefaultSession = 10 * time.Second
+
+const (
+	// patience is how long a call goes on trying when the brokers do not answer.
+	patience   = 15 * time.Second
+	minBackoff = 10 * time.Millisecond
+	maxBackoff = 500 * time.Millisecond
+)
+
+// ErrUnreachable means that the brokers did not answer in time. The call may be made again.
+var ErrUnreachable = errors.New("the Kafka brokers cannot be reached")
+
+var errClosed = errors.New("the connection to Kafka has been closed")
+
+// Options says which cluster to use, and how.
+type Options struct {
+	Client    []kgo.Opt // where the brokers are, and how to log in
+	Namespace string
+	Prefix    string // starts the name of every topic, group and transactional id
+	// Replicas is asked when a topic is created. Nil or 0 means 3, or as many as there are brokers.
+	Replicas func(topic string) int16
+	// Session is how long a silent process keeps its jobs and its open transactions.
+	Session time.Duration
+	// Cache holds this process's blobs. It must stay open until Close has returned.
+	Cache  log.Log
+	Logger *slog.Logger
+}
+
+// Log is one process's connection to a namespace.
+type Log struct {
+	options Options
+	names   names
+	client  *kgo.Client // for all but transactions, groups and requests that wait
+	board   *board
+	poller  poller
+	scratch shelf
+	tickets atomic.Uint64
+	trouble atomic.Pointer[error]
+
+	running context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+
+	topicsMu sync.Mutex
+	topics   map[string]*topic
+
+	mu      sync.Mutex
+	closed  bool
+	writers map[string]*writer // by owner; that of the zero Lease has none
+	writing sync.WaitGroup
+}
+
+var _ log.Cluster = (*Log)(nil)
+
+// Open connects, creates the board if there is none, and reads it.
+func Open(o Options) (*Log, error) {
+	o.Session, o.Logger = cmp.Or(o.Session, DefaultSession), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	l := &Log{
+		options: o, names: newNames(o.Prefix, o.Namespace), scratch: shelf{o.Cache, scratchSpace},
+		topics: map[string]*topic{}, writers: map[string]*writer{},
+	}
+	l.poller.init()
+	var err error
+	if l.client, err = l.newClient(kgo.RetryTimeout(time.Second), kgo.AllowIdempotentProduceCancellation()); err != nil {
+		return nil, err
+	}
+	l.running, l.stop = context.WithCancel(context.Background())
+	if err := l.openBoard(); err != nil {
+		l.Close()
+		return nil, err
+	}
+	l.tasks.Go(l.poll)
+	l.startWriter(&writer{id: l.names.own("process." + rand.Text()), shelf: l.scratch})
+	return l, nil
+}
+
+// Close waits for the commits that are queued. Memberships are left before it.
+func (l *Log) Close() {
+	l.mu.Lock()
+	l.closed = true
+	for _, w := range l.writers {
+		w.refuse(errClosed)
+	}
+	l.mu.Unlock()
+	if l.Err() != nil {
+		l.stop()
+	}
+	l.writing.Wait()
+	l.stop()
+	l.tasks.Wait()
+	l.client.Close()
+}
+
+// Head implements [log.Cluster].
+func (l *Log) Head() uint64 { return l.tickets.Add(1) }
+
+// Err says why the brokers cannot be reached now, or is nil.
+func (l *Log) Err() error {
+	if err := l.trouble.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (l *Log) setReachable(cause error) {
+	if cause == nil {
+		if l.trouble.Swap(nil) != nil {
+			l.options.Logger.Info("the Kafka brokers can be reached again")
+		}
+	} else if l.trouble.Swap(new(fmt.Errorf("%w: %w", ErrUnreachable, cause))) == nil {
+		l.options.Logger.Error("the Kafka brokers cannot be reached; trying until they can", "cause", cause)
+	}
+}
+
+func (l *Log) newClient(more ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(l.options.Client, []kgo.Opt{
+		kgo.DisableClientMetrics(), kgo.DialTimeout(patience / 3), kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(backoff), kgo.ProducerLinger(0), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.BrokerMaxWriteBytes(maxRequest), kgo.ProducerBatchMaxBytesFn(l.batchLimit),
+	}, more)...)
+}
+
+func backoff(tries int) time.Duration { return min(minBackoff<<min(tries, 10), maxBackoff) }
+
+// final marks an error that trying again would not mend.
+type final struct{ error }
+
+func (f final) Unwrap() error { return f.error }
+
+func mayPass(err error) bool {
+	if _, is := errors.AsType[final](err); is {
+		return false
+	}
+	refusal, is := errors.AsType[*kerr.Error](err)
+	return !is || refusal.Retriable || errors.Is(err, kerr.ConcurrentTransactions)
+}
+
+// retry calls try until it succeeds, fails for good, or has taken too long.
+func (l *Log) retry(ctx context.Context, try func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	defer context.AfterFunc(l.running, cancel)()
+	var cause error
+	for tries := 0; ; tries++ {
+		err := try(limited)
+		if err == nil || !mayPass(err) {
+			return err
+		}
+		if cause == nil || limited.Err() == nil {
+			cause = err
+		}
+		switch {
+		case pause(limited, backoff(tries)):
+		case l.running.Err() != nil:
+			return errClosed
+		case ctx.Err() != nil:
+			return ctx.Err()
+		default:
+			return fmt.Errorf("%w: %w", ErrUnreachable, cause)
+		}
+	}
+}
+
+// pause reports whether ctx has lasted.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,53 @@
+package kafkalog
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weir/weir/internal/log"
+)
+
+// MaxName is the length of the longest name that Kafka allows a topic.
+const MaxName = 249
+
+// names turns Weir's names into Kafka's.
+type names struct{ users, hidden string }
+
+func newNames(prefix, namespace string) names {
+	return names{users: prefix, hidden: prefix + "weir." + namespace + "."}
+}
+
+func isHidden(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
+
+func (n names) topic(name string) string {
+	if rest, hidden := strings.CutPrefix(name, log.InternalPrefix); hidden {
+		return n.own(rest)
+	}
+	return n.users + name
+}
+
+// own names something that Weir keeps for itself. A name that Kafka would
+// refuse is made to fit, and kept apart from others by its hash.
+func (n names) own(rest string) string {
+	name := n.hidden + rest
+	legal := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' {
+			return r
+		}
+		return '-'
+	}, name)
+	if legal == name && len(name) <= MaxName {
+		return name
+	}
+	return fmt.Sprintf("%.*s-%016x", MaxName-17, legal, xxhash.Sum64String(name))
+}
+
+// fromKafka is the reverse of topic, for names that did not have to be made to fit.
+func (n names) fromKafka(name string) string {
+	if rest, hidden := strings.CutPrefix(name, n.hidden); hidden {
+		return log.InternalPrefix + rest
+	}
+	return strings.TrimPrefix(name, n.users)
+}

@@ -1,0 +1,123 @@
+package kafkalog
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/log"
+)
+
+// The topic configs that Weir reads and keeps up to date.
+const (
+	cleanupPolicy  = "cleanup.policy"
+	retentionMs    = "retention.ms"
+	retentionBytes = "retention.bytes"
+	maxMessage     = "max.message.bytes"
+	compactionLag  = "min.compaction.lag.ms"
+)
+
+func settingNames() []string {
+	return []string{cleanupPolicy, retentionMs, retentionBytes, maxMessage, compactionLag}
+}
+
+const (
+	// maxRequest is what a hub takes in one Produce, and less than Kafka does.
+	maxRequest = 16 << 20
+	// framing is room for a batch's own bytes and for Weir's headers.
+	framing = 16 << 10
+	// MaxEventSize is the largest event that can be written.
+	MaxEventSize = maxRequest - 2*framing
+
+	usualBatch   = 1 << 20 // which Kafka allows unless it is told otherwise
+	hiddenEvent  = 8 << 20
+	smallSegment = 16 << 20 // Kafka compacts only the segments that are full
+	noEnd        = 100 * 365 * 24 * time.Hour
+)
+
+// settings is some of a topic's configs, as Kafka writes them.
+type settings map[string]string
+
+func (s settings) number(name string) int64 {
+	n, _ := strconv.ParseInt(s[name], 10, 64)
+	return n
+}
+
+func (s settings) set(name string, n int64) { s[name] = strconv.FormatInt(n, 10) }
+
+// settingsOf gives what a topic needs. Versions is how long compaction must keep each version of a key.
+func settingsOf(c log.TopicConfig, versions time.Duration) settings {
+	s := settings{cleanupPolicy: "delete", retentionMs: "-1", retentionBytes: "-1"}
+	if c.Retention > 0 {
+		s.set(retentionMs, max(c.Retention.Milliseconds(), 1))
+	}
+	if c.RetentionSize > 0 {
+		s.set(retentionBytes, max(c.RetentionSize/int64(c.Partitions), 1))
+	}
+	if c.Compact {
+		s[cleanupPolicy] = "compact"
+		if c.Retention > 0 || c.RetentionSize > 0 {
+			s[cleanupPolicy] = "compact,delete"
+		}
+		s.set(compactionLag, versions.Milliseconds())
+	}
+	size := max(cmp.Or(c.MaxSize, hiddenEvent), usualBatch)
+	if isHidden(c.Name) {
+		size = max(size, hiddenEvent)
+	}
+	s.set(maxMessage, int64(min(size, MaxEventSize)+framing))
+	return s
+}
+
+// describe is the reverse of settingsOf.
+func (s settings) describe(c *log.TopicConfig) {
+	c.Compact, c.MaxSize = strings.Contains(s[cleanupPolicy], "compact"), max(s.batchLimit()-framing, s.batchLimit()/2)
+	if !strings.Contains(s[cleanupPolicy], "delete") {
+		return
+	}
+	if ms := s.number(retentionMs); ms > 0 && ms < noEnd.Milliseconds() {
+		c.Retention = time.Duration(ms) * time.Millisecond
+	}
+	if size := s.number(retentionBytes); size > 0 && size < math.MaxInt32<<20 {
+		c.RetentionSize = size * int64(c.Partitions)
+	}
+}
+
+func (s settings) batchLimit() int {
+	const smallest = 512 // that the client accepts
+	return int(min(max(cmp.Or(s.number(maxMessage), usualBatch), smallest), MaxEventSize+framing))
+}
+
+func (l *Log) batchLimit(kafka string) int32 {
+	l.topicsMu.Lock()
+	defer l.topicsMu.Unlock()
+	for _, t := range l.topics {
+		if t.kafka == kafka {
+			return int32(t.settings.batchLimit())
+		}
+	}
+	return usualBatch
+}
+
+// shortfall names the settings by which a topic would lose or refuse what one with the wanted settings keeps.
+func (s settings) shortfall(wanted settings) (names []string) {
+	var is, should log.TopicConfig
+	is.Partitions, should.Partitions = 1, 1
+	s.describe(&is)
+	wanted.describe(&should)
+	less := func(is, should int64) bool { return is > 0 && (should == 0 || is < should) }
+	for i, short := range []bool{
+		is.Compact != should.Compact,
+		less(int64(is.Retention), int64(should.Retention)),
+		less(is.RetentionSize, should.RetentionSize),
+		s.batchLimit() < should.MaxSize,
+		is.Compact && s.number(compactionLag) < wanted.number(compactionLag),
+	} {
+		if short {
+			names = append(names, settingNames()[i])
+		}
+	}
+	return names
+}

@@ -1,0 +1,258 @@
+package kafkalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/log"
+)
+
+// newsTravels is how long some brokers may not know of a topic that others do.
+const newsTravels = 3 * time.Second
+
+// topic is what is known of one. It is replaced, and never changed.
+type topic struct {
+	log.Topic
+	kafka    string
+	uuid     [16]byte // zero if the brokers have no topic ids
+	leaders  []int32
+	stale    bool // a leader has failed us
+	settings settings
+	declared bool
+	since    time.Time
+}
+
+func noTopic(name string) error { return final{fmt.Errorf("%w: %q", log.ErrNoTopic, name)} }
+
+func (t *topic) check(partition int32) error {
+	if partition < 0 || int(partition) >= len(t.leaders) {
+		return noPartition(t.Name, partition)
+	}
+	return nil
+}
+
+func (l *Log) cached(name string) *topic {
+	l.topicsMu.Lock()
+	defer l.topicsMu.Unlock()
+	return l.topics[name]
+}
+
+// amend changes what is known of a topic, if anything is.
+func (l *Log) amend(name string, change func(*topic)) {
+	l.topicsMu.Lock()
+	defer l.topicsMu.Unlock()
+	if t := l.topics[name]; t != nil {
+		changed := *t
+		change(&changed)
+		l.topics[name] = &changed
+	}
+}
+
+func (l *Log) forget(name string) {
+	l.topicsMu.Lock()
+	defer l.topicsMu.Unlock()
+	delete(l.topics, name)
+}
+
+// doubt has a topic's leaders looked up before they are next used.
+func (l *Log) doubt(name string) { l.amend(name, func(t *topic) { t.stale = true }) }
+
+// locate makes one attempt to give a topic with its leaders.
+func (l *Log) locate(ctx context.Context, name string) (*topic, error) {
+	known := l.cached(name)
+	if known != nil && !known.stale {
+		return known, nil
+	}
+	found, _, err := l.describe(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case found[name] != nil:
+		return found[name], nil
+	case known != nil && time.Since(known.since) < newsTravels:
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	l.forget(name)
+	return nil, noTopic(name)
+}
+
+// describe asks about some topics, and gives those that exist and the number of brokers.
+func (l *Log) describe(ctx context.Context, names ...string) (map[string]*topic, int, error) {
+	request, byKafka := kmsg.NewPtrMetadataRequest(), map[string]string{}
+	for _, name := range names {
+		kafka := l.names.topic(name)
+		byKafka[kafka], request.Topics = name, append(request.Topics, kmsg.MetadataRequestTopic{Topic: &kafka})
+	}
+	response, err := request.RequestWith(ctx, l.client)
+	if err != nil {
+		return nil, 0, err
+	}
+	found, fresh := map[string]*topic{}, []*topic(nil)
+	for _, m := range response.Topics {
+		switch err := kerr.ErrorForCode(m.ErrorCode); {
+		case m.Topic == nil || errors.Is(err, kerr.UnknownTopicOrPartition):
+			continue
+		case err != nil:
+			return nil, 0, fmt.Errorf("topic %q: %w", *m.Topic, err)
+		}
+		name := byKafka[*m.Topic]
+		t := &topic{kafka: *m.Topic, uuid: m.TopicID, since: time.Now()}
+		if known := l.cached(name); known != nil && known.uuid == t.uuid {
+			*t = *known
+		} else {
+			t.Name, t.ID, fresh = name, xxhash.Sum64(append(t.uuid[:], t.kafka...)), append(fresh, t)
+		}
+		slices.SortFunc(m.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+		t.Partitions, t.leaders, t.stale = int32(len(m.Partitions)), nil, false
+		for _, p := range m.Partitions {
+			t.leaders = append(t.leaders, p.Leader)
+		}
+		found[name] = t
+	}
+	if err := l.readSettings(ctx, fresh); err != nil {
+		return nil, 0, err
+	}
+	l.topicsMu.Lock()
+	defer l.topicsMu.Unlock()
+	for name, t := range found {
+		if known := l.topics[name]; known != nil && known.declared && known.uuid == t.uuid {
+			t.TopicConfig, t.settings, t.declared = known.TopicConfig, known.settings, true
+		}
+		l.topics[name] = t
+	}
+	return found, len(response.Brokers), nil
+}
+
+func (l *Log) readSettings(ctx context.Context, topics []*topic) error {
+	var names []string
+	for _, t := range topics {
+		names = append(names, t.kafka)
+	}
+	described, err := kadm.NewClient(l.client).DescribeTopicConfigs(ctx, names...)
+	if _, denied := errors.AsType[*kadm.AuthError](err); denied {
+		return nil // one may have the right to use a topic, and not to see its settings
+	} else if err != nil {
+		return err
+	}
+	for _, t := range topics {
+		resource, err := described.On(t.kafka, nil)
+		if err = cmp.Or(err, resource.Err); err != nil {
+			return fmt.Errorf("the settings of topic %q: %w", t.kafka, err)
+		}
+		t.settings = settings{}
+		for _, c := range resource.Configs {
+			if slices.Contains(settingNames(), c.Key) {
+				t.settings[c.Key] = c.MaybeValue()
+			}
+		}
+		t.settings.describe(&t.TopicConfig)
+	}
+	return nil
+}
+
+func (l *Log) topic(name string) (t *topic, err error) {
+	if t = l.cached(name); t != nil {
+		return t, nil
+	}
+	err = l.retry(l.running, func(ctx context.Context) error {
+		t, err = l.locate(ctx, name)
+		return err
+	})
+	return t, err
+}
+
+// Topic gives the config last declared here, or else what the brokers say.
+func (l *Log) Topic(name string) (log.Topic, error) {
+	t, err := l.topic(name)
+	if err != nil {
+		return log.Topic{}, err
+	}
+	return t.Topic, nil
+}
+
+// TopicNames lists the topics that have the prefix, but for those that any namespace keeps for itself.
+func (l *Log) TopicNames(ctx context.Context) (names []string, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, l.client)
+		if err != nil {
+			return err
+		}
+		for _, t := range response.Topics {
+			if t.Topic == nil || t.IsInternal {
+				continue
+			}
+			if name, ours := strings.CutPrefix(*t.Topic, l.names.users); ours && !strings.HasPrefix(name, "weir.") {
+				names = append(names, name)
+			}
+		}
+		return nil
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+// DeleteTopic implements [log.Cluster]. A topic that does not exist is no error.
+func (l *Log) DeleteTopic(name string) error {
+	defer l.forget(name)
+	return l.retry(l.running, func(ctx context.Context) error {
+		_, err := kadm.NewClient(l.client).DeleteTopic(ctx, l.names.topic(name))
+		if errors.Is(err, kerr.UnknownTopicOrPartition) {
+			return nil
+		}
+		return err
+	})
+}
+
+// Trim implements [log.Cluster].
+func (l *Log) Trim(ctx context.Context, before log.Position) error {
+	defer l.poller.outdate()
+	return l.askLeader(ctx, before, func(ctx context.Context, t *topic) error {
+		request := kmsg.NewPtrDeleteRecordsRequest()
+		request.Topics = []kmsg.DeleteRecordsRequestTopic{{
+			Topic: t.kafka, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: before.Partition, Offset: before.Offset}},
+		}}
+		response, err := request.RequestWith(ctx, l.client.Broker(int(t.leaders[before.Partition])))
+		if err != nil {
+			return err
+		}
+		if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+			return errNoAnswer
+		}
+		return kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
+	})
+}
+
+var errNoAnswer = errors.New("the broker's answer leaves out the partition")
+
+// askLeader retries a request about one partition, and follows its leader.
+func (l *Log) askLeader(ctx context.Context, at log.Position, ask func(context.Context, *topic) error) error {
+	return l.retry(ctx, func(ctx context.Context) error { return l.askLeaderOnce(ctx, at, ask) })
+}
+
+func (l *Log) askLeaderOnce(ctx context.Context, at log.Position, ask func(context.Context, *topic) error) error {
+	t, err := l.locate(ctx, at.Topic)
+	if err != nil {
+		return err
+	}
+	if err := t.check(at.Partition); err != nil {
+		return err
+	}
+	if err = kerr.LeaderNotAvailable; t.leaders[at.Partition] >= 0 {
+		err = ask(ctx, t)
+	}
+	if err != nil {
+		l.doubt(at.Topic)
+		return fmt.Errorf("partition %d of topic %q: %w", at.Partition, t.kafka, err)
+	}
+	return nil
+}
