@@ -7,7 +7,7 @@ import (
 
 type fileSettings struct {
 	Path      flow.Path         `key:"path" shape:"scalar" required:"true" doc:"A file, or a glob such as logs/**/*.jsonl. Matches are read in name order."`
-	Format    string            `key:"format" enum:"jsonl,ndjson,json,csv,tsv,lines" doc:"Overrides the extension."`
+	Format    string            `key:"format" enum:"jsonl,ndjson,json,csv,tsv,parquet,lines" doc:"Overrides the extension."`
 	Follow    bool              `key:"follow" doc:"Keeps waiting for new lines and new files, through rotation and truncation."`
 	Types     map[string]string `key:"types" doc:"CSV columns whose type is not to be judged from their cells: string, number or boolean."`
 	Delimiter string            `key:"delimiter" doc:"The character between CSV cells, or the word tab. When absent, the header decides among comma, semicolon and tab."`
@@ -16,7 +16,7 @@ type fileSettings struct {
 func file() flow.Part {
 	return flow.NewSource(flow.Spec{
 		Name: "file",
-		Doc: "Reads JSON Lines, a JSON array, CSV, TSV or plain lines from files.\n\n" +
+		Doc: "Reads JSON Lines, a JSON array, CSV, TSV, Parquet or plain lines from files.\n\n" +
 			"The extension picks the format, also under `.gz` or `.zst`. Any other file is read as lines, " +
 			"each giving `{\"line\": …}`.\n\n" +
 			"Each record is delivered **exactly once**: the position in every file is stored in the same commit as its events. " +

@@ -21,6 +21,7 @@ import (
 
 // host checks a source's settings and takes its events.
 type host struct {
+	flow.Checker
 	layout   *event.Layout
 	compiler *formula.Compiler
 	mistakes []string

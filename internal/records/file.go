@@ -161,7 +161,7 @@ func (r *fileReader) forget(gone map[*mark]bool) {
 
 func (r *fileReader) carryOut(ctx context.Context, t task) error {
 	recent := time.Since(t.info.ModTime())
-	growing := r.options.Follow && !compressed(t.name) && (t.listed || recent < rotationGrace)
+	growing := r.options.Follow && !compressed(t.name) && t.Format != formatParquet && (t.listed || recent < rotationGrace)
 	hold := r.options.Follow && t.held == nil && r.held < maxHeld && recent < activeTime
 	if t.unchanged(t.info) && (t.failed || t.Done && (growing || !t.Waiting) && !hold) {
 		return nil

@@ -9,11 +9,20 @@ import (
 // AppendLine writes a body on one line. One with line breaks is compacted if
 // it is JSON, and else written as a JSON string.
 func AppendLine(dst, body []byte) []byte {
-	if bytes.IndexByte(body, '\n') < 0 && bytes.IndexByte(body, '\r') < 0 {
-		return append(append(dst, body...), '\n')
+	if hasLineBreak(body) {
+		return append(appendCompact(dst, body), '\n')
 	}
-	if compact := bytes.NewBuffer(dst); json.Compact(compact, body) == nil {
-		return append(compact.Bytes(), '\n')
+	return append(append(dst, body...), '\n')
+}
+
+func hasLineBreak(text []byte) bool {
+	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
+}
+
+// appendCompact appends JSON with no white space, and any other text as a string.
+func appendCompact(dst, text []byte) []byte {
+	if compact := bytes.NewBuffer(dst); json.Compact(compact, text) == nil {
+		return compact.Bytes()
 	}
-	return append(json.AppendEscape(dst, string(body), 0), '\n')
+	return appendString(dst, text)
 }

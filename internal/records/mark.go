@@ -69,7 +69,7 @@ func (m *mark) resume(file *os.File, name string) (*fileText, error) {
 	if m.Offset == 0 && m.Stamp.Inode != now.Inode {
 		return nil, errOtherFile // there is no content to go by
 	}
-	text, err := openText(file, name, info.Size())
+	text, err := openText(file, name, m.Format, info.Size())
 	if err == nil {
 		if err = m.seek(text, info); err != nil {
 			text.close()

@@ -16,7 +16,7 @@ import (
 // Options says how input is read. The zero value goes by a file's extension,
 // and takes standard input for JSON Lines.
 type Options struct {
-	Format    string            // jsonl, ndjson, json, csv, tsv or lines
+	Format    string            // jsonl, ndjson, json, csv, tsv, parquet or lines
 	Delimiter string            // of CSV cells: one character, or "tab"
 	Types     map[string]string // of CSV columns: string, number or boolean
 	Follow    bool              // wait for more at the end; files only
@@ -35,6 +35,7 @@ const (
 	formatArray     format = "json"
 	formatCSV       format = "csv"
 	formatTSV       format = "tsv"
+	formatParquet   format = "parquet"
 	formatLines     format = "lines"
 )
 
@@ -42,7 +43,7 @@ func formatNamed(name string) (format, bool) {
 	switch f := format(strings.ToLower(name)); f {
 	case "ndjson":
 		return formatJSONLines, true
-	case formatJSONLines, formatArray, formatCSV, formatTSV, formatLines:
+	case formatJSONLines, formatArray, formatCSV, formatTSV, formatParquet, formatLines:
 		return f, true
 	}
 	return formatLines, false
@@ -82,7 +83,7 @@ func (o Options) delimiter() string {
 // for [File], or empty for [Stdin].
 func (o Options) Check(path string, report func(key, format string, args ...any)) {
 	if _, ok := formatNamed(o.Format); !ok && o.Format != "" {
-		report("format", "unknown format %q: use jsonl, json, csv, tsv or lines", o.Format)
+		report("format", "unknown format %q: use jsonl, json, csv, tsv, parquet or lines", o.Format)
 		return
 	}
 	if d := o.delimiter(); d != "" && (len(d) > 1 || d[0] >= utf8.RuneSelf || strings.ContainsAny(d, "\"\r\n")) {

@@ -3,6 +3,7 @@ package records
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -30,6 +31,9 @@ func (s stdinSource) Run(ctx context.Context, feed flow.Feed) error {
 
 // readStream reads input that can be read only once, and so has no cursor.
 func readStream(ctx context.Context, feed flow.Feed, name string, f format, o Options, open func() (io.ReadCloser, error)) error {
+	if f == formatParquet {
+		return fmt.Errorf("%s: %w", name, errParquetStream)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	p := &pipe{ctx: ctx, chunks: make(chan []byte, 64)}

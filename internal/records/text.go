@@ -72,7 +72,14 @@ type fileText struct {
 	decoded *decodedText // nil when raw is the text itself, which allows seeking and spares two copies
 }
 
-func openText(file *os.File, name string, size int64) (*fileText, error) {
+func openText(file *os.File, name string, f format, size int64) (*fileText, error) {
+	if f == formatParquet {
+		if compressed(name) {
+			return nil, errParquetStream
+		}
+		raw := io.NewSectionReader(file, 0, size)
+		return &fileText{raw, newParquetText(raw)}, nil
+	}
 	if !compressed(name) {
 		head := make([]byte, min(size, 8))
 		if _, err := file.ReadAt(head, 0); err != nil && err != io.EOF {

@@ -1,0 +1,99 @@
+package records
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/parquet-go/parquet-go"
+	schema "github.com/parquet-go/parquet-go/format"
+)
+
+// parquetRows is how many rows are decoded at a time.
+const parquetRows = 64
+
+var errParquetStream = errors.New("a pipe, or a .gz or .zst file, cannot be read as Parquet, whose index is at its end: save it as a plain file")
+
+// parquetText reads a Parquet file as JSON Lines, a row a line. Its position is
+// thus kept, and checked, like that in any other packed text.
+type parquetText struct {
+	raw    *io.SectionReader // its own position only tells the progress
+	file   *parquet.File
+	groups []parquet.RowGroup
+	rows   parquet.Rows
+	buffer []parquet.Row
+	read   int64
+	root   *parquetField
+	cells  parquetCells
+	text   bytes.Buffer
+	err    error
+}
+
+func newParquetText(raw *io.SectionReader) *decodedText {
+	t := &parquetText{raw: raw}
+	return &decodedText{Reader: t, close: t.closeGroup}
+}
+
+func (t *parquetText) Read(p []byte) (int, error) {
+	for t.text.Len() == 0 {
+		if t.err != nil {
+			return 0, t.err
+		}
+		if t.err = t.fill(); t.err != nil && t.err != io.EOF { //nolint:errorlint // a wrapped EOF is damage
+			t.err = fmt.Errorf("this is not a Parquet file, or it is damaged or still being written: %s", t.err.Error())
+		}
+	}
+	return t.text.Read(p)
+}
+
+func (t *parquetText) fill() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the library trusts a file's own counts
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	if t.file == nil {
+		if t.file, err = parquet.OpenFile(t.raw, t.raw.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+			return fmt.Errorf("%w", err)
+		}
+		elements, columns := []schema.SchemaElement(t.file.Metadata().Schema), 0
+		t.root = newParquetField(t.file.Root(), &elements, &columns)
+		t.groups, t.buffer, t.cells = t.file.RowGroups(), make([]parquet.Row, parquetRows), make(parquetCells, columns)
+	}
+	if t.rows == nil {
+		if len(t.groups) == 0 {
+			return t.end()
+		}
+		t.rows, t.groups = t.groups[0].Rows(), t.groups[1:]
+	}
+	n, err := t.rows.ReadRows(t.buffer)
+	for _, row := range t.buffer[:n] {
+		row.Range(func(column int, values []parquet.Value) bool {
+			t.cells[column] = values
+			return true
+		})
+		t.text.Write(append(t.root.appendPresent(t.text.AvailableBuffer(), t.cells), '\n'))
+	}
+	t.read += int64(n)
+	_, _ = t.raw.Seek(int64(float64(t.raw.Size())*float64(t.read)/float64(max(t.file.NumRows(), 1))), io.SeekStart)
+	if errors.Is(err, io.EOF) {
+		t.closeGroup()
+		return nil
+	}
+	return err
+}
+
+func (t *parquetText) end() error {
+	if t.read < t.file.NumRows() {
+		return fmt.Errorf("it has %d of its %d rows", t.read, t.file.NumRows())
+	}
+	return io.EOF
+}
+
+func (t *parquetText) closeGroup() {
+	if t.rows != nil {
+		t.rows.Close()
+		t.rows = nil
+	}
+}
