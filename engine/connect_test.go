@@ -1,12 +1,16 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -120,4 +124,88 @@ func TestAFiniteRunEndsWithTheCauseWhenASinkKeepsFailing(t *testing.T) {
 	if book := parts[2]; book.Trouble != "no room" || book.Lag != 3 {
 		t.Fatalf("got %+v", book)
 	}
+}
+
+// hoard is a sink that keeps every event back until it is flushed, and fails once while it has some.
+type hoard struct {
+	outlet     flow.Outlet
+	kept       map[int32]flow.Kept
+	open, done []string
+	commits    int
+}
+
+func (h *hoard) Open(_ context.Context, outlet flow.Outlet) (flow.Writer, error) {
+	h.outlet, h.kept, h.open = outlet, map[int32]flow.Kept{}, nil
+	return h, nil
+}
+
+func (h *hoard) Write(_ context.Context, events []event.Event) error {
+	for i, e := range events {
+		at := h.outlet.Position(i)
+		kept := cmp.Or(h.kept[at.Lane], flow.Kept{Position: at})
+		kept.Count++
+		h.kept[at.Lane], h.open = kept, append(h.open, string(e.Body))
+	}
+	return nil
+}
+
+func (h *hoard) Commit(context.Context) ([]byte, error) {
+	if len(h.kept) > 0 {
+		if h.commits++; h.commits == 3 {
+			return nil, errors.New("dropped it all")
+		}
+	}
+	return []byte(strconv.Itoa(h.commits)), nil
+}
+
+func (h *hoard) Flush(context.Context) error {
+	h.done, h.open = append(h.done, h.open...), nil
+	clear(h.kept)
+	return nil
+}
+
+func (h *hoard) Kept() []flow.Kept { return slices.Collect(maps.Values(h.kept)) }
+func (h *hoard) Close() error      { return nil }
+
+func awaitTrouble(r *rig.Rig, part int) string {
+	for {
+		if parts, _ := r.Status(); parts[part].Trouble != "" {
+			return parts[part].Trouble
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestWhatASinkKeepsBackComesAgainAndIsCountedOnce(t *testing.T) {
+	sink := &hoard{}
+	r := rig.New(t, []flow.Part{flow.NewSink(flow.Spec{Name: "hoard"}, func(struct{}, flow.Checker) flow.Sink { return sink })}, `
+topics: {in: {partitions: 2}}
+sinks: {pile: {from: in, hoard: {}}}`, 0)
+	r.Publish(rig.Events("in", "a", "b", "c")...)
+	must(t, r.Start(nil))
+	awaitTrouble(r, 0)
+	r.Settle(true)
+	parts, err := r.Status()
+	must(t, errors.Join(err, r.Stop()))
+	same(t, "events", sink.done, []string{"a", "b", "c"})
+	if pile := parts[0]; pile.Total.Read != 3 || pile.Total.Written != 3 || pile.Lag != 0 || pile.Trouble != "" {
+		t.Fatalf("got %+v", pile)
+	}
+}
+
+func TestABrokenSinkHoldsBackNoOtherAndShowsNoSecret(t *testing.T) {
+	sound := &ledger{}
+	r := rig.New(t, []flow.Part{flow.NewSink(flow.Spec{Name: "ledger"}, func(url flow.Secret, _ flow.Checker) flow.Sink {
+		if url == "sound" {
+			return sound
+		}
+		return &ledger{broken: errors.New("cannot reach " + string(url))}
+	})}, `
+topics: {in: {}}
+sinks: {bad: {from: in, ledger: "db://me:hunter2@host"}, good: {from: in, ledger: sound}}`, 0)
+	r.Publish(rig.Events("in", "a")...)
+	must(t, r.Start(nil))
+	same(t, "causes", []string{awaitTrouble(r, 0), r.Drain(t.Context(), true).Error()}, []string{"cannot reach db://host", "sink bad: cannot reach db://host"})
+	must(t, r.Stop())
+	same(t, "lines", sound.lines, []string{"a"})
 }

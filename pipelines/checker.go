@@ -2,8 +2,10 @@ package pipelines
 
 import (
 	"fmt"
+	"path/filepath"
 	"reflect"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/secret"
 	"github.com/weir/weir/pipelines/internal/report"
 	"github.com/weir/weir/pipelines/internal/tree"
@@ -25,6 +27,13 @@ func (c *checker) Errorf(key, format string, args ...any) {
 
 func (c *checker) Warnf(key, format string, args ...any) {
 	c.say(c.loader.report.Warnf, key, fmt.Sprintf(format, args...))
+}
+
+func (c *checker) Resolve(path string) flow.Path {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(c.loader.decoder.Folder, path)
+	}
+	return flow.Path(path)
 }
 
 func (c *checker) say(note func(report.Place, string, ...any), key, message string) {

@@ -17,6 +17,8 @@ type Checker interface {
 	// Expr compiles f and reports its mistakes. Each of vars, like "$prev",
 	// reads the entry of Row.Vars with the same index. An absent f gives nil.
 	Expr(f Formula, vars ...string) Expr
+	// Resolve makes a [Path] of one that stands inside another setting, such as a URL.
+	Resolve(path string) Path
 	// Layout makes the rows and names the fields that this part's expressions use.
 	Layout() *event.Layout
 }

@@ -1,0 +1,58 @@
+package bucket
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+const (
+	// A request may take patience, and a second more for each slowestRate bytes.
+	patience, slowestRate = 30 * time.Second, 128 << 10
+	// attempts is how often a client tries a request, before Weir's own backoff takes over.
+	attempts, maxPause = 3, 500 * time.Millisecond
+)
+
+// remote is what the object stores have in common.
+type remote struct {
+	top, root string // as s3://bucket/ and prefix/
+	// explain gives the HTTP status of a client's error, or 0 if there was no reply, and its gist.
+	explain func(error) (status int, gist error)
+}
+
+func (r remote) Root() string { return r.root }
+
+func (remote) Stage(string) (*os.File, error) {
+	file, err := os.CreateTemp("", "weir-capture-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // so that it goes with the process, where the system allows that
+	}
+	return file, err
+}
+
+// call bounds one request, and sorts its error by what the caller should do.
+func (r remote) call(ctx context.Context, verb, name string, bytes int64, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(bytes/slowestRate)*time.Second)
+	defer cancel()
+	err := do(ctx)
+	if err == nil {
+		return nil
+	}
+	status, gist := r.explain(err)
+	switch {
+	case status == http.StatusNotFound:
+		gist = fmt.Errorf("%w: %w", fs.ErrNotExist, gist)
+	case status < http.StatusMultipleChoices || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
+		gist = fmt.Errorf("%w: %w", flow.ErrUnavailable, gist)
+	}
+	return fmt.Errorf("%s %s%s: %w", verb, r.top, name, gist)
+}
+
+func refused(status int, code string) error {
+	return fmt.Errorf("the store answered %d %s", status, code)
+}

@@ -1,0 +1,104 @@
+package capture
+
+import (
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+// eventHubsPath is where Event Hubs Capture puts its files.
+const eventHubsPath = "{Namespace}/{EventHub}/{PartitionId}/{Year}/{Month}/{Day}/{Hour}/{Minute}/{Second}"
+
+var placeholder = regexp.MustCompile(`\{[^{}/]*\}`)
+
+// spellings says what each placeholder stands for in a name.
+func spellings() map[string]string {
+	return map[string]string{
+		"{Namespace}": `[^/]+`, "{EventHub}": `[^/]+`, "{PartitionId}": `\d+`, "{Offset}": `\d{19}`, "{Year}": `\d{4}`,
+		"{Month}": `\d\d`, "{Day}": `\d\d`, "{Hour}": `\d\d`, "{Minute}": `\d\d`, "{Second}": `\d\d`,
+	}
+}
+
+// template names an archive's files, and reads their names. Nothing that a
+// publisher chooses has a part in a name.
+type template struct {
+	text    string // with no extension
+	timed   bool   // it tells the time to the second
+	pattern *regexp.Regexp
+}
+
+// label is what a file's name says.
+type label struct {
+	namespace, topic string
+	partition        int32
+	time             time.Time
+	offset           int64
+}
+
+func checkTemplate(text string, c flow.Checker) template {
+	if text == "" {
+		text = eventHubsPath
+	}
+	if _, ok := formatOf(text); ok {
+		text = text[:strings.LastIndexByte(text, '.')]
+	}
+	t := template{text: strings.ReplaceAll(text, "{Topic}", "{EventHub}"), timed: true}
+	for _, part := range []string{"{Year}", "{Month}", "{Day}", "{Hour}", "{Minute}", "{Second}"} {
+		t.timed = t.timed && strings.Contains(text, part)
+	}
+	pattern, literals, known := "", placeholder.Split(t.text, -1), true
+	for i, name := range placeholder.FindAllString(t.text, -1) {
+		spelling, ok := spellings()[name]
+		if !ok {
+			c.Errorf("path", "unknown placeholder %s: use {Namespace}, {Topic}, {PartitionId}, {Offset}, {Year}, {Month}, {Day}, {Hour}, {Minute} or {Second}", name)
+		}
+		pattern += fmt.Sprintf("%s(?P<%s>%s)", regexp.QuoteMeta(literals[i]), strings.Trim(name, "{}"), spelling)
+		known = known && ok
+	}
+	switch {
+	case !known:
+	case !fs.ValidPath(text) || strings.ContainsAny(strings.Join(literals, ""), `\{}`) || strings.Contains("/"+text, "/."):
+		c.Errorf("path", `"path" must lead down from the URL: no slash at either end, no name that is empty or starts with a dot, no backslash and no lone brace`)
+	case !strings.Contains(text, "{PartitionId}") || !t.timed && !strings.Contains(text, "{Offset}"):
+		c.Errorf("path", `"path" must tell files apart: it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
+	default:
+		t.pattern = regexp.MustCompile(`(?:^|/)` + pattern + regexp.QuoteMeta(literals[len(literals)-1]) + `\.\w+$`)
+	}
+	return t
+}
+
+func (t template) name(l label) string {
+	return strings.NewReplacer(
+		"{Namespace}", l.namespace, "{EventHub}", l.topic, "{PartitionId}", fmt.Sprint(l.partition), "{Offset}", fmt.Sprintf("%019d", l.offset),
+		"{Year}", l.time.Format("2006"), "{Month}", l.time.Format("01"), "{Day}", l.time.Format("02"),
+		"{Hour}", l.time.Format("15"), "{Minute}", l.time.Format("04"), "{Second}", l.time.Format("05"),
+	).Replace(t.text)
+}
+
+// read fits the template to the end of a name, and also gives what comes before.
+func (t template) read(name string) (before string, l label, ok bool) {
+	match := t.pattern.FindStringSubmatch(name)
+	if match == nil {
+		return "", l, false
+	}
+	text := func(part string) string {
+		if i := t.pattern.SubexpIndex(part); i >= 0 {
+			return match[i]
+		}
+		return ""
+	}
+	number := func(part string) int {
+		n, _ := strconv.Atoi(text(part))
+		return n
+	}
+	l = label{namespace: text("Namespace"), topic: text("EventHub"), partition: int32(number("PartitionId")), offset: int64(number("Offset"))}
+	if t.timed {
+		l.time = time.Date(number("Year"), time.Month(number("Month")), number("Day"), number("Hour"), number("Minute"), number("Second"), 0, time.UTC)
+	}
+	return strings.TrimSuffix(name, match[0]), l, true
+}
