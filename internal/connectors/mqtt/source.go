@@ -1,0 +1,224 @@
+package mqtt
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/eclipse/paho.golang/packets"
+	"github.com/eclipse/paho.golang/paho"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+type sourceSettings struct {
+	URL           flow.Secret   `key:"url" required:"true" doc:"Like mqtt://host:1883, or mqtts://host:8883 for TLS."`
+	Topics        []string      `key:"topics" required:"true" doc:"The topic filters to subscribe to, with the wildcards + and #."`
+	QoS           int           `key:"qos" default:"1" min:"0" max:"1" doc:"With 0, the broker neither keeps messages for Weir nor sends them again."`
+	Retained      bool          `key:"retained" default:"true" doc:"Whether a new subscription starts with the broker's retained messages."`
+	ClientID      string        `key:"client_id" doc:"Names the session that the broker keeps. When absent, Weir makes one up and stores it."`
+	SessionExpiry time.Duration `key:"session_expiry" default:"7d" min:"1s" doc:"How long the broker keeps messages while Weir is away."`
+	Username      string        `key:"username" doc:"Overrides the one in the url."`
+	Password      flow.Secret   `key:"password" doc:"Overrides the one in the url."`
+	TLS           tlsSettings   `key:"tls" doc:"Certificates for mqtts."`
+}
+
+// Source declares the mqtt source.
+func Source() flow.Part {
+	return flow.NewSource(flow.Spec{
+		Name: "mqtt",
+		Doc: "Subscribes to topics of an MQTT 5 broker.\n\n" +
+			"The payload is the event's body, and the header `mqtt-topic` says where it was published.\n\n" +
+			"A message published with QoS 1 or 2 is delivered **at least once**: it is acknowledged when it is durable. " +
+			"See [MQTT](../connectors/mqtt.md).",
+		Example: "mqtt:\n  url: mqtt://broker.example.com\n  topics: [fleet/+/gps]",
+	}, func(s sourceSettings, c flow.Checker) flow.Source {
+		for i, filter := range s.Topics {
+			if err := checkFilter(filter); err != nil {
+				c.Errorf("topics."+strconv.Itoa(i), "the filter %q %v", filter, err)
+			}
+		}
+		if s.Topics != nil && len(s.Topics) == 0 {
+			c.Errorf("topics", `"topics" needs at least one filter`)
+		}
+		return source{s, newBroker(s.URL, s.Username, s.Password, s.TLS, c)}
+	})
+}
+
+type source struct {
+	sourceSettings
+	broker broker
+}
+
+func (source) Finite() bool { return false }
+
+// cursor describes the session on the broker, which is where the position is.
+type cursor struct {
+	ClientID string
+	Filters  []string // all that it may be subscribed to
+	Begun    bool     // the broker has had it
+}
+
+// newClientID is as long as every broker must allow, in the characters that they must.
+func newClientID() string { return ("weir" + rand.Text())[:23] }
+
+// subscription is one run of the source.
+type subscription struct {
+	source
+	*link
+	feed   flow.Feed
+	cursor cursor
+}
+
+func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
+	run := &subscription{source: s, feed: feed}
+	if err := run.resume(); err != nil {
+		return err
+	}
+	if run.link, err = s.broker.connect(ctx, run.cursor.ClientID, s.SessionExpiry); err != nil {
+		return err
+	}
+	defer run.close()
+	if run.cursor.Begun && !run.accepted.SessionPresent {
+		feed.Logger().Warn("the broker has lost the session, and with it any messages that were published meanwhile")
+	}
+	if granted := run.accepted.Properties.SessionExpiryInterval; granted != nil && time.Duration(*granted)*time.Second < s.SessionExpiry {
+		feed.Logger().Warn("the broker keeps the session for less than session_expiry", "for", time.Duration(*granted)*time.Second)
+	}
+	return run.consume(ctx)
+}
+
+// resume stores the session's name and filters before the broker learns of them, so that a crash orphans neither.
+func (s *subscription) resume() error {
+	if stored := s.feed.Cursor(); stored != nil {
+		if err := json.Unmarshal(stored, &s.cursor); err != nil {
+			return fmt.Errorf("reading the stored session: %w", err)
+		}
+	}
+	known := len(s.cursor.Filters)
+	if s.ClientID != "" && s.ClientID != s.cursor.ClientID {
+		s.cursor, known = cursor{ClientID: s.ClientID}, 0
+	} else if s.cursor.ClientID == "" {
+		s.cursor.ClientID = newClientID()
+	}
+	s.cursor.Filters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.cursor.Filters, s.Topics))))
+	if len(s.cursor.Filters) == known {
+		return nil
+	}
+	return s.store()
+}
+
+func (s *subscription) store() error {
+	cursor, err := json.Marshal(s.cursor)
+	if err == nil {
+		err = s.feed.Commit(cursor)
+	}
+	if err != nil {
+		return err
+	}
+	return s.feed.Sync()
+}
+
+// consume subscribes on the side, since the broker's answer may queue behind messages that it has kept.
+func (s *subscription) consume(ctx context.Context) error {
+	subscribed := make(chan error, 1)
+	go func(filters []string) { subscribed <- s.subscribe(s.alive, filters) }(s.cursor.Filters)
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-s.alive.Done():
+			return context.Cause(s.alive)
+		case err = <-subscribed:
+			if err == nil {
+				s.cursor.Filters, s.cursor.Begun = slices.Compact(slices.Sorted(slices.Values(s.Topics))), true
+				err = s.store()
+			}
+		case message := <-s.received:
+			err = s.take(message)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
+	dropped := slices.DeleteFunc(slices.Clone(earlier), func(filter string) bool { return slices.Contains(s.Topics, filter) })
+	if len(dropped) > 0 {
+		if _, err := s.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: dropped}); err != nil {
+			return fmt.Errorf("unsubscribing from %q: %w", dropped, err)
+		}
+	}
+	options := paho.SubscribeOptions{QoS: byte(s.QoS), RetainHandling: packets.RetainDoNotSend}
+	if s.Retained {
+		options.RetainHandling = packets.RetainSendOnSubscribeIfNew
+	}
+	for _, options.Topic = range s.Topics {
+		answer, err := s.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{options}})
+		switch {
+		case err != nil && answer != nil:
+			return fmt.Errorf("the broker refuses the filter %q: %s", options.Topic, (&packets.Suback{Reasons: answer.Reasons}).Reason(0))
+		case err != nil:
+			return fmt.Errorf("subscribing to %q: %w", options.Topic, err)
+		case len(answer.Reasons) > 0 && answer.Reasons[0] < options.QoS:
+			s.feed.Logger().Warn("the broker grants only QoS 0, so messages may be lost", "filter", options.Topic)
+		}
+	}
+	return nil
+}
+
+// take stores a message and those that wait behind it, and then acknowledges them in order.
+func (s *subscription) take(first *paho.Publish) error {
+	messages := []*paho.Publish{first}
+	for range len(s.received) {
+		messages = append(messages, <-s.received)
+	}
+	for _, m := range messages {
+		if len(m.Payload) > s.feed.MaxSize() {
+			s.feed.Skip(fmt.Sprintf("a message on %.200q", m.Topic), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", len(m.Payload), s.feed.MaxSize()))
+		} else {
+			s.feed.Add(eventOf(m))
+		}
+	}
+	if err := s.store(); err != nil {
+		return err
+	}
+	return s.wire.together(func() error {
+		for _, m := range messages {
+			if m.QoS == 0 {
+				continue
+			}
+			if err := s.session.Ack(&packets.Publish{PacketID: m.PacketID, QoS: m.QoS}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func eventOf(m *paho.Publish) event.Event {
+	e := event.Event{Body: m.Payload}
+	add := func(name, value string) {
+		e.Headers = append(e.Headers, event.Header{Name: name, Value: []byte(value)})
+	}
+	add(topicHeader, m.Topic)
+	if m.Retain {
+		add(retainedHeader, "true")
+	}
+	if m.Properties.ContentType != "" {
+		add(contentTypeHeader, m.Properties.ContentType)
+	}
+	for _, property := range m.Properties.User {
+		if !isOurs(property.Key) { // or a device could pass for another
+			add(property.Key, property.Value)
+		}
+	}
+	return e
+}

@@ -1,0 +1,260 @@
+package postgres
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+// target is a table, and how events map to it.
+type target struct {
+	*table
+	columns []column       // those that may be written
+	index   map[string]int // of columns
+	chosen  bool           // fields without a column are passed over
+	key     []int          // nil unless upserting
+	text    textWriter
+}
+
+func newTarget(t *table, s sinkSettings) (*target, error) {
+	g := &target{table: t, columns: t.columns, text: newTextWriter()}
+	g.indexColumns()
+	if g.chosen = len(s.Columns) > 0; g.chosen {
+		places, err := g.findAll(s.Columns)
+		if err != nil {
+			return nil, err
+		}
+		g.columns = nil
+		for _, i := range places {
+			g.columns = append(g.columns, t.columns[i])
+		}
+		g.indexColumns()
+	}
+	if !s.upsert() {
+		return g, nil
+	}
+	key := s.Key
+	if len(key) == 0 {
+		if key = t.primaryKey(); key == nil {
+			return nil, fmt.Errorf(`%s has no primary key to upsert by: name the columns of a unique index in "key"`, t)
+		}
+	}
+	var err error
+	if g.key, err = g.findAll(key); err != nil && g.chosen {
+		err = fmt.Errorf(`"columns" must hold all of the key, %q`, key)
+	}
+	return g, err
+}
+
+func (t *target) indexColumns() {
+	t.index = make(map[string]int, len(t.columns))
+	for i, c := range t.columns {
+		t.index[c.name] = i
+	}
+}
+
+// find tries lower case too, since that is what SQL makes of a name without quotes.
+func (t *target) find(name string) (int, bool) {
+	i, ok := t.index[name]
+	if !ok {
+		i, ok = t.index[strings.ToLower(name)]
+	}
+	return i, ok
+}
+
+func (t *target) findAll(names []string) (places []int, err error) {
+	for _, name := range names {
+		i, ok := t.find(name)
+		if !ok {
+			return nil, fmt.Errorf("%s has no column %q that can be written", t, name)
+		}
+		if !slices.Contains(places, i) {
+			places = append(places, i)
+		}
+	}
+	return places, nil
+}
+
+// batch is the rows of one Write, as text.
+type batch struct {
+	*target
+	rows   []row
+	shapes map[string]*shape
+	cells  []cell
+	text   []byte
+
+	given []cell // by column, for the row being added
+	marks []byte // its shape's name
+	copy  []byte
+}
+
+type row struct {
+	*shape
+	first    int // of its cells
+	position flow.Position
+	event    event.Event
+}
+
+// shape is the columns that a row gives. Rows of one shape can share a statement.
+type shape struct {
+	places []int
+	delete bool
+}
+
+// cell is a stretch of batch.text.
+type cell struct{ start, end int }
+
+var (
+	absent = cell{start: -1}
+	null   = cell{start: -2}
+)
+
+func (b *batch) reset(t *target) {
+	*b = batch{
+		target: t, rows: b.rows[:0], shapes: map[string]*shape{}, cells: b.cells[:0], text: b.text[:0], copy: b.copy,
+		given: make([]cell, len(t.columns)), marks: make([]byte, len(t.columns)+1),
+	}
+	if b.text == nil {
+		b.text = []byte{} // so that empty text is not taken for NULL
+	}
+}
+
+func (b *batch) cellsOf(r *row) []cell { return b.cells[r.first : r.first+len(r.places)] }
+
+func (b *batch) textOf(c cell) []byte {
+	if c.start < 0 {
+		return nil
+	}
+	return b.text[c.start:c.end]
+}
+
+func (b *batch) add(e *event.Event, at flow.Position) (err error) {
+	for i := range b.given {
+		b.given[i] = absent
+	}
+	deletes := len(e.Body) == 0
+	if deletes {
+		err = b.readKey(e.Key)
+	} else {
+		err = b.readBody(e.Body)
+	}
+	if err != nil {
+		return err
+	}
+	for _, i := range b.key {
+		if b.given[i].start < 0 {
+			return fmt.Errorf("it has no value for %q, by which rows are upserted", b.columns[i].name)
+		}
+	}
+	r := row{shape: b.shapeOfGiven(deletes), first: len(b.cells), position: at, event: *e}
+	if len(r.places) == 0 {
+		return fmt.Errorf("it has no field for any column of %s", b.table)
+	}
+	for _, i := range r.places {
+		b.cells = append(b.cells, b.given[i])
+	}
+	b.rows = append(b.rows, r)
+	return nil
+}
+
+func (b *batch) readBody(body []byte) error {
+	object, err := event.Parse(body)
+	if err != nil {
+		return err
+	}
+	if object.Kind() != event.KindObject {
+		return fmt.Errorf("a row is made from a JSON object, not from %s", object.Kind())
+	}
+	next := 0 // fields mostly come in the order of the columns
+	for name, value := range object.Members() {
+		i, ok := next, next < len(b.columns) && b.columns[next].name == name
+		if !ok {
+			i, ok = b.find(name)
+		}
+		switch {
+		case ok:
+			err, next = b.give(i, value), i+1
+		case !b.chosen:
+			err = fmt.Errorf(`%s has no column for the field %.100q: add one, or list the wanted ones in "columns"`, b.table, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readKey reads the key of an event that deletes: one column's value, or an array or object of several.
+func (b *batch) readKey(key []byte) error {
+	switch {
+	case b.key == nil:
+		return errors.New(`its body is empty, which deletes a row only with "mode: upsert"`)
+	case key == nil:
+		return errors.New("its body is empty, and it has no key to say which row to delete")
+	}
+	parsed, err := event.Parse(key)
+	values := slices.Collect(parsed.Elements())
+	switch {
+	case len(b.key) > 1 && parsed.Kind() == event.KindObject:
+		return b.readBody(key)
+	case len(b.key) > 1:
+	case err != nil || b.columns[b.key[0]].kind == kindText:
+		values = []event.Value{event.String(string(key))}
+	default:
+		values = []event.Value{parsed}
+	}
+	if len(values) != len(b.key) {
+		return fmt.Errorf("its body is empty, but its key is no array of %d values to say which row to delete", len(b.key))
+	}
+	for n, i := range b.key {
+		if err := b.give(i, values[n]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) give(i int, v event.Value) (err error) {
+	if v.IsNil() {
+		b.given[i] = null
+		return nil
+	}
+	start := len(b.text)
+	if b.text, err = b.target.text.append(b.text, b.columns[i].sqlType, v); err != nil {
+		return fmt.Errorf("the field %q: %w", b.columns[i].name, err)
+	}
+	b.given[i] = cell{start, len(b.text)}
+	return nil
+}
+
+func (b *batch) shapeOfGiven(deletes bool) *shape {
+	clear(b.marks)
+	for i, c := range b.given {
+		// To an insert, leaving out a column that has no default is giving it NULL, and that makes fewer shapes.
+		if c != absent || b.key == nil && !b.columns[i].hasDefault {
+			b.marks[i] = 1
+		}
+	}
+	if deletes {
+		b.marks[len(b.given)] = 1
+	}
+	s, ok := b.shapes[string(b.marks)]
+	if ok {
+		return s
+	}
+	if s = (&shape{places: b.key, delete: deletes}); !deletes {
+		s.places = make([]int, 0, bytes.Count(b.marks, []byte{1}))
+		for i := range b.given {
+			if b.marks[i] == 1 {
+				s.places = append(s.places, i)
+			}
+		}
+	}
+	b.shapes[string(b.marks)] = s
+	return s
+}

@@ -1,0 +1,105 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+
+	"github.com/weir/weir/engine/event"
+)
+
+func cellsOf(tuple *pglogrepl.TupleData) [][]byte {
+	cells := make([][]byte, len(tuple.Columns))
+	for i, each := range tuple.Columns {
+		cells[i] = each.Data
+	}
+	return cells
+}
+
+func (s *stream) emit(ctx context.Context, op string, cells [][]byte) error {
+	copied, err := s.copied(ctx, s.relation.keyCells(cells))
+	if copied {
+		s.add(s.relation, op, cells, event.TimeOf(s.open.CommitTime))
+	}
+	return err
+}
+
+// update makes a whole row of the change, and a delete and an insert of one that changes the key.
+//
+// The log leaves out a TOASTed value, one too large to be stored in its row,
+// unless it was changed. With REPLICA IDENTITY FULL the old row has it.
+func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
+	cells := cellsOf(m.NewTuple)
+	old := cells
+	if m.OldTuple != nil {
+		old = cellsOf(m.OldTuple)
+	}
+	var missing []int
+	for i, each := range m.NewTuple.Columns {
+		if each.DataType == pglogrepl.TupleDataTypeToast {
+			if cells[i] = old[i]; cells[i] == nil {
+				missing = append(missing, i)
+			}
+		}
+	}
+	if missing != nil {
+		if err := s.fetch(ctx, cells, missing); err != nil {
+			return fmt.Errorf("reading large values from %s: %w", s.table, err)
+		}
+	}
+	if slices.EqualFunc(s.relation.keyCells(old), s.relation.keyCells(cells), bytes.Equal) {
+		return s.emit(ctx, opUpdate, cells)
+	}
+	if err := s.emit(ctx, opDelete, old); err != nil {
+		return err
+	}
+	return s.emit(ctx, opInsert, cells)
+}
+
+// fetch reads cells from the table as it is now. If they have changed since, or
+// the row or column is gone, a later change says so.
+func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error {
+	if !s.warnedToast {
+		s.warnedToast = true
+		s.feed.Logger().Warn(fmt.Sprintf("updates of %s leave out large values, which are read from the table as it is now; "+
+			"with REPLICA IDENTITY FULL they would be those of the update", s.table))
+	}
+	if err := s.awaitVisible(ctx); err != nil {
+		return err
+	}
+	missing = slices.DeleteFunc(missing, func(i int) bool { return !slices.Contains(s.open.columns, s.relation.names[i]) })
+	var names []string
+	for _, i := range missing {
+		names = append(names, s.relation.names[i])
+	}
+	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", columnList(names), s.from(), columnList(s.at.Key), placeholders(1, len(s.at.Key)))
+	row, err := s.queryText(ctx, query, s.relation.keyCells(cells))
+	for i, cell := range row {
+		cells[missing[i]] = cell
+	}
+	return err
+}
+
+const visibleQuery = `
+select array_agg(attname::text) from pg_attribute
+where attrelid = $1 and not exists (select from pg_locks where transactionid = $2 and granted)`
+
+// awaitVisible waits for the transaction to release its lock. It is in the log
+// before other sessions can see it, and long before if it awaits a standby.
+func (s *stream) awaitVisible(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	for s.open.columns == nil {
+		if err := s.conn.QueryRow(ctx, visibleQuery, s.table.oid, s.open.Xid).Scan(&s.open.columns); err != nil {
+			return err
+		}
+		if s.open.columns == nil {
+			time.Sleep(pollEvery)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"regexp"
+	"time"
+
+	"github.com/jackc/pglogrepl"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+const (
+	// queryTimeout bounds the source's small queries. Making a slot and reading the snapshot have no bound.
+	queryTimeout = 30 * time.Second
+	// commitBytes of events are handed to the feed at a time.
+	commitBytes = 256 << 10
+)
+
+type sourceSettings struct {
+	URL         flow.Secret `key:"url" required:"true" doc:"Like postgres://user:password@host:5432/database. The role needs REPLICATION."`
+	Table       string      `key:"table" required:"true" doc:"The table to follow, with or without its schema. It needs a primary key."`
+	Slot        string      `key:"slot" doc:"The replication slot that Weir makes. When absent, weir_DATABASE_TABLE. Naming another starts over, with a new snapshot."`
+	Publication string      `key:"publication" doc:"A publication that exists and holds the table. Its column list and row filter apply. When absent, Weir makes one named like the slot."`
+	Follow      bool        `key:"follow" default:"true" doc:"With false, the source ends once it has all changes made before it started."`
+}
+
+var slotName = regexp.MustCompile(`^[a-z0-9_]{1,63}$`)
+
+// Source declares the postgres source.
+func Source() flow.Part {
+	return flow.NewSource(flow.Spec{
+		Name: "postgres",
+		Doc: "Reads a PostgreSQL table's rows, and then each change to them, by logical replication.\n\n" +
+			"An event is a whole row, keyed by the primary key. A delete has an empty body, so the topic can feed `lookup`.\n\n" +
+			"Each row and change is delivered **exactly once**. See [PostgreSQL](../connectors/postgres.md).",
+		Example: "postgres:\n  url: postgres://weir@db.example.com/shop\n  table: customers",
+	}, func(s sourceSettings, c flow.Checker) flow.Source {
+		checkURL(s.URL, c)
+		if s.Slot != "" && !slotName.MatchString(s.Slot) {
+			c.Errorf("slot", "the slot %q must be named with at most 63 lower-case letters, digits and underscores", s.Slot)
+		}
+		return source{s}
+	})
+}
+
+type source struct{ sourceSettings }
+
+func (s source) Finite() bool { return !s.Follow }
+
+// cursor says what the topic holds: the table as it stood at LSN, and the first
+// Taken changes of the transaction that commits next.
+//
+// Until Copied, that goes only for the rows whose keys sort up to After. A
+// snapshot does not outlive its connection, so one that was cut short is
+// finished in a new one, once the rows that the topic has are brought up to the
+// same instant. No row comes twice, and none that was deleted meanwhile stays.
+type cursor struct {
+	Slot   string
+	Table  uint32
+	Key    []string      // the names of the key's columns
+	System string        // the server's identifier
+	LSN    pglogrepl.LSN // 0 while the slot is being made
+	Taken  int64         `json:",omitempty"`
+	After  []string      `json:",omitempty"`
+	Copied bool
+}
+
+// capture is one run of the source.
+type capture struct {
+	sourceSettings
+	*catalog
+	feed   flow.Feed
+	config *pgconn.Config // for replication connections
+	json   jsonWriter
+	at     cursor
+
+	table     *table
+	published published
+	queued    int // bytes since the last commit
+}
+
+func (s source) Run(ctx context.Context, feed flow.Feed) error {
+	err := s.run(ctx, feed)
+	_, network := errors.AsType[net.Error](err)
+	if network || errors.Is(err, io.ErrUnexpectedEOF) || hasAnyPrefix(sqlState(err), "08", "40", "53", "57") {
+		return fmt.Errorf("the database is %w: %w", flow.ErrUnavailable, err)
+	}
+	return err
+}
+
+func (s source) run(ctx context.Context, feed flow.Feed) error {
+	config, err := configure(s.URL)
+	if err != nil {
+		return err
+	}
+	maps.Copy(config.RuntimeParams, map[string]string{
+		"datestyle": "ISO", "intervalstyle": "iso_8601", "extra_float_digits": "3", "bytea_output": "hex",
+		"statement_timeout": "0", "idle_in_transaction_session_timeout": "0",
+		"row_security": "off", // an error, where a policy would hide rows from the snapshot but not their changes
+	})
+	c := &capture{sourceSettings: s.sourceSettings, feed: feed, config: config.Config.Copy(), json: jsonWriter{pgtype.NewMap()}}
+	c.config.RuntimeParams["replication"] = "database"
+	if stored := feed.Cursor(); stored != nil {
+		if err := json.Unmarshal(stored, &c.at); err != nil {
+			return fmt.Errorf("reading the stored position: %w", err)
+		}
+	}
+	if c.catalog, err = connect(ctx, config); err != nil {
+		return err
+	}
+	defer hangUp(c.conn.PgConn())
+	end, err := c.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	if !c.at.Copied {
+		if err := c.snapshot(ctx); err != nil {
+			return err
+		}
+	}
+	if c.Follow {
+		end = never
+	}
+	return c.stream(ctx, end)
+}
+
+func (c *capture) commit() error {
+	cursor, err := json.Marshal(c.at)
+	if err != nil {
+		return err
+	}
+	c.queued = 0
+	return c.feed.Commit(cursor)
+}
+
+func (c *capture) commitDurably() error {
+	if err := c.commit(); err != nil {
+		return err
+	}
+	return c.feed.Sync()
+}

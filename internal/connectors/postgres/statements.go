@@ -1,0 +1,170 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// minCopy rows of one shape are worth the round trip that COPY takes.
+	minCopy = 64
+	// maxValues rows go into any other statement.
+	maxValues = 200
+)
+
+// execute writes rows in their order. Their text travels as COPY data or as parameters, never in the SQL.
+func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, rows []row) error {
+	var queued *pgconn.Batch
+	flush := func() (err error) {
+		if queued != nil {
+			err, queued = conn.ExecBatch(ctx, queued).Close(), nil
+		}
+		return err
+	}
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && rows[n].shape == rows[0].shape {
+			n++
+		}
+		run := rows[:n]
+		if rows = rows[n:]; n >= minCopy && b.key == nil && !b.rowSecurity {
+			if err := flush(); err != nil {
+				return err
+			}
+			if err := b.copyIn(ctx, conn, run); err != nil {
+				return err
+			}
+			continue
+		}
+		if queued == nil {
+			queued = &pgconn.Batch{}
+		}
+		for len(run) > 0 {
+			n = b.fitInStatement(run)
+			queued.ExecParams(b.statement(run[0].shape, n), b.arguments(run[:n]), nil, nil, nil)
+			run = run[n:]
+		}
+	}
+	return flush()
+}
+
+func (b *batch) names(places []int) []string {
+	names := make([]string, len(places))
+	for n, i := range places {
+		names[n] = b.columns[i].name
+	}
+	return names
+}
+
+func (b *batch) copyIn(ctx context.Context, conn *pgconn.PgConn, rows []row) error {
+	data := b.copy[:0]
+	for i := range rows {
+		for _, c := range b.cellsOf(&rows[i]) {
+			data = append(appendCopyText(data, b.textOf(c)), '\t')
+		}
+		data[len(data)-1] = '\n'
+	}
+	b.copy = data
+	_, err := conn.CopyFrom(ctx, bytes.NewReader(data), fmt.Sprintf("copy %s (%s) from stdin", b.quoted(), columnList(b.names(rows[0].places))))
+	return err
+}
+
+func appendCopyText(dst, text []byte) []byte {
+	if text == nil {
+		return append(dst, `\N`...)
+	}
+	plain := 0
+	for i, c := range text {
+		if c == '\\' || c <= '\r' && (c == '\t' || c == '\n' || c == '\r') {
+			// After a backslash, any of these stands for itself.
+			dst, plain = append(append(dst, text[plain:i]...), '\\'), i
+		}
+	}
+	return append(dst, text[plain:]...)
+}
+
+// fitInStatement says how many of the rows one statement can take. An upsert may not touch a row twice.
+func (b *batch) fitInStatement(rows []row) int {
+	places := rows[0].places
+	rows = rows[:min(len(rows), maxValues, math.MaxUint16/len(places))]
+	if b.key == nil || rows[0].delete {
+		return len(rows)
+	}
+	seen := make(map[string]bool, len(rows))
+	var key []byte
+	for n := range rows {
+		key = key[:0]
+		for _, i := range b.key {
+			key = append(append(key, b.textOf(b.cellsOf(&rows[n])[slices.Index(places, i)])...), 0)
+		}
+		if seen[string(key)] {
+			return n
+		}
+		seen[string(key)] = true
+	}
+	return len(rows)
+}
+
+func (b *batch) arguments(rows []row) (arguments [][]byte) {
+	for i := range rows {
+		for _, c := range b.cellsOf(&rows[i]) {
+			arguments = append(arguments, b.textOf(c))
+		}
+	}
+	return arguments
+}
+
+func (b *batch) statement(s *shape, rows int) string {
+	tuples := make([]string, rows)
+	for n := range tuples {
+		tuples[n] = "(" + placeholders(n*len(s.places)+1, len(s.places)) + ")"
+	}
+	columns, values := columnList(b.names(s.places)), strings.Join(tuples, ", ")
+	if s.delete {
+		return fmt.Sprintf("delete from %s where (%s) in (%s)", b.quoted(), columns, values)
+	}
+	// Like COPY, this takes a value that is given for an identity column.
+	insert := fmt.Sprintf("insert into %s (%s) overriding system value values %s", b.quoted(), columns, values)
+	if b.key == nil {
+		return insert
+	}
+	var updates []string
+	for _, i := range s.places {
+		if name := quote(b.columns[i].name); !slices.Contains(b.key, i) {
+			updates = append(updates, name+" = excluded."+name)
+		}
+	}
+	action := "nothing"
+	if updates != nil {
+		action = "update set " + strings.Join(updates, ", ")
+	}
+	return fmt.Sprintf("%s on conflict (%s) do %s", insert, columnList(b.names(b.key)), action)
+}
+
+// rowFault gives err if it blames a row's values, and not the table, the role or the server.
+func rowFault(err error) *pgconn.PgError {
+	const (
+		repeatedKey, badData, brokenConstraint = "21", "22", "23"
+		badLiteral                             = "42601" // as of a tsvector
+		tooLarge, raisedByTrigger              = "54", "P0"
+	)
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if ok && hasAnyPrefix(refusal.Code, repeatedKey, badData, brokenConstraint, badLiteral, tooLarge, raisedByTrigger) {
+		return refusal
+	}
+	return nil
+}
+
+func explain(fault *pgconn.PgError) error {
+	if fault.Detail == "" {
+		return errors.New(fault.Message)
+	}
+	return errors.New(fault.Message + ": " + fault.Detail)
+}
