@@ -114,6 +114,9 @@ func (c *capture) claim(ctx context.Context, fresh cursor) error {
 		}
 	}
 	c.at = fresh
+	if err := c.touchTable(ctx); err != nil { // before there is a slot to leave behind
+		return err
+	}
 	if c.Publication == "" {
 		if err := c.publish(ctx); err != nil {
 			return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`, c.at.Slot, err)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -188,7 +189,9 @@ func (w *writer) wait() error {
 	}
 	err := <-w.sending
 	w.interrupt()
-	if w.sending = nil; err != nil {
+	if w.sending = nil; errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("writing to %s: no answer within the timeout of %s", w.target, w.Timeout)
+	} else if err != nil {
 		return fmt.Errorf("writing to %s: %w", w.target, err)
 	}
 	w.reject(w.refused)

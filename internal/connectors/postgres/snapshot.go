@@ -48,13 +48,19 @@ func (c *capture) from() string {
 	return "only " + c.table.quoted()
 }
 
+// touchTable fails if the role may not read the table. In a transaction, it locks it for reading.
+func (c *capture) touchTable(ctx context.Context) error {
+	_, err := c.conn.Exec(ctx, "select from "+c.from()+" limit 0")
+	return err
+}
+
 const rewrittenQuery = `
 select exists (select from pg_class
   where (oid = $1 or oid in (select relid from pg_partition_tree($1))) and relfilenode <> pg_relation_filenode(oid))`
 
 // holdTable keeps ALTER TABLE and TRUNCATE off. To an older snapshot, a table that they have rewritten looks empty.
 func (c *capture) holdTable(ctx context.Context) error {
-	if _, err := c.conn.Exec(ctx, "select from "+c.from()+" limit 0"); err != nil {
+	if err := c.touchTable(ctx); err != nil {
 		return err
 	}
 	var rewritten bool
