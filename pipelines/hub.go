@@ -69,18 +69,26 @@ func (l *loader) loadListen(root *tree.Node, file fileSettings) {
 	if s == nil {
 		return
 	}
-	if section, _ := root.Find("listen"); s.HTTP.Node == nil && s.Kafka.Node == nil && l.report.Raised() == 0 {
-		l.report.Errorf(section.Key.Place, `"listen" needs the key "http" or "kafka", with a host and a port`)
+	if section, _ := root.Find("listen"); s.HTTP.Node == nil && s.Kafka.Node == nil && s.AMQP.Node == nil && l.report.Raised() == 0 {
+		l.report.Errorf(section.Key.Place, `"listen" needs the key "http", "kafka" or "amqp", with a host and a port`)
 	}
 	guarded := len(file.Access) > 0 || s.Anonymous
 	l.plan.Listen = &plan.Listen{
-		HTTP: l.listenAddress(s.HTTP, "8080", guarded), Kafka: l.listenAddress(s.Kafka, "9092", guarded), Anonymous: s.Anonymous,
+		HTTP: l.listenAddress(s.HTTP, "8080", guarded), Kafka: l.listenAddress(s.Kafka, "9092", guarded), AMQP: l.listenAddress(s.AMQP, "5672", guarded),
+		MaxReaders: s.MaxReaders, Anonymous: s.Anonymous,
 	}
 	if s.TLS != nil {
 		l.plan.Listen.TLS = &plan.TLS{Cert: string(s.TLS.Cert), Key: string(s.TLS.Key)}
 	}
-	if at := l.plan.Listen; at.Kafka != "" && at.Kafka == at.HTTP && !strings.HasSuffix(at.Kafka, ":0") {
-		l.report.Errorf(s.Kafka.Place, `%s is the address of "http" too: give each its own port`, s.Kafka.Quote())
+	doors, taken := []string{"http", "kafka", "amqp"}, map[string]string{}
+	for i, at := range []settings.Word{s.HTTP, s.Kafka, s.AMQP} {
+		if at.Node == nil || strings.HasSuffix(at.Text, ":0") {
+			continue
+		}
+		if door := taken[at.Text]; door != "" {
+			l.report.Errorf(at.Place, `%s is the address of %q too: give each its own port`, at.Quote(), door)
+		}
+		taken[at.Text] = doors[i]
 	}
 	if s.Advertise.Node != nil {
 		l.loadAdvertise(s)

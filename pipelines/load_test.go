@@ -139,7 +139,7 @@ func TestHubSettingsReachThePlan(t *testing.T) {
 	p := load(t, everySection)
 	q := p.Queues[0]
 	expect(t, "queue", fmt.Sprintln(q.Name, q.From.Name, q.Failed.Name, q.When, q.Lock, q.Attempts, q.FIFO), "work fast work.failed speed > 100 1m0s 5 true\n")
-	expect(t, "listen", p.Listen, &plan.Listen{HTTP: "0.0.0.0:8080", TLS: &plan.TLS{Cert: "/tls/cert.pem", Key: "/tls/key.pem"}})
+	expect(t, "listen", p.Listen, &plan.Listen{MaxReaders: 5, HTTP: "0.0.0.0:8080", TLS: &plan.TLS{Cert: "/tls/cert.pem", Key: "/tls/key.pem"}})
 	expect(t, "access", p.Access, []plan.Policy{{Name: "devices", Keys: []string{secret, "old"}, Send: true, Topics: []string{"gps"}}})
 	expect(t, "units", p.ThroughputUnits, 2)
 	expect(t, "namespaces", []string{p.Namespace, load(t, "# nothing yet\n").Namespace}, []string{"fleet", "default"})

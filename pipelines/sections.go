@@ -84,11 +84,13 @@ type queueSettings struct {
 }
 
 type listenSettings struct {
-	HTTP      settings.Word `key:"http" doc:"The host and port of the HTTP API, such as 127.0.0.1:8080."`
-	Kafka     settings.Word `key:"kafka" doc:"The host and port for Kafka clients, such as 127.0.0.1:9092."`
-	Advertise settings.Word `key:"advertise" doc:"The host, or host and port, that Kafka clients are told to use, when they reach Weir through a mapped port or a proxy. Absent, it is the address that their connection arrived at."`
-	TLS       *tlsSettings  `key:"tls" doc:"Serve TLS in place of plain text."`
-	Anonymous bool          `key:"anonymous" default:"false" doc:"Allow a hub with no access section to listen beyond this machine."`
+	HTTP       settings.Word `key:"http" doc:"The host and port of the HTTP API, such as 127.0.0.1:8080."`
+	Kafka      settings.Word `key:"kafka" doc:"The host and port for Kafka clients, such as 127.0.0.1:9092."`
+	AMQP       settings.Word `key:"amqp" doc:"The host and port for Azure's Event Hubs SDKs and other AMQP 1.0 clients, such as 127.0.0.1:5672."`
+	MaxReaders int           `key:"max_readers" default:"5" min:"1" max:"2048" doc:"How many Event Hubs readers with no owner level one consumer group may have on one partition."`
+	Advertise  settings.Word `key:"advertise" doc:"The host, or host and port, that Kafka clients are told to use, when they reach Weir through a mapped port or a proxy. Absent, it is the address that their connection arrived at."`
+	TLS        *tlsSettings  `key:"tls" doc:"Serve TLS in place of plain text."`
+	Anonymous  bool          `key:"anonymous" default:"false" doc:"Allow a hub with no access section to listen beyond this machine."`
 }
 
 type tlsSettings struct {

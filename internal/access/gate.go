@@ -3,6 +3,8 @@ package access
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -26,6 +28,16 @@ type Gate struct {
 // NewGate makes the gate of an address. Unless that is a loopback one, it shuts
 // out of a namespace that has no policies and is not [Rules.Anonymous].
 func NewGate(loopback bool, namespaces ...*Namespace) *Gate { return &Gate{namespaces, loopback} }
+
+// IsLocalName reports whether a host, with or without a port, can only be this machine.
+// A web page can have its own host name resolve here, so a [Grant.LocalOnly] is for no other.
+func IsLocalName(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	if address, err := netip.ParseAddr(name); err == nil {
+		return address.IsLoopback()
+	}
+	return strings.HasSuffix("."+fold(strings.TrimSuffix(name, ".")), ".localhost")
+}
 
 // Namespaces lists the names of those behind the gate.
 func (g *Gate) Namespaces() (names []string) {

@@ -116,21 +116,27 @@ func (g *Grant) AsPublisher(topic, name string) (*Grant, error) {
 // publisher's events its name as their key. An event's Partition is -1 unless
 // the client chose one. Events that store does not take are not charged for.
 func (g *Grant) Publish(topic string, events []event.Event, store func() (stored bool, err error)) error {
-	if err := g.allowEvents(topic, events); err != nil {
+	load, err := g.Charge(topic, events)
+	if err != nil {
 		return err
+	}
+	stored, err := store()
+	g.Settle(load, stored && err == nil)
+	return err
+}
+
+// Charge is the first half of Publish, for a door that stores several requests
+// together. Unless it refuses, call [Grant.Settle] afterwards.
+func (g *Grant) Charge(topic string, events []event.Event) (Load, error) {
+	if err := g.allowEvents(topic, events); err != nil {
+		return Load{}, err
 	}
 	n, load := g.namespace, Measure(events)
 	if err := n.quota.take(n.now(), load); err != nil {
 		n.meters.add(g, Meter{Throttled: 1})
-		return err
+		return Load{}, err
 	}
-	stored, err := store()
-	if err != nil || !stored {
-		n.quota.refund(load)
-		return err
-	}
-	n.meters.add(g, Meter{In: load})
-	return nil
+	return load, nil
 }
 
 func (g *Grant) allowEvents(topic string, events []event.Event) error {

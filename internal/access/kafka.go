@@ -42,7 +42,7 @@ func (g *Grant) Borrow(ctx context.Context, load Load) (time.Duration, error) {
 	}
 }
 
-// Settle meters a part of what was borrowed for, or gives it back if it was not stored.
+// Settle meters a part of what was borrowed or charged for, or gives it back if it was not stored.
 func (g *Grant) Settle(load Load, stored bool) {
 	if stored {
 		g.namespace.meters.add(g, Meter{In: load})

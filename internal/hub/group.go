@@ -73,6 +73,7 @@ type group struct {
 	generation uint64
 	meantFor   map[*partition]*member
 	owners     map[*partition]ownership
+	readings   map[*partition]*reading
 }
 
 type ownership struct {
@@ -89,7 +90,7 @@ type member struct {
 
 func newGroup(name string) *group {
 	return &group{name: name, offsets: map[*partition]int64{}, remarks: map[*partition]Remark{},
-		members: map[string]*member{}, owners: map[*partition]ownership{}}
+		members: map[string]*member{}, owners: map[*partition]ownership{}, readings: map[*partition]*reading{}}
 }
 
 func checkGroupName(name string) error {
@@ -216,7 +217,7 @@ func (n *Namespace) sweepGroups() {
 	n.groups.Lock()
 	defer n.groups.Unlock()
 	for name, g := range n.groups.byName {
-		if g.expire(n.hub.now()); g.size() == 0 && len(g.offsets) == 0 && (g.kafka == nil || len(g.kafka.invited) == 0) {
+		if g.expire(n.hub.now()); g.size()+len(g.offsets)+len(g.readings) == 0 && (g.kafka == nil || len(g.kafka.invited) == 0) {
 			delete(n.groups.byName, name)
 		}
 	}

@@ -170,6 +170,9 @@ func (n *Namespace) DeleteGroup(name string) error {
 		if err != nil {
 			return nil, err
 		}
+		if readers := g.readers(); readers > 0 {
+			return nil, fmt.Errorf("%w: the group %q has readers (%d); stop them first", ErrConflict, name, readers)
+		}
 		delete(n.groups.byName, name)
 		var entries []store.Entry
 		for p := range g.offsets {
@@ -185,6 +188,7 @@ func (n *Namespace) forgetGroupOffsets(t *topic) error {
 		var entries []store.Entry
 		for _, g := range n.groups.byName {
 			for _, p := range t.partitions {
+				delete(g.readings, p)
 				if _, has := g.offsets[p]; has {
 					entries = append(entries, store.Delete(n.offsetKey(g.name, p)))
 					delete(g.offsets, p)

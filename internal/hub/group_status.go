@@ -113,6 +113,7 @@ func (g *group) status() GroupStatus {
 		s.add(p, offset, g.owners[p].member)
 	}
 	g.kafka.describeIn(&s)
+	g.describeReaders(&s)
 	s.sort()
 	return s
 }

@@ -41,6 +41,8 @@ var (
 	ErrNoMember = errors.New("no such member")
 	// ErrOutOfRange means that the offset has expired or is yet to come.
 	ErrOutOfRange = errors.New("offset out of range")
+	// ErrOutranked means that a reader with an owner level has the partition.
+	ErrOutranked = errors.New("another reader owns the partition")
 	// ErrNoQueue means that the queue does not exist.
 	ErrNoQueue = errors.New("no such queue")
 )

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -65,6 +66,32 @@ func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOpt
 	}
 	receipt, err := t.publish(&p)
 	return Published{Receipt: receipt}, err
+}
+
+// PublishEach stores several batches in order and with one sync, each as
+// PublishWith would with Together. One that is refused does not hold up the others.
+func (n *Namespace) PublishEach(topic string, batches [][]event.Event) []error {
+	t, err := n.findTopic(topic)
+	if err != nil {
+		return slices.Repeat([]error{err}, len(batches))
+	}
+	var p publication
+	errs := make([]error, len(batches))
+	for i, events := range batches {
+		routed, size, err := t.route(events, true)
+		if p.size, errs[i] = p.size+size, err; p.events == nil {
+			p.events = routed
+		} else {
+			p.events = append(p.events, routed...)
+		}
+	}
+	if len(p.events) > 0 {
+		_, err = t.publish(&p)
+	}
+	for i := range errs {
+		errs[i] = cmp.Or(errs[i], err)
+	}
+	return errs
 }
 
 // route gives a copy of events in which each has its key and partition, and their size.

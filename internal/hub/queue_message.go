@@ -35,7 +35,7 @@ type message struct {
 	due      event.Time // when its lock or delay ends
 	nonce    uint64     // of its receipt; 0 unless it is locked
 	reason   string     // why it last failed
-	hopeless bool       // the filter failed on it
+	hopeless bool       // the filter failed on it, or a receiver rejected it
 
 	event *event.Event // nil if it must be read again
 	heap  *messageHeap

@@ -168,9 +168,18 @@ func (q *Queue) Nack(receipts []string, delay time.Duration, reason string) (los
 	if delay < 0 || delay > MaxDelay {
 		return nil, fmt.Errorf("%w: a delay lasts from 0 to %d days, not %v", ErrInvalid, MaxDelay/(24*time.Hour), delay)
 	}
-	reason = shorten(cmp.Or(reason, "the receiver gave it back"))
+	return q.giveBack(receipts, delay, cmp.Or(reason, "the receiver gave it back"), false)
+}
+
+// Reject sends events to the failed topic at once, whatever attempts they have left. The rest is as for Nack.
+func (q *Queue) Reject(receipts []string, reason string) (lost []string, err error) {
+	return q.giveBack(receipts, 0, cmp.Or(reason, "the receiver rejected it"), true)
+}
+
+func (q *Queue) giveBack(receipts []string, delay time.Duration, reason string, hopeless bool) (lost []string, err error) {
+	reason = shorten(reason)
 	return q.withLocks(receipts, func(m *message) {
-		m.nonce, m.due, m.reason = 0, 0, reason
+		m.nonce, m.due, m.reason, m.hopeless = 0, 0, reason, hopeless
 		if delay > 0 {
 			m.due = q.now().Add(delay)
 		}

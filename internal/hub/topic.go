@@ -20,6 +20,7 @@ type topic struct {
 	namespace  *Namespace
 	id         uint64
 	name       string
+	created    event.Time
 	partitions []*partition
 
 	config  log.TopicConfig // under Hub.mu
@@ -30,8 +31,13 @@ type topic struct {
 	joiner joiner
 }
 
-// topicRecord is the stored form of log.TopicConfig.
 type topicRecord struct {
+	configRecord
+	Created event.Time `json:"created,omitempty"`
+}
+
+// configRecord is the stored form of log.TopicConfig.
+type configRecord struct {
 	Name          string            `json:"name"`
 	Partitions    int32             `json:"partitions"`
 	Hash          log.Hash          `json:"hash,omitempty"`
@@ -43,8 +49,8 @@ type topicRecord struct {
 	Kafka         map[string]string `json:"kafka,omitempty"`
 }
 
-func (n *Namespace) newTopic(id uint64, c log.TopicConfig) *topic {
-	t := &topic{namespace: n, id: id, name: c.Name, config: c}
+func (n *Namespace) newTopic(id uint64, c log.TopicConfig, created event.Time) *topic {
+	t := &topic{namespace: n, id: id, name: c.Name, created: created, config: c}
 	for number := range c.Partitions {
 		t.partitions = append(t.partitions, &partition{topic: t, number: number})
 	}
@@ -68,7 +74,7 @@ func (n *Namespace) loadTopics() error {
 		if err := json.Unmarshal(value, &r); err != nil {
 			return false, err
 		}
-		t := n.newTopic(id, log.TopicConfig(r))
+		t := n.newTopic(id, log.TopicConfig(r.configRecord), r.Created)
 		n.topics[strings.ToLower(t.name)] = t
 		return true, t.loadPartitions()
 	})
@@ -120,9 +126,9 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	case t == nil && len(n.topics) >= MaxTopics:
 		return fmt.Errorf("%w: a namespace holds %d topics", ErrLimit, MaxTopics)
 	case t == nil:
-		t = n.newTopic(0, c)
+		t = n.newTopic(0, c, event.TimeOf(n.hub.now()))
 	}
-	value, err := json.Marshal(topicRecord(c))
+	value, err := json.Marshal(topicRecord{configRecord(c), t.created})
 	if err != nil {
 		return err
 	}
@@ -248,6 +254,15 @@ func (n *Namespace) Topic(name string) (log.Topic, error) {
 		return log.Topic{}, err
 	}
 	return log.Topic{TopicConfig: t.settings(), ID: t.id}, nil
+}
+
+// Created gives the time at which a topic was first declared.
+func (n *Namespace) Created(name string) (event.Time, error) {
+	t, err := n.findTopic(name)
+	if err != nil {
+		return 0, err
+	}
+	return t.created, nil
 }
 
 // Resolve finds a topic as an outside client names it: in any case, and never one of Weir's own.

@@ -16,15 +16,24 @@ import (
 
 // endpoint is a door's address, as the files have it.
 type endpoint struct {
-	address string
-	kafka   bool // else HTTP
+	address  string
+	protocol protocol
 }
+
+type protocol uint8
+
+const (
+	overHTTP protocol = iota
+	overKafka
+	overAMQP
+)
 
 func endpoints(l *plan.Listen) []endpoint {
 	if l == nil {
 		return nil
 	}
-	return slices.DeleteFunc([]endpoint{{l.HTTP, false}, {l.Kafka, true}}, func(e endpoint) bool { return e.address == "" })
+	all := []endpoint{{l.HTTP, overHTTP}, {l.Kafka, overKafka}, {l.AMQP, overAMQP}}
+	return slices.DeleteFunc(all, func(e endpoint) bool { return e.address == "" })
 }
 
 // port is an endpoint that one or more files listen on.
@@ -78,34 +87,61 @@ func (n *Node) port(e endpoint) *port {
 	return nil
 }
 
-// openDoors serves each namespace at its file's address, or at all if the file has none.
 func (n *Node) openDoors() {
 	for _, at := range n.ports {
-		if at.kafka {
+		switch at.protocol {
+		case overHTTP:
+			n.openHTTP(at)
+		case overKafka:
 			n.openKafka(at)
-			continue
+		case overAMQP:
+			n.openAMQP(at)
 		}
-		var namespaces []*access.Namespace
-		for _, ns := range n.hosted {
-			if listen := ns.current().Listen; listen == nil || listen.HTTP == at.address {
-				namespaces = append(namespaces, ns.access)
-			}
-		}
-		address, _ := at.listener.Addr().(*net.TCPAddr)
-		door := n.door()
-		door.Gate = access.NewGate(address.IP.IsLoopback(), namespaces...)
-		server, scheme := door.Server(), "http"
-		serve := func() error { return server.Serve(at.listener) }
-		if at.certificates != nil {
-			server.TLSConfig, scheme = &tls.Config{GetCertificate: at.certificates.pick}, "https"
-			serve = func() error { return server.ServeTLS(at.listener, "", "") }
-		}
-		n.servers.start(server, serve)
-		n.options.Logger.Info("listening", "url", scheme+"://"+address.String(), "namespaces", door.Gate.Namespaces())
 	}
 	if len(n.ports) > 0 {
 		n.calls.Go(n.saveUsage)
 	}
+}
+
+// gate guards the namespaces whose files name the port. One whose file has no listen is at every HTTP port.
+func (n *Node) gate(at *port) *access.Gate {
+	var namespaces []*access.Namespace
+	for _, ns := range n.hosted {
+		if listen := ns.current().Listen; listen == nil && at.protocol == overHTTP || slices.Contains(endpoints(listen), at.endpoint) {
+			namespaces = append(namespaces, ns.access)
+		}
+	}
+	address, _ := at.listener.Addr().(*net.TCPAddr)
+	return access.NewGate(address.IP.IsLoopback(), namespaces...)
+}
+
+// tls is nil for plain text.
+func (at *port) tls() *tls.Config {
+	if at.certificates == nil {
+		return nil
+	}
+	return &tls.Config{GetCertificate: at.certificates.pick}
+}
+
+func (n *Node) openHTTP(at *port) {
+	door := n.door()
+	door.Gate = n.gate(at)
+	server, scheme := door.Server(), "http"
+	server.Handler = n.amqpDoor(door.Gate).OverWebSocket(server.Handler)
+	serve := func() error { return server.Serve(at.listener) }
+	if server.TLSConfig = at.tls(); server.TLSConfig != nil {
+		scheme, serve = "https", func() error { return server.ServeTLS(at.listener, "", "") }
+	}
+	n.servers.start(server, serve)
+	n.options.Logger.Info("listening", "url", scheme+"://"+at.listener.Addr().String(), "namespaces", door.Gate.Namespaces())
+}
+
+// closeOnLeaving keeps the store open until a door has been closed.
+func (n *Node) closeOnLeaving(door interface{ Close() }) {
+	n.calls.Go(func() {
+		<-n.leaving.Done()
+		door.Close()
+	})
 }
 
 // door gives one with no gate, which lets everyone do everything.
@@ -124,7 +160,7 @@ func sameListener(a, b *plan.Listen) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.HTTP == b.HTTP && a.Kafka == b.Kafka && a.Advertise == b.Advertise && (a.TLS == nil) == (b.TLS == nil)
+	return slices.Equal(endpoints(a), endpoints(b)) && a.Advertise == b.Advertise && (a.TLS == nil) == (b.TLS == nil)
 }
 
 // readCertificate reads that of p, if it has one. install puts it in use for new connections.

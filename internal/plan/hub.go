@@ -24,8 +24,10 @@ type Queue struct {
 
 // Listen says where outside clients reach the hub.
 type Listen struct {
-	// HTTP and Kafka are each host:port, or empty for a door that stays shut.
-	HTTP, Kafka string
+	// HTTP, Kafka and AMQP are each host:port, or empty for a door that stays shut.
+	HTTP, Kafka, AMQP string
+	// MaxReaders bounds the Event Hubs readers of one partition in one group.
+	MaxReaders int
 	// Advertise is the host or host:port that Kafka clients are sent to. Empty is where they connected.
 	Advertise string
 	TLS       *TLS // nil for plain text

@@ -1,0 +1,115 @@
+package amqp
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/gateway/amqp/frame"
+	"github.com/weir/weir/internal/gateway/amqp/peer"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+)
+
+// taker is a link on which a client works a queue.
+type taker struct {
+	*permit
+	queue   *hub.Queue
+	encoder encoder
+}
+
+func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
+	p, err := c.permit(l, at, func(g *access.Grant) (*access.Grant, error) {
+		if err := g.Err(); err != nil || g.Allow(access.Listen) == nil {
+			return g, err
+		}
+		if q, err := c.namespace(g).Queue(at[0]); err != nil || g.Allow(access.Listen, q.Config().From) != nil {
+			return nil, frame.Errorf(frame.Unauthorized, "a queue needs the right listen on the topic that it reads: %s", receiveAdvice)
+		}
+		return g, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	queue, err := p.Queue(at[0])
+	if err != nil {
+		return nil, notFound(at[0], receiveAdvice)
+	}
+	for range l.Request.Source.Filters().Pairs() {
+		return nil, frame.Errorf(frame.NotImplemented, `a link from a queue takes no filter: give the queue a "when"`)
+	}
+	p.watch()
+	return &taker{permit: p, queue: queue}, nil
+}
+
+// Pull implements peer.Source. It waits for the quota first, so that no lock runs out meanwhile.
+func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
+	grant, err := t.awaitQuota(ctx)
+	if err != nil {
+		return err
+	}
+	var patience time.Duration
+	if wait {
+		patience = time.Minute
+	}
+	deliveries, err := t.queue.Receive(ctx, credit, patience)
+	if err != nil {
+		return err
+	}
+	var (
+		load access.Load
+		gone []string // sent settled
+	)
+	defer t.encoder.rest()
+	// Even after a failure each is offered, which is how its receipt comes back to Settle.
+	for i := range deliveries {
+		d := &deliveries[i]
+		message := t.encoder.encode(&d.Event, d.Attempt, nil)
+		if !t.link.SendsSettled() {
+			err = send(message, d.Receipt)
+		} else if err = send(message, ""); err == nil {
+			gone = append(gone, d.Receipt)
+		}
+		load.Add(log.EventSize(&d.Event))
+	}
+	if grant.Sent(load); len(gone) > 0 {
+		_, unacked := t.queue.Ack(gone)
+		return cmp.Or(unacked, err)
+	}
+	return err
+}
+
+// Settle implements peer.Settler. Neighbours with the same outcome share a sync.
+func (t *taker) Settle(settlements []peer.Settlement) (errs []error) {
+	for len(settlements) > 0 {
+		outcome := settlements[0].Outcome
+		var receipts []string
+		for len(settlements) > 0 && settlements[0].Outcome == outcome && len(receipts) < hub.MaxReceive {
+			receipts, settlements = append(receipts, settlements[0].Receipt), settlements[1:]
+		}
+		lost, err := t.apply(outcome, receipts)
+		for _, receipt := range receipts {
+			if slices.Contains(lost, receipt) {
+				errs = append(errs, frame.Errorf(lockLost, "the lock on the event has run out, and another may have been given it"))
+			} else {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errs
+}
+
+func (t *taker) apply(outcome frame.Outcome, receipts []string) (lost []string, err error) {
+	switch outcome.State {
+	case frame.Accepted:
+		return t.queue.Ack(receipts)
+	case frame.Rejected:
+		cause := cmp.Or(outcome.Error, &frame.Error{})
+		return t.queue.Reject(receipts, cmp.Or(cause.Description, string(cause.Condition)))
+	case frame.Released, frame.Modified:
+		return t.queue.Nack(receipts, 0, "")
+	}
+	return t.queue.Nack(receipts, 0, "the receiver went away")
+}

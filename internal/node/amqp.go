@@ -1,0 +1,28 @@
+package node
+
+import (
+	"github.com/weir/weir/internal/access"
+	"github.com/weir/weir/internal/gateway/amqp"
+)
+
+// amqpDoor gives a door to the namespaces behind a gate, which is closed when the node is leaving.
+func (n *Node) amqpDoor(gate *access.Gate) *amqp.Door {
+	o := amqp.Options{Gate: gate, Namespaces: map[string]amqp.Namespace{}, Logger: n.options.Logger}
+	for _, ns := range n.hosted {
+		o.Namespaces[ns.name] = amqp.Namespace{Namespace: ns.log, MaxReaders: func() int {
+			if listen := ns.current().Listen; listen != nil {
+				return listen.MaxReaders
+			}
+			return 0
+		}}
+	}
+	door := amqp.New(o)
+	n.closeOnLeaving(door)
+	return door
+}
+
+func (n *Node) openAMQP(at *port) {
+	gate := n.gate(at)
+	n.amqpDoor(gate).Listen(at.listener, at.tls())
+	n.options.Logger.Info("listening for AMQP clients", "address", at.listener.Addr().String(), "tls", at.tls() != nil, "namespaces", gate.Namespaces())
+}
