@@ -2,9 +2,11 @@ package bucket
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"time"
 
@@ -44,6 +46,9 @@ func (r remote) call(ctx context.Context, verb, name string, bytes int64, do fun
 		return nil
 	}
 	status, gist := r.explain(err)
+	if transport, ok := errors.AsType[*url.Error](gist); ok {
+		gist = transport.Err // without the clients' long preambles
+	}
 	switch {
 	case status == http.StatusNotFound:
 		gist = fmt.Errorf("%w: %w", fs.ErrNotExist, gist)
