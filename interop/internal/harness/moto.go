@@ -4,6 +4,8 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -20,7 +22,8 @@ func Moto(t *testing.T) string {
 	t.Helper()
 	port := FreePort(t)
 	cmd := exec.Command(Installed(t, "moto", "bin/moto_server"), "--host", "127.0.0.1", "--port", port)
-	cmd.Env = append(cmd.Environ(), AWSEnvironment()...)
+	// Python's SDK takes even an empty profile for a name.
+	cmd.Env = slices.DeleteFunc(append(cmd.Environ(), AWSEnvironment()...), func(v string) bool { return strings.HasPrefix(v, "AWS_PROFILE=") })
 	server, address := Launch(t, cmd), "127.0.0.1:"+port
 	Eventually(t, func() error {
 		server.MustBeRunning(t)
