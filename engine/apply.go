@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,13 +14,9 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
-// apply rebuilds a pipeline's state while the old definition runs on, then
-// stops that, replays the little that it did meanwhile, and takes over in one commit.
-func (e *Engine) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline, live task.Cut, force bool, watcher task.Watcher) (counts status.Counts, err error) {
-	if !live.Ran() {
-		return counts, fmt.Errorf("pipeline %s has never run, so there is nothing to take over: weir run starts it", pipeline.Name)
-	}
-	if lines, err := repartitioned(e.env.Log, p); err != nil {
+// apply rebuilds a pipeline's state while the old definition runs on, and then takes over from it.
+func (c *core) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline, force bool, watcher task.Watcher) (counts status.Counts, err error) {
+	if lines, err := repartitioned(c.env.Log, p); err != nil {
 		return counts, err
 	} else if lines != nil {
 		return counts, &Misfit{lines}
@@ -33,42 +30,39 @@ func (e *Engine) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipelin
 			abandon(errors.New("history is missing, so the state would be incomplete: nothing was changed; --force applies it all the same"))
 		}
 	}
-	replay, err := task.NewReplay(e.env, pipeline, live, watcher)
-	if err != nil {
-		return counts, err
-	}
-	defer func() { err = errors.Join(err, replay.Close()) }()
-	catchUp := func() error {
-		err := replay.ToLive(ctx, live)
-		if counts, counts.Written = replay.Counted(), 0; ctx.Err() != nil {
-			return context.Cause(ctx)
+	return c.rerun(ctx, p, pipeline, watcher, func(replay replayer) error {
+		if !replay.Ran() {
+			return fmt.Errorf("pipeline %s has never run, so there is nothing to take over: weir run starts it", pipeline.Name)
 		}
-		return err
-	}
-	if err := catchUp(); err != nil {
-		return counts, err
-	}
+		if err := replay.ToLive(ctx); err != nil || ctx.Err() != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		if err := c.kind.takeOver(ctx, p, pipeline, replay); err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		return nil
+	})
+}
 
+// takeOver stops the pipeline, replays the little that it did meanwhile, and takes over in one commit.
+func (e *Engine) takeOver(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline, caughtUp replayer) error {
+	replay := caughtUp.(*task.Replay)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	next, born := withPipeline(e.plan, p, pipeline), live.Born()
-	err = e.pausing(next, func() (err error) {
-		if live, err = task.CutOf(e.env, pipeline.Name); err != nil {
+	next := withPipeline(e.plan, p, pipeline)
+	return e.pausing(next, func() error {
+		if err := replay.Recut(); err != nil {
 			return err
 		}
-		if !live.Ran() || live.Born() != born {
-			return fmt.Errorf("pipeline %s was reset meanwhile", pipeline.Name)
-		}
-		if err := errors.Join(catchUp(), declareAbsent(e.env.Log, configs(next)...)); err != nil {
+		if err := errors.Join(replay.ToLive(ctx), ctx.Err(), declareAbsent(e.env.Log, configs(next)...)); err != nil {
 			return err
 		}
-		if err := replay.TakeOver(live); err != nil {
+		if err := replay.TakeOver(); err != nil {
 			return err
 		}
 		e.plan = next
 		return nil
 	})
-	return counts, err
 }
 
 // withPipeline is the loaded plan with one pipeline of p in place of its own.

@@ -108,7 +108,7 @@ func (c *crew) fill(ctx context.Context, topic string) error {
 		}
 	}
 	for _, p := range c.plan.Pipelines {
-		if !writes(p, topic) || !c.wants(p.Name) || c.pipeline(p.Name) != nil {
+		if !p.Writes(topic) || !c.wants(p.Name) || c.pipeline(p.Name) != nil {
 			continue
 		}
 		for _, in := range p.Inputs {

@@ -70,6 +70,17 @@ func downstream(p *plan.Plan, names []string) (chosen []*plan.Pipeline, err erro
 	return chosen, nil
 }
 
+// sinksAfter names the sinks that some pipelines feed, or all if those are all.
+func sinksAfter(p *plan.Plan, pipelines []*plan.Pipeline) (names []string) {
+	for _, sink := range p.Sinks {
+		fed := slices.ContainsFunc(pipelines, func(writer *plan.Pipeline) bool { return writer.Writes(sink.From.Name) })
+		if fed || len(pipelines) == len(p.Pipelines) {
+			names = append(names, sink.Name)
+		}
+	}
+	return names
+}
+
 // withCrew calls do once all parts have started, and again if a reload swaps them meanwhile.
 func (e *Engine) withCrew(ctx context.Context, do func(*crew) error) error {
 	for {
@@ -101,9 +112,8 @@ func (c *crew) catchUp(ctx context.Context, pipelines []*plan.Pipeline, flush bo
 		}
 	}
 	var sinks errgroup.Group // one that fails holds back no other
-	for _, p := range c.plan.Sinks {
-		fed := slices.ContainsFunc(pipelines, func(writer *plan.Pipeline) bool { return writes(writer, p.From.Name) })
-		if sink := c.sinks[p.Name]; sink != nil && (fed || len(pipelines) == len(c.plan.Pipelines)) {
+	for _, name := range sinksAfter(c.plan, pipelines) {
+		if sink := c.sinks[name]; sink != nil {
 			sinks.Go(func() error { return sink.CatchUp(ctx) })
 		}
 	}

@@ -10,12 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/engine/internal/state"
 	"github.com/weir/weir/engine/internal/task"
-	"github.com/weir/weir/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
-	"github.com/weir/weir/internal/status"
 )
 
 // Options is what an engine runs on.
@@ -29,59 +26,26 @@ type Options struct {
 	Now func() time.Time
 }
 
-// Engine runs one namespace. It is safe for concurrent use.
+// Engine runs one namespace in one process. It is safe for concurrent use.
 type Engine struct {
-	env    work.Env
-	failed chan error
-	swept  func() error
-
-	// mu is held while parts are started, stopped or swapped, never while they work.
-	mu       sync.Mutex
-	plan     *plan.Plan
-	crew     *crew // nil unless parts are running
-	baseline map[string]status.Counts
+	core
+	swept func() error
+	crew  *crew // nil unless parts are running; guarded by mu
 }
 
 // New makes an engine with no plan.
 func New(o Options) *Engine {
-	e := &Engine{failed: make(chan error, 1), baseline: map[string]status.Counts{}}
-	e.env = work.Env{
-		Log: o.Log, Budget: state.NewBudget(o.Memory), Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout,
-		Now: o.Now, GaveUp: e.gaveUp,
-	}
-	if o.Now == nil {
-		e.env.Now = time.Now
-	}
-	e.swept = sync.OnceValue(func() error { return task.Sweep(o.Log) })
+	e := &Engine{swept: sync.OnceValue(func() error { return task.Sweep(o.Log) })}
+	e.start(o, e)
 	return e
 }
-
-// Failed delivers the error of the first part that stops for good.
-func (e *Engine) Failed() <-chan error { return e.failed }
-
-func (e *Engine) gaveUp(err error) {
-	select {
-	case e.failed <- err:
-	default:
-	}
-}
-
-var errNoPlan = errors.New("no Weir file has been run on this store")
 
 // Start starts the named parts of the loaded plan, or all of them.
 func (e *Engine) Start(only []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.plan == nil {
-		return errNoPlan
-	}
-	if e.crew != nil {
-		return errors.New("the engine is running already")
-	}
-	for _, name := range only {
-		if err := mustHave(e.plan.PartNames(), "source, pipeline or sink", name); err != nil {
-			return err
-		}
+	if err := e.mayStart(e.crew != nil, only); err != nil {
+		return err
 	}
 	var err error
 	e.crew, err = startCrew(e.env, e.plan, only, nil)

@@ -24,11 +24,6 @@ func (m *Misfit) Error() string { return strings.Join(m.lines, "\n") }
 func (e *Engine) Load(p *plan.Plan, reset []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, name := range reset {
-		if _, err := findPipeline(p, name); err != nil {
-			return err
-		}
-	}
 	if err := errors.Join(e.swept(), e.checkFit(p, reset)); err != nil {
 		return err
 	}
@@ -47,8 +42,15 @@ func (e *Engine) Load(p *plan.Plan, reset []string) error {
 	})
 }
 
-func (e *Engine) checkFit(p *plan.Plan, reset []string) error {
-	lines, err := repartitioned(e.env.Log, p)
+func (e *Engine) changes(p *plan.Pipeline) ([]string, error) { return task.Changes(e.env.Log, p) }
+
+func (c *core) checkFit(p *plan.Plan, reset []string) error {
+	for _, name := range reset {
+		if _, err := findPipeline(p, name); err != nil {
+			return err
+		}
+	}
+	lines, err := repartitioned(c.env.Log, p)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func (e *Engine) checkFit(p *plan.Plan, reset []string) error {
 		if slices.Contains(reset, pipeline.Name) {
 			continue
 		}
-		changes, err := task.Changes(e.env.Log, pipeline)
+		changes, err := c.kind.changes(pipeline)
 		if err != nil {
 			return err
 		}
@@ -89,12 +91,18 @@ func repartitioned(l log.Log, p *plan.Plan) (lines []string, err error) {
 	return lines, nil
 }
 
-func configs(p *plan.Plan) (topics []log.TopicConfig) {
-	for _, name := range slices.Sorted(maps.Keys(p.Topics)) {
-		topics = append(topics, p.Topics[name].TopicConfig)
-	}
+func configs(p *plan.Plan) []log.TopicConfig {
+	topics := commonConfigs(p)
 	for _, pipeline := range p.Pipelines {
 		topics = append(topics, task.HiddenTopics(pipeline)...)
+	}
+	return topics
+}
+
+// commonConfigs lists the topics that p needs on any kind of log.
+func commonConfigs(p *plan.Plan) (topics []log.TopicConfig) {
+	for _, name := range slices.Sorted(maps.Keys(p.Topics)) {
+		topics = append(topics, p.Topics[name].TopicConfig)
 	}
 	for _, sink := range p.Sinks {
 		topics = append(topics, log.TopicConfig{Name: aside.ReturnTopic(sink.Name), Partitions: 1, Retention: sink.Failed.Retention})

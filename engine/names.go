@@ -29,12 +29,6 @@ func findPipeline(p *plan.Plan, name string) (*plan.Pipeline, error) {
 	return p.Pipelines[slices.Index(names, name)], nil
 }
 
-// writes reports whether p adds to the topic, as an output or as its late or failed topic.
-func writes(p *plan.Pipeline, topic string) bool {
-	return p.Late.Name == topic || p.Failed.Name == topic ||
-		slices.ContainsFunc(p.To, func(out plan.Output) bool { return out.Topic.Name == topic })
-}
-
 func feedsInto(writer, reader *plan.Pipeline) bool {
-	return slices.ContainsFunc(reader.Inputs, func(in *plan.Input) bool { return writes(writer, in.Topic.Name) })
+	return slices.ContainsFunc(reader.Inputs, func(in *plan.Input) bool { return writer.Writes(in.Topic.Name) })
 }

@@ -26,8 +26,6 @@ type Replay struct {
 	Apply, Force bool
 	// Flush also emits what is open at the end, as is always done for a pipeline that has never run.
 	Flush bool
-	// upToLive stops where the live pipeline stands, and not at the end of its inputs.
-	upToLive bool
 
 	Rows     func([]event.Event) error
 	Progress func(done, total int64)
@@ -55,68 +53,86 @@ func (r Replay) watcher() task.Watcher {
 	return w
 }
 
+// replayer is a replay under way, beside a look at where the live pipeline stands.
+type replayer interface {
+	// Ran reports whether there is a live pipeline. ToLive and LiveRows need one.
+	Ran() bool
+	ToLive(context.Context) error
+	ToEnd(context.Context) error
+	Flush(context.Context) error
+	LiveRows(ctx context.Context, yield func([]event.Event) error) error
+	Counted() status.Counts
+	Close() error
+}
+
 // Replay runs p's definition of a pipeline over the stored history, beside whatever is running.
-func (e *Engine) Replay(ctx context.Context, p *plan.Plan, r Replay) (status.Counts, error) {
-	pipeline, live, err := e.prepareReplay(ctx, p, r.Pipeline)
+func (c *core) Replay(ctx context.Context, p *plan.Plan, r Replay) (counts status.Counts, err error) {
+	pipeline, err := c.findReplayable(p, r.Pipeline)
 	if err != nil {
-		return status.Counts{}, err
+		return counts, err
 	}
 	watcher := r.watcher()
 	if r.Apply {
-		return e.apply(ctx, p, pipeline, live, r.Force, watcher)
+		return c.apply(ctx, p, pipeline, r.Force, watcher)
 	}
 	if r.To != "" {
-		if watcher.Rows, err = e.storeRows(p, pipeline, r.To); err != nil {
-			return status.Counts{}, err
+		if watcher.Rows, err = c.storeRows(p, pipeline, r.To); err != nil {
+			return counts, err
 		}
 	}
-	return e.rerun(ctx, pipeline, live, r, watcher)
+	return c.rerun(ctx, p, pipeline, watcher, func(replay replayer) error {
+		if err := replay.ToEnd(ctx); err != nil || !r.Flush && replay.Ran() {
+			return err
+		}
+		return replay.Flush(ctx)
+	})
 }
 
-func (e *Engine) rerun(ctx context.Context, p *plan.Pipeline, live task.Cut, r Replay, watcher task.Watcher) (counts status.Counts, err error) {
+// rerun has drive take a new replay as far as it should go.
+func (c *core) rerun(ctx context.Context, file *plan.Plan, p *plan.Pipeline, watcher task.Watcher, drive func(replayer) error) (counts status.Counts, err error) {
 	var rows int64
 	deliver := watcher.Rows
 	watcher.Rows = func(events []event.Event) error {
 		rows += int64(len(events))
 		return deliver(events)
 	}
-	replay, err := task.NewReplay(e.env, p, live, watcher)
+	replay, err := c.kind.startReplay(ctx, file, p, watcher)
 	if err != nil {
 		return counts, err
 	}
-	if r.upToLive && live.Ran() {
-		err = replay.ToLive(ctx, live)
-	} else {
-		err = replay.ToEnd(ctx, live)
-	}
-	if err == nil && (r.Flush || !live.Ran()) {
-		err = replay.Flush()
-	}
+	err = drive(replay)
 	counts = replay.Counted()
 	counts.Written = rows
 	return counts, errors.Join(err, replay.Close())
 }
 
-func (e *Engine) prepareReplay(ctx context.Context, p *plan.Plan, name string) (*plan.Pipeline, task.Cut, error) {
+func (c *core) findReplayable(p *plan.Plan, name string) (*plan.Pipeline, error) {
 	pipeline, err := findPipeline(p, name)
 	if err != nil {
-		return nil, task.Cut{}, err
+		return nil, err
 	}
 	for _, in := range pipeline.Inputs {
-		if _, err := e.env.Log.Topic(in.Topic.Name); errors.Is(err, log.ErrNoTopic) {
-			return nil, task.Cut{}, fmt.Errorf("%w: nothing has been stored in %s yet, so there is no history to replay", log.ErrNoTopic, in.Topic.Name)
+		if _, err := c.env.Log.Topic(in.Topic.Name); errors.Is(err, log.ErrNoTopic) {
+			return nil, fmt.Errorf("%w: nothing has been stored in %s yet, so there is no history to replay", log.ErrNoTopic, in.Topic.Name)
 		}
 	}
-	if err := errors.Join(e.swept(), declareAbsent(e.env.Log, task.HiddenTopics(pipeline)...)); err != nil {
-		return nil, task.Cut{}, err
+	return pipeline, nil
+}
+
+func (e *Engine) startReplay(ctx context.Context, _ *plan.Plan, p *plan.Pipeline, watcher task.Watcher) (_ replayer, err error) {
+	if err := errors.Join(e.swept(), declareAbsent(e.env.Log, task.HiddenTopics(p)...)); err != nil {
+		return nil, err
 	}
 	var cut task.Cut
-	if _, c := e.current(); c.pipeline(name) != nil && c.pipeline(name).Running() {
-		cut, err = c.pipeline(name).Cut(ctx)
+	if _, c := e.current(); c.pipeline(p.Name) != nil && c.pipeline(p.Name).Running() {
+		cut, err = c.pipeline(p.Name).Cut(ctx)
 	} else {
-		cut, err = task.CutOf(e.env, name)
+		cut, err = task.CutOf(e.env, p.Name)
 	}
-	return pipeline, cut, err
+	if err != nil {
+		return nil, err
+	}
+	return task.NewReplay(e.env, p, cut, watcher)
 }
 
 // declareAbsent leaves topics that exist with the settings of the file that is running.
@@ -134,7 +150,7 @@ func declareAbsent(l log.Log, configs ...log.TopicConfig) error {
 }
 
 // storeRows gives a function that publishes a replay's rows to a topic, which it makes if need be.
-func (e *Engine) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (func([]event.Event) error, error) {
+func (c *core) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (func([]event.Event) error, error) {
 	if slices.ContainsFunc(pipeline.Inputs, func(in *plan.Input) bool { return strings.EqualFold(in.Topic.Name, name) }) {
 		return nil, fmt.Errorf("pipeline %s reads topic %s, so its rows cannot be stored there", pipeline.Name, name)
 	}
@@ -146,10 +162,10 @@ func (e *Engine) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (
 		topic = *declared
 	}
 	topic.Name = name
-	if err := declareAbsent(e.env.Log, topic.TopicConfig); err != nil {
+	if err := declareAbsent(c.env.Log, topic.TopicConfig); err != nil {
 		return nil, err
 	}
-	stored, err := e.env.Log.Topic(name)
+	stored, err := c.env.Log.Topic(name)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +182,7 @@ func (e *Engine) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (
 			lane.Add(router.Partition(&rows[i], turn), &rows[i])
 			turn++
 		}
-		_, err := e.env.Log.Commit(log.Commit{Events: draft.Seal()}).Wait()
+		_, err := c.env.Log.Commit(log.Commit{Events: draft.Seal()}).Wait()
 		return err
 	}, nil
 }

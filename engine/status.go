@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/engine/internal/aside"
 	"github.com/weir/weir/engine/internal/connect"
 	"github.com/weir/weir/engine/internal/task"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -17,7 +18,6 @@ func (e *Engine) Status() ([]status.Part, error) {
 	defer e.mu.Unlock()
 	parts, err := e.storedStatus()
 	for i := range parts {
-		parts[i].Session = parts[i].Total.Minus(e.baseline[parts[i].Name])
 		if e.crew != nil {
 			e.crew.describe(&parts[i])
 		}
@@ -25,29 +25,36 @@ func (e *Engine) Status() ([]status.Part, error) {
 	return parts, err
 }
 
-func (e *Engine) storedStatus() (parts []status.Part, err error) {
-	if e.plan == nil {
+func (e *Engine) pipelineStatus(p *plan.Pipeline) (status.Part, error) {
+	return task.Status(e.env.Log, p)
+}
+
+func (c *core) storedStatus() (parts []status.Part, err error) {
+	if c.plan == nil {
 		return nil, nil
 	}
-	add := func(part status.Part, failure error) { parts, err = append(parts, part), errors.Join(err, failure) }
-	for _, source := range e.plan.Sources {
-		add(connect.SourceStatus(e.env.Log, source))
+	add := func(part status.Part, failure error) {
+		part.Session = part.Total.Minus(c.baseline[part.Name])
+		parts, err = append(parts, part), errors.Join(err, failure)
 	}
-	for _, pipeline := range e.plan.Pipelines {
-		add(task.Status(e.env.Log, pipeline))
+	for _, source := range c.plan.Sources {
+		add(connect.SourceStatus(c.env.Log, source))
 	}
-	for _, sink := range e.plan.Sinks {
-		add(connect.SinkStatus(e.env.Log, sink))
+	for _, pipeline := range c.plan.Pipelines {
+		add(c.kind.pipelineStatus(pipeline))
+	}
+	for _, sink := range c.plan.Sinks {
+		add(connect.SinkStatus(c.env.Log, sink))
 	}
 	return parts, err
 }
 
 // noteBaseline remembers what each part had counted when this process first saw it.
-func (e *Engine) noteBaseline() error {
-	parts, err := e.storedStatus()
+func (c *core) noteBaseline() error {
+	parts, err := c.storedStatus()
 	for _, part := range parts {
-		if _, ok := e.baseline[part.Name]; !ok {
-			e.baseline[part.Name] = part.Total
+		if _, ok := c.baseline[part.Name]; !ok {
+			c.baseline[part.Name] = part.Total
 		}
 	}
 	return err
@@ -92,24 +99,19 @@ func (e *Engine) State(ctx context.Context, pipeline string, key *string, yield 
 	if err != nil {
 		return err
 	}
-	for _, row := range found.Rows {
-		if err := yield(row); err != nil {
-			return err
-		}
-	}
-	return found.Cut
+	return found.Each(yield)
 }
 
 // Redrive feeds the events in a pipeline's or sink's failed topic to that part
 // again, each once, and says how many there were.
-func (e *Engine) Redrive(ctx context.Context, part string) (int64, error) {
-	p, _ := e.current()
+func (c *core) Redrive(ctx context.Context, part string) (int64, error) {
+	p := c.loaded()
 	if p == nil {
 		return 0, errNoPlan
 	}
 	// A plan restored from the store has no sinks, but their topics are there.
-	if _, err := e.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
+	if _, err := c.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
 		return 0, cmp.Or(mustHave(p.ReaderNames(), "pipeline or sink", part), err)
 	}
-	return aside.Redrive(ctx, e.env.Log, part, part+".failed")
+	return aside.Redrive(ctx, c.env.Log, part, part+".failed")
 }

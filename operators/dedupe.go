@@ -37,8 +37,9 @@ func buildDedupe(s dedupeSettings, b flow.Builder) flow.Stage {
 	}
 	layout := b.Layout()
 	return flow.Stage{
-		State: fmt.Sprintf("dedupe by %s within %s", by, reach(s.Within)),
-		Late:  func(at, clock event.Time) bool { return at < clock.Add(-s.Within) },
+		State:  fmt.Sprintf("dedupe by %s within %s", by, reach(s.Within)),
+		Late:   func(at, clock event.Time) bool { return at < clock.Add(-s.Within) },
+		Spread: &flow.Spread{Key: by.spreadKey},
 		Open: func(env flow.Env) flow.Operator {
 			d := &deduper{env: env, layout: layout, by: by, within: s.Within}
 			d.table = env.Table("seen", func() flow.Cell { return newSightings() })

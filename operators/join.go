@@ -79,8 +79,26 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 		InTimeOrder: true,
 		Splits:      true,
 		Side:        &flow.Side{Topic: s.Topic},
+		Spread:      &flow.Spread{Key: p.ours.spreadKey, SideKey: p.theirSpreadKey},
 		Open:        func(env flow.Env) flow.Operator { return openJoiner(p, env) },
 	}
+}
+
+// dress makes pair what match sees of an event of the other topic, and gives that event's value. pair may be row.
+func (p *joinPlan) dress(pair, row *event.Row) (event.Value, error) {
+	value, err := row.Value()
+	if err == nil {
+		pair.Start(row.Time)
+		pair.Set(p.as, value)
+	}
+	return value, err
+}
+
+func (p *joinPlan) theirSpreadKey(key []byte, row *event.Row) ([]byte, error) {
+	if _, err := p.dress(row, row); err != nil {
+		return key, err
+	}
+	return p.theirs.spreadKey(key, row)
 }
 
 func (s joinSettings) reaches(b flow.Builder) (before, after reach) {

@@ -86,12 +86,10 @@ func (j *joiner) Process(row *event.Row) error {
 }
 
 func (j *joiner) ProcessSide(row *event.Row) error {
-	value, err := row.Value()
+	value, err := j.dress(j.pair, row)
 	if err != nil {
 		return err
 	}
-	j.pair.Start(row.Time)
-	j.pair.Set(j.as, value)
 	key, whole, err := j.theirs.appendKey(j.key[:0], j.pair)
 	if j.key = key; err != nil || !whole {
 		return err

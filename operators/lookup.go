@@ -40,8 +40,9 @@ func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 	key, as := b.Expr(s.Key), asField(b, s.As)
 	delayed := slices.ContainsFunc(b.Earlier(), func(earlier flow.Stage) bool { return earlier.InTimeOrder })
 	return flow.Stage{
-		State: fmt.Sprintf("lookup in topic %q", s.Topic),
-		Side:  &flow.Side{Topic: s.Topic, Table: true},
+		State:  fmt.Sprintf("lookup in topic %q", s.Topic),
+		Side:   &flow.Side{Topic: s.Topic, Table: true},
+		Spread: &flow.Spread{},
 		Open: func(env flow.Env) flow.Operator {
 			l := &lookup{env: env, layout: layout, key: key, as: as, delayed: delayed}
 			l.table = env.Table("rows", func() flow.Cell { return new(tableRow) })

@@ -69,6 +69,7 @@ func buildScan(formulas flow.Formulas, b flow.Builder) flow.Stage {
 	return flow.Stage{
 		State:       p.String(),
 		InTimeOrder: true,
+		Spread:      p.group.Spread(),
 		Open:        func(env flow.Env) flow.Operator { return openScanner(p, env) },
 	}
 }

@@ -48,7 +48,7 @@ func windowMarks(layout *event.Layout, window windows.Window) (marks folds.Marks
 func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newFold func() windows.Fold, what string) flow.Stage {
 	stage := window.Stage(windows.Job{Group: group, NewFold: newFold, Forget: b.Forget()})
 	stage.State = "group " + group.String() + ", " + stage.State + ", " + what
-	stage.Note = results{window}
+	stage.Spread, stage.Note = group.Spread(), results{window}
 	return stage
 }
 

@@ -37,6 +37,9 @@ func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
 	return key, nil
 }
 
+// Spread keeps each group's rows together.
+func (g Group) Spread() *Spread { return &Spread{Key: g.AppendKey} }
+
 // Start makes row an object at the given time that holds the fields of the
 // group that key starts with, and has the group as its key: the value of a
 // single field, or a JSON array of several. It returns what follows in key.

@@ -62,9 +62,22 @@ type Stage struct {
 	Splits bool
 	// Side is a second input. The operator must then be a [SideOperator].
 	Side *Side
+	// Spread lets several processes share a step that has state. Without it, one gets all the rows.
+	Spread *Spread
 	// Note is for later steps to read, through Take or Earlier.
 	Note any
 }
+
+// Spread says which rows must meet in one process.
+type Spread struct {
+	// Key appends what such rows have in common. If it is nil, any row may go to any process.
+	Key KeyFunc
+	// SideKey does so for the rows of a [Side] that is no table, and may change the row.
+	SideKey KeyFunc
+}
+
+// KeyFunc appends a row's key. It is safe for concurrent use.
+type KeyFunc func(key []byte, row *event.Row) ([]byte, error)
 
 // Side is a topic that a step reads beside its pipeline's rows.
 type Side struct {

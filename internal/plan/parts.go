@@ -1,5 +1,7 @@
 package plan
 
+import "slices"
+
 // PipelineNames lists the pipelines, in their order.
 func (p *Plan) PipelineNames() (names []string) {
 	for _, pipeline := range p.Pipelines {
@@ -24,4 +26,9 @@ func (p *Plan) PartNames() []string {
 		names = append(names, source.Name)
 	}
 	return names
+}
+
+// Writes reports whether p adds to the topic, as an output or as its late or failed topic.
+func (p *Pipeline) Writes(topic string) bool {
+	return p.Late.Name == topic || p.Failed.Name == topic || slices.ContainsFunc(p.To, func(out Output) bool { return out.Topic.Name == topic })
 }

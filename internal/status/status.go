@@ -46,6 +46,9 @@ type Counts struct {
 	Expired int64 `json:"expired"` // removed by retention before the part read them
 }
 
+// Plus gives the sum.
+func (c Counts) Plus(other Counts) Counts { return c.Minus(Counts{}.Minus(other)) }
+
 // Minus gives what was counted since earlier.
 func (c Counts) Minus(earlier Counts) Counts {
 	return Counts{

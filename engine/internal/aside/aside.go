@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/stream"
+	"github.com/weir/weir/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -72,6 +73,15 @@ func (n Note) Restore(e *event.Event) {
 
 // ReturnTopic is the hidden topic through which a part, and no other reader, gets its failed events again.
 func ReturnTopic(part string) string { return log.InternalPrefix + "redrive." + part }
+
+// Forgo keeps the events that are now in a part's failed topic from being redriven.
+func Forgo(l log.Log, part, failed string) error {
+	positions, err := log.Newest(l, failed)
+	if err != nil {
+		return err
+	}
+	return work.Store(l, ReturnTopic(part), log.Commit{Checkpoint: &log.Checkpoint{Positions: positions}})
+}
 
 // Redrive copies to the part's ReturnTopic, exactly once, each event that is now in its failed topic.
 func Redrive(ctx context.Context, l log.Log, part, failed string) (count int64, err error) {

@@ -25,7 +25,8 @@ type Chain struct {
 	stages []*stage
 	host   Host
 	// made stands in as the Event of rows that steps make.
-	made *event.Event
+	made      *event.Event
+	releasing Due
 
 	// settled says that Advance would do nothing at settledAt. That ends when a
 	// step is given something already due, and never holds if the chain is restless.
@@ -74,10 +75,9 @@ type Saved struct {
 // Prefix starts the names of the step's tables and queues.
 func (s *Saved) Prefix() string { return strconv.Itoa(s.ID) + "/" }
 
-// New opens p's steps. saved has an entry for each, and is kept up to date.
-func New(p *plan.Pipeline, saved []*Saved, store *state.Store, made *event.Event, host Host) *Chain {
+// New opens p's steps, the first of which is at entry. saved has a record for each, and is kept up to date.
+func New(p *plan.Pipeline, entry Entry, saved []*Saved, store *state.Store, made *event.Event, host Host) *Chain {
 	c := &Chain{host: host, made: made}
-	var entry Entry
 	for i, step := range p.Steps {
 		s := &stage{Step: step, saved: saved[i], chain: c, store: store, entry: entry, scratch: p.Layout.NewRow()}
 		s.open()
@@ -97,8 +97,18 @@ func New(p *plan.Pipeline, saved []*Saved, store *state.Store, made *event.Event
 // Push runs a row through the steps.
 func (c *Chain) Push(row *event.Row) { c.stages[0].accept(row, false) }
 
-// PushSide hands a row to the second input of the step with this index.
-func (c *Chain) PushSide(step int, row *event.Row) { c.stages[step].accept(row, true) }
+// Enter hands a row to the step with this index: to its second input if side is set.
+func (c *Chain) Enter(step int, side bool, row *event.Row) { c.stages[step].accept(row, side) }
+
+// Due is a timer or a held row.
+type Due struct {
+	At    event.Time
+	Timer []byte // its key
+	Held  *event.Event
+}
+
+// Releasing is what the rows that come out during Advance are made from.
+func (c *Chain) Releasing() Due { return c.releasing }
 
 // Preview shows a row of its table to the step with this index.
 func (c *Chain) Preview(step int, row *event.Row) {

@@ -61,6 +61,7 @@ func (s *stage) release(flush bool) error {
 			}
 		case timer != nil:
 			timer.Pop()
+			s.chain.releasing = Due{At: at, Timer: key}
 			s.now, s.flushing = at, at > s.saved.Clock || timer.on&flow.OnClock == 0
 			if err := timer.call(at, key); err != nil {
 				s.scratch.Start(at)

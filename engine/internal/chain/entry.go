@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/plan"
 )
 
@@ -45,18 +44,30 @@ func ParseEntry(text string) (e Entry, err error) {
 	return e, err
 }
 
-// Enter pushes a redriven row in at e.
-func (c *Chain) Enter(e Entry, row *event.Row) error {
-	for _, s := range c.stages {
-		switch {
-		case s.entry.Remade != e.Remade:
-		case e.Offset == sideOffset && s.Side != nil:
-			s.accept(row, true)
-			return nil
-		case e.Offset >= 0 && (s.entry.Offset == e.Offset || s.next == nil || s.next.entry.Remade != e.Remade):
-			s.accept(row, false)
-			return nil
-		}
+// Side reports whether the row goes to a step's second input.
+func (e Entry) Side() bool { return e.Offset == sideOffset }
+
+// After is the entry of what follows steps.
+func After(steps []plan.Step) (e Entry) {
+	for _, step := range steps {
+		e = e.after(step)
 	}
-	return errors.New("the step at which it failed is no longer in the pipeline")
+	return e
+}
+
+// Find gives the index of the step that e points at, or len(steps) for the outputs.
+func (e Entry) Find(steps []plan.Step) (int, error) {
+	var at Entry
+	for i, step := range steps {
+		next := at.after(step)
+		here := e.Side() && step.Side != nil || e.Offset >= 0 && (at.Offset == e.Offset || next.Remade != e.Remade)
+		if here && at.Remade == e.Remade {
+			return i, nil
+		}
+		at = next
+	}
+	if at.Remade == e.Remade && e.Offset >= 0 {
+		return len(steps), nil
+	}
+	return 0, errors.New("the step at which it failed is no longer in the pipeline")
 }

@@ -36,6 +36,7 @@ func (s *stage) releaseRow() error {
 		return fmt.Errorf("%w: a row held by step %s: %w", log.ErrCorrupt, s.label(), err)
 	}
 	s.now, s.flushing = at, at >= s.saved.Clock
+	s.chain.releasing = Due{At: at, Held: s.scratch.Event}
 	side := key[heldKeySize-1] == 1
 	if err := s.process(s.scratch, side); err != nil {
 		s.setAside(s.scratch, side, err)

@@ -27,7 +27,7 @@ func TestLowIsTheSlowestPartition(t *testing.T) {
 			if p := dice.Int32N(partitions); dice.IntN(5) == 0 {
 				set.Apply(Move{Kind: Follow, Topic: "in", Partitions: []int32{p}})
 			} else {
-				set.Observe(topic, &event.Event{Partition: p}, event.Time(i+dice.IntN(20)))
+				set.Observe(topic, p, &event.Event{Partition: p}, event.Time(i+dice.IntN(20)))
 			}
 			slowest := event.MaxTime
 			for p := range partitions {
@@ -42,8 +42,8 @@ func TestLowIsTheSlowestPartition(t *testing.T) {
 
 func TestAnEventOverAMinuteAheadMovesNoClock(t *testing.T) {
 	set, topic := oneTopic(1)
-	set.Observe(topic, &event.Event{}, event.Time(time.Minute))
-	set.Observe(topic, &event.Event{}, event.Time(time.Minute)+1)
+	set.Observe(topic, 0, &event.Event{}, event.Time(time.Minute))
+	set.Observe(topic, 0, &event.Event{}, event.Time(time.Minute)+1)
 	if topic.Low() != event.Time(time.Minute) {
 		t.Fatal(topic.Low())
 	}
@@ -61,7 +61,7 @@ func TestWhenTimeGoesOnInSilence(t *testing.T) {
 		"while a file is reading": {0, supply{filling: true}, false},
 	} {
 		set, topic := oneTopic(2)
-		set.Observe(topic, &event.Event{Arrived: event.Time(c.age)}, 0)
+		set.Observe(topic, 0, &event.Event{Arrived: event.Time(c.age)}, 0)
 		silence, later := Watch(set, time.Unix(0, 0)), time.Unix(40, 0)
 		for _, m := range silence.Moves(later, c.supply) {
 			set.Apply(m)

@@ -17,11 +17,14 @@ func (t *Topic) Cause(p int32) string {
 		writer, _ := t.slowestWriter()
 		return fmt.Sprintf("pipeline %s, which writes %s", writer, t.Name)
 	}
+	if t.SetBy[p] == raised {
+		return "the silence of this partition"
+	}
 	leader := p
 	if t.Own[p] != at {
 		leader = int32(slices.Index(t.Own, t.Top))
 	}
-	setter := fmt.Sprintf("event %s/%d/%d, dated %s", t.Name, leader, t.SetBy[leader], t.Own[leader].Add(t.rules.Lateness))
+	setter := fmt.Sprintf("event %s/%d/%d, dated %s", t.Name, t.rules.Lane+leader*max(t.rules.Lanes, 1), t.SetBy[leader], t.Own[leader].Add(t.rules.Lateness))
 	switch {
 	case t.Own[p] == at:
 		return setter

@@ -1,6 +1,7 @@
 package clock
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,11 +19,35 @@ func (s *Set) Add(t *Topic, rules Rules) {
 	s.Topics = append(s.Topics, t)
 }
 
-// Observe moves t by an event with the given time.
-func (s *Set) Observe(t *Topic, e *event.Event, at event.Time) {
-	if t.observe(e, at) && len(s.Topics) > 1 {
+// Observe moves partition p of t by an event with the given time.
+func (s *Set) Observe(t *Topic, p int32, e *event.Event, at event.Time) {
+	if t.observe(p, e, at) && len(s.Topics) > 1 {
 		s.carryIdle()
 	}
+}
+
+// Gather moves t by what events have done to its partitions in lanes, which has the clocks of each lane in turn.
+func (s *Set) Gather(t *Topic, lanes []*Topic) {
+	type move struct {
+		p    int32
+		to   event.Time
+		lane *Topic
+		slot int
+	}
+	var moves []move
+	for p := range t.Own {
+		if lane, slot := lanes[p%len(lanes)], p/len(lanes); lane != nil && lane.SetBy[slot] != raised {
+			moves = append(moves, move{int32(p), lane.Own[slot], lane, slot})
+		}
+	}
+	// The earliest first, or a partition that follows could never overtake the top.
+	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(a.to, b.to) })
+	for _, m := range moves {
+		if !t.followsWriters() && m.to > t.Partition(m.p) {
+			t.set(m.p, m.to, m.lane.SetBy[m.slot], m.lane.Fresh)
+		}
+	}
+	s.carryIdle()
 }
 
 // Mark moves a topic that follows its writers.

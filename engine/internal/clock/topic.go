@@ -43,6 +43,8 @@ type Rules struct {
 	Writers        []string
 	// Trusting takes every event as just arrived, whatever its date.
 	Trusting bool
+	// A lane has every Lanes-th partition from Lane on, and numbers them from 0. Otherwise both are 0.
+	Lane, Lanes int32
 }
 
 // NewTopic makes clocks that have not moved.
@@ -93,21 +95,37 @@ func (t *Topic) Low() event.Time {
 func (t *Topic) MayMove(p int32, at event.Time) bool { return at.Add(-t.rules.Lateness) > t.Own[p] }
 
 // observe reports whether the event moved its partition's clock.
-func (t *Topic) observe(e *event.Event, at event.Time) bool {
+func (t *Topic) observe(p int32, e *event.Event, at event.Time) bool {
 	moved := at.Add(-t.rules.Lateness)
-	if t.followsWriters() || moved <= t.Partition(e.Partition) {
+	if t.followsWriters() || moved <= t.Partition(p) {
 		return false
 	}
 	if at > e.Arrived.Add(maxAhead) && !t.rules.Trusting {
 		return false
 	}
-	t.Own[e.Partition], t.SetBy[e.Partition] = moved, e.Offset
-	t.Following[e.Partition], t.Idle = false, false
-	if moved > t.Top {
-		t.Top, t.Fresh = moved, t.rules.Trusting || at > e.Arrived.Add(-maxFreshAge)
-	}
-	t.rank(e.Partition)
+	t.set(p, moved, e.Offset, t.rules.Trusting || at > e.Arrived.Add(-maxFreshAge))
 	return true
+}
+
+func (t *Topic) set(p int32, to event.Time, by int64, fresh bool) {
+	t.Own[p], t.SetBy[p] = to, by
+	t.Following[p], t.Idle = false, false
+	if to > t.Top {
+		t.Top, t.Fresh = to, fresh
+	}
+	t.rank(p)
+}
+
+// raised stands in SetBy for a clock that no event of its partition set.
+const raised = -1
+
+// Raise is for a lane, which is told how far silence or the topic's writers have moved each of its partitions.
+func (t *Topic) Raise(p int32, to event.Time) {
+	if t.followsWriters() {
+		t.Floor = max(t.Floor, to)
+	} else if to > t.Own[p] {
+		t.set(p, to, raised, t.Fresh)
+	}
 }
 
 func (t *Topic) mark(writer string, at event.Time) {

@@ -76,12 +76,18 @@ func (ps Places) Skip(positions ...log.Position) {
 func (ps Places) Miss(expired []log.Expiry, logger *slog.Logger) (count int64) {
 	for _, expiry := range expired {
 		ps.Skip(expiry.Position)
-		if !Hidden(expiry.Topic) {
-			count += expiry.Count
-			logger.Warn("events expired before they were read", "topic", expiry.Topic, "partition", expiry.Partition, "events", expiry.Count)
-		}
+		count += Report(expiry, logger)
 	}
 	return count
+}
+
+// Report tells of events that expired unread, and gives how many of them were users'.
+func Report(expiry log.Expiry, logger *slog.Logger) int64 {
+	if Hidden(expiry.Topic) {
+		return 0
+	}
+	logger.Warn("events expired before they were read", "topic", expiry.Topic, "partition", expiry.Partition, "events", expiry.Count)
+	return expiry.Count
 }
 
 // Hidden reports whether Weir keeps the topic for itself.

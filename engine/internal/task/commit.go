@@ -24,6 +24,7 @@ const commitBytes = 2 << 20
 type committer struct {
 	*task
 	lease    log.Lease
+	writer   string // of the drafts
 	draft    *log.Draft
 	inFlight chan error // nil when no commit is
 	dirty    bool       // something has changed since the last commit
@@ -34,10 +35,10 @@ type committer struct {
 }
 
 func (c *committer) start(t *task, lease log.Lease) {
-	c.task, c.lease, c.draft, c.dirty = t, lease, log.NewDraft(lease.Owner), true
+	c.task, c.lease, c.writer, c.draft, c.dirty = t, lease, lease.Owner, log.NewDraft(lease.Owner), true
 	c.asides = map[*plan.Topic]*route.Router{t.pipeline.Late: route.New(t.pipeline.Late), t.pipeline.Failed: route.New(t.pipeline.Failed)}
 	for _, out := range t.outputs {
-		if name := marksTopic(out.Topic.Name); len(out.Topic.Writers) > 0 && !slices.Contains(c.marks, name) {
+		if name := marksTopic(out.Topic.Name); len(out.Topic.Writers) > 0 && t.seat.alone() && !slices.Contains(c.marks, name) {
 			c.marks = append(c.marks, name)
 		}
 	}
@@ -79,7 +80,7 @@ func (c *committer) journaled(m clock.Move) error {
 	if err != nil {
 		return err
 	}
-	c.draft.Topic(journalTopic(c.pipeline.Name)).Add(0, &event.Event{Body: body})
+	c.draft.Topic(JournalTopic(c.pipeline.Name)).Add(0, &event.Event{Body: body})
 	c.dirty = true
 	return c.move(m)
 }
@@ -98,7 +99,7 @@ func (c *committer) commit() error {
 		return err
 	}
 	draft, done := c.draft, make(chan error, 1)
-	c.draft, c.inFlight, c.since = log.NewDraft(c.lease.Owner), done, time.Now()
+	c.draft, c.inFlight, c.since = log.NewDraft(c.writer), done, time.Now()
 	c.dirty = c.Busy // more is about to happen
 	for i := range c.outputs {
 		c.outputs[i].lane = nil

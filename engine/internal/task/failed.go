@@ -1,7 +1,6 @@
 package task
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -16,6 +15,9 @@ const timeEntry = "time"
 // SetAside sends a row to the late or the failed topic.
 func (t *task) SetAside(a chain.Aside) {
 	e := *a.Row.Event
+	if i := t.indexOf(e.Topic); i >= 0 && t.inputs[i].echo {
+		return
+	}
 	note := aside.Note{Step: a.Step, Origin: aside.Origin(&e)}
 	if e.Topic == "" {
 		note.Origin = fmt.Sprintf("a row of %s, dated %s", t.pipeline.Name, a.Row.Time)
@@ -25,7 +27,7 @@ func (t *task) SetAside(a chain.Aside) {
 	}
 	if a.Cause == nil {
 		note.Reason = fmt.Sprintf("late: it is dated %s, and its partition's clock stood at %s, set by %s",
-			a.Row.Time, a.Row.Clock, t.judge.Cause(t.judge.partition))
+			a.Row.Time, a.Row.Clock, t.clockCause())
 		note.Attach(&e)
 		t.Counts.Late++
 		t.target.setAside(t.pipeline.Late, &e)
@@ -37,6 +39,14 @@ func (t *task) SetAside(a chain.Aside) {
 	t.fail(e, note)
 }
 
+// clockCause says what set the clock by which the row at hand is judged.
+func (t *task) clockCause() string {
+	if t.judge.Topic == nil {
+		return t.judge.cause
+	}
+	return t.judge.Cause(t.judge.partition)
+}
+
 func (t *task) failTime(in *input, e *event.Event) {
 	t.row.Load(e)
 	_, cause := TimeOf(in.Input, t.row)
@@ -45,27 +55,20 @@ func (t *task) failTime(in *input, e *event.Event) {
 
 func (t *task) fail(e event.Event, note aside.Note) {
 	if note.Entry != "" {
-		cell, _ := t.failures.Edit([]byte(note.Origin))
-		*cell.(*tally)++
+		t.failures.add(note.Origin)
 	}
 	note.Attach(&e)
 	t.Counts.Failed++
 	t.target.setAside(t.pipeline.Failed, &e)
 }
 
-// redrive takes a failed event back, but only if it failed in this run. A replay
-// with a mended file has already counted the original, and must not count it twice.
+// redrive takes a failed event back.
 func (t *task) redrive(e event.Event) {
 	note := aside.Detach(&e)
-	origin := []byte(note.Origin)
-	if t.failures.Get(origin) == nil {
+	note.Restore(&e)
+	if !t.seat.takesBack(&e, note.Entry) || !t.failures.take(note.Origin) {
 		return
 	}
-	cell, _ := t.failures.Edit(origin)
-	if *cell.(*tally)--; *cell.(*tally) == 0 {
-		t.failures.Delete(origin)
-	}
-	note.Restore(&e)
 	t.Flushed = false
 	if err := t.reenter(&e, note.Entry); err != nil {
 		note.Reason = err.Error()
@@ -79,7 +82,7 @@ func (t *task) reenter(e *event.Event, at string) error {
 		return fmt.Errorf("its weir-entry header is unreadable: %w", err)
 	}
 	in := &input{}
-	if i := t.indexOf(e.Topic); i >= 0 && uint(e.Partition) < uint(len(t.inputs[i].next)) {
+	if i := t.indexOf(e.Topic); i >= 0 && uint(t.inputs[i].slot(e.Partition)) < uint(len(t.inputs[i].next)) {
 		in = t.inputs[i]
 	} else if entry.AsPublished() {
 		return errors.New("the pipeline no longer reads the topic that it came from")
@@ -95,21 +98,9 @@ func (t *task) reenter(e *event.Event, at string) error {
 		t.deliver(in, e, p, nil)
 		return nil
 	}
-	return t.chain.Enter(entry, t.load(in, e, p, nil))
-}
-
-// tally is a count in a table.
-type tally uint64
-
-func (n *tally) AppendBinary(b []byte) ([]byte, error) {
-	return binary.AppendUvarint(b, uint64(*n)), nil
-}
-
-func (n *tally) UnmarshalBinary(b []byte) error {
-	count, size := binary.Uvarint(b)
-	if size <= 0 {
-		return errors.New("not a count")
+	step, err := t.seat.find(entry, t.pipeline)
+	if err == nil {
+		t.chain.Enter(step, entry.Side(), t.load(in, e, p, nil))
 	}
-	*n = tally(count)
-	return nil
+	return err
 }

@@ -30,7 +30,7 @@ func feeds(p *plan.Pipeline) []feed {
 	var all []feed
 	for _, in := range p.Inputs {
 		name := in.Topic.Name
-		if !clocked(p, name) {
+		if !Clocked(p, name) {
 			all = append(all, feed{name, tableEvents, in})
 			continue
 		}
@@ -42,10 +42,9 @@ func feeds(p *plan.Pipeline) []feed {
 	return append(all, feed{topic: aside.ReturnTopic(p.Name), kind: redriven})
 }
 
-func clocked(p *plan.Pipeline, topic string) bool {
-	return slices.Contains(p.From, topic) || slices.ContainsFunc(p.Steps, func(s plan.Step) bool {
-		return s.Side != nil && !s.Side.Table && s.Side.Topic == topic
-	})
+// Clocked reports whether p reads the topic for more than looking up.
+func Clocked(p *plan.Pipeline, topic string) bool {
+	return slices.Contains(p.From, topic) || slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return isJoin(s) && s.Side.Topic == topic })
 }
 
 // begin is where a pipeline that has not read f before starts.
@@ -53,8 +52,8 @@ func (f feed) begin(l log.Log, p *plan.Pipeline) (*stream.Place, error) {
 	return stream.Begin(l, f.topic, f.kind == redriven || p.StartLatest && f.kind != tableEvents)
 }
 
-// journalTopic has the moves that silence and flushes made in one pipeline.
-func journalTopic(pipeline string) string { return log.InternalPrefix + "journal." + pipeline }
+// JournalTopic has the moves that silence and flushes made in one pipeline.
+func JournalTopic(pipeline string) string { return log.InternalPrefix + "journal." + pipeline }
 
 // marksTopic has the clocks of a topic's writers. Its events are numbered along
 // with the topic's, so every reader meets each clock at the same place.
@@ -66,11 +65,7 @@ func HiddenTopics(p *plan.Pipeline) []log.TopicConfig {
 	add := func(name string, retention time.Duration) {
 		topics = append(topics, log.TopicConfig{Name: name, Partitions: 1, Retention: retention})
 	}
-	var kept []time.Duration
 	for _, in := range p.Inputs {
-		if clocked(p, in.Topic.Name) {
-			kept = append(kept, in.Topic.Retention)
-		}
 		if len(in.Writers) > 0 {
 			add(marksTopic(in.Topic.Name), in.Topic.Retention)
 		}
@@ -80,11 +75,20 @@ func HiddenTopics(p *plan.Pipeline) []log.TopicConfig {
 			add(marksTopic(out.Topic.Name), out.Topic.Retention)
 		}
 	}
-	if slices.Contains(kept, 0) {
-		add(journalTopic(p.Name), 0)
-	} else {
-		add(journalTopic(p.Name), slices.Max(kept))
+	return append(topics, OwnTopics(p)...)
+}
+
+// OwnTopics lists p's journal, which is kept as long as its inputs, and the way back for its failed events.
+func OwnTopics(p *plan.Pipeline) []log.TopicConfig {
+	var kept []time.Duration
+	for _, in := range p.Inputs {
+		if Clocked(p, in.Topic.Name) {
+			kept = append(kept, in.Topic.Retention)
+		}
 	}
-	add(aside.ReturnTopic(p.Name), p.Failed.Retention)
-	return topics
+	journal := log.TopicConfig{Name: JournalTopic(p.Name), Partitions: 1}
+	if !slices.Contains(kept, 0) {
+		journal.Retention = slices.Max(kept)
+	}
+	return []log.TopicConfig{journal, {Name: aside.ReturnTopic(p.Name), Partitions: 1, Retention: p.Failed.Retention}}
 }

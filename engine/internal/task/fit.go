@@ -38,7 +38,7 @@ func Changes(l log.Log, p *plan.Pipeline) ([]string, error) {
 			return nil, err
 		}
 		switch old := r.input(name); {
-		case !clocked(p, name):
+		case !Clocked(p, name):
 		case old == nil || old.Clock == nil:
 			changes = append(changes, fmt.Sprintf("it now reads topic %s, whose events the state has not seen", name))
 		case old.ID != topic.ID:
@@ -83,7 +83,7 @@ func matchSteps(old []*chain.Saved, steps []plan.Step) []*chain.Saved {
 
 // fit brings r in line with p, keeping all that can be kept. begin gives the
 // start in a topic that r does not know.
-func (r *record) fit(l log.Log, p *plan.Pipeline, begin func(feed) (*stream.Place, error)) error {
+func (r *record) fit(l log.Log, p *plan.Pipeline, feeds []feed, begin func(feed) (*stream.Place, error)) error {
 	r.Steps = matchSteps(r.Steps, p.Steps)
 	for i, step := range p.Steps {
 		if r.Steps[i] == nil {
@@ -93,7 +93,7 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, begin func(feed) (*stream.Plac
 	}
 	var inputs []*inputRecord
 	var places stream.Places
-	for _, f := range feeds(p) {
+	for _, f := range feeds {
 		topic, err := l.Topic(f.topic)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, begin func(feed) (*stream.Plac
 			in = &inputRecord{Topic: f.topic, ID: topic.ID, Starts: slices.Clone(place.Next)}
 		}
 		if f.kind == timedEvents && (in.Clock == nil || in.Time != f.TimeText) {
-			in.Clock, in.Time = clock.NewTopic(f.topic, topic.Partitions), f.TimeText
+			in.Clock, in.Time = clock.NewTopic(f.topic, int32(len(place.Next))), f.TimeText
 			r.Clock, r.Marked = event.MinTime, event.MinTime
 		}
 		inputs, places = append(inputs, in), append(places, place)
@@ -131,9 +131,9 @@ func restore(l log.Log, p *plan.Pipeline) (r *record, err error) {
 	if r == nil {
 		r = newborn(l, p.Name)
 		r.StartLatest = p.StartLatest
-		if _, r.Journal, err = l.Bounds(journalTopic(p.Name), 0); err != nil {
+		if _, r.Journal, err = l.Bounds(JournalTopic(p.Name), 0); err != nil {
 			return nil, err
 		}
 	}
-	return r, r.fit(l, p, func(f feed) (*stream.Place, error) { return f.begin(l, p) })
+	return r, r.fit(l, p, feeds(p), func(f feed) (*stream.Place, error) { return f.begin(l, p) })
 }

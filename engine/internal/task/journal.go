@@ -26,7 +26,7 @@ type journal struct {
 }
 
 func openJournal(l log.Log, pipeline string, offset int64) *journal {
-	return &journal{reader: l.Follow([]log.Position{{Topic: journalTopic(pipeline), Offset: offset}}, log.ReadOptions{})}
+	return &journal{reader: l.Follow([]log.Position{{Topic: JournalTopic(pipeline), Offset: offset}}, log.ReadOptions{})}
 }
 
 // peek gives the next entry if its number is at most last, or else one that precedes no event.

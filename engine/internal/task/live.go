@@ -65,7 +65,7 @@ func (l *Live) run(ctx context.Context) error {
 		return err
 	}
 	a := &attempt{live: l}
-	t, err := newTask(l.env, l.pipeline, r, &a.committer)
+	t, err := newTask(l.env, l.pipeline, seat{}, r, &a.committer)
 	if err != nil {
 		return err
 	}

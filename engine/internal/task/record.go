@@ -45,6 +45,8 @@ type record struct {
 	Flushing bool `json:"flushing,omitempty"`
 	Flushed  bool `json:"flushed,omitempty"` // no event has come since the last flush
 
+	Lane *laneRecord `json:"lane,omitempty"`
+
 	places stream.Places
 }
 
@@ -69,8 +71,10 @@ func newborn(l log.Log, pipeline string) *record {
 }
 
 // load returns nil if the pipeline has no checkpoint.
-func load(l log.Log, pipeline string) (*record, error) {
-	checkpoint, err := l.Checkpoint(Owner(pipeline))
+func load(l log.Log, pipeline string) (*record, error) { return loadAs(l, pipeline, Owner(pipeline)) }
+
+func loadAs(l log.Log, pipeline, owner string) (*record, error) {
+	checkpoint, err := l.Checkpoint(owner)
 	if err != nil || checkpoint.Data == nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/weir/weir/engine/event"
@@ -14,9 +15,6 @@ import (
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
 )
-
-// replayBytes is how much output a replay hands over at a time.
-const replayBytes = 256 << 10
 
 // Watcher is told what a replay finds. Each function is needed.
 type Watcher struct {
@@ -29,23 +27,20 @@ type Watcher struct {
 
 // Replay runs a definition over a pipeline's history, with state of its own.
 type Replay struct {
-	*task
-	watcher Watcher
+	viewer
+	live    Cut
 	typos   typos
 	journal *journal // nil if the pipeline has never run
-	rows    []event.Event
-	bytes   []byte // of rows
-	kept    bool   // the state now belongs to the pipeline
 }
 
 // NewReplay starts from where the pipeline seen in live once started.
 func NewReplay(env work.Env, p *plan.Pipeline, live Cut, watcher Watcher) (replay *Replay, err error) {
-	replay = &Replay{watcher: watcher}
+	replay = &Replay{viewer: viewer{watcher: watcher}, live: live}
 	r := newborn(env.Log, p.Name)
-	if err := r.fit(env.Log, p, func(f feed) (*stream.Place, error) { return firstPlace(env.Log, p, f, live.record) }); err != nil {
+	if err := r.fit(env.Log, p, feeds(p), func(f feed) (*stream.Place, error) { return firstPlace(env.Log, p, f, live.record) }); err != nil {
 		return nil, err
 	}
-	if live.Ran() {
+	if replay.Ran() {
 		replay.journal = openJournal(env.Log, p.Name, live.record.Journal)
 		for i, same := range matchSteps(live.record.Steps, p.Steps) {
 			if same != nil {
@@ -53,7 +48,7 @@ func NewReplay(env work.Env, p *plan.Pipeline, live Cut, watcher Watcher) (repla
 			}
 		}
 	}
-	replay.task, err = newTask(env, p, r, replay)
+	replay.task, err = newTask(env, p, seat{}, r, &replay.viewer)
 	return replay, err
 }
 
@@ -70,21 +65,34 @@ func firstPlace(l log.Log, p *plan.Pipeline, f feed, live *record) (*stream.Plac
 	return stream.Begin(l, f.topic, f.kind == redriven)
 }
 
+// Ran reports whether the live pipeline has a checkpoint.
+func (r *Replay) Ran() bool { return r.live.record != nil }
+
 // ToLive goes on to where the pipeline stood at the cut.
-func (r *Replay) ToLive(ctx context.Context, live Cut) error {
-	return r.run(ctx, live.record.Cursor, live.record.Moves)
+func (r *Replay) ToLive(ctx context.Context) error {
+	return r.run(ctx, r.live.record.Cursor, r.live.record.Moves)
 }
 
 // ToEnd goes on through all that was stored at the cut.
-func (r *Replay) ToEnd(ctx context.Context, live Cut) error {
-	if !live.Ran() {
-		return r.run(ctx, live.Head, 0)
+func (r *Replay) ToEnd(ctx context.Context) error {
+	if !r.Ran() {
+		return r.run(ctx, r.live.Head, 0)
 	}
-	return r.run(ctx, live.Head, live.record.Moves)
+	return r.run(ctx, r.live.Head, r.live.record.Moves)
+}
+
+// Recut looks at the live pipeline again, which must have been stopped.
+func (r *Replay) Recut() error {
+	live, err := CutOf(r.env, r.pipeline.Name)
+	if err == nil && (live.record == nil || live.record.Born != r.live.record.Born) {
+		return fmt.Errorf("pipeline %s was reset meanwhile", r.pipeline.Name)
+	}
+	r.live = live
+	return err
 }
 
 // Flush emits all that is open.
-func (r *Replay) Flush() error {
+func (r *Replay) Flush(context.Context) error {
 	if err := r.move(clock.Move{Kind: clock.Flush}); err != nil {
 		return err
 	}
@@ -156,10 +164,40 @@ func (r *Replay) noteExpired(expired []log.Expiry) {
 		r.places.Skip(expiry.Position)
 		if !stream.Hidden(expiry.Topic) {
 			r.Counts.Expired += expiry.Count
-			r.watcher.Missing(fmt.Sprintf("%d events of %s, partition %d, have expired; what is left starts at offset %d",
-				expiry.Count, expiry.Topic, expiry.Partition, expiry.Offset))
+			r.watcher.Missing(DescribeExpiry(expiry))
 		}
 	}
+}
+
+// DescribeExpiry tells a replay's user which events are missing.
+func DescribeExpiry(e log.Expiry) string {
+	return fmt.Sprintf("%d events of %s, partition %d, have expired; what is left starts at offset %d", e.Count, e.Topic, e.Partition, e.Offset)
+}
+
+// DescribeExpiredRows warns one who compares a replay with the live output.
+func DescribeExpiredRows(topic string) string {
+	return fmt.Sprintf("the oldest live rows of %s have expired, so their twins show as added", topic)
+}
+
+// LiveRows yields the rows that the live pipeline had written at the cut.
+func (r *Replay) LiveRows(ctx context.Context, yield func([]event.Event) error) error {
+	for _, topic := range slices.Sorted(maps.Keys(r.live.record.Turns)) {
+		from, err := log.Oldest(r.env.Log, topic)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(from, func(first log.Position) bool { return first.Offset > 0 }) {
+			r.watcher.Missing(DescribeExpiredRows(topic))
+		}
+		options := log.ReadOptions{Until: r.live.Head, Writer: Owner(r.pipeline.Name)}
+		err = stream.Each(ctx, r.env.Log, from, options, func(b *stream.Batch[struct{}]) error {
+			return yield(slices.DeleteFunc(b.Events, func(row event.Event) bool { return row.Seq < r.live.record.Born }))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Counted is what the replay has read and written so far.
@@ -167,11 +205,12 @@ func (r *Replay) Counted() status.Counts { return r.Counts }
 
 // TakeOver makes the replay's state the pipeline's, in one commit. The pipeline
 // must be stopped, and the replay must have come to where it stood.
-func (r *Replay) TakeOver(live Cut) error {
-	old := live.record
+func (r *Replay) TakeOver() error {
+	old := r.live.record
 	if old.Busy {
 		return errors.New("the pipeline was killed while it was emitting rows: run its old definition once more, so that none is lost")
 	}
+	defer func(own status.Counts) { r.Counts = own }(r.Counts)
 	r.Counts, r.Born, r.Cursor, r.Journal, r.StartLatest = old.Counts, old.Born, old.Cursor, old.Journal, old.StartLatest && r.pipeline.StartLatest
 	var commit log.Commit
 	if err := r.save(&commit); err != nil {
@@ -182,53 +221,4 @@ func (r *Replay) TakeOver(live Cut) error {
 		return err
 	}
 	return work.DropSpace(r.env.Log, old.Space)
-}
-
-// Close drops what the replay spilled.
-func (r *Replay) Close() error {
-	r.store.Close()
-	if r.kept || r.Manifest == nil {
-		return nil
-	}
-	return work.DropSpace(r.env.Log, r.Space)
-}
-
-func (r *Replay) write(_ *output, e *event.Event, again bool) {
-	if !r.watcher.Wants(e.Time, again) {
-		return
-	}
-	if r.bytes == nil {
-		r.bytes = make([]byte, 0, replayBytes+replayBytes/8)
-	}
-	r.rows = append(r.rows, *e)
-	row, start := &r.rows[len(r.rows)-1], len(r.bytes)
-	r.bytes = append(append(r.bytes, e.Key...), e.Body...)
-	if row.Body = slices.Clip(r.bytes[start+len(e.Key):]); e.Key != nil {
-		row.Key = slices.Clip(r.bytes[start:][:len(e.Key)])
-	}
-}
-
-func (r *Replay) setAside(*plan.Topic, *event.Event) {}
-
-func (r *Replay) full() bool { return len(r.bytes) >= replayBytes }
-
-func (r *Replay) commit() error {
-	if r.full() {
-		return r.deliverRows()
-	}
-	var commit log.Commit
-	if err := r.save(&commit); err != nil {
-		return err
-	}
-	commit.Checkpoint = nil
-	return work.Put(r.env.Log, commit)
-}
-
-func (r *Replay) deliverRows() error {
-	if len(r.rows) == 0 {
-		return nil
-	}
-	err := r.watcher.Rows(r.rows)
-	r.rows, r.bytes = r.rows[:0], nil
-	return err
 }

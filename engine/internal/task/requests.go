@@ -3,8 +3,6 @@ package task
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/clock"
@@ -46,15 +44,6 @@ type Cut struct {
 	Head uint64
 }
 
-// Ran reports whether the pipeline has a checkpoint.
-func (c Cut) Ran() bool { return c.record != nil }
-
-// Born is the Seq from which the rows in the outputs are those of this life of the pipeline.
-func (c Cut) Born() uint64 { return c.record.Born }
-
-// Outputs lists the topics that the pipeline writes.
-func (c Cut) Outputs() []string { return slices.Sorted(maps.Keys(c.record.Turns)) }
-
 // CutOf looks at a pipeline that is not running.
 func CutOf(env work.Env, pipeline string) (Cut, error) {
 	r, err := load(env.Log, pipeline)
@@ -77,6 +66,16 @@ type Inspection struct {
 	Cut  error // why there are no more, if there would be
 }
 
+// Each yields the rows.
+func (found Inspection) Each(yield func(row []byte) error) error {
+	for _, row := range found.Rows {
+		if err := yield(row); err != nil {
+			return err
+		}
+	}
+	return found.Cut
+}
+
 // Inspect looks at the state of the groups with this key, or of all.
 func (l *Live) Inspect(ctx context.Context, key *string) (Inspection, error) {
 	return ask(ctx, l, func(a *attempt) (Inspection, error) { return a.inspect(key), nil })
@@ -88,7 +87,7 @@ func Inspect(env work.Env, p *plan.Pipeline, key *string) (Inspection, error) {
 	if err != nil {
 		return Inspection{}, err
 	}
-	t, err := newTask(env, p, r, nil)
+	t, err := newTask(env, p, seat{}, r, nil)
 	if err != nil {
 		return Inspection{}, err
 	}

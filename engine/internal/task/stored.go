@@ -1,9 +1,11 @@
 package task
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/clock"
 	"github.com/weir/weir/engine/internal/state"
 	"github.com/weir/weir/engine/internal/stream"
@@ -63,25 +65,38 @@ func Status(l log.Log, p *plan.Pipeline) (status.Part, error) {
 	if err != nil {
 		return status.Part{}, err
 	}
-	part := status.Part{Name: p.Name, Role: status.Pipeline, From: p.From, Total: r.Counts, Lag: stream.Lag(l, r.places.Positions())}
-	for _, out := range p.To {
-		part.To = append(part.To, out.Topic.Name)
-	}
+	part := status.Part{Total: r.Counts, Lag: stream.Lag(l, r.places.Positions())}
 	var clocks clock.Set
 	for _, f := range feeds(p) {
 		if f.kind == timedEvents {
-			clocks.Add(r.input(f.topic).Clock, rules(f.Input, false))
+			clocks.Add(r.input(f.topic).Clock, Rules(f.Input, false))
 		}
+	}
+	for i, saved := range r.Steps {
+		part.Steps = append(part.Steps, status.Step{Number: p.Steps[i].Number, Name: saved.Name})
+		addSaved(&part.Steps[i], saved)
+	}
+	Describe(&part, p, &clocks)
+	return part, nil
+}
+
+// Describe fills in what a pipeline's status has from its plan and its inputs' clocks. The steps must be there.
+func Describe(part *status.Part, p *plan.Pipeline, clocks *clock.Set) {
+	part.Name, part.Role, part.From = p.Name, status.Pipeline, p.From
+	for _, out := range p.To {
+		part.To = append(part.To, out.Topic.Name)
 	}
 	if low := clocks.Low(); low != event.MinTime {
 		part.Clock = new(low.UTC())
 	}
-	for i, saved := range r.Steps {
-		step := status.Step{Number: p.Steps[i].Number, Name: saved.Name, In: saved.In, Out: saved.Out, Waiting: saved.Waiting}
-		if saved.Waiting > 0 {
-			step.Until, part.Hold = new(saved.Until.UTC()), clocks.Hold()
-		}
-		part.Steps = append(part.Steps, step)
+	if slices.ContainsFunc(part.Steps, func(step status.Step) bool { return step.Waiting > 0 }) {
+		part.Hold = clocks.Hold()
 	}
-	return part, nil
+}
+
+func addSaved(step *status.Step, saved *chain.Saved) {
+	step.In, step.Out, step.Waiting = step.In+saved.In, step.Out+saved.Out, step.Waiting+saved.Waiting
+	if saved.Waiting > 0 && (step.Until == nil || saved.Until.UTC().Before(*step.Until)) {
+		step.Until = new(saved.Until.UTC())
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/clock"
 	"github.com/weir/weir/engine/internal/state"
@@ -26,6 +25,7 @@ type task struct {
 	*record
 	env      work.Env
 	pipeline *plan.Pipeline
+	seat     seat
 	target   target
 
 	store  *state.Store
@@ -34,9 +34,8 @@ type task struct {
 	inputs []*input
 	from   []*clock.Topic
 
-	outputs []output
-	// failures counts, by origin, the failed events that a redrive may bring back.
-	failures flow.Table
+	outputs  []output
+	failures ledger
 
 	row     *event.Row
 	made    event.Event
@@ -47,6 +46,7 @@ type task struct {
 	judge struct {
 		*clock.Topic
 		partition int32
+		cause     string // in place of both, for a row from another lane
 	}
 }
 
@@ -67,21 +67,31 @@ type input struct {
 	clock *clock.Topic
 	main  bool  // it is in from
 	sides []int // the steps that read it as their second input
+	echo  bool  // another lane reads the same events, and accounts for them
+	lanes int32 // among which its partitions are dealt, or 0
 }
 
-func newTask(env work.Env, p *plan.Pipeline, r *record, to target) (*task, error) {
+// slot is the place of a partition among those that the task reads.
+func (in *input) slot(partition int32) int32 {
+	if in.lanes > 1 {
+		return partition / in.lanes
+	}
+	return partition
+}
+
+func newTask(env work.Env, p *plan.Pipeline, at seat, r *record, to target) (*task, error) {
 	store, err := state.Open(env.Log, r.Space, r.Manifest, env.Budget)
 	if err != nil {
 		return nil, err
 	}
-	t := &task{record: r, env: env, pipeline: p, target: to, store: store, row: p.Layout.NewRow()}
+	t := &task{record: r, env: env, pipeline: p, seat: at, target: to, store: store, row: p.Layout.NewRow()}
 	t.made.Arrived = r.Arrived
-	t.failures = store.Table("failures", func() flow.Cell { return new(tally) })
-	for _, f := range feeds(p) {
+	t.failures = openLedger(store)
+	for _, f := range at.feeds(p) {
 		t.addInput(f)
 	}
 	t.openOutputs()
-	t.chain = chain.New(p, r.Steps, store, &t.made, t)
+	t.chain = chain.New(p, at.entry(), r.Steps, store, &t.made, t)
 	return t, nil
 }
 
@@ -90,7 +100,9 @@ func (t *task) addInput(f feed) {
 	switch f.kind {
 	case timedEvents:
 		in.clock = t.input(f.topic).Clock
-		t.clocks.Add(in.clock, rules(f.Input, t.env.Virtual))
+		clockRules := Rules(f.Input, t.env.Virtual)
+		clockRules.Lane, clockRules.Lanes, in.lanes = t.seat.Lane, t.seat.lanes, t.seat.lanes
+		t.clocks.Add(in.clock, clockRules)
 		if in.main {
 			t.from = append(t.from, in.clock)
 		}
@@ -105,7 +117,8 @@ func (t *task) addInput(f feed) {
 	t.inputs = append(t.inputs, in)
 }
 
-func rules(in *plan.Input, trusting bool) clock.Rules {
+// Rules is what the file says of an input's time.
+func Rules(in *plan.Input, trusting bool) clock.Rules {
 	return clock.Rules{Lateness: in.Lateness, Idle: in.Idle, Writers: in.Writers, Trusting: trusting}
 }
 
@@ -122,7 +135,8 @@ func (t *task) consume(b *batch, i int) error {
 	}
 	e, p := &b.Events[i], b.Prepared.events[i]
 	in := t.inputs[p.input]
-	in.next[e.Partition] = e.Offset + 1
+	slot := in.slot(e.Partition)
+	in.next[slot] = e.Offset + 1
 	t.Cursor = max(t.Cursor, e.Seq+1)
 	switch in.kind {
 	case writersMarks:
@@ -130,15 +144,17 @@ func (t *task) consume(b *batch, i int) error {
 	case redriven:
 		t.redrive(*e)
 	default:
-		t.Counts.Read++
+		if !in.echo {
+			t.Counts.Read++
+		}
 		t.made.Arrived, t.Flushed = e.Arrived, false
 		var slots []event.Value
 		if p.scanned {
 			slots = b.Prepared.slots[i*width:][:width:width]
 		}
 		t.deliver(in, e, p, slots)
-		if in.clock != nil && p.timed && in.clock.MayMove(e.Partition, p.time) {
-			t.clocks.Observe(in.clock, e, p.time)
+		if in.clock != nil && p.timed && in.clock.MayMove(slot, p.time) {
+			t.clocks.Observe(in.clock, slot, e, p.time)
 		}
 	}
 	if !t.chain.Settled(clock.Low(t.from)) {
@@ -164,7 +180,7 @@ func (t *task) deliver(in *input, e *event.Event, p parsed, slots []event.Value)
 		} else if !p.timed {
 			continue
 		}
-		t.chain.PushSide(step, row)
+		t.chain.Enter(step, true, row)
 	}
 }
 
@@ -175,8 +191,8 @@ func (t *task) load(in *input, e *event.Event, p parsed, slots []event.Value) *e
 		t.row.Load(e)
 	}
 	if in.clock != nil && p.timed {
-		t.judge.Topic, t.judge.partition = in.clock, e.Partition
-		t.row.Time, t.row.Clock, t.Newest = p.time, in.clock.Partition(e.Partition), max(t.Newest, p.time)
+		t.judge.Topic, t.judge.partition = in.clock, in.slot(e.Partition)
+		t.row.Time, t.row.Clock, t.Newest = p.time, in.clock.Partition(t.judge.partition), max(t.Newest, p.time)
 	}
 	return t.row
 }

@@ -17,14 +17,37 @@ func Store(l log.Log, owner string, c log.Commit) error {
 
 // Establish stores the first checkpoint of an owner that has none.
 func Establish(l log.Log, owner string, first func() (*log.Checkpoint, error)) error {
-	if stored, err := l.Checkpoint(owner); err != nil || stored.Data != nil {
-		return err
+	return Revise(l, owner, func(stored log.Checkpoint) (*log.Checkpoint, error) {
+		if stored.Data != nil {
+			return nil, nil
+		}
+		return first()
+	})
+}
+
+// Revise replaces an owner's checkpoint with what change makes of it, unless that
+// is nil. It looks again under the claim, as another process may have come between.
+func Revise(l log.Log, owner string, change func(log.Checkpoint) (*log.Checkpoint, error)) error {
+	var c log.Commit
+	for {
+		stored, err := l.Checkpoint(owner)
+		if err != nil {
+			return err
+		}
+		if c.Checkpoint, err = change(stored); err != nil || c.Checkpoint == nil {
+			return err
+		}
+		if c.Lease == (log.Lease{}) {
+			if c.Lease, err = l.Claim(owner); err == nil {
+				continue
+			}
+		} else {
+			_, err = l.Commit(c).Wait()
+		}
+		if c.Lease = (log.Lease{}); !Interrupted(err) {
+			return err
+		}
 	}
-	checkpoint, err := first()
-	if err != nil {
-		return err
-	}
-	return Store(l, owner, log.Commit{Checkpoint: checkpoint})
 }
 
 // Put stores blobs that belong to no lease.
