@@ -3,8 +3,10 @@ package kafkalog
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +25,7 @@ const boardTopic = log.InternalPrefix + "board"
 const (
 	checkpointKey = "checkpoint/"
 	postKey       = "post/"
-	createdKey    = "created/" // a user's topic that Weir made, and so may alter
+	createdKey    = "created/" // a topic that Weir made, and so may alter
 )
 
 const (
@@ -66,7 +68,17 @@ func (l *Log) openBoard() error {
 		defer client.Close()
 		l.followBoard(client)
 	})
-	return l.catchUp(l.running, stableOffset) // not further: this process may be the one to abort what is open
+	// Not further, for this process may be the one to abort what is open.
+	if err := l.catchUp(l.running, stableOffset); err != nil || l.board.identity() != nil {
+		return err
+	}
+	return l.pin(l.running, l.board.record(createdKey+boardTopic, []byte(rand.Text())))
+}
+
+// identity tells this cluster from another, even where topics have no ids.
+func (b *board) identity() []byte {
+	data, _ := b.get(createdKey + boardTopic)
+	return data
 }
 
 // followBoard is always asking, so it is also what notices that the brokers have gone or come back.
@@ -280,15 +292,21 @@ func (l *Log) Checkpoint(owner string) (c log.Checkpoint, err error) {
 }
 
 // Owners implements [log.Log].
-func (l *Log) Owners() (owners []string, err error) {
-	b := l.board
+func (l *Log) Owners() ([]string, error) {
+	return slices.Sorted(maps.Keys(l.board.under(checkpointKey, ""))), nil
+}
+
+// Posts gives the notes whose names have a prefix, as bytes that must not be changed.
+func (l *Log) Posts(prefix string) map[string][]byte { return l.board.under(postKey, prefix) }
+
+func (b *board) under(kind, prefix string) map[string][]byte {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	found := map[string][]byte{}
 	for key, e := range b.entries {
-		if owner, is := strings.CutPrefix(key, checkpointKey); is && e.data != nil {
-			owners = append(owners, owner)
+		if name, is := strings.CutPrefix(key, kind); is && e.data != nil && strings.HasPrefix(name, prefix) {
+			found[name] = e.data
 		}
 	}
-	slices.Sort(owners)
-	return owners, nil
+	return found
 }

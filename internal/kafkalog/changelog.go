@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,6 +25,7 @@ const restoreFetch = 8 << 20
 type changelog struct {
 	topic     *topic
 	partition int32
+	identity  []byte // of the cluster and the topic
 	shelf     shelf
 	lease     log.Lease // in the cache
 }
@@ -52,6 +54,7 @@ func (l *Log) restore(ctx context.Context, c *changelog, name string) error {
 	if c.topic, err = l.topic(name); err != nil {
 		return err
 	}
+	c.identity = slices.Concat(l.board.identity(), c.topic.identity())
 	from, err := c.resume(end)
 	if err != nil {
 		return err
@@ -87,7 +90,7 @@ func (l *Log) restore(ctx context.Context, c *changelog, name string) error {
 	return nil
 }
 
-// resume gives the offset that the cache has reached. One from an earlier topic of the same name is emptied.
+// resume gives the offset that the cache has reached. One from another topic of the same name is emptied.
 func (c *changelog) resume(end int64) (offset int64, err error) {
 	if c.lease, err = c.shelf.cache.Claim(c.shelf.prefix); err != nil {
 		return 0, err
@@ -97,14 +100,14 @@ func (c *changelog) resume(end int64) (offset int64, err error) {
 		return 0, err
 	}
 	identity, number, _ := bytes.Cut(reached.Data, []byte(" "))
-	if offset, err = strconv.ParseInt(string(number), 10, 64); err == nil && offset <= end && bytes.Equal(identity, c.topic.identity()) {
+	if offset, err = strconv.ParseInt(string(number), 10, 64); err == nil && offset <= end && bytes.Equal(identity, c.identity) {
 		return offset, nil
 	}
 	return 0, c.shelf.empty(c.lease)
 }
 
 func (c *changelog) cache(changes blobChanges, next int64) error {
-	reached := &log.Checkpoint{Data: fmt.Appendf(c.topic.identity(), " %d", next)}
+	reached := &log.Checkpoint{Data: fmt.Appendf(nil, "%s %d", c.identity, next)}
 	return c.shelf.store(log.Commit{Lease: c.lease, Checkpoint: reached}, changes)
 }
 

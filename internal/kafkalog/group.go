@@ -152,23 +152,30 @@ func (m *member) Leave() {
 
 // Offered implements [log.Cluster].
 func (l *Log) Offered(ctx context.Context) (topics []string, err error) {
-	err = l.retry(ctx, func(ctx context.Context) error {
-		groups, err := kadm.NewClient(l.client).DescribeGroups(ctx, l.group())
-		if err != nil {
-			return err
-		}
-		group := groups[l.group()]
-		if group.Err != nil && !errors.Is(group.Err, kerr.GroupIDNotFound) {
-			return group.Err
-		}
-		if len(group.Members) > 0 && group.State != "Stable" { // until then Kafka does not say what the members offer
-			return fmt.Errorf("the group %q is still dealing out its jobs", group.Group)
-		}
-		for _, name := range group.JoinTopics() {
-			topics = append(topics, l.names.fromKafka(name))
-		}
-		return nil
-	})
+	group, err := l.describeGroup(ctx, true) // until it is settled, Kafka does not say what the members offer
+	for _, name := range group.JoinTopics() {
+		topics = append(topics, l.names.fromKafka(name))
+	}
 	slices.Sort(topics)
 	return topics, err
+}
+
+// Members counts the processes that have joined.
+func (l *Log) Members(ctx context.Context) (int, error) {
+	group, err := l.describeGroup(ctx, false)
+	return len(group.Members), err
+}
+
+func (l *Log) describeGroup(ctx context.Context, settled bool) (group kadm.DescribedGroup, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		groups, err := kadm.NewClient(l.client).DescribeGroups(ctx, l.group())
+		switch group = groups[l.group()]; {
+		case err != nil || errors.Is(group.Err, kerr.GroupIDNotFound):
+			return err
+		case settled && len(group.Members) > 0 && group.State != "Stable":
+			return fmt.Errorf("the group %q is still dealing out its jobs", group.Group)
+		}
+		return group.Err
+	})
+	return group, err
 }

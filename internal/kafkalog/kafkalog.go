@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -78,7 +80,45 @@ type Log struct {
 var _ log.Cluster = (*Log)(nil)
 
 // Open connects, creates the board if there is none, and reads it.
-func Open(o Options) (*Log, error) {
+func Open(o Options) (*Log, error) { return OpenContext(context.Background(), o) }
+
+// OpenContext is Open, which ctx may cut short. Brokers that refuse the connection are not waited for.
+func OpenContext(ctx context.Context, o Options) (*Log, error) {
+	l, err := dial(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	keep := context.AfterFunc(ctx, l.stop)
+	if err = l.openBoard(); !keep() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	l.tasks.Go(l.poll)
+	l.startWriter(&writer{id: l.names.own("process." + rand.Text()), shelf: l.scratch})
+	return l, nil
+}
+
+// Namespaces lists those that have been opened with o's prefix. It creates nothing.
+func Namespaces(ctx context.Context, o Options) (namespaces []string, err error) {
+	l, err := dial(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	topics, err := l.prefixed(ctx)
+	for _, name := range topics {
+		rest, hidden := strings.CutPrefix(name, HiddenPrefix)
+		if namespace, rest, _ := strings.Cut(rest, "."); hidden && log.InternalPrefix+rest == boardTopic {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return namespaces, err
+}
+
+func dial(ctx context.Context, o Options) (*Log, error) {
 	o.Session, o.Logger = cmp.Or(o.Session, DefaultSession), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	l := &Log{
 		options: o, names: newNames(o.Prefix, o.Namespace), scratch: shelf{o.Cache, scratchSpace},
@@ -90,13 +130,15 @@ func Open(o Options) (*Log, error) {
 		return nil, err
 	}
 	l.running, l.stop = context.WithCancel(context.Background())
-	if err := l.openBoard(); err != nil {
-		l.Close()
-		return nil, err
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err = l.client.Ping(limited); err == nil {
+		return l, nil
 	}
-	l.tasks.Go(l.poll)
-	l.startWriter(&writer{id: l.names.own("process." + rand.Text()), shelf: l.scratch})
-	return l, nil
+	if l.Close(); mayPass(err) {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnreachable, err))
+	}
+	return nil, fmt.Errorf("the Kafka brokers refuse this client: %w", err)
 }
 
 // Close waits for the commits that are queued. Memberships are left before it.
@@ -154,6 +196,9 @@ func (f final) Unwrap() error { return f.error }
 
 func mayPass(err error) bool {
 	if _, is := errors.AsType[final](err); is {
+		return false
+	}
+	if _, is := errors.AsType[*kadm.AuthError](err); is {
 		return false
 	}
 	refusal, is := errors.AsType[*kerr.Error](err)

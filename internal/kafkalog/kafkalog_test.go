@@ -266,6 +266,9 @@ func TestOnlyTopicsThatWeirCreatedAreAltered(t *testing.T) {
 	r.equal(must(r.open().Topic("b")).Retention, 2*time.Hour)
 	r.equal(must(l.TopicNames(t.Context())), []string{"a", "b"})
 
+	r.equal(l.Created(), []string{"a", "b"})
+	r.equal(must(l.OffsetsAt(t.Context(), "b", 0)), []int64{0})
+
 	config.Partitions = 3
 	r.equal(strings.Contains(l.Declare(config).Error(), "cannot change to 3"), true)
 	r.is(l.Declare(log.TopicConfig{Name: log.InternalPrefix + "redrive.sink/" + strings.Repeat("x", 250), Partitions: 1}), nil)

@@ -12,11 +12,14 @@ import (
 // MaxName is the length of the longest name that Kafka allows a topic.
 const MaxName = 249
 
+// HiddenPrefix, after Options.Prefix, starts the names of the topics that Weir keeps for itself.
+const HiddenPrefix = "weir."
+
 // names turns Weir's names into Kafka's.
 type names struct{ users, hidden string }
 
 func newNames(prefix, namespace string) names {
-	return names{users: prefix, hidden: prefix + "weir." + namespace + "."}
+	return names{users: prefix, hidden: prefix + HiddenPrefix + namespace + "."}
 }
 
 func isHidden(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }

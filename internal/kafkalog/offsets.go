@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -51,6 +53,25 @@ func (l *Log) Extents(ctx context.Context, topics ...string) (map[string][]log.E
 	return all, nil
 }
 
+// OffsetsAt gives for each partition the first offset whose timestamp is at or after a time, or else its end.
+func (l *Log) OffsetsAt(ctx context.Context, name string, at event.Time) (offsets []int64, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		ends, err := l.offsets(ctx, []string{name}, stableOffset)
+		if err != nil {
+			return err
+		}
+		found, err := l.offsets(ctx, []string{name}, landmark{log.Millis(at.Add(time.Millisecond - 1)), readCommitted})
+		offsets = ends[name]
+		for p, offset := range found[name] {
+			if offset >= 0 && p < len(offsets) {
+				offsets[p] = offset
+			}
+		}
+		return err
+	})
+	return offsets, err
+}
+
 // offset retries until it has a landmark of one partition.
 func (l *Log) offset(ctx context.Context, name string, partition int32, of landmark) (offset int64, err error) {
 	err = l.askLeader(ctx, log.Position{Topic: name, Partition: partition}, func(ctx context.Context, t *topic) error {
@@ -90,7 +111,7 @@ func (l *Log) offsets(ctx context.Context, topics []string, of landmark) (map[st
 		failure = cmp.Or(failure, <-failures)
 	}
 	for name, offsets := range byName {
-		if slices.Contains(offsets, -1) {
+		if slices.Contains(offsets, -1) && (of.timestamp < 0 || failure != nil) { // else no event is that new
 			l.doubt(name)
 			failure = cmp.Or(failure, errNoAnswer)
 		}

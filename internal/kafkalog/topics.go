@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -181,7 +182,17 @@ func (l *Log) Topic(name string) (log.Topic, error) {
 }
 
 // TopicNames lists the topics that have the prefix, but for those that any namespace keeps for itself.
-func (l *Log) TopicNames(ctx context.Context) (names []string, err error) {
+func (l *Log) TopicNames(ctx context.Context) ([]string, error) {
+	names, err := l.prefixed(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, HiddenPrefix) }), err
+}
+
+// Created lists the topics that were created through this namespace, but for its hidden ones.
+func (l *Log) Created() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.board.under(createdKey, ""))), isHidden)
+}
+
+func (l *Log) prefixed(ctx context.Context) (names []string, err error) {
 	err = l.retry(ctx, func(ctx context.Context) error {
 		response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, l.client)
 		if err != nil {
@@ -191,7 +202,7 @@ func (l *Log) TopicNames(ctx context.Context) (names []string, err error) {
 			if t.Topic == nil || t.IsInternal {
 				continue
 			}
-			if name, ours := strings.CutPrefix(*t.Topic, l.names.users); ours && !strings.HasPrefix(name, "weir.") {
+			if name, ours := strings.CutPrefix(*t.Topic, l.names.users); ours {
 				names = append(names, name)
 			}
 		}
@@ -204,13 +215,17 @@ func (l *Log) TopicNames(ctx context.Context) (names []string, err error) {
 // DeleteTopic implements [log.Cluster]. A topic that does not exist is no error.
 func (l *Log) DeleteTopic(name string) error {
 	defer l.forget(name)
-	return l.retry(l.running, func(ctx context.Context) error {
+	err := l.retry(l.running, func(ctx context.Context) error {
 		_, err := kadm.NewClient(l.client).DeleteTopic(ctx, l.names.topic(name))
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return nil
 		}
 		return err
 	})
+	if err != nil || isHidden(name) {
+		return err
+	}
+	return l.pin(l.running, l.board.record(createdKey+name, nil))
 }
 
 // Trim implements [log.Cluster].
