@@ -18,7 +18,9 @@ import (
 // The members key, headers and body are made to be read. Where one of them
 // cannot give the exact bytes, a member named like it with _base64 does.
 type Envelope struct {
-	Seq bool // adds the member seq
+	// Archive adds the member seq, and leaves out what says nothing: no key, no
+	// headers, and an arrival that is the time.
+	Archive bool
 
 	// Events that came together mostly share their times, which are slow to write.
 	time, arrived event.Time
@@ -29,10 +31,11 @@ type Envelope struct {
 func (v *Envelope) Append(dst []byte, e *event.Event) []byte {
 	dst = strconv.AppendInt(append(dst, `{"partition":`...), int64(e.Partition), 10)
 	dst = strconv.AppendInt(append(dst, `,"offset":`...), e.Offset, 10)
-	if v.Seq {
+	if v.Archive {
 		dst = strconv.AppendUint(append(dst, `,"seq":`...), e.Seq, 10)
 	}
 	switch {
+	case e.Key == nil && v.Archive:
 	case e.Key == nil:
 		dst = append(dst, `,"key":null`...)
 	case utf8.Valid(e.Key):
@@ -43,16 +46,19 @@ func (v *Envelope) Append(dst []byte, e *event.Event) []byte {
 	if v.times == nil || e.Time != v.time || e.Arrived != v.arrived {
 		v.time, v.arrived = e.Time, e.Arrived
 		v.times = event.Instant(e.Time).AppendJSON(append(v.times[:0], `,"time":`...))
-		v.times = event.Instant(e.Arrived).AppendJSON(append(v.times, `,"arrived":`...))
+		if !v.Archive || e.Arrived != e.Time {
+			v.times = event.Instant(e.Arrived).AppendJSON(append(v.times, `,"arrived":`...))
+		}
 	}
-	dst = appendHeaders(append(dst, v.times...), e.Headers)
+	if dst = append(dst, v.times...); len(e.Headers) > 0 {
+		dst = appendHeaders(dst, e.Headers)
+	} else if !v.Archive {
+		dst = append(dst, `,"headers":{}`...)
+	}
 	return append(appendBody(dst, e.Body), "}\n"...)
 }
 
 func appendHeaders(dst []byte, headers []event.Header) []byte {
-	if len(headers) == 0 {
-		return append(dst, `,"headers":{}`...)
-	}
 	dst = append(dst, `,"headers":`...)
 	exact, seen, separator := true, map[string]bool{}, byte('{')
 	for _, h := range headers {
@@ -95,10 +101,10 @@ func ParseExactHeaders(text []byte) (headers []event.Header, err error) {
 func appendBody(dst, body []byte) []byte {
 	dst = append(dst, `,"body":`...)
 	switch _, notJSON := event.Parse(body); {
-	case !utf8.Valid(body):
-		dst = append(dst, "null"...)
-	case notJSON != nil:
+	case notJSON != nil && utf8.Valid(body):
 		dst = appendString(dst, body)
+	case notJSON != nil:
+		dst = append(dst, "null"...)
 	case !hasLineBreak(body) && body[0] > ' ' && body[len(body)-1] > ' ':
 		return append(dst, body...)
 	default:

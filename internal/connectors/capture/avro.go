@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bufio"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"maps"
@@ -35,11 +36,7 @@ const (
 	headersProperty  = "weir-headers"
 )
 
-const (
-	enqueuedLayout = "1/2/2006 3:04:05 PM"
-	// avroOverhead is about what a record takes beside its event.
-	avroOverhead = 130
-)
+const enqueuedLayout = "1/2/2006 3:04:05 PM"
 
 type eventData struct {
 	SequenceNumber   int64
@@ -50,46 +47,79 @@ type eventData struct {
 	Body             *[]byte
 }
 
+// The branches of the schema's unions.
+const (
+	longValue, stringValue, bytesValue = 0, 2, 3
+	nullBody, bytesBody                = 0, 1
+)
+
+// avroEncoder spells out its one kind of record, which is several times faster than reflection over maps.
 type avroEncoder struct {
-	file   *ocf.Writer
-	record eventData
+	file     *ocf.Writer
+	record   datum
+	arrived  event.Time
+	enqueued []byte // arrived, as text
 }
 
 func newAvroEncoder(w io.Writer, _ int) (encoder, error) {
 	file, err := ocf.NewWriter(w, avro.MustParse(avroSchema))
-	return &avroEncoder{file, eventData{SystemProperties: map[string]any{}, Properties: map[string]any{}}}, err
+	return &avroEncoder{file: file, arrived: event.MinTime}, err
 }
 
 func (a *avroEncoder) add(e *event.Event) (int, error) {
-	r, system := &a.record, a.record.SystemProperties
-	r.SequenceNumber, r.Offset, r.Enqueued, r.Body = e.Offset, strconv.FormatInt(e.Offset, 10), e.Arrived.UTC().Format(enqueuedLayout), nil
-	if e.Body != nil {
-		r.Body = &e.Body
+	if e.Arrived != a.arrived {
+		a.arrived, a.enqueued = e.Arrived, e.Arrived.UTC().AppendFormat(a.enqueued[:0], enqueuedLayout)
 	}
-	clear(system)
-	clear(r.Properties)
-	system[enqueuedProperty], system[arrivedProperty] = e.Arrived.UTC().UnixMilli(), int64(e.Arrived)
-	system[timeProperty], system[seqProperty] = int64(e.Time), int64(e.Seq)
+	var digits [20]byte
+	d := a.record[:0].long(e.Offset).bytes(strconv.AppendInt(digits[:0], e.Offset, 10)).bytes(a.enqueued)
+
+	d = d.long(4).number(enqueuedProperty, e.Arrived.UTC().UnixMilli()).number(arrivedProperty, int64(e.Arrived))
+	d = d.number(timeProperty, int64(e.Time)).number(seqProperty, int64(e.Seq))
 	if e.Key != nil {
-		system[keyProperty] = textOrBytes(e.Key)
+		d = d.long(1).text(keyProperty, e.Key)
 	}
-	exact := true
-	for i, h := range e.Headers {
-		if exact = exact && utf8.ValidString(h.Name) && (i == 0 || e.Headers[i-1].Name < h.Name); utf8.ValidString(h.Name) {
-			r.Properties[h.Name] = textOrBytes(h.Value)
+	if !fitAMap(e.Headers) {
+		d = d.long(1).text(headersProperty, records.AppendExactHeaders(nil, e.Headers))
+	}
+	d = d.long(0)
+
+	for _, h := range e.Headers {
+		if utf8.ValidString(h.Name) {
+			d = d.long(1).text(h.Name, h.Value)
 		}
 	}
-	if !exact { // a map has no order, and no name twice
-		system[headersProperty] = string(records.AppendExactHeaders(nil, e.Headers))
+	if d = d.long(0); e.Body == nil {
+		a.record = d.long(nullBody)
+	} else {
+		a.record = d.long(bytesBody).bytes(e.Body)
 	}
-	return eventSize(e) + avroOverhead, a.file.Encode(r)
+	return a.file.Write(a.record)
 }
 
-func textOrBytes(b []byte) any {
-	if utf8.Valid(b) {
-		return string(b)
+// fitAMap reports whether headers come back from a map, sorted by name, as they are.
+func fitAMap(headers []event.Header) bool {
+	for i, h := range headers {
+		if !utf8.ValidString(h.Name) || i > 0 && headers[i-1].Name >= h.Name {
+			return false
+		}
 	}
-	return b
+	return true
+}
+
+// datum is Avro's binary form. A map is runs of entries, each after its count, and then a 0.
+type datum []byte
+
+func (d datum) long(n int64) datum     { return binary.AppendVarint(d, n) }
+func (d datum) bytes(b []byte) datum   { return append(d.long(int64(len(b))), b...) }
+func (d datum) name(name string) datum { return append(d.long(int64(len(name))), name...) }
+
+func (d datum) number(name string, n int64) datum { return d.name(name).long(longValue).long(n) }
+
+func (d datum) text(name string, b []byte) datum {
+	if utf8.Valid(b) {
+		return d.name(name).long(stringValue).bytes(b)
+	}
+	return d.name(name).long(bytesValue).bytes(b)
 }
 
 func (a *avroEncoder) finish() error { return a.file.Close() }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"fmt"
 	"io"
 	"path"
 	"strings"
@@ -62,4 +63,11 @@ func maxRecord(maxSize int) int { return max(8*maxSize, 64<<20) }
 func share(count int) int {
 	const all, least, most = 64 << 20, 64 << 10, 16 << 20
 	return min(max(all/count, least), most)
+}
+
+// survive, when deferred, turns a library's panic into an error. They trust a file's own counts.
+func survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxRequests is how many are under way to the store at once.
-	maxRequests = 8
+	// maxAtOnce is how many lanes are encoded or uploaded at once.
+	maxAtOnce = 8
 	// maxIntents is how many failed uploads of a lane are looked for afterwards.
 	maxIntents = 8
 	// maxTaken is how many names in a row may be those of other files.
@@ -108,9 +108,12 @@ func (w *writer) plan(ctx context.Context, f *file) error {
 
 func inParallel(count int, do func(i int) error) error {
 	var group errgroup.Group
-	group.SetLimit(maxRequests)
+	group.SetLimit(maxAtOnce)
 	for i := range count {
-		group.Go(func() error { return do(i) })
+		group.Go(func() (err error) {
+			defer survive(&err)
+			return do(i)
+		})
 	}
 	return group.Wait()
 }

@@ -3,6 +3,7 @@ package capture
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 
@@ -21,7 +22,7 @@ type lineEncoder struct {
 }
 
 func newLineEncoder(w io.Writer, memory int) (encoder, error) {
-	return &lineEncoder{w: w, block: min(memory, lineBlock), envelope: records.Envelope{Seq: true}}, nil
+	return &lineEncoder{w: w, block: min(memory, lineBlock), envelope: records.Envelope{Archive: true}}, nil
 }
 
 func (l *lineEncoder) add(e *event.Event) (int, error) {
@@ -55,6 +56,7 @@ func (d lineDecoder) next() (event.Event, error) {
 			if err != nil {
 				return e, badRecord{err}
 			}
+			e.Arrived = cmp.Or(e.Arrived, e.Time)
 			return e, nil
 		}
 	}

@@ -80,11 +80,7 @@ func (r *reader) advance(ctx context.Context) (more bool, err error) {
 }
 
 func (r *reader) decode(ctx context.Context) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // the libraries trust a file's own counts
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
+	defer survive(&err)
 	if r.decoder == nil {
 		if err := r.openFile(ctx, r.entries[0]); err != nil {
 			return err

@@ -44,7 +44,7 @@ func (s *sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error
 		return nil, err
 	}
 	w := &writer{sink: s, bucket: b, outlet: outlet, identity: outlet.Identity()}
-	w.files = make([]*file, w.identity.Partitions+1)
+	w.files, w.queues = make([]*file, w.identity.Partitions+1), make([][]queued, w.identity.Partitions+1)
 	if err := decodeCursor(outlet, &w.ledger); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -25,8 +26,13 @@ type writer struct {
 	identity flow.Identity
 	ledger   ledger
 	cursor   []byte  // nil when the ledger has changed since it was encoded
-	files    []*file // by lane
-	finished []*file // yet to be put; at most one for each lane
+	files    []*file // by lane, as is the next
+	queues   [][]queued
+}
+
+type queued struct {
+	*event.Event
+	offset int64
 }
 
 type file struct {
@@ -35,73 +41,90 @@ type file struct {
 	staged       *os.File
 	arrived, end event.Time // of its first event, and of its window
 	size         int
+	full         bool
 	intent       intent
 	touched      time.Time
 }
 
+// Write encodes the lanes side by side, in rounds that end where a file does.
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
-	now := time.Now()
 	for i := range events {
-		e, at := &events[i], w.outlet.Position(i)
-		if at.Offset < w.ledger.Lanes[at.Lane].Next {
-			continue
+		if at := w.outlet.Position(i); at.Offset >= w.ledger.Lanes[at.Lane].Next {
+			w.queues[at.Lane] = append(w.queues[at.Lane], queued{&events[i], at.Offset})
 		}
-		f := w.files[at.Lane]
-		if f != nil && (e.Arrived >= f.end || f.size >= int(w.Size)) {
-			if err := w.finish(ctx, f); err != nil {
-				return err
-			}
-			f = nil
-		}
-		var err error
-		if f == nil {
-			if f, err = w.begin(at, e.Arrived); err != nil {
-				return err
+	}
+	for {
+		var busy []int32
+		for lane, queue := range w.queues {
+			if len(queue) > 0 {
+				busy = append(busy, int32(lane))
 			}
 		}
-		size, err := f.add(e)
+		if busy == nil {
+			return nil
+		}
+		if err := inParallel(len(busy), func(i int) error { return w.fill(busy[i]) }); err != nil {
+			return err
+		}
+		if err := w.publish(ctx, func(f *file) bool { return f.full }); err != nil {
+			return err
+		}
+	}
+}
+
+// fill moves events from a lane's queue to its file, until the one is empty or the other full.
+func (w *writer) fill(lane int32) error {
+	queue := w.queues[lane]
+	if w.files[lane] == nil {
+		if err := w.begin(flow.Position{Lane: lane, Offset: queue[0].offset}, queue[0].Arrived); err != nil {
+			return err
+		}
+	}
+	f, taken := w.files[lane], 0
+	for ; taken < len(queue) && queue[taken].Arrived < f.end && f.size < int(w.Size); taken++ {
+		size, err := f.add(queue[taken].Event)
 		if err != nil {
 			return err
 		}
-		f.size, f.Count, f.intent.Next, f.touched = f.size+size, f.Count+1, at.Offset+1, now
+		f.size, f.intent.Next = f.size+size, queue[taken].offset+1
 	}
-	return w.publish(ctx)
+	f.Count, f.full, f.touched = f.Count+int64(taken), taken < len(queue) || f.size >= int(w.Size), time.Now()
+	w.queues[lane] = slices.Delete(queue, 0, taken)
+	return nil
 }
 
-func (w *writer) begin(at flow.Position, arrived event.Time) (_ *file, err error) {
+func (w *writer) begin(at flow.Position, arrived event.Time) (err error) {
 	f := &file{Kept: flow.Kept{Position: at}, arrived: arrived, end: (arrived - arrived%event.Time(w.Every)).Add(w.Every)}
 	if f.staged, err = w.bucket.Stage(w.identity.ID); err != nil {
-		return nil, err
+		return err
 	}
 	w.files[at.Lane] = f
 	format, _ := formatNamed(w.Format)
 	f.encoder, err = format.encoder(f.staged, share(int(w.identity.Partitions)))
-	return f, err
-}
-
-// finish ends a file. Those of several lanes are then published together.
-func (w *writer) finish(ctx context.Context, f *file) (err error) {
-	for _, earlier := range w.finished {
-		if earlier.Lane == f.Lane {
-			if err := w.publish(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	w.files[f.Lane], w.finished = nil, append(w.finished, f)
-	if err := f.finish(); err != nil {
-		return err
-	}
-	f.intent.Size, err = f.staged.Seek(0, io.SeekCurrent)
 	return err
 }
 
-func (w *writer) publish(ctx context.Context) error {
-	files := w.finished
-	if len(files) == 0 {
+// publish closes the files that are due, and puts them in the archive.
+func (w *writer) publish(ctx context.Context, due func(*file) bool) error {
+	var files []*file
+	for _, f := range w.files {
+		if f != nil && due(f) {
+			files = append(files, f)
+		}
+	}
+	if files == nil {
 		return nil
 	}
-	if err := inParallel(len(files), func(i int) error { return w.plan(ctx, files[i]) }); err != nil {
+	if err := inParallel(len(files), func(i int) (err error) {
+		f := files[i]
+		if err := f.finish(); err != nil {
+			return err
+		}
+		if f.intent.Size, err = f.staged.Seek(0, io.SeekCurrent); err != nil {
+			return err
+		}
+		return w.plan(ctx, f)
+	}); err != nil {
 		return err
 	}
 	if err := w.save(); err != nil {
@@ -116,8 +139,8 @@ func (w *writer) publish(ctx context.Context) error {
 	for _, f := range files {
 		w.ledger.Lanes[f.Lane].fulfil(f.intent)
 		bucket.Discard(f.staged)
+		w.files[f.Lane], w.cursor = nil, nil
 	}
-	w.finished, w.cursor = nil, nil
 	return nil
 }
 
@@ -129,25 +152,13 @@ func (w *writer) save() error {
 	return w.outlet.Save(cursor)
 }
 
-func (w *writer) closeFiles(ctx context.Context, due func(*file) bool) error {
-	for _, f := range w.files {
-		if f != nil && due(f) {
-			if err := w.finish(ctx, f); err != nil {
-				return err
-			}
-		}
-	}
-	return w.publish(ctx)
-}
-
 func (w *writer) Flush(ctx context.Context) error {
-	return w.closeFiles(ctx, func(*file) bool { return true })
+	return w.publish(ctx, func(*file) bool { return true })
 }
 
 func (w *writer) Commit(ctx context.Context) ([]byte, error) {
-	err := w.closeFiles(ctx, func(f *file) bool {
-		ended := !time.Now().Before(f.end.UTC()) && time.Since(f.touched) > lull
-		return ended || f.size >= int(w.Size)
+	err := w.publish(ctx, func(f *file) bool {
+		return !time.Now().Before(f.end.UTC()) && time.Since(f.touched) > lull
 	})
 	if err == nil && w.cursor == nil {
 		w.cursor, err = json.Marshal(w.ledger)
@@ -165,7 +176,7 @@ func (w *writer) Kept() (kept []flow.Kept) {
 }
 
 func (w *writer) Close() error {
-	for _, f := range append(w.finished, w.files...) {
+	for _, f := range w.files {
 		if f != nil {
 			bucket.Discard(f.staged)
 		}
