@@ -22,6 +22,7 @@ import (
 // Options says how a program runs a Weir file. The zero value works.
 type Options struct {
 	// Data is the data folder. Without one, Weir uses a throwaway folder, and nothing outlasts the run.
+	// For a file with a kafka section it is only a cache.
 	Data string
 	// Path names the file in messages, and relative paths in it start from its
 	// folder. The default is "weir.yaml". Weir does not read it.
@@ -46,7 +47,8 @@ type Hub struct {
 	close     func() error
 }
 
-// Start runs the text of a Weir file until [Hub.Close]. ctx bounds only the start.
+// Start runs the text of a Weir file until [Hub.Close]. ctx bounds only the start,
+// which waits for the brokers of a file that has a kafka section.
 // The error for a wrong file names every mistake.
 func Start(ctx context.Context, file []byte, o Options) (_ *Hub, err error) {
 	options := node.Options{
@@ -140,7 +142,7 @@ func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event
 				return nil
 			},
 		})
-		if !errors.Is(err, enough) && admin.CodeOf(err) != admin.Unavailable {
+		if !errors.Is(err, enough) && (admin.CodeOf(err) != admin.Unavailable || node.BrokersAway(err)) {
 			yield(event.Event{}, err)
 		}
 	}

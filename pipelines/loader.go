@@ -75,6 +75,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.finishTopics()
 	l.loadAccess(file.Access)
 	l.loadListen(root, file)
+	l.loadKafka(root, file)
 	l.loadTests(file.Tests)
 	l.plan.ThroughputUnits = file.ThroughputUnits
 	if l.report.Raised() == 0 {

@@ -20,6 +20,9 @@ type Options struct {
 	Env func(name string) (value string, set bool)
 	// Warn hears of doubtful expressions while the plan runs. It may be nil.
 	Warn func(place, message string)
+	// Kafka and KafkaPrefix, where not empty, replace the brokers and the prefix of the file's kafka section.
+	Kafka       []string
+	KafkaPrefix string
 }
 
 // Finding is a mistake in a file, or a warning about it.
@@ -51,7 +54,7 @@ func Load(path string, text []byte, o Options) (*plan.Plan, []Finding) {
 	l := newLoader(path, folder, o)
 	root, source := tree.Parse(text, o.Env, l.report)
 	l.source = source
-	return l.load(root, outline{})
+	return l.load(withKafka(root, o), outline{})
 }
 
 func (l *loader) findings() (findings []Finding) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 
@@ -19,6 +20,7 @@ type fileSettings struct {
 	Listen          *listenSettings                  `key:"listen" doc:"Where outside clients reach the hub."`
 	Access          settings.Named[policySettings]   `key:"access" doc:"The keys that clients sign with, by name. With none, anyone who can connect may do anything."`
 	ThroughputUnits int                              `key:"throughput_units" min:"1" max:"1000000" doc:"The namespace's quota. Each unit allows 1 MB or 1,000 events a second in, and 2 MB a second out. Absent, there is no limit."`
+	Kafka           *kafkaSettings                   `key:"kafka" doc:"Keeps the topics in this Kafka cluster, or behind this hub's Kafka port, and not in the data folder. Processes that run the same file then share its work."`
 	Tests           settings.Named[[]testSettings]   `key:"tests" doc:"What weir test runs, by name. A test is one step or a list of steps. The last step flushes before it compares."`
 }
 
@@ -34,6 +36,14 @@ type topicSettings struct {
 	RetentionSize flow.Size      `key:"retention_size" min:"1B" doc:"The size beyond which the oldest events are removed. Absent, there is no limit."`
 	Compact       bool           `key:"compact" default:"false" doc:"Keep only the newest event of each key. An empty body deletes its key."`
 	MaxSize       flow.Size      `key:"max_size" default:"1MB" min:"1B" max:"256MB" doc:"The size of the largest event, with its key and headers."`
+	Replicas      int            `key:"replicas" min:"1" max:"100" doc:"How many brokers hold the topic, if Weir creates it on Kafka. Absent, it is as the kafka section says. It has no effect on a hub."`
+}
+
+type kafkaSettings struct {
+	kafkaclient.Settings
+	Replicas int           `key:"replicas" min:"1" max:"100" doc:"How many brokers hold each topic that Weir creates. With 3 or more, a write needs two of them. Absent, it is 3, or the number of brokers if that is less."`
+	Prefix   settings.Word `key:"prefix" doc:"What starts the Kafka name of every topic, group and transactional id, so that several deployments can share a cluster."`
+	Session  time.Duration `key:"session" default:"10s" min:"1s" max:"15m" doc:"How long a process may be silent before others take over its work. Apache Kafka refuses less than 6s unless its group.min.session.timeout.ms is lowered."`
 }
 
 type timeReading struct {

@@ -24,10 +24,10 @@ type topic struct {
 	*plan.Topic
 	settings topicSettings
 	timing   timing
-	line     int       // where it is first named
-	fed      bool      // by a source
-	aside    bool      // a part's late or failed topic
-	writers  []*reader // the parts that pass events on to it
+	named    *tree.Node // where it first is
+	fed      bool       // by a source
+	aside    bool       // a part's late or failed topic
+	writers  []*reader  // the parts that pass events on to it
 }
 
 // gatherTopics makes every topic, before anything looks one up.
@@ -92,11 +92,11 @@ func (l *loader) makeTopic(name *tree.Node) *topic {
 	t, exists := l.topics[folded]
 	if !exists {
 		l.checkName("topic", name, plan.MaxTopicName)
-		t = &topic{Topic: &plan.Topic{}, settings: l.defaults, line: name.Line}
+		t = &topic{Topic: &plan.Topic{}, settings: l.defaults, named: name}
 		t.Name, l.topics[folded], l.plan.Topics[name.Text] = name.Text, t, t.Topic
 	}
 	if t.Name != name.Text {
-		l.report.Errorf(name.Place, "the topic %s differs only in case from the one on line %d: spell them alike, or rename one", name.Quote(), t.line)
+		l.report.Errorf(name.Place, "the topic %s differs only in case from the one on line %d: spell them alike, or rename one", name.Quote(), t.named.Line)
 		return nil
 	}
 	return t
@@ -143,6 +143,7 @@ func (l *loader) readTopic(name *tree.Node) *topic {
 func (t *topic) configure(s *scope) {
 	t.Partitions = int32(t.settings.Partitions)
 	t.RetentionSize = int64(t.settings.RetentionSize)
+	t.Replicas = int16(t.settings.Replicas)
 	t.Compact = t.settings.Compact
 	t.MaxSize = int(t.settings.MaxSize)
 	if t.settings.Hash == "eventhubs" {

@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
+	return a.onKafka(&cobra.Command{
 		Use:   "check FILE...",
 		Short: "Find the mistakes in Weir files",
 		Long:  "Find every mistake in Weir files, and print each as file:line:column with its likely fix.\nA file with no mistakes and no warnings prints nothing.",
@@ -12,5 +12,5 @@ func (a *app) checkCommand() *cobra.Command {
 			_, err := a.load(filesAt(paths)...)
 			return err
 		},
-	}
+	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/plan"
 )
 
 const defaultData = "./weir-data"
@@ -46,6 +47,11 @@ type app struct {
 	logFormat       string
 
 	hub, token, authority string // how to reach a hub elsewhere
+
+	kafka       []string // the brokers
+	kafkaPrefix string
+	cluster     *plan.Kafka // that of the command's file, if it has one
+	dataGiven   bool
 }
 
 // Main runs the process's command line, and returns its exit status.
@@ -107,6 +113,10 @@ func (a *app) begin(command *cobra.Command, _ []string) error {
 	case a.hub == "" && (given("token") || given("ca")):
 		return errors.New("--token and --ca are for --hub")
 	}
+	if err := a.checkKafkaFlags(command); err != nil {
+		return err
+	}
+	a.dataGiven = command.Flags().Changed("data")
 	var err error
 	a.logger, err = newLogger(a.stderr, a.logFormat, a.logLevel)
 	a.began = err == nil
@@ -158,20 +168,24 @@ func (a *app) reachesElsewhere(command *cobra.Command) *cobra.Command {
 	flags.StringVar(&a.hub, "hub", "", "use the hub at `URL`, and no data folder")
 	flags.StringVar(&a.token, "token", "", "give --hub this token or connection string, `SECRET`; the default is $"+tokenVariable)
 	flags.StringVar(&a.authority, "ca", "", "trust only the certificates in `FILE` for --hub")
-	return command
+	return a.onKafka(command)
 }
 
 // reach is the one place that decides how commands get to a namespace.
-func (a *app) reach(create bool) (hub, error) {
+func (a *app) reach(ctx context.Context, create bool) (hub, error) {
 	if a.hub != "" {
 		return a.remote()
 	}
-	return node.Visit(a.options(), a.namespace, create)
+	o, err := a.visitOptions()
+	if err != nil {
+		return nil, err
+	}
+	return node.Visit(ctx, o, a.namespace, create)
 }
 
 // ask is for a command that makes one call to an existing store.
 func (a *app) ask(ctx context.Context, ask func(admin.Admin) error) error {
-	h, err := a.reach(false)
+	h, err := a.reach(ctx, false)
 	if err != nil {
 		return err
 	}

@@ -41,15 +41,20 @@ func (f file) read() ([]byte, error) {
 // load checks the files, and reports all that it finds in any of them.
 func (a *app) load(files ...file) ([]*plan.Plan, error) {
 	var plans []*plan.Plan
+	language := a.options().Language(os.LookupEnv)
+	language.Kafka, language.KafkaPrefix = a.kafka, a.kafkaPrefix
 	for _, f := range files {
 		text, err := f.read()
 		if err != nil {
 			a.sayf("weir: %v", err)
 			continue
 		}
-		p, findings := pipelines.Load(f.Path, text, a.options().Language(os.LookupEnv))
+		p, findings := pipelines.Load(f.Path, text, language)
 		for _, finding := range findings {
 			a.sayf("%s", finding)
+		}
+		if p != nil && p.Kafka == nil && a.kafkaPrefix != "" {
+			return nil, errLonePrefix()
 		}
 		if p != nil {
 			plans = append(plans, p)

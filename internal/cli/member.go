@@ -36,7 +36,7 @@ type member struct {
 }
 
 func (a *app) consumeAsMember(ctx context.Context, m *member) error {
-	h, err := a.reach(false)
+	h, err := a.reach(ctx, false)
 	if err != nil {
 		return err
 	}

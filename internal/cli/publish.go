@@ -87,7 +87,7 @@ func (a *app) inputs(paths []string, options records.Options) (sources []flow.So
 }
 
 func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err error) {
-	if f.hub, err = a.reach(true); err != nil {
+	if f.hub, err = a.reach(ctx, true); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.hub.Close()) }()

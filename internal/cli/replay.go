@@ -33,6 +33,7 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 				return err
 			}
 			a.namespace, request.Definition, request.Pipeline = plans[0].Namespace, plans[0].Definition, args[1]
+			a.cluster = plans[0].Kafka
 			return a.replay(command.Context(), request, asJSON)
 		},
 	}

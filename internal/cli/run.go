@@ -53,7 +53,7 @@ func (a *app) running(files func(args []string) []file, command *cobra.Command) 
 		r.files = files(args)
 		return r.run(command.Context())
 	}
-	return a.tuned(command)
+	return a.onKafka(a.tuned(command))
 }
 
 func (r *runner) run(ctx context.Context) error {
@@ -73,6 +73,9 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	began := time.Now()
 	run, err := node.Start(ctx, r.options(), plans, r.choices)
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && plans[0].Kafka != nil {
+		return nil // stopped while it waited for the brokers
+	}
 	if err != nil {
 		return err
 	}

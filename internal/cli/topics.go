@@ -28,7 +28,7 @@ func (a *app) createTopicCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			topic.Name = args[0]
-			h, err := a.reach(true)
+			h, err := a.reach(command.Context(), true)
 			if err != nil {
 				return err
 			}

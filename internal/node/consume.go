@@ -55,7 +55,7 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 	if err != nil {
 		return err
 	}
-	changed, unwatch := ns.log.Watch(topic.Name)
+	changed, unwatch := ns.topics.Watch(topic.Name)
 	defer unwatch()
 	from, err := ns.locate(topic, request)
 	if err != nil {
@@ -63,7 +63,7 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 	}
 	before := request.Before
 	if before == 0 && !request.Follow {
-		before = ns.log.Head()
+		before = ns.topics.Head()
 	}
 	cursor := admin.Cursor{}
 	for _, position := range from {
@@ -72,7 +72,7 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 	if err := send(func(to admin.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
 		return err
 	}
-	reader := ns.log.Follow(from, log.ReadOptions{Until: before})
+	reader := ns.topics.Follow(from, log.ReadOptions{Until: before})
 	for ctx.Err() == nil {
 		chunk, err := reader.Next()
 		switch {
@@ -118,7 +118,7 @@ func (ns *namespace) locate(topic log.Topic, request admin.Consume) ([]log.Posit
 	if err != nil {
 		return nil, err
 	}
-	positions, err := ns.log.Positions(topic.Name, start)
+	positions, err := ns.topics.Positions(topic.Name, start)
 	if err != nil {
 		return nil, classify(err)
 	}

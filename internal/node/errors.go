@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -15,6 +16,10 @@ func classify(err error) error {
 	_, misfit := errors.AsType[*engine.Misfit](err)
 	var code admin.Code
 	switch {
+	case errors.Is(err, log.ErrUnknown):
+		return err
+	case errors.Is(err, kafkalog.ErrUnreachable):
+		return unreachable(err)
 	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
 		code = admin.Conflict
 	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart), errors.Is(err, hub.ErrNoGroup), errors.Is(err, hub.ErrNoQueue):

@@ -22,6 +22,7 @@ import (
 type folder string
 
 func (f folder) store() string   { return filepath.Join(string(f), "store") }
+func (f folder) cache() string   { return filepath.Join(string(f), "cache") }
 func (f folder) control() string { return filepath.Join(string(f), "control") }
 
 func (f folder) runLock() *flock.Flock { return flock.New(filepath.Join(f.control(), "run.lock")) }

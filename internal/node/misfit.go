@@ -16,7 +16,7 @@ type misfit struct {
 }
 
 // loadFitting gives the engine p without the pipelines that do not fit, so that the rest can be worked on.
-func loadFitting(e *engine.Engine, p *plan.Plan) (misfits []misfit, err error) {
+func loadFitting(e processor, p *plan.Plan) (misfits []misfit, err error) {
 	isMisfit := func(err error) bool { _, is := errors.AsType[*engine.Misfit](err); return is }
 	load := func(pipelines ...*plan.Pipeline) error {
 		narrowed := *p

@@ -16,12 +16,29 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
+// processor is an engine, which works alone or shares the work with other processes.
+type processor interface {
+	Load(p *plan.Plan, reset []string) error
+	Start(only []string) error
+	Stop() error
+	Drain(ctx context.Context, flush bool) error
+	Flush(ctx context.Context, pipelines []string) error
+	Failed() <-chan error
+	Status() ([]status.Part, error)
+	State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error
+	Redrive(ctx context.Context, part string) (int64, error)
+	Replay(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error)
+	Diff(ctx context.Context, p *plan.Plan, r engine.Replay, yield func(engine.Difference) error) (status.Counts, error)
+}
+
 // namespace is the [admin.Admin] of the process that has the store.
 type namespace struct {
 	node    *Node
 	name    string
-	log     *hub.Namespace
-	engine  *engine.Engine
+	log     *hub.Namespace // in the data folder
+	cluster *cluster       // nil unless the topics are on Kafka, and log is only a cache
+	topics  topics         // the one of those two that has them
+	engine  processor      // on a cluster, nil until it has been reached
 	access  *access.Namespace
 	running bool // set before any call can come
 
@@ -31,14 +48,11 @@ type namespace struct {
 	plan    *plan.Plan // nil until one is loaded or restored
 	loaded  bool       // the engine has plan
 	misfits []misfit   // but for these
+	ownFile bool       // plan is not the stored one, but that of a file that this process runs
 }
 
 func newNamespace(n *Node, name string, memory int64) (*namespace, error) {
-	topics, err := n.hub.Namespace(name)
-	if err != nil {
-		return nil, err
-	}
-	guard, err := access.Open(name, topics, time.Now)
+	local, err := n.hub.Namespace(name)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +60,17 @@ func newNamespace(n *Node, name string, memory int64) (*namespace, error) {
 	if name != defaultNamespace {
 		o.Logger = o.Logger.With("namespace", name)
 	}
-	options := engine.Options{Log: topics, Memory: memory, Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout}
-	return &namespace{node: n, name: name, log: topics, engine: engine.New(options), access: guard}, nil
+	ns := &namespace{node: n, name: name, log: local}
+	options := engine.Options{Log: local, Memory: memory, Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout}
+	if kafka := n.clusters[name]; kafka != nil {
+		ns.cluster = &cluster{namespace: ns, kafka: kafka, options: options}
+		ns.topics = ns.cluster
+		ns.access, err = access.OpenShared(name, ns.cluster, local, time.Now)
+	} else {
+		ns.topics, ns.engine = ownTopics{local}, engine.New(options)
+		ns.access, err = access.Open(name, local, time.Now)
+	}
+	return ns, err
 }
 
 func (ns *namespace) current() *plan.Plan {
@@ -60,32 +83,26 @@ func (ns *namespace) current() *plan.Plan {
 func (ns *namespace) load(p *plan.Plan, reset []string) error {
 	ns.changing.Lock()
 	defer ns.changing.Unlock()
+	if ns.cluster != nil {
+		ns.cluster.creating.Store(p)
+	}
 	if err := ns.engine.Load(p, reset); err != nil {
 		return classify(err)
 	}
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	ns.setPlan(p)
-	ns.loaded, ns.misfits = true, nil
+	ns.loaded, ns.misfits, ns.ownFile = true, nil, true
 	ns.access.Configure(access.RulesOf(p))
 	if err := ns.log.SetQueues(queueConfigs(p)); err != nil {
 		return classify(err)
 	}
-	return ns.remember(storedOf(p))
+	return classify(ns.remember(storedOf(p)))
 }
 
 // setPlan needs ns.mu.
 func (ns *namespace) setPlan(p *plan.Plan) {
-	if ns.plan != nil {
-		for name := range ns.plan.Topics {
-			if p.Topics[name] == nil {
-				ns.log.SetKey(name, nil)
-			}
-		}
-	}
-	for name, topic := range p.Topics {
-		ns.log.SetKey(name, keyFunction(topic))
-	}
+	ns.topics.setKeys(ns.plan, p)
 	ns.plan = p
 }
 
@@ -132,6 +149,15 @@ func (ns *namespace) ready() (*plan.Plan, error) {
 	}
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
+	if ns.plan == nil { // another process has just replaced it
+		return nil, admin.Errorf(admin.Unavailable, "the stored definition is being replaced")
+	}
+	if !ns.loaded && ns.cluster != nil {
+		if err := ns.cluster.adopt(ns.plan); err != nil {
+			return nil, classify(err)
+		}
+		ns.loaded = true
+	}
 	if !ns.loaded {
 		var err error
 		if ns.misfits, err = loadFitting(ns.engine, ns.plan); err != nil {
@@ -157,7 +183,7 @@ func (ns *namespace) withPlan(ctx context.Context, call func(context.Context, *p
 	case err != nil:
 		return err
 	case p == nil:
-		return admin.Errorf(admin.NotFound, "there are no pipelines in %s: no file has been run there", ns.node.folder)
+		return admin.Errorf(admin.NotFound, "there are no pipelines in %s: no file has been run there", ns.place())
 	}
 	return classify(call(ctx, p))
 }
@@ -176,12 +202,18 @@ func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
 	if s.Topics, err = ns.describeAll(); err != nil || p == nil {
 		return s, err
 	}
+	if ns.cluster != nil && !s.Running {
+		members, err := ns.cluster.Members(ctx)
+		if s.Running = members > 0; err != nil {
+			return s, classify(err)
+		}
+	}
 	parts, err := ns.engine.Status()
 	s.Parts = append(s.Parts, parts...)
 	for _, m := range ns.currentMisfits() {
 		s.Parts = append(s.Parts, status.Part{Name: m.pipeline, Role: status.Pipeline, Trouble: m.cause.Error()})
 	}
-	return s, err
+	return s, classify(err)
 }
 
 func (ns *namespace) Flush(ctx context.Context, names []string) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines"
 )
 
@@ -27,7 +28,7 @@ const DefaultMemory = 256 << 20
 // defaultNamespace is that of a file which names none.
 const defaultNamespace = "default"
 
-// Options is what a process brings to a data folder. All fields must be set.
+// Options is what a process brings to a data folder. All fields but Kafka must be set.
 type Options struct {
 	Dir    string
 	Parts  []flow.Part
@@ -35,6 +36,8 @@ type Options struct {
 	Logger *slog.Logger
 	Stdin  io.Reader
 	Stdout io.Writer
+	// Kafka is the cluster that a [Visitor] is to reach, if not the one that the folder remembers.
+	Kafka *plan.Kafka
 }
 
 // Language says how to read Weir files under these options.
@@ -52,10 +55,12 @@ func (o Options) Language(env func(string) (string, bool)) pipelines.Options {
 type Node struct {
 	options Options
 	folder  folder
-	hub     *hub.Hub
-	metrics *metrics.Metrics
-	ports   []*port
-	servers servers
+	hub     store
+	// clusters has each namespace's. It is nil if the folder holds the topics, and is not just a cache.
+	clusters clusters
+	metrics  *metrics.Metrics
+	ports    []*port
+	servers  servers
 
 	leaving, aborting context.Context
 	leave, abort      context.CancelFunc
@@ -67,11 +72,16 @@ type Node struct {
 }
 
 // open fails with hub.ErrLocked if another process holds the folder.
-func open(o Options) (*Node, error) {
-	n := &Node{options: o, folder: folder(o.Dir), namespaces: map[string]*namespace{}}
+func open(o Options, kafka clusters) (*Node, error) {
+	n := &Node{options: o, folder: folder(o.Dir), clusters: kafka, namespaces: map[string]*namespace{}}
 	n.metrics = metrics.New(func() (used, free int64, err error) { return n.hub.Disk() })
+	dir := n.folder.store()
+	if kafka != nil {
+		dir = n.folder.cache()
+	}
 	var err error
-	if n.hub, err = hub.Open(n.folder.store(), hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
+	n.hub.links = &links{}
+	if n.hub.Hub, err = hub.Open(dir, hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
 		return nil, err
 	}
 	n.leaving, n.leave = context.WithCancel(context.Background())
@@ -86,10 +96,16 @@ func (n *Node) Admin(name string) (admin.Admin, error) {
 	if n.leaving.Err() != nil {
 		return nil, errLeaving()
 	}
+	if err := n.hub.starting(); err != nil {
+		return nil, err
+	}
 	if ns, ok := n.namespaces[name]; ok {
-		return ns, nil
+		return ns.admin(), nil
 	}
 	known := slices.Concat(n.hub.Namespaces(), slices.Collect(maps.Keys(n.namespaces)))
+	if n.clusters != nil {
+		known = slices.Collect(maps.Keys(n.clusters))
+	}
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	switch {
 	case name != "" && len(known) > 0 && !slices.Contains(known, name):
@@ -104,10 +120,18 @@ func (n *Node) Admin(name string) (admin.Admin, error) {
 	default:
 		return nil, admin.Errorf(admin.Invalid, "%s has the namespaces %s: pick one with --namespace", n.folder, strings.Join(known, ", "))
 	}
-	return n.namespace(name, n.options.Memory)
+	ns, err := n.namespace(name, n.options.Memory)
+	if err == nil {
+		err = ns.connect(n.leaving)
+	}
+	if err != nil {
+		delete(n.namespaces, name)
+		return nil, classify(err)
+	}
+	return ns.admin(), nil
 }
 
-// namespace needs n.mu.
+// namespace needs n.mu, once calls can come.
 func (n *Node) namespace(name string, memory int64) (*namespace, error) {
 	if ns, ok := n.namespaces[name]; ok {
 		return ns, nil
@@ -170,7 +194,10 @@ func (n *Node) stop(ctx context.Context) error {
 
 	var errs []error
 	for _, ns := range n.namespaces {
-		errs = append(errs, ns.engine.Stop(), ns.access.SaveUsage())
+		if ns.engine != nil {
+			errs = append(errs, ns.engine.Stop())
+		}
+		errs = append(errs, ns.access.SaveUsage())
 	}
 	return errors.Join(errs...)
 }

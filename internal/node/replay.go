@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
 )
@@ -30,6 +31,11 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 		return counts, err
 	}
 	r, err := parseReplay(request)
+	if err == nil && r.To != "" && p.Topics[r.To] == nil && ns.cluster != nil {
+		if _, unknown := ns.topics.Resolve(r.To); unknown != nil {
+			err = ns.checkNewTopic(r.To)
+		}
+	}
 	if err != nil {
 		return counts, err
 	}
@@ -45,6 +51,9 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 			r.Rows = out.rows
 		}
 		counts, err = ns.engine.Replay(ctx, p, r)
+	}
+	if errors.Is(err, kafkalog.ErrUnreachable) { // not admin.Unavailable, as some rows may have been given
+		return counts, err
 	}
 	return counts, classify(err)
 }
@@ -116,7 +125,7 @@ func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 	}
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
-	if ns.running {
+	if ns.running || ns.cluster != nil && ns.ownFile {
 		// The engine has taken the topics that are new in p, and left the others as they were.
 		next := *ns.plan
 		next.Topics = maps.Clone(p.Topics)

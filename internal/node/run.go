@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -34,6 +35,10 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 	if err := choices.check(plans); err != nil {
 		return nil, err
 	}
+	kafka, err := clustersOf(plans)
+	if err != nil {
+		return nil, err
+	}
 	f := folder(o.Dir)
 	if err := f.create(); err != nil {
 		return nil, err
@@ -43,19 +48,40 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 		return nil, err
 	}
 	o.Stdout = &sharedWriter{w: o.Stdout}
-	n, err := awaitStore(ctx, o)
+	var n *Node
+	if err = f.dedicate(kafka); err == nil {
+		n, err = awaitStore(ctx, o, kafka)
+	}
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	if err = n.bind(plans); err == nil {
-		err = n.host(plans, choices)
-	}
-	if err != nil {
+	if err := n.begin(ctx, plans, choices); err != nil {
 		return nil, errors.Join(err, n.close(ctx), lock.Unlock())
+	}
+	return &Run{n, lock}, nil
+}
+
+// begin opens the doors last or, on Kafka, first: there they must say why the process is waiting.
+func (n *Node) begin(ctx context.Context, plans []*plan.Plan, choices Choices) error {
+	if err := n.bind(plans); err != nil {
+		return err
+	}
+	for _, p := range plans {
+		ns, err := n.namespace(p.Namespace, n.options.Memory/int64(len(plans)))
+		if err != nil {
+			return err
+		}
+		n.hosted = append(n.hosted, ns)
+	}
+	if n.clusters != nil {
+		return n.hostOnKafka(ctx, plans, choices)
+	}
+	if err := n.host(plans, choices); err != nil {
+		return err
 	}
 	n.serve()
 	n.openDoors()
-	return &Run{n, lock}, nil
+	return nil
 }
 
 func (c Choices) check(plans []*plan.Plan) error {
@@ -72,9 +98,9 @@ func (c Choices) check(plans []*plan.Plan) error {
 }
 
 // awaitStore opens the store once the command that may have it has let go.
-func awaitStore(ctx context.Context, o Options) (*Node, error) {
+func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 	for attempt := 0; ; attempt++ {
-		n, err := open(o)
+		n, err := open(o, kafka)
 		if !errors.Is(err, hub.ErrLocked) {
 			return n, err
 		}
@@ -89,21 +115,17 @@ func awaitStore(ctx context.Context, o Options) (*Node, error) {
 
 // host starts nothing unless every plan fits what is stored.
 func (n *Node) host(plans []*plan.Plan, choices Choices) error {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, p := range plans {
-		ns, err := n.namespace(p.Namespace, n.options.Memory/int64(len(plans)))
-		if err != nil {
+	for i, ns := range n.hosted {
+		if ns.running { // an earlier try came so far
+			continue
+		}
+		if err := ns.load(plans[i], among(choices.Reset, plans[i].PipelineNames())); err != nil {
 			return err
 		}
-		if err := ns.load(p, among(choices.Reset, p.PipelineNames())); err != nil {
-			return err
-		}
-		n.hosted = append(n.hosted, ns)
 	}
 	for i, ns := range n.hosted {
 		only := among(choices.Only, plans[i].PartNames())
-		if len(choices.Only) > 0 && len(only) == 0 {
+		if ns.running || len(choices.Only) > 0 && len(only) == 0 {
 			continue
 		}
 		if err := ns.engine.Start(only); err != nil {
@@ -157,6 +179,9 @@ func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
 	if !sameListener(p.Listen, ns.current().Listen) {
 		return errListenChanged
 	}
+	if !reflect.DeepEqual(p.Kafka, r.clusters[ns.name]) {
+		return errors.New("the kafka section has changed, which needs a restart")
+	}
 	install, err := r.readCertificate(p)
 	if err != nil {
 		return err
@@ -195,6 +220,9 @@ func (r *Run) Reports() ([]Report, error) {
 // other processes may finish, but once ctx is done they have only stopPatience.
 func (r *Run) Close(ctx context.Context) ([]Report, error) {
 	stopErr := r.stop(ctx)
+	if r.hub.unreachable() != nil { // the reports are on Kafka
+		return nil, errors.Join(stopErr, r.hub.Close(), r.lock.Unlock())
+	}
 	reports, err := r.Reports()
 	return reports, errors.Join(stopErr, err, r.hub.Close(), r.lock.Unlock())
 }

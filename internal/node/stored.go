@@ -44,7 +44,7 @@ func storedOf(p *plan.Plan) stored {
 
 // recall gives the zero stored where no file has been run.
 func (ns *namespace) recall() (s stored, err error) {
-	encoded, err := ns.log.Setting(storedSetting)
+	encoded, err := ns.topics.Setting(storedSetting)
 	if err == nil && encoded != nil {
 		err = json.Unmarshal(encoded, &s)
 	}
@@ -56,10 +56,10 @@ func (ns *namespace) remember(s stored) error {
 	if err != nil {
 		return err
 	}
-	if old, err := ns.log.Setting(storedSetting); err != nil || bytes.Equal(old, encoded) {
+	if old, err := ns.topics.Setting(storedSetting); err != nil || bytes.Equal(old, encoded) {
 		return err
 	}
-	return ns.log.SetSetting(storedSetting, encoded)
+	return ns.topics.SetSetting(storedSetting, encoded)
 }
 
 // restore gives a plan whose connectors can be reported on, but not run.

@@ -14,6 +14,40 @@ import (
 // defaultMaxSize limits the events of a topic that no file declares.
 const defaultMaxSize = 1 << 20
 
+// topics is where a namespace's topics and settings are kept.
+type topics interface {
+	log.Log
+	// Resolve finds a topic as an outside client names it.
+	Resolve(name string) (log.Topic, error)
+	list() ([]log.Topic, error)
+	Size(topic string, partition int32) int64
+	Positions(topic string, start hub.Start) ([]log.Position, error)
+	DeleteTopic(name string) error
+	PublishWith(topic string, events []event.Event, o hub.PublishOptions) (hub.Published, error)
+	// setKeys has what is published routed as a plan says. Old may be nil.
+	setKeys(old, next *plan.Plan)
+	Setting(name string) ([]byte, error)
+	SetSetting(name string, value []byte) error
+}
+
+// ownTopics is those of a hub.
+type ownTopics struct{ *hub.Namespace }
+
+func (t ownTopics) list() ([]log.Topic, error) { return t.Topics(), nil }
+
+func (t ownTopics) setKeys(old, next *plan.Plan) {
+	if old != nil {
+		for name := range old.Topics {
+			if next.Topics[name] == nil {
+				t.SetKey(name, nil)
+			}
+		}
+	}
+	for name, topic := range next.Topics {
+		t.SetKey(name, keyFunction(topic))
+	}
+}
+
 func checkTopicName(name string) error {
 	if err := plan.CheckTopicName(name); err != nil {
 		return admin.Errorf(admin.Invalid, "%v", err)
@@ -23,12 +57,13 @@ func checkTopicName(name string) error {
 
 // find looks up a topic for an outsider.
 func (ns *namespace) find(name string) (log.Topic, error) {
-	topic, err := ns.log.Resolve(name)
+	topic, err := ns.topics.Resolve(name)
 	if !errors.Is(err, log.ErrNoTopic) {
-		return topic, err
+		return topic, classify(err)
 	}
 	var known []string
-	for _, topic := range ns.log.Topics() {
+	all, _ := ns.topics.list() // only for a hint
+	for _, topic := range all {
 		known = append(known, topic.Name)
 	}
 	return topic, admin.Errorf(admin.NotFound, "there is no topic %q%s", name, suggest(name, known))
@@ -40,20 +75,24 @@ func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
 		Retention: topic.Retention.Seconds(), RetentionSize: topic.RetentionSize,
 	}
 	for partition := range topic.Partitions {
-		first, next, err := ns.log.Bounds(topic.Name, partition)
+		first, next, err := ns.topics.Bounds(topic.Name, partition)
 		if err != nil {
-			return described, err
+			return described, classify(err)
 		}
 		described.Partitions = append(described.Partitions, admin.Partition{First: first, Next: next})
 		described.Events += next - first
-		described.Bytes += ns.log.Size(topic.Name, partition)
+		described.Bytes += ns.topics.Size(topic.Name, partition)
 	}
 	return described, nil
 }
 
 func (ns *namespace) describeAll() ([]admin.Topic, error) {
+	listed, err := ns.topics.list()
+	if err != nil {
+		return nil, classify(err)
+	}
 	all := []admin.Topic{}
-	for _, topic := range ns.log.Topics() {
+	for _, topic := range listed {
 		described, err := ns.describe(topic)
 		if err != nil {
 			return nil, err
@@ -97,10 +136,13 @@ func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) erro
 	if topic.Partitions < 1 || topic.Partitions > log.MaxPartitions {
 		return admin.Errorf(admin.Invalid, "a topic has 1 to %d partitions, not %d", log.MaxPartitions, topic.Partitions)
 	}
-	if _, err := ns.log.Resolve(topic.Name); err == nil {
+	if err := ns.checkNewTopic(topic.Name); err != nil {
+		return err
+	}
+	if _, err := ns.topics.Resolve(topic.Name); err == nil {
 		return admin.Errorf(admin.Conflict, "the topic %q exists already", topic.Name)
 	}
-	return classify(ns.log.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
+	return classify(ns.topics.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
 }
 
 func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
@@ -122,7 +164,7 @@ func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
 	if p != nil && p.Topics[topic.Name] != nil {
 		return admin.Errorf(admin.Conflict, "the topic %q is in the file that was last run here: run the file without it first", name)
 	}
-	return classify(ns.log.DeleteTopic(topic.Name))
+	return classify(ns.topics.DeleteTopic(topic.Name))
 }
 
 func (ns *namespace) Publish(ctx context.Context, name string, events []event.Event) (admin.Receipt, error) {
@@ -143,7 +185,7 @@ func (ns *namespace) PublishWith(_ context.Context, name string, events []event.
 	if _, err := ns.defined(); err != nil { // for the topic's key
 		return receipt, err
 	}
-	written, err := ns.log.PublishWith(topic.Name, events, hub.PublishOptions(o))
+	written, err := ns.topics.PublishWith(topic.Name, events, hub.PublishOptions(o))
 	if err != nil {
 		return receipt, classify(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ type Visitor struct {
 	folder    folder
 	namespace string
 	client    *admin.Client
+	clusters  clusters // if nil, the folder says
+	temporary bool     // the folder is the visitor's own
 
 	closing context.Context
 	close   context.CancelFunc
@@ -33,8 +36,16 @@ type Visitor struct {
 }
 
 // Visit prepares calls to a namespace, or to the only one if the name is empty.
-// A folder with no store is an error, unless create is set.
-func Visit(o Options, namespace string, create bool) (*Visitor, error) {
+// A folder with no store is an error, unless create is set. With o.Kafka, o.Dir
+// may be empty, and a folder is used only if it is a cache of that cluster.
+func Visit(ctx context.Context, o Options, namespace string, create bool) (*Visitor, error) {
+	if o.Kafka != nil {
+		return visitKafka(ctx, o, namespace, create)
+	}
+	return visit(o, namespace, create)
+}
+
+func visit(o Options, namespace string, create bool) (*Visitor, error) {
 	f := folder(o.Dir)
 	if !create {
 		if err := f.mustExist(); err != nil {
@@ -58,7 +69,7 @@ func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
 			err = ask(namespace)
 		}
 		switch {
-		case admin.CodeOf(err) != admin.Unavailable:
+		case admin.CodeOf(err) != admin.Unavailable || BrokersAway(err):
 			return err
 		case time.Since(began) > time.Second:
 			failures = 0 // it was served for a while
@@ -79,7 +90,13 @@ func (v *Visitor) reach(ctx context.Context) (admin.Admin, error) {
 		if err != nil || claimed {
 			return v.client, err
 		}
-		node, err := open(v.options)
+		kafka := v.clusters
+		if kafka == nil {
+			if kafka, err = v.folder.clusters(); err != nil {
+				return nil, err
+			}
+		}
+		node, err := open(v.options, kafka)
 		if errors.Is(err, hub.ErrLocked) {
 			return v.client, nil
 		}
@@ -111,5 +128,8 @@ func (v *Visitor) hold(ctx context.Context, node *Node) {
 func (v *Visitor) Close() error {
 	v.close()
 	v.holding.Wait()
+	if v.temporary {
+		return errors.Join(v.err, os.RemoveAll(string(v.folder)))
+	}
 	return v.err
 }

@@ -30,6 +30,8 @@ type Plan struct {
 	Access []Policy
 	// ThroughputUnits is the namespace's quota, or 0 for no limit.
 	ThroughputUnits int
+	// Kafka is nil when the topics are kept in the data folder.
+	Kafka *Kafka
 	// Definition is enough to make the topics, pipelines and queues again with no
 	// file and no environment. It holds nothing of connectors or keys, so no secret.
 	Definition []byte
@@ -38,6 +40,8 @@ type Plan struct {
 // Topic is a topic with its expressions.
 type Topic struct {
 	log.TopicConfig
+	// Replicas is how many copies Kafka is to keep, or 0 for as many as of other topics.
+	Replicas int16
 	// Key is nil when the topic has none. KeyLayout makes the rows for it.
 	Key       flow.Expr
 	KeyLayout *event.Layout

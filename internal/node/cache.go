@@ -1,0 +1,187 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/kafkalog"
+	"github.com/weir/weir/internal/plan"
+)
+
+// clusters says where each namespace's topics are, in a folder that is only a cache.
+type clusters map[string]*plan.Kafka
+
+// clustersOf gives nil for plans whose topics are in the data folder.
+func clustersOf(plans []*plan.Plan) (clusters, error) {
+	all := clusters{}
+	for i, p := range plans {
+		if (p.Kafka == nil) != (plans[0].Kafka == nil) {
+			return nil, admin.Errorf(admin.Invalid, "one file keeps its topics on Kafka and another does not: run each with a data folder of its own")
+		}
+		if all[p.Namespace] = p.Kafka; p.Kafka == nil {
+			continue
+		}
+		for _, other := range plans[:i] {
+			if both := among(slices.Sorted(maps.Keys(p.Topics)), slices.Collect(maps.Keys(other.Topics))); len(both) > 0 && p.Kafka.Same(other.Kafka) {
+				return nil, admin.Errorf(admin.Invalid, "the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
+					other.Namespace, p.Namespace, both[0])
+			}
+		}
+	}
+	if plans[0].Kafka == nil {
+		return nil, nil
+	}
+	return all, nil
+}
+
+func (c clusters) String() string {
+	var names []string
+	for _, kafka := range c {
+		names = append(names, kafka.String())
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " and ")
+}
+
+// at gives the namespaces that are in a cluster, to be reached as it says and else as is remembered.
+func (c clusters) at(given *plan.Kafka) clusters {
+	found := clusters{}
+	for name, known := range c {
+		if merged := *given; known.Same(given) {
+			merged.TLS, merged.SASL = cmp.Or(given.TLS, known.TLS), cmp.Or(given.SASL, known.SASL)
+			merged.Replicas, merged.Session = cmp.Or(given.Replicas, known.Replicas), cmp.Or(given.Session, known.Session)
+			found[name] = &merged
+		}
+	}
+	return found
+}
+
+func (f folder) clustersFile() string { return filepath.Join(string(f), "kafka.json") }
+
+// clusters gives what the folder remembers, or nil if it is no cache.
+func (f folder) clusters() (c clusters, err error) {
+	encoded, err := os.ReadFile(f.clustersFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(encoded, &c)
+	}
+	if err == nil && (len(c) == 0 || slices.Contains(slices.Collect(maps.Values(c)), nil)) {
+		err = errors.New("it names no cluster")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use %s: %w; the folder is only a cache, so it may be deleted", f.clustersFile(), err)
+	}
+	return c, nil
+}
+
+func (f folder) mustNotBeHub() error {
+	if _, err := os.Stat(f.store()); err == nil {
+		return admin.Errorf(admin.Conflict, "%s holds topics of its own, so it cannot be a cache for Kafka: name another folder with --data", f)
+	}
+	return nil
+}
+
+// dedicate makes the folder a cache of these clusters, or checks that it is none if they are nil.
+// What it holds of another cluster does no harm, as the log tells them apart.
+func (f folder) dedicate(to clusters) error {
+	if to == nil {
+		known, err := f.clusters()
+		if known != nil {
+			return admin.Errorf(admin.Conflict, "%s is a cache for %s: give --kafka, or name another folder with --data", f, known)
+		}
+		return err
+	}
+	if err := f.mustNotBeHub(); err != nil {
+		return err
+	}
+	public := clusters{}
+	for name, kafka := range to {
+		if public[name] = new(*kafka); kafka.SASL != nil {
+			public[name].SASL = &kafkaclient.SASL{Mechanism: kafka.SASL.Mechanism, User: kafka.SASL.User}
+		}
+	}
+	encoded, err := json.MarshalIndent(public, "", "  ")
+	if err != nil {
+		return err
+	}
+	draft := f.clustersFile() + ".new"
+	if err := os.WriteFile(draft, encoded, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, f.clustersFile())
+}
+
+// Caches reports whether a data folder is a cache of a cluster.
+func Caches(dir string, kafka *plan.Kafka) bool {
+	known, _ := folder(dir).clusters()
+	return len(known.at(kafka)) > 0
+}
+
+// visitKafka goes through the folder if a run has used that for the namespace, and else through a throwaway one.
+func visitKafka(ctx context.Context, o Options, namespace string, create bool) (v *Visitor, err error) {
+	var here clusters
+	if f := folder(o.Dir); f != "" {
+		known, err := f.clusters()
+		if err = cmp.Or(err, f.mustNotBeHub()); err != nil {
+			return nil, err
+		}
+		if here = known.at(o.Kafka); known != nil && len(here) == 0 {
+			return nil, admin.Errorf(admin.Conflict, "%s is a cache for %s, and not for %s: leave out either --data or --kafka", f, known, o.Kafka)
+		}
+	}
+	if namespace == "" && len(here) == 1 {
+		namespace = slices.Collect(maps.Keys(here))[0]
+	}
+	temporary := here[namespace] == nil
+	if temporary {
+		if namespace, err = findNamespace(ctx, o.Kafka, namespace, create); err != nil {
+			return nil, err
+		}
+		if o.Dir, err = os.MkdirTemp("", "weir-"); err != nil {
+			return nil, err
+		}
+		here = clusters{namespace: o.Kafka}
+	}
+	if v, err = visit(o, namespace, true); err == nil {
+		v.clusters, v.temporary = here, temporary
+	}
+	return v, err
+}
+
+// findNamespace asks the brokers, so that a mistyped name or prefix creates nothing there.
+func findNamespace(ctx context.Context, kafka *plan.Kafka, name string, create bool) (string, error) {
+	options, err := logOptions(kafka)
+	if err != nil {
+		return "", err
+	}
+	known, err := kafkalog.Namespaces(ctx, options)
+	switch {
+	case err != nil:
+		return "", err
+	case len(known) == 0 && create:
+		if name = cmp.Or(name, defaultNamespace); !plan.IsName(name) || strings.Contains(name, ".") {
+			return "", admin.Errorf(admin.Invalid, "%q is not a valid namespace", name)
+		}
+		return name, nil
+	case len(known) == 0:
+		return "", admin.Errorf(admin.NotFound, "there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
+	case name != "":
+		return name, mustKnow("namespace", known, name)
+	case len(known) > 1:
+		return "", admin.Errorf(admin.Invalid, "%s has the namespaces %s: pick one with --namespace", kafka, strings.Join(known, ", "))
+	}
+	return known[0], nil
+}
