@@ -116,7 +116,7 @@ func (p *process) awaitHealth(want int) {
 	p.until("the health has changed", func() bool { status, _ := p.call("GET", "/healthz", ""); return status == want })
 }
 
-const events = "/v1/topics/trips/events"
+const events = "/api/v1/topics/trips/events"
 
 func TestEveryProcessIsTheSameFront(t *testing.T) {
 	t.Parallel()
@@ -130,11 +130,11 @@ func TestEveryProcessIsTheSameFront(t *testing.T) {
 	two.expect(200, "weir_topic", "GET", "/metrics", "")
 	two.expect(401, "", "GET", events, "", "Authorization", "")
 	two.expect(400, "needs a hub", "POST", events, "{}", "Idempotency-Key", "1")
-	two.expect(404, "no topic", "GET", "/v1/topics/weir.default.board/events", "")
+	two.expect(404, "no topic", "GET", "/api/v1/topics/weir.default.board/events", "")
 
 	device := sign("trips/publishers/device")
 	two.expect(200, "", "POST", events, "{}", "Authorization", device)
-	one.expect(200, "", "PUT", "/v1/topics/trips/revoked/device", "")
+	one.expect(200, "", "PUT", "/api/v1/topics/trips/revoked/device", "")
 	two.until("the publisher is stopped", func() bool { status, _ := two.call("POST", events, "{}", "Authorization", device); return status == 401 })
 	three := start(t, broker)
 	three.awaitHealth(200)
