@@ -248,7 +248,8 @@ func (w *writer) transact(records []*kgo.Record) (err error) {
 	if len(records) == 0 {
 		return nil
 	}
-	if w.producer == nil {
+	fresh := w.producer == nil
+	if fresh {
 		if w.producer, err = w.log.newProducer(w.log.running, w.id); err != nil {
 			return err
 		}
@@ -259,7 +260,11 @@ func (w *writer) transact(records []*kgo.Record) (err error) {
 	}
 	w.hangUp()
 	switch {
-	case !w.leased() || errors.Is(err, log.ErrUnknown):
+	case errors.Is(err, log.ErrUnknown):
+		return err
+	case !w.leased() && !fresh && !errors.Is(err, ErrUnreachable):
+		return w.transact(records) // the brokers forget an id that has been idle for days
+	case !w.leased():
 		return err
 	case isFencing(err):
 		return log.ErrFenced

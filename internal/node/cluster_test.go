@@ -135,7 +135,11 @@ func TestEveryProcessIsTheSameFront(t *testing.T) {
 	device := sign("trips/publishers/device")
 	two.expect(200, "", "POST", events, "{}", "Authorization", device)
 	one.expect(200, "", "PUT", "/api/v1/topics/trips/revoked/device", "")
-	two.until("the publisher is stopped", func() bool { status, _ := two.call("POST", events, "{}", "Authorization", device); return status == 401 })
+	two.until("it knows of the revocation", func() bool {
+		_, revoked := two.call("GET", "/api/v1/topics/trips/revoked", "")
+		return strings.Contains(revoked, "device")
+	})
+	two.expect(401, "revoked", "POST", events, "{}", "Authorization", device)
 	three := start(t, broker)
 	three.awaitHealth(200)
 	three.expect(401, "revoked", "POST", events, "{}", "Authorization", device)
