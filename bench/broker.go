@@ -71,21 +71,7 @@ func (b *broker) stop() {
 	_ = os.RemoveAll(b.dir)
 }
 
-// watchMemory samples anonymous memory until the peak is asked for.
-func (b *broker) watchMemory() (peak func() float64) {
-	asked := make(chan float64)
-	go func() {
-		for most := 0.0; ; {
-			most = max(most, anonMB(b.cmd.Process.Pid))
-			select {
-			case asked <- most:
-				return
-			case <-time.After(20 * time.Millisecond):
-			}
-		}
-	}()
-	return func() float64 { return <-asked }
-}
+func (b *broker) watchMemory() (peak func() float64) { return watchMemory(b.cmd.Process.Pid) }
 
 // tool runs one of Kafka's command-line tools on a topic.
 func (b *broker) tool(class, topic string, args ...string) (string, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"encoding/csv"
 	"errors"
@@ -9,45 +10,96 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 )
 
-// input writes a file unless an earlier run has.
-func (b *bench) input(name string, write func(io.Writer) error) (string, error) {
+// kept makes a file or folder unless an earlier run has.
+func (b *bench) kept(name string, create func(path string) error) (string, error) {
 	path := b.path(name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	file, err := os.Create(path + ".part")
-	if err != nil {
+	if err := create(path + ".part"); err != nil {
 		return "", err
 	}
-	buffered := bufio.NewWriterSize(file, 1<<20)
-	if err := errors.Join(write(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(file.Name(), path)
+	return path, os.Rename(path+".part", path)
 }
 
-// flightLines is the quarter's flights as JSON Lines, repeated with the dates shifted by 13 weeks each time.
+func (b *bench) input(name string, write func(io.Writer) error) (string, error) {
+	return b.kept(name, func(path string) error { return writeFile(path, write) })
+}
+
+func (b *bench) inputDir(name string, fill func(dir string) error) (string, error) {
+	return b.kept(name, func(dir string) error {
+		if err := emptyDir(dir); err != nil {
+			return err
+		}
+		return fill(dir)
+	})
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriterSize(file, 1<<20)
+	return errors.Join(write(buffered), buffered.Flush(), file.Sync(), file.Close())
+}
+
+// leastSplitBytes keeps a small file whole. One reader could finish its half and take the other, whose events would be late.
+const leastSplitBytes = 16 << 20
+
+// split deals the lines of NAME.jsonl in turn to two files in NAME.split, for peers that give each file one reader.
+// Both span the whole time, so that the readers' clocks move together.
+func split(path string) error {
+	text, err := os.ReadFile(path)
+	dir := strings.TrimSuffix(path, ".jsonl") + ".split"
+	if err := errors.Join(err, emptyDir(dir)); err != nil {
+		return err
+	}
+	var halves [2]bytes.Buffer
+	turn := 0
+	for line := range bytes.Lines(text) {
+		halves[turn].Write(line)
+		if len(text) >= leastSplitBytes {
+			turn = 1 - turn
+		}
+	}
+	for i := range halves {
+		err = errors.Join(err, writeFile(filepath.Join(dir, fmt.Sprint(i, ".jsonl")), func(w io.Writer) error {
+			_, err := halves[i].WriteTo(w)
+			return err
+		}))
+	}
+	return err
+}
+
+// flightLines is so many quarters of flights as JSON Lines.
 func (b *bench) flightLines(quarters int) (string, error) {
 	return b.input(fmt.Sprintf("flights-%d.jsonl", quarters), func(w io.Writer) error {
-		rows, err := b.readFlights()
+		return b.writeFlights(w, func(inQuarter int) int { return quarters * inQuarter })
+	})
+}
+
+// writeFlights repeats the quarter's flights, with the dates shifted by 13 weeks each time, up to the count.
+func (b *bench) writeFlights(w io.Writer, count func(inQuarter int) int) error {
+	rows, err := b.readFlights()
+	if err != nil {
+		return err
+	}
+	for n := range count(len(rows)) {
+		quarter, row := n/len(rows), rows[n%len(rows)]
+		date, err := time.Parse(time.RFC3339, row[0])
 		if err != nil {
 			return err
 		}
-		for quarter := range quarters {
-			for _, row := range rows {
-				date, err := time.Parse(time.RFC3339, row[0])
-				if err != nil {
-					return err
-				}
-				fmt.Fprintf(w, `{"date":%q,"delay":%s,"distance":%s,"origin":%q,"destination":%q}`+"\n",
-					date.AddDate(0, 0, 91*quarter).Format(time.RFC3339), row[1], row[2], row[3], row[4])
-			}
-		}
-		return nil
-	})
+		fmt.Fprintf(w, `{"date":%q,"delay":%s,"distance":%s,"origin":%q,"destination":%q}`+"\n",
+			date.AddDate(0, 0, 91*quarter).Format(time.RFC3339), row[1], row[2], row[3], row[4])
+	}
+	return nil
 }
 
 func (b *bench) readFlights() ([][]string, error) {

@@ -49,6 +49,22 @@ func anonMB(pid int) float64 {
 	return kilobytes / 1024
 }
 
+// watchMemory samples anonymous memory until the peak is asked for.
+func watchMemory(pid int) (peak func() float64) {
+	asked := make(chan float64)
+	go func() {
+		for most := 0.0; ; {
+			most = max(most, anonMB(pid))
+			select {
+			case asked <- most:
+				return
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+	}()
+	return func() float64 { return <-asked }
+}
+
 func output(cmd *exec.Cmd) (string, error) {
 	var stdout strings.Builder
 	cmd.Stdout = &stdout
@@ -62,6 +78,4 @@ func median(values []float64) float64 {
 }
 
 // table prints a title and a Markdown table's head.
-func table(title string, columns ...string) {
-	fmt.Printf("\n%s\n\n| %s |\n|%s\n", title, strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
-}
+func table(title string, columns ...string) { writeHead(os.Stdout, title, columns...) }
