@@ -124,6 +124,7 @@ func (f *follower) read() (*log.Chunk, error) {
 		at.Offset = max(at.Offset, fetched.Next)
 		events := fetched.Events[:0]
 		for i, e := range fetched.Events {
+			log.TakeClock(&e)
 			if e.Offset < at.Offset && (f.options.Writer == "" || fetched.Writers != nil && fetched.Writers[i] == f.options.Writer) {
 				events = append(events, e)
 			}

@@ -1,6 +1,8 @@
 package kafkalog
 
 import (
+	"bytes"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +21,8 @@ const (
 	writerHeader = "weir-writer"
 	// namedWriters starts the writers that a reader may ask for.
 	namedWriters = "pipeline/"
+	// madeUpKey starts the key of an event that has none in a compacted topic, where Kafka would refuse it.
+	madeUpKey = "weir-no-key-"
 )
 
 // recordsOf gives the events of a commit as records, in the order of each partition.
@@ -47,7 +51,7 @@ func (l *Log) recordsOf(sealed *log.Sealed, now time.Time) ([]kgo.Record, error)
 			case size > limit:
 				return nil, fmt.Errorf("an event of %d bytes is over the %s of the Kafka topic %q, which is %d", size, maxMessage, t.kafka, limit)
 			case t.Compact && e.Key == nil:
-				return nil, fmt.Errorf("the Kafka topic %q is compacted, so each event needs a key", t.kafka)
+				e.Key = []byte(madeUpKey + rand.Text())
 			case t.Compact && len(e.Body) == 0:
 				e.Body = nil // only this deletes a key in Kafka
 			}
@@ -95,6 +99,9 @@ func eventsOf(records []*kgo.Record, topic string) (events []event.Event, writer
 		e, arrived, start := &events[i], event.TimeOf(r.Timestamp), len(headers)
 		e.Key, e.Body, e.Time, e.Arrived = r.Key, r.Value, arrived, arrived
 		e.Topic, e.Partition, e.Offset = topic, r.Partition, r.Offset
+		if bytes.HasPrefix(e.Key, []byte(madeUpKey)) {
+			e.Key = nil
+		}
 		for _, h := range r.Headers {
 			switch {
 			case h.Key == timeHeader && own.UnmarshalText(h.Value) == nil && event.TimeOf(own).UTC().Equal(own):

@@ -62,6 +62,23 @@ type Cluster interface {
 	Offered(ctx context.Context) ([]string, error)
 }
 
+// ClockHeader is the last header of a row that was written from before its
+// pipeline's clock, and has that clock. Only Fetch shows it.
+const ClockHeader = "weir-clock"
+
+// TakeClock removes e's ClockHeader and gives its value, or nil.
+func TakeClock(e *event.Event) []byte {
+	last := len(e.Headers) - 1
+	if last < 0 || e.Headers[last].Name != ClockHeader {
+		return nil
+	}
+	clock := e.Headers[last].Value
+	if e.Headers = e.Headers[:last:last]; last == 0 {
+		e.Headers = nil
+	}
+	return clock
+}
+
 // Extent is where a partition stands.
 type Extent struct {
 	First int64

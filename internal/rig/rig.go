@@ -145,6 +145,15 @@ func (r *Rig) Publish(inputs ...Input) {
 }
 
 func (r *Rig) place(topic *plan.Topic, e *event.Event) int32 {
+	if partition := PlaceByKey(topic, e); partition >= 0 {
+		return partition
+	}
+	r.turns[topic.Name]++
+	return (r.turns[topic.Name] - 1) % topic.Partitions
+}
+
+// PlaceByKey gives e the topic's key and returns its partition, or -1 if there is no key.
+func PlaceByKey(topic *plan.Topic, e *event.Event) int32 {
 	if topic.Key != nil {
 		row := topic.KeyLayout.NewRow()
 		row.Load(e)
@@ -153,8 +162,7 @@ func (r *Rig) place(topic *plan.Topic, e *event.Event) int32 {
 			return topic.Hash.Partition(e.Key, topic.Partitions)
 		}
 	}
-	r.turns[topic.Name]++
-	return (r.turns[topic.Name] - 1) % topic.Partitions
+	return -1
 }
 
 // Events gives all of a topic, in arrival order.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/clock"
@@ -134,8 +135,8 @@ func (l *lane) play(ctx context.Context, r *round.Round) (err error) {
 }
 
 func (l *lane) read(ctx context.Context, span round.Span) error {
-	i := l.indexOf(span.Topic)
-	if i < 0 || l.inputs[i].kind == timedEvents && (l.seat.Stage > 0 || span.Partition%l.seat.lanes != l.seat.Lane) {
+	input := l.indexOf(span.Topic)
+	if input < 0 || l.inputs[input].kind == timedEvents && (l.seat.Stage > 0 || span.Partition%l.seat.lanes != l.seat.Lane) {
 		return nil
 	}
 	if l.Cursor > span.Seq {
@@ -148,6 +149,7 @@ func (l *lane) read(ctx context.Context, span round.Span) error {
 				if i%stopCheckEvery == 0 && ctx.Err() != nil {
 					return ctx.Err()
 				}
+				l.carried = carriedClock(&l.batch.Events[i], l.inputs[input])
 				if err := l.consume(&l.batch, i); err != nil {
 					return err
 				}
@@ -159,10 +161,21 @@ func (l *lane) read(ctx context.Context, span round.Span) error {
 	if err != nil || span.Len() <= 0 {
 		return err
 	}
-	if l.Cursor = span.Seq + uint64(span.Len()); expired > 0 && !l.inputs[i].echo {
+	if l.Cursor = span.Seq + uint64(span.Len()); expired > 0 && !l.inputs[input].echo {
 		l.Counts.Expired += stream.Report(log.Expiry{Position: span.Position, Count: expired}, l.env.Logger)
 	}
 	return nil
+}
+
+// carriedClock takes the clock off a row that was old when it was written. The
+// writer's clock reaches a reader only now and then, so without this it would depend on timing whether the row is late.
+func carriedClock(e *event.Event, in *input) event.Time {
+	if text := log.TakeClock(e); text != nil && in.kind == timedEvents && len(in.Writers) > 0 {
+		if nanos, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return event.Time(nanos)
+		}
+	}
+	return event.MinTime
 }
 
 func (l *lane) raiseFloors(r *round.Round) {

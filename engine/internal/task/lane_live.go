@@ -3,6 +3,8 @@ package task
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -78,6 +80,15 @@ func OpenLane(ctx context.Context, env work.Env, cluster log.Cluster, p *plan.Pi
 type laneTarget struct {
 	*committer
 	lane *LiveLane
+}
+
+func (t laneTarget) write(out *output, e *event.Event, again bool) {
+	if clock := max(t.writing, t.Clock); e.Time < clock && len(out.Topic.Writers) > 0 {
+		old := *e
+		old.Headers = append(slices.Clip(e.Headers), event.Header{Name: log.ClockHeader, Value: strconv.AppendInt(nil, int64(clock), 10)})
+		e = &old
+	}
+	t.committer.write(out, e, again)
 }
 
 func (t laneTarget) commit() error {

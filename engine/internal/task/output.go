@@ -29,6 +29,7 @@ func (t *task) Output(row *event.Row) (err error) {
 	t.body = row.AppendBody(t.body[:0])
 	e := &t.written
 	e.Key, e.Body, e.Headers, e.Time, e.HasTime = row.Key, t.body, row.Event.Headers, row.Time, true
+	t.writing = row.Clock
 	size := log.EventSize(e)
 	for i := range t.outputs {
 		out := &t.outputs[i]

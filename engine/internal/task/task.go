@@ -40,6 +40,8 @@ type task struct {
 	row     *event.Row
 	made    event.Event
 	written event.Event
+	// carried is the clock that the event at hand has brought from its writer, and writing that of the row being written.
+	carried, writing event.Time
 	body    []byte
 	warmth  int // only so that warm is not optimized away
 	// judge is the clock by which the event at hand is late or not.
@@ -85,7 +87,7 @@ func newTask(env work.Env, p *plan.Pipeline, at seat, r *record, to target) (*ta
 		return nil, err
 	}
 	t := &task{record: r, env: env, pipeline: p, seat: at, target: to, store: store, row: p.Layout.NewRow()}
-	t.made.Arrived = r.Arrived
+	t.made.Arrived, t.carried = r.Arrived, event.MinTime
 	t.failures = openLedger(store)
 	for _, f := range at.feeds(p) {
 		t.addInput(f)
@@ -192,7 +194,7 @@ func (t *task) load(in *input, e *event.Event, p parsed, slots []event.Value) *e
 	}
 	if in.clock != nil && p.timed {
 		t.judge.Topic, t.judge.partition = in.clock, in.slot(e.Partition)
-		t.row.Time, t.row.Clock, t.Newest = p.time, in.clock.Partition(t.judge.partition), max(t.Newest, p.time)
+		t.row.Time, t.row.Clock, t.Newest = p.time, max(in.clock.Partition(t.judge.partition), t.carried), max(t.Newest, p.time)
 	}
 	return t.row
 }
