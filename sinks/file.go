@@ -139,6 +139,9 @@ type fileWriter struct {
 	buffer   []byte
 }
 
+// NeedsSameOrder implements [flow.Repeater].
+func (*fileWriter) NeedsSameOrder() {}
+
 // recover finds out how the file stands to the cursor.
 func (w *fileWriter) recover() error {
 	info, err := w.file.Stat()

@@ -112,6 +112,13 @@ type Limiter interface {
 	MaxWrite() int
 }
 
+// Repeater is a [Writer] that knows what it has already written by its order. On
+// Kafka, partitions have none among them, and Weir keeps one only for such a writer.
+type Repeater interface {
+	// NeedsSameOrder marks the writer: the events after its cursor must come again as they came before.
+	NeedsSameOrder()
+}
+
 // Keeper is a [Writer] whose Commit may keep events back, as in a file that is
 // still open. Commit is then called ten times a second until none are kept.
 type Keeper interface {

@@ -79,6 +79,9 @@ func (d *delivery) Save(cursor []byte) error {
 }
 
 func (d *delivery) loop(ctx context.Context) (err error) {
+	if err := d.finishTurn(ctx); err != nil {
+		return err
+	}
 	input := stream.Open[struct{}](d.sink.env.Log, d.places.Positions(), log.ReadOptions{}, nil)
 	defer input.Close()
 	ticker := time.NewTicker(storeEvery)
@@ -115,6 +118,9 @@ func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-c
 	}
 	d.record.Counts.Expired += d.places.Miss(b.Expired, d.Logger())
 	d.unstored = d.unstored || len(b.Expired) > 0
+	if err := d.turnTo(b.Events); err != nil {
+		return err
+	}
 	for events := b.Events; len(events) > 0; {
 		count := len(events)
 		if limiter, ok := d.writer.(flow.Limiter); ok {
@@ -139,6 +145,7 @@ func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-c
 	if !d.unsynced && !d.unstored && len(d.kept) == 0 {
 		d.sink.Recovered() // it is open, and has nothing to do
 	}
+	d.unstored = d.unstored || !slices.Equal(d.places.Positions(), d.storedAt) // or offsets with no event would count as lag
 	return d.sync()
 }
 
@@ -147,12 +154,12 @@ func (d *delivery) write(events []event.Event) error {
 	d.positions = d.positions[:0]
 	for i := range events {
 		e := &events[i]
-		position := flow.Position{Lane: e.Partition, Offset: e.Offset}
+		position := flow.Position{Lane: d.laneOf(e), Offset: e.Offset}
 		if e.Topic == from.Topic {
 			from.Next[e.Partition] = e.Offset + 1
 			d.record.Counts.Read++
 		} else {
-			position.Lane, returned.Next[0] = int32(len(from.Next)), e.Offset+1
+			returned.Next[0] = e.Offset + 1
 			aside.Detach(e).Restore(e)
 		}
 		d.positions = append(d.positions, position)
@@ -200,7 +207,7 @@ func (d *delivery) settle() error {
 		}
 	}
 	moved := r.Counts != d.stored.Counts
-	if !moved && bytes.Equal(r.Cursor, d.stored.Cursor) && slices.Equal(positions, d.storedAt) {
+	if !moved && r.Turn == d.stored.Turn && bytes.Equal(r.Cursor, d.stored.Cursor) && slices.Equal(positions, d.storedAt) {
 		return nil
 	}
 	rejected := d.draft.Seal()

@@ -20,6 +20,8 @@ type record struct {
 	Counts  status.Counts `json:"counts"`
 	TopicID uint64        `json:"topic_id,omitempty"` // of the topic in which a sink's positions lie
 	ID      string        `json:"id,omitempty"`       // a sink's flow.Identity.ID
+	// Turn is the one lane from which a [flow.Repeater] on a cluster may have had events past the positions.
+	Turn int32 `json:"turn,omitempty"`
 }
 
 func restore(l log.Log, owner, kind string) (record, []log.Position, error) {

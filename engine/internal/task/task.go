@@ -42,8 +42,8 @@ type task struct {
 	written event.Event
 	// carried is the clock that the event at hand has brought from its writer, and writing that of the row being written.
 	carried, writing event.Time
-	body    []byte
-	warmth  int // only so that warm is not optimized away
+	body             []byte
+	warmth           int // only so that warm is not optimized away
 	// judge is the clock by which the event at hand is late or not.
 	judge struct {
 		*clock.Topic
