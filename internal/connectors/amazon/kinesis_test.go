@@ -1,0 +1,172 @@
+package amazon
+
+import (
+	"crypto/md5"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
+
+	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/rig"
+)
+
+func TestThrottledRecordsAloneAreSentAgain(t *testing.T) {
+	for _, keepOrder := range []bool{true, false} {
+		dice, got, largest := rand.New(rand.NewPCG(1, 2)), map[string][]string{}, 0
+		s := serve(t, func(_ string, r request) any {
+			largest = max(largest, len(r.Records))
+			var results []object
+			for _, record := range r.Records {
+				if dice.IntN(200) == 0 {
+					results = append(results, object{"ErrorCode": "ProvisionedThroughputExceededException"})
+				} else {
+					results, got[record.PartitionKey] = append(results, object{"SequenceNumber": "1"}), append(got[record.PartitionKey], string(record.Data))
+				}
+			}
+			return object{"Records": results}
+		})
+		r := messagetest.Start(t, parts, "topics: {out: }\nsinks: {s: {from: out, "+s.kinesis(fmt.Sprint("keep_order: ", keepOrder))+"}}", 0)
+		events, want := keyed(1200, 40)
+		messagetest.Publish(t, r, "out", events...)
+		r.Settle(false)
+		s.do(func() {
+			if !keepOrder {
+				messagetest.Same(t, "the largest request", largest, 500)
+				for key := range want {
+					slices.Sort(got[key])
+					slices.Sort(want[key])
+				}
+			}
+			messagetest.Same(t, "records", got, want)
+		})
+	}
+}
+
+type shard struct {
+	id, parent, adjacent string
+	records              []string
+	closed               bool
+}
+
+// stream lists one shard to an answer, and gives one record to a read.
+type stream struct {
+	*service
+	created int
+	shards  []shard
+	faults  []fault // for the next reads
+	seeks   []string
+}
+
+func serveStream(t *testing.T, shards ...shard) *stream {
+	s := &stream{created: 1, shards: shards}
+	s.service = serve(t, s.answer)
+	return s
+}
+
+func (s *stream) answer(action string, r request) any {
+	switch action {
+	case "DescribeStreamSummary":
+		return object{"StreamDescriptionSummary": object{"StreamARN": "arn", "StreamCreationTimestamp": s.created, "RetentionPeriodHours": 24}}
+	case "ListShards":
+		if r.NextToken != "" && r.StreamName != "" {
+			return fault("InvalidArgumentException")
+		}
+		i, _ := strconv.Atoi(r.NextToken)
+		listed := s.shards[i]
+		answer := object{"Shards": []object{{"ShardId": listed.id, "ParentShardId": listed.parent, "AdjacentParentShardId": listed.adjacent}}}
+		if i+1 < len(s.shards) {
+			answer["NextToken"] = strconv.Itoa(i + 1)
+		}
+		return answer
+	case "GetShardIterator":
+		s.seeks = append(s.seeks, r.ShardIteratorType)
+		return object{"ShardIterator": r.ShardID + "/" + r.StartingSequenceNumber}
+	}
+	id, after, _ := strings.Cut(r.ShardIterator, "/")
+	at := slices.IndexFunc(s.shards, func(s shard) bool { return s.id == id })
+	read, _ := strconv.Atoi(after)
+	switch {
+	case at < 0:
+		return fault("ResourceNotFoundException")
+	case len(s.faults) > 0:
+		defer func() { s.faults = s.faults[1:] }()
+		return s.faults[0]
+	case read < len(s.shards[at].records):
+		record := object{"SequenceNumber": strconv.Itoa(read + 1), "PartitionKey": "k", "Data": []byte(s.shards[at].records[read])}
+		return object{"Records": []object{record}, "NextShardIterator": fmt.Sprint(id, "/", read+1)}
+	case s.shards[at].closed:
+		return object{}
+	}
+	return object{"NextShardIterator": r.ShardIterator}
+}
+
+func (s *stream) read(t *testing.T, more string) *rig.Rig {
+	return messagetest.Start(t, parts, "sources: {s: {to: in, "+s.kinesis("poll: 200ms, "+more)+"}}", 0)
+}
+
+func TestAMergedShardWaitsForBothParentsThroughSetbacksAndFaults(t *testing.T) {
+	s := serveStream(t,
+		shard{id: "merged", parent: "empty", adjacent: "full", records: []string{"4", "5"}},
+		shard{id: "empty", parent: "expired", closed: true},
+		shard{id: "full", parent: "expired", records: []string{"1", "2", "3"}, closed: true},
+	)
+	r := s.read(t, "")
+	messagetest.Await(t, r, "in", 1)
+	s.do(func() { s.faults = []fault{expiredIterator, "KMSThrottlingException", "AccessDeniedException"} })
+	messagetest.Await(t, r, "in", 2)
+	messagetest.Shake(r, 1)
+	messagetest.Same(t, "events", messagetest.Bodies(messagetest.Await(t, r, "in", 5)), []string{"1", "2", "3", "4", "5"})
+}
+
+func TestAShardThatExpiredUnfinishedIsCountedAndANewStreamIsReadWhole(t *testing.T) {
+	s := serveStream(t, shard{id: "a", records: []string{"1"}})
+	r := s.read(t, "")
+	messagetest.Await(t, r, "in", 1)
+	s.do(func() { s.shards = []shard{{id: "b", parent: "a", records: []string{"2"}}} })
+	messagetest.Await(t, r, "in", 2)
+	messagetest.Same(t, "skipped", messagetest.Part(t, r, "s").Total.Skipped, 1)
+	messagetest.Must(t, r.Stop())
+	s.do(func() { s.created, s.shards = 2, []shard{{id: "b", records: []string{"3", "4"}}} })
+	r.Restart()
+	messagetest.Same(t, "events", messagetest.Bodies(messagetest.Await(t, r, "in", 4)), []string{"1", "2", "3", "4"})
+}
+
+// LATEST would lose what arrives between a stop and the next start.
+func TestStartLatestSeeksByTheTimeOfTheFirstStart(t *testing.T) {
+	s := serveStream(t, shard{id: "a", records: []string{"1"}})
+	messagetest.Await(t, s.read(t, "start: latest"), "in", 1)
+	s.do(func() { messagetest.Same(t, "seeks", s.seeks, []string{"AT_TIMESTAMP"}) })
+}
+
+// twoRecords has the keys a and b, a record "x" of the second with a tag, and a record "yz" of the first.
+const twoRecords = "\x0a\x01a\x0a\x01b" + "\x1a\x0a\x08\x01\x1a\x01x\x22\x03\x0a\x01t" + "\x1a\x06\x08\x00\x1a\x02yz"
+
+func aggregate(message string) []byte {
+	sum := md5.Sum([]byte(message))
+	return []byte(aggregateMagic + message + string(sum[:]))
+}
+
+func TestAnAggregatedRecordIsUnpackedAndALookalikeIsNot(t *testing.T) {
+	var got []string
+	for _, e := range eventsOf(types.Record{Data: aggregate(twoRecords)}) {
+		got = append(got, string(e.Key)+"="+string(e.Body))
+	}
+	messagetest.Same(t, "events", got, []string{"b=x", "a=yz"})
+	for _, data := range [][]byte{[]byte(aggregateMagic), append(aggregate(twoRecords), 0), aggregate(twoRecords[3:]), aggregate(twoRecords[:9])} {
+		messagetest.Same(t, "bodies", messagetest.Bodies(eventsOf(types.Record{Data: data})), []string{string(data)})
+	}
+}
+
+func FuzzEveryRecordGivesAnEvent(f *testing.F) {
+	f.Add(twoRecords)
+	f.Fuzz(func(t *testing.T, message string) {
+		if events := eventsOf(types.Record{Data: aggregate(message)}); len(events) == 0 || len(events) > max(1, len(message)) {
+			t.Errorf("%d events", len(events))
+		}
+	})
+}

@@ -1,0 +1,183 @@
+package kafka_test
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/connectors/kafka"
+	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/log/memlog"
+	"github.com/weir/weir/internal/rig"
+)
+
+var parts = []flow.Part{kafka.Source(), kafka.Sink()}
+
+// far is another hub, with its Kafka door open.
+type far struct {
+	*weir.Hub
+	t       *testing.T
+	address string
+}
+
+func startFar(t *testing.T, topics string) far {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	messagetest.Must(t, err)
+	listener.Close()
+	file := fmt.Appendf(nil, "listen: {kafka: '%s'}\ntopics: %s", listener.Addr(), topics)
+	hub, err := weir.Start(t.Context(), file, weir.Options{Data: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
+	messagetest.Must(t, err)
+	t.Cleanup(func() { hub.Close() })
+	return far{hub, t, listener.Addr().String()}
+}
+
+// events gives all that is committed in a topic.
+func (f far) events(topic string) (events []event.Event) {
+	messagetest.Must(f.t, f.Publish(f.t.Context(), topic, event.Event{Body: []byte("end")}))
+	for e, err := range f.Subscribe(f.t.Context(), topic, "earliest") {
+		if messagetest.Must(f.t, err); string(e.Body) == "end" {
+			break
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+func (f far) mirror(topics, settings string, seed uint64) *rig.Rig {
+	return messagetest.Start(f.t, parts, fmt.Sprintf("topics: %s\nsources: {mirror: {to: in, kafka: {brokers: '%s', %s}}}", topics, f.address, settings), seed)
+}
+
+func (f far) sink(topic, settings string, seed uint64) *rig.Rig {
+	return messagetest.Start(f.t, parts, fmt.Sprintf("topics: {out: %s}\nsinks: {mirror: {from: out, kafka: {brokers: '%s', %s}}}", topic, f.address, settings), seed)
+}
+
+func TestKeysHeadersTimesAndTombstonesGoThereAndBack(t *testing.T) {
+	f := startFar(t, "{there: }")
+	at := event.TimeOf(time.Date(2020, 1, 2, 3, 4, 5, 6e6, time.UTC))
+	sent := []event.Event{
+		{Key: []byte("\xff"), Body: []byte("\x00 not JSON"), Time: at, HasTime: true, Headers: []event.Header{{Name: "b", Value: []byte("1")}, {Name: "a", Value: []byte("2")}}},
+		{Key: []byte("gone"), Time: at, HasTime: true},
+	}
+	messagetest.Publish(t, f.sink("{}", "topic: there, compression: lz4", 0), "out", sent...)
+	for i, e := range messagetest.Await(t, f.mirror("{}", "topics: there", 0), "in", 2) {
+		if want := sent[i]; string(e.Key) != string(want.Key) || string(e.Body) != string(want.Body) || e.Time != at || fmt.Sprint(e.Headers) != fmt.Sprint(want.Headers) {
+			t.Errorf("got %+v, want %+v", e, want)
+		}
+	}
+}
+
+func TestTheSinkPicksPartitionsByKeyOrKeepsThem(t *testing.T) {
+	f := startFar(t, "{key: {partitions: 4}, same: {partitions: 4}}")
+	// Java's client puts the key "abc" in the last of four partitions.
+	for rule, want := range map[string]map[string]int32{"key": {"keyed": 3, "bare": 2}, "same": {"keyed": 1, "bare": 2}} {
+		r := f.sink("{partitions: 8}", fmt.Sprintf("topic: %s, partition: %[1]s", rule), 0)
+		messagetest.Publish(t, r, "out", event.Event{Partition: 1, Key: []byte("abc"), Body: []byte("keyed")}, event.Event{Partition: 6, Body: []byte("bare")})
+		r.Settle(false)
+		got := map[string]int32{}
+		for _, e := range f.events(rule) {
+			got[string(e.Body)] = e.Partition
+		}
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("partition: %s gave %v, want %v", rule, got, want)
+		}
+	}
+}
+
+// The rig's log fences the sink off now and then, just as a crash loses its position.
+func TestUnderFaultsEachEventIsDeliveredOrFailedExactlyOnce(t *testing.T) {
+	for seed := uint64(1); seed <= 2; seed++ {
+		f := startFar(t, "{there: {max_size: 500}}")
+		r := f.sink("{partitions: 2}", "topic: there, exactly_once: true, max_size: 2KB", seed)
+		messagetest.Shake(r, seed)
+		var good, bad []string
+		for round := range 8 {
+			var bodies []string
+			for i := range 4 {
+				body := fmt.Sprint(100 + 4*round + i)
+				if padding := []int{600, 3000, 0, 0, 0}[(4*round+i)%5]; padding > 0 {
+					body += strings.Repeat(" ", padding)
+					bad = append(bad, body)
+				} else {
+					good = append(good, body)
+				}
+				bodies = append(bodies, body)
+			}
+			r.Publish(rig.Events("out", bodies...)...)
+			r.Settle(false)
+		}
+		messagetest.Same(t, "delivered", slices.Sorted(slices.Values(messagetest.Bodies(f.events("there")))), good)
+		messagetest.Same(t, "failed", slices.Sorted(slices.Values(r.Rows("mirror.failed"))), bad)
+	}
+}
+
+func TestARedrivenEventIsNotTakenForARepeat(t *testing.T) {
+	f := startFar(t, "{there: }")
+	large := strings.Repeat("x", 1500)
+	r := f.sink("{}", "topic: there, exactly_once: true, max_size: 1KB", 0)
+	r.Publish(rig.Events("out", large, "small")...)
+	r.Settle(false)
+	r.Plan = r.Compile(fmt.Sprintf("topics: {out: }\nsinks: {mirror: {from: out, kafka: {brokers: '%s', topic: there, exactly_once: true}}}", f.address))
+	r.Restart()
+	_, err := r.Redrive(t.Context(), "mirror")
+	messagetest.Must(t, err)
+	r.Settle(false)
+	messagetest.Same(t, "delivered", messagetest.Bodies(f.events("there")), []string{"small", large})
+}
+
+func TestUnderFaultsTheSourceReadsEachCommittedRecordOnce(t *testing.T) {
+	f := startFar(t, "{there: }")
+	r := f.mirror("{in: {max_size: 100}}", "topics: there", 0)
+	messagetest.Shake(r, 1)
+	client, err := kgo.NewClient(kgo.SeedBrokers(f.address), kgo.TransactionalID("t"), kgo.DefaultProduceTopic("there"))
+	messagetest.Must(t, err)
+	defer client.Close()
+	var want []string
+	for n := range 80 {
+		messagetest.Must(t, client.BeginTransaction())
+		messagetest.Must(t, client.ProduceSync(t.Context(), kgo.StringRecord(strings.Repeat("x", 101)), kgo.StringRecord(fmt.Sprint(n))).FirstErr())
+		messagetest.Must(t, client.EndTransaction(t.Context(), n%4 != 0))
+		if n%4 != 0 {
+			want = append(want, fmt.Sprint(n))
+		}
+	}
+	r.Log.SetFaults(memlog.Faults{})
+	r.Restart()
+	messagetest.Await(t, r, "in", len(want))
+	messagetest.Same(t, "events", r.Rows("in"), want)
+	messagetest.Same(t, "skipped", messagetest.Part(t, r, "mirror").Total.Skipped, int64(len(want)))
+}
+
+func TestStartLatestPassesOverOldRecordsOnlyOnce(t *testing.T) {
+	f := startFar(t, "{there: }")
+	publish := func(body string) {
+		messagetest.Must(t, f.Publish(t.Context(), "there", event.Event{Body: []byte(body)}))
+	}
+	publish("old")
+	r := f.mirror("{}", "topics: there, start: latest", 0)
+	messagetest.AwaitCursor(t, r, "mirror")
+	messagetest.Must(t, r.Stop())
+	publish("while stopped")
+	r.Restart()
+	messagetest.Same(t, "events", messagetest.Bodies(messagetest.Await(t, r, "in", 1)), []string{"while stopped"})
+}
+
+func TestMistakesInTheSettingsAreNamed(t *testing.T) {
+	messagetest.Mistakes(t, parts, map[string]string{
+		"kafka: {brokers: kafka, topic: a}":                                `"kafka" is not a host and a port`,
+		"kafka: {brokers: 'a:1,b:2', topic: a}":                            "write them as a list",
+		"kafka: {brokers: 'sasl://u:hush@a:1', topic: a}":                  "not a URL",
+		"kafka: {brokers: 'a:1', topic: 'a b'}":                            "cannot be a Kafka topic",
+		"kafka: {brokers: 'a:1', topic: a, tls: {cert: c.pem}}":            "go together",
+		"kafka: {brokers: 'a:1', topic: a, sasl: {user: u, password: ''}}": "not empty",
+	})
+}

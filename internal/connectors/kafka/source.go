@@ -1,0 +1,235 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/connectors/message"
+)
+
+const (
+	// surveyEvery is how soon new partitions are found, and a cluster that is gone is missed.
+	surveyEvery = 3 * time.Second
+	// maxFetch bounds what is held of each broker's records, and maxCommit is the size of a commit.
+	maxFetch, maxCommit = 8 << 20, 512 << 10
+)
+
+type source struct {
+	Cluster
+	Topics []string `key:"topics" required:"true" doc:"The topics to read."`
+	Start  string   `key:"start" default:"earliest" enum:"earliest,latest" doc:"Where to begin in a topic that this source has not read before."`
+}
+
+// Source declares the kafka source.
+func Source() flow.Part {
+	return flow.NewSource(flow.Spec{
+		Name: "kafka",
+		Doc: "Mirrors topics of another Kafka cluster, or of Event Hubs, with their keys, headers and timestamps.\n\n" +
+			"Each committed record is delivered **exactly once**: the offsets are stored in the same commit as the events. " +
+			"See [Kafka and Event Hubs](../connectors/kafka.md).",
+		Example: "kafka:\n  brokers: [kafka-1:9092, kafka-2:9092]\n  topics: [orders]",
+	}, func(s source, c flow.Checker) flow.Source {
+		s.Check(c.Errorf)
+		for _, name := range s.Topics {
+			checkTopic(c, "topics", name)
+		}
+		s.Topics = slices.Compact(slices.Sorted(slices.Values(s.Topics)))
+		return s
+	})
+}
+
+func (source) Finite() bool { return false }
+
+// place is how far a topic has been read. The cursor holds one for each topic's name.
+type place struct {
+	Cluster string          `json:"cluster"`
+	ID      string          `json:"id,omitempty"` // not every broker gives topics one
+	Next    map[int32]int64 `json:"next"`
+}
+
+func (p place) sameTopic(other place) bool {
+	return p.Cluster == other.Cluster && (p.ID == other.ID || p.ID == "" || other.ID == "")
+}
+
+// reader is a source during one Run. It chooses every offset itself, and
+// forbids the client to: whatever it cannot go on from ends the Run, and the
+// next one finds out how the cursor stands to the cluster.
+type reader struct {
+	source
+	client   *kgo.Client
+	feed     flow.Feed
+	places   map[string]place
+	assigned map[string]int // how many of each topic's partitions the client reads
+}
+
+func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
+	r := &reader{source: s, feed: feed, places: map[string]place{}, assigned: map[string]int{}}
+	if cursor := feed.Cursor(); cursor != nil {
+		if err := json.Unmarshal(cursor, &r.places); err != nil {
+			return fmt.Errorf("the stored offsets: %w", err)
+		}
+	}
+	r.client, err = s.connect(
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxBytes(maxFetch), kgo.FetchMaxWait(time.Second),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.KeepControlRecords(), // a marker that was not passed would look like a lost record once it expired
+	)
+	if err != nil {
+		return err
+	}
+	defer r.client.Close()
+	for ctx.Err() == nil {
+		if err := s.within(ctx, r.survey); err != nil {
+			return err
+		}
+		if err := r.readAWhile(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *reader) survey(ctx context.Context) error {
+	metadata, err := describe(ctx, r.client, r.Topics...)
+	if err != nil {
+		return err
+	}
+	for name, topic := range metadata.Topics {
+		present := place{Cluster: metadata.Cluster, Next: map[int32]int64{}}
+		if topic.ID != (kadm.TopicID{}) {
+			present.ID = topic.ID.String()
+		}
+		stored, known := r.places[name]
+		switch {
+		case known && stored.sameTopic(present):
+			present.Next = stored.Next
+		case r.assigned[name] > 0:
+			return fmt.Errorf("the topic %q was replaced while it was being read", name)
+		case known:
+			r.feed.Logger().Warn("the topic was made anew, or is in another cluster; it is read from its start", "topic", name)
+		}
+		r.places[name] = present
+		if err := r.assign(ctx, name, len(topic.Partitions), !known && r.Start == "latest"); err != nil {
+			return fmt.Errorf("the offsets of %q: %w", name, err)
+		}
+	}
+	return r.commit()
+}
+
+// assign has the client read those of a topic's partitions that it does not yet.
+func (r *reader) assign(ctx context.Context, topic string, partitions int, latest bool) error {
+	if r.assigned[topic] >= partitions {
+		return nil
+	}
+	admin := kadm.NewClient(r.client)
+	listStarts := admin.ListStartOffsets
+	if latest {
+		listStarts = admin.ListCommittedOffsets
+	}
+	starts, startsErr := listStarts(ctx, topic)
+	ends, endsErr := admin.ListEndOffsets(ctx, topic)
+	if err := errors.Join(startsErr, endsErr, starts.Error(), ends.Error()); err != nil {
+		return err
+	}
+	offsets := map[int32]kgo.Offset{}
+	for partition := int32(r.assigned[topic]); int(partition) < partitions; partition++ {
+		start, hasStart := starts.Lookup(topic, partition)
+		end, hasEnd := ends.Lookup(topic, partition)
+		if !hasStart || !hasEnd {
+			return fmt.Errorf("the cluster gave none for partition %d", partition)
+		}
+		next := r.resume(topic, partition, start.Offset, end.Offset)
+		r.places[topic].Next[partition], offsets[partition] = next, kgo.NewOffset().At(next)
+	}
+	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
+	r.assigned[topic] = partitions
+	return nil
+}
+
+// resume gives the offset to read from, in a partition that holds those from start to end.
+func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
+	next, known := r.places[topic].Next[partition]
+	switch {
+	case !known:
+		return start
+	case next < start:
+		r.feed.Skip(fmt.Sprintf("%s/%d, offsets %d to %d", topic, partition, next, start-1), errors.New("the cluster deleted them before they were read"))
+		return start
+	case next <= end:
+		return next
+	case r.places[topic].ID != "":
+		r.feed.Logger().Warn("the cluster has lost records that were read; going on from its end", "topic", topic, "partition", partition, "read", next, "end", end)
+		return end
+	}
+	r.feed.Logger().Warn("the partition is shorter than what was read of it; it is read from its start", "topic", topic, "partition", partition, "read", next, "end", end)
+	return start
+}
+
+func (r *reader) readAWhile(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, surveyEvery)
+	defer cancel()
+	for over := false; !over; {
+		fetches := r.client.PollFetches(ctx)
+		if err := r.add(fetches); err != nil {
+			return err
+		}
+		over = ctx.Err() != nil
+		var failure error
+		for _, failed := range fetches.Errors() {
+			if loss, ok := errors.AsType[*kgo.ErrDataLoss](failed.Err); ok {
+				r.places[loss.Topic].Next[loss.Partition] = loss.ResetTo
+			}
+			if !over || !errors.Is(failed.Err, ctx.Err()) {
+				failure = fmt.Errorf("reading %s/%d: %w", failed.Topic, failed.Partition, failed.Err)
+			}
+		}
+		if err := errors.Join(failure, r.commit()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) add(fetches kgo.Fetches) error {
+	size := 0
+	for record := range fetches.RecordsAll() {
+		next := r.places[record.Topic].Next
+		if record.Offset < next[record.Partition] {
+			return fmt.Errorf("%s/%d has gone back from offset %d to %d", record.Topic, record.Partition, next[record.Partition], record.Offset)
+		}
+		next[record.Partition] = record.Offset + 1
+		if record.Attrs.IsControl() {
+			continue
+		}
+		e := event.Event{Key: record.Key, Body: record.Value}
+		message.SetTime(&e, record.Timestamp)
+		for _, h := range record.Headers {
+			e.Headers = append(e.Headers, event.Header{Name: h.Key, Value: h.Value})
+		}
+		message.Add(r.feed, e, func() string { return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset) })
+		if size += message.Size(&e); size >= maxCommit {
+			if err := r.commit(); err != nil {
+				return err
+			}
+			size = 0
+		}
+	}
+	return nil
+}
+
+func (r *reader) commit() error {
+	cursor, err := json.Marshal(r.places)
+	if err != nil {
+		return err
+	}
+	return r.feed.Commit(cursor)
+}
