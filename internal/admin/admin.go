@@ -18,6 +18,8 @@ type Admin interface {
 	Groups
 	Queues
 	Publishers
+	Browser
+	Definitions
 
 	Topics(ctx context.Context) ([]Topic, error)
 	Topic(ctx context.Context, name string) (Topic, error)
@@ -121,6 +123,8 @@ type Replay struct {
 	Pipeline string `json:"-"`
 	// Definition is that of the file's plan. Without it the stored one is used.
 	Definition []byte `json:"definition,omitempty"`
+	// YAML tries a [Revision] of the pipeline in the stored definition.
+	YAML string `json:"yaml,omitempty"`
 	// From and Until pick rows by their time.
 	From  string `json:"from,omitempty"`
 	Until string `json:"until,omitempty"`

@@ -26,7 +26,8 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 		return counts, err
 	}
 	defer done()
-	p, err := ns.replayPlan(request)
+	out := &relay{to: to}
+	p, err := ns.replayPlan(request, out.notice)
 	if err != nil {
 		return counts, err
 	}
@@ -39,7 +40,6 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 	if err != nil {
 		return counts, err
 	}
-	out := &relay{to: to}
 	r.Progress, r.Missing = out.progress, out.notice
 	switch {
 	case request.Diff:
@@ -55,10 +55,16 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 	if errors.Is(err, kafkalog.ErrUnreachable) { // not admin.Unavailable, as some rows may have been given
 		return counts, err
 	}
+	if err == nil && request.YAML != "" {
+		noteUnseenFields(p, request.Pipeline, out.notice)
+	}
 	return counts, classify(err)
 }
 
-func (ns *namespace) replayPlan(request admin.Replay) (p *plan.Plan, err error) {
+func (ns *namespace) replayPlan(request admin.Replay, notice func(string)) (p *plan.Plan, err error) {
+	if request.YAML != "" {
+		return ns.trialPlan(request, notice)
+	}
 	if len(request.Definition) > 0 {
 		if p, err = ns.restore(stored{Definition: request.Definition}); err != nil {
 			return nil, admin.Errorf(admin.Invalid, "the process that has the store cannot run this file: %v", err)

@@ -64,6 +64,7 @@ func TestEveryRouteLetsInOnlyThoseWithItsRight(t *testing.T) {
 		"GET ~topics/{topic}": readers, "GET ~topics/{topic}/events": readers, "GET ~topics/{topic}/groups/{group}": readers,
 		"POST ~topics/{topic}/groups/{group}/members": readers, "POST ~topics/{topic}/groups/{group}/checkpoint": readers,
 		"POST ~topics/{topic}/groups/{group}/members/{member}/heartbeat": readers, "DELETE ~topics/{topic}/groups/{group}/members/{member}": readers,
+		"GET ~topics/{topic}/search": readers, "GET ~topics/{topic}/chart": readers, "GET ~topics/{topic}/rate": readers,
 		"GET ~queues/{queue}": readers, "POST ~queues/{queue}/receive": readers,
 		"POST ~queues/{queue}/ack": readers, "POST ~queues/{queue}/nack": readers, "POST ~queues/{queue}/renew": readers,
 
@@ -73,6 +74,7 @@ func TestEveryRouteLetsInOnlyThoseWithItsRight(t *testing.T) {
 
 		"GET /metrics": operators, "GET ~status": operators, "GET ~usage": operators, "GET ~topics": operators, "POST ~topics": operators,
 		"GET ~groups": operators, "DELETE ~groups/{group}": operators, "GET ~queues": operators, "POST ~flush": operators,
+		"GET ~graph": operators, "GET ~pipelines/{pipeline}": operators, "POST ~pipelines/{pipeline}/check": operators,
 		"GET ~pipelines/{pipeline}/state": operators, "POST ~pipelines/{pipeline}/replay": operators, "POST ~parts/{part}/redrive": operators,
 	}
 	if len(table) != len(rest.Routes()) {

@@ -73,16 +73,18 @@ func (c *call) partitions() (partitions []int32, err error) {
 	return partitions, nil
 }
 
-func (c *call) wait() (time.Duration, error) {
-	if !c.query.Has("wait") {
-		return 0, nil
+func (c *call) duration(name string, absent, least, most time.Duration) (time.Duration, error) {
+	if !c.query.Has(name) {
+		return absent, nil
 	}
-	wait, err := admin.ParseDuration(c.query.Get("wait"))
-	if err != nil || wait > MaxWait {
-		return 0, admin.Errorf(admin.Invalid, "wait must be a duration like 5s, of at most %s, and not %q", MaxWait, c.query.Get("wait"))
+	d, err := admin.ParseDuration(c.query.Get(name))
+	if err != nil || d < least || d > most {
+		return 0, admin.Errorf(admin.Invalid, "%s must be a duration like 5s, of at most %s and at least %s, and not %q", name, most, least, c.query.Get(name))
 	}
-	return wait, nil
+	return d, nil
 }
+
+func (c *call) wait() (time.Duration, error) { return c.duration("wait", 0, 0, MaxWait) }
 
 // reply sends result, unless err is set.
 func (c *call) reply(status int, result any, err error) error {

@@ -74,6 +74,8 @@ func TestTheOpenAPIDocumentMatchesTheDoor(t *testing.T) {
 		admin.Error{}, admin.Receipt{}, admin.Topic{}, admin.Partition{}, admin.NewTopic{}, admin.Group{}, admin.Member{}, admin.GroupPartition{},
 		admin.Join{}, admin.Assignment{}, admin.Checkpoint{}, admin.Reset{}, admin.Queue{}, admin.Lock{}, admin.Settle{}, admin.Settled{},
 		admin.Flush{}, admin.Replay{}, access.Usage{}, access.Meter{}, access.Load{},
+		admin.Link{}, admin.Pipeline{}, admin.Revision{}, admin.Checked{}, admin.Finding{}, admin.Effort{}, admin.Found{}, admin.Glimpse{},
+		admin.Clip{}, admin.Chart{}, admin.Line{}, admin.Point{}, admin.Rate{},
 	} {
 		var members []string
 		kind := reflect.TypeOf(value)
@@ -106,7 +108,7 @@ func TestTheManualAndTheAlertsNameTheRealMetrics(t *testing.T) {
 	h.ask("POST ~flush", "")
 	h.ask("POST ~topics/in/groups/g/members", "")
 	scraped := h.ask("GET /metrics", "").is(200, `weir_topic_events_total{namespace="default",topic="in"} 2\n`).body
-	var real []string
+	real := []string{"weir_part_trouble"} // which a healthy hub does not have
 	for _, match := range regexp.MustCompile(`# TYPE (weir_\w+)`).FindAllStringSubmatch(scraped, -1) {
 		real = append(real, match[1])
 	}

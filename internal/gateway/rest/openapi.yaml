@@ -51,6 +51,18 @@ paths:
           description: As weir status --json prints it
           content: {application/json: {schema: {type: object}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/graph:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getGraph
+      summary: List the parts with the topics that they read and write
+      x-right: manage
+      responses:
+        "200":
+          description: The sources, pipelines, sinks and queues
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Link"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/usage:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -145,6 +157,62 @@ paths:
         "200":
           description: One record a line. A page has the header Weir-Next, and a stream Weir-Cursor and Weir-Before
           content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Record"}}, text/event-stream: {}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/topics/{topic}/search:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: search
+      summary: Find the first or the newest events that a filter accepts
+      x-right: listen
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/partitions"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/newest"
+        - $ref: "#/components/parameters/max"
+        - $ref: "#/components/parameters/clip"
+      responses:
+        "200":
+          description: The events, in arrival order
+          content: {application/json: {schema: {$ref: "#/components/schemas/Found"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/topics/{topic}/chart:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getChart
+      summary: Chart a number in the newest events, by group over time
+      x-right: listen
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/partitions"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/value"
+        - $ref: "#/components/parameters/by"
+        - $ref: "#/components/parameters/time"
+        - $ref: "#/components/parameters/examined"
+      responses:
+        "200":
+          description: A line for each of the largest groups
+          content: {application/json: {schema: {$ref: "#/components/schemas/Chart"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/topics/{topic}/rate:
+    parameters:
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getRate
+      summary: Count the retained events by their time of arrival
+      x-right: listen
+      parameters:
+        - $ref: "#/components/parameters/span"
+      responses:
+        "200":
+          description: The counts
+          content: {application/json: {schema: {$ref: "#/components/schemas/Rate"}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/topics/{topic}/revoked:
     parameters:
@@ -392,6 +460,34 @@ paths:
         "200":
           description: Done
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/pipelines/{pipeline}:
+    parameters:
+      - $ref: "#/components/parameters/pipeline"
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getPipeline
+      summary: Give a pipeline's YAML
+      x-right: manage
+      responses:
+        "200":
+          description: The YAML, with variables as they are written
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pipeline"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pipelines/{pipeline}/check:
+    parameters:
+      - $ref: "#/components/parameters/pipeline"
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: check
+      summary: Find the mistakes in other YAML for a pipeline
+      x-right: manage
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Revision"}}}
+      responses:
+        "200":
+          description: The findings
+          content: {application/json: {schema: {$ref: "#/components/schemas/Checked"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/pipelines/{pipeline}/state:
     parameters:
       - $ref: "#/components/parameters/pipeline"
@@ -553,6 +649,14 @@ components:
     max: {name: max, in: query, schema: {type: integer}, description: "The most events to give."}
     before: {name: before, in: query, schema: {type: integer}, description: "End where the read with this Weir-Before did."}
     notices: {name: notices, in: query, schema: {type: boolean}, description: "false leaves out the lines that tell of expired events."}
+    where: {name: where, in: query, schema: {type: string}, description: "An expression that picks events."}
+    newest: {name: newest, in: query, schema: {type: boolean}, description: "Give the last matches after from, and not the first."}
+    clip: {name: clip, in: query, schema: {type: integer}, description: "The most bytes to give of each key, body, and set of headers."}
+    value: {name: value, in: query, required: true, schema: {type: string}, description: "An expression for the number to chart."}
+    by: {name: by, in: query, schema: {type: string}, description: "An expression for the group."}
+    time: {name: time, in: query, schema: {type: string}, description: "An expression for the time. Absent, it is the record's."}
+    examined: {name: max, in: query, schema: {type: integer}, description: "How many of the newest events to examine."}
+    span: {name: span, in: query, schema: {type: string}, description: "How far back to count, such as 1h."}
     groupKey: {name: key, in: query, schema: {type: string}, description: "Show only this group."}
     IdempotencyKey: {name: Idempotency-Key, in: header, schema: {type: string}, description: "Makes a retry safe for 24 hours."}
     BrokerProperties: {name: BrokerProperties, in: header, schema: {type: string}, description: "A JSON object, whose PartitionKey is the key."}
@@ -704,6 +808,7 @@ components:
       type: object
       properties:
         definition: {type: string, contentEncoding: base64}
+        yaml: {type: string, description: "Tries this in place of the pipeline's own. It cannot go with definition, to or apply."}
         from: {type: string}
         until: {type: string}
         to: {type: string}
@@ -711,6 +816,95 @@ components:
         apply: {type: boolean}
         force: {type: boolean}
         flush: {type: boolean}
+    Link:
+      type: object
+      properties:
+        name: {type: string}
+        role: {enum: [source, pipeline, sink, queue]}
+        kind: {type: string}
+        from: {type: array, items: {type: string}}
+        sides: {type: array, items: {type: string}, description: "The topics that only a step reads."}
+        to: {type: array, items: {type: string}}
+        late: {type: string}
+        failed: {type: string}
+    Pipeline:
+      type: object
+      properties:
+        yaml: {type: string}
+        steps: {type: array, items: {type: string}}
+    Revision:
+      type: object
+      properties:
+        yaml: {type: string}
+    Checked:
+      type: object
+      properties:
+        valid: {type: boolean}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    Finding:
+      type: object
+      properties:
+        line: {type: integer, description: "From 1, or 0 for a mistake in another part of the file."}
+        column: {type: integer, description: "From 1, in characters."}
+        message: {type: string}
+        warning: {type: boolean}
+    Effort:
+      type: object
+      properties:
+        examined: {type: integer}
+        left: {type: integer, description: "The offsets that were not examined."}
+        failed: {type: integer, description: "The events for which an expression failed."}
+        failure: {type: string}
+        unseen: {type: array, items: {type: string}, description: "The named fields that no event had."}
+    Found:
+      type: object
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Glimpse"}}
+        next: {type: string, description: "The from that goes on after these events."}
+        effort: {$ref: "#/components/schemas/Effort"}
+    Glimpse:
+      type: object
+      properties:
+        partition: {type: integer}
+        offset: {type: integer}
+        time: {type: string, format: date-time}
+        arrived: {type: string, format: date-time}
+        key: {oneOf: [{$ref: "#/components/schemas/Clip"}, {type: "null"}]}
+        headers: {type: array, items: {type: array, items: {$ref: "#/components/schemas/Clip"}}, description: "Pairs of name and value."}
+        more_headers: {type: integer}
+        body: {$ref: "#/components/schemas/Clip"}
+    Clip:
+      type: object
+      properties:
+        text: {type: string}
+        base64: {type: string, contentEncoding: base64, description: "In place of text, for bytes that are not UTF-8."}
+        size: {type: integer, description: "Of the whole, in bytes."}
+        cut: {type: boolean}
+    Chart:
+      type: object
+      properties:
+        lines: {type: array, items: {$ref: "#/components/schemas/Line"}}
+        groups: {type: integer}
+        effort: {$ref: "#/components/schemas/Effort"}
+    Line:
+      type: object
+      properties:
+        group: {type: string}
+        points: {type: array, items: {$ref: "#/components/schemas/Point"}}
+    Point:
+      type: object
+      properties:
+        time: {type: string, format: date-time}
+        count: {type: integer}
+        mean: {type: number}
+        min: {type: number}
+        max: {type: number}
+    Rate:
+      type: object
+      properties:
+        start: {type: string, format: date-time}
+        step_seconds: {type: number}
+        events: {type: array, items: {type: integer}}
     Usage:
       type: object
       properties:

@@ -11,6 +11,25 @@ func getStatus(c *call) error {
 	return c.reply(http.StatusOK, status, err)
 }
 
+func getGraph(c *call) error {
+	links, err := c.admin.Graph(c.Context())
+	return c.reply(http.StatusOK, links, err)
+}
+
+func getPipeline(c *call) error {
+	pipeline, err := c.admin.Pipeline(c.Context(), c.PathValue("pipeline"))
+	return c.reply(http.StatusOK, pipeline, err)
+}
+
+func check(c *call) error {
+	var revised admin.Revision
+	if err := c.decode(&revised); err != nil {
+		return err
+	}
+	checked, err := c.admin.Check(c.Context(), c.PathValue("pipeline"), revised)
+	return c.reply(http.StatusOK, checked, err)
+}
+
 func flush(c *call) error {
 	var request admin.Flush
 	if err := c.decode(&request); err != nil {

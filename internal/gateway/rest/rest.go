@@ -1,5 +1,5 @@
 // Package rest is the HTTP door: the API under /api/v1, the routes that Event
-// Hubs clients send to, /healthz and /metrics.
+// Hubs clients send to, /healthz, /metrics and the console.
 package rest
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/console"
 	"github.com/weir/weir/internal/metrics"
 )
 
@@ -60,6 +61,9 @@ func (d *Door) handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mux := muxOf(r.URL.Path)
 		if mux == rest {
+			if console.Serve(w, r) {
+				return
+			}
 			r = respell(r)
 		}
 		mux.ServeHTTP(w, r)

@@ -40,6 +40,7 @@ func Routes() []Route {
 		{get, metricsPath, manage, nil, getMetrics},
 		{get, "/api/v1/openapi.yaml", "", nil, getOpenAPI},
 		{get, "/api/v1/status", manage, nil, getStatus},
+		{get, "/api/v1/graph", manage, nil, getGraph},
 		{get, "/api/v1/usage", manage, nil, getUsage},
 
 		{get, "/api/v1/topics", manage, nil, listTopics},
@@ -48,6 +49,9 @@ func Routes() []Route {
 		{remove, topic, manage, nil, deleteTopic},
 		{post, topic + "/events", send, query("key partition publisher meta"), publish},
 		{get, topic + "/events", listen, query("from partition follow wait max before notices"), consume},
+		{get, topic + "/search", listen, query("from partition where newest max clip"), search},
+		{get, topic + "/chart", listen, query("from partition where value by time max"), getChart},
+		{get, topic + "/rate", listen, query("span"), getRate},
 		{get, topic + "/revoked", manage, nil, listRevoked},
 		{put, topic + "/revoked/{publisher}", manage, nil, revoke},
 		{remove, topic + "/revoked/{publisher}", manage, nil, resume},
@@ -69,6 +73,8 @@ func Routes() []Route {
 		{post, queue + "/renew", listen, nil, settle(admin.Renew)},
 
 		{post, "/api/v1/flush", manage, nil, flush},
+		{get, "/api/v1/pipelines/{pipeline}", manage, nil, getPipeline},
+		{post, "/api/v1/pipelines/{pipeline}/check", manage, nil, check},
 		{get, "/api/v1/pipelines/{pipeline}/state", manage, query("key"), getState},
 		{post, "/api/v1/pipelines/{pipeline}/replay", manage, nil, replay},
 		{post, "/api/v1/parts/{part}/redrive", manage, nil, redrive},

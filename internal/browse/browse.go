@@ -1,0 +1,106 @@
+// Package browse looks into a topic for a person: its newest events, those at
+// some place, or a chart of them. Each look does a bounded amount of work,
+// whatever the topic's size or rate, and says what it left out.
+package browse
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/formula"
+)
+
+// The most that one look examines.
+const (
+	MaxEvents = 100_000
+	MaxBytes  = 64 << 20
+	MaxTime   = time.Second
+
+	// MaxExpression bounds an expression, in bytes.
+	MaxExpression = 4 << 10
+)
+
+// look is the expressions of one request, and the work that it has done.
+type look struct {
+	admin.Effort
+	ctx      context.Context
+	compiler *formula.Compiler
+	layout   *event.Layout
+	where    flow.Expr
+	row      *event.Row
+	mistake  error
+	bytes    int       // read so far
+	deadline time.Time // counts from the first event
+}
+
+func newLook(ctx context.Context, parts []flow.Part, where string) *look {
+	functions := formula.Functions()
+	for _, part := range parts {
+		if function, ok := part.(flow.Function); ok {
+			functions = append(functions, function)
+		}
+	}
+	l := &look{ctx: ctx, layout: event.NewLayout()}
+	l.compiler = formula.NewCompiler(l.layout, functions, nil, func(string, string) {})
+	l.where = l.compile("where", where)
+	return l
+}
+
+// compile gives nil for no text. It must come before the first event.
+func (l *look) compile(name, text string) flow.Expr {
+	if text == "" {
+		return nil
+	}
+	if len(text) > MaxExpression {
+		l.mistake = admin.Errorf(admin.Invalid, "%s may have at most %d bytes", name, MaxExpression)
+		return nil
+	}
+	expr, err := l.compiler.Compile(text, name)
+	if err != nil {
+		l.mistake = cmp.Or(l.mistake, admin.Errorf(admin.Invalid, "%s: %v", name, err))
+	}
+	return expr
+}
+
+// exhausted reports that no more may be read, and spent that no more may be examined.
+func (l *look) exhausted() bool { return l.bytes >= MaxBytes || l.ctx.Err() != nil }
+
+func (l *look) spent() bool {
+	return l.Examined >= MaxEvents || l.ctx.Err() != nil || l.Examined > 0 && time.Until(l.deadline) < 0
+}
+
+// accepts loads e into the row, and applies the filter.
+func (l *look) accepts(e *event.Event) bool {
+	if l.row == nil {
+		l.row = l.layout.NewRow()
+	}
+	if l.Examined++; l.Examined == 1 {
+		l.deadline = time.Now().Add(MaxTime)
+	}
+	l.row.Load(e)
+	if l.where == nil {
+		return true
+	}
+	holds, err := l.where.Holds(l.row)
+	return l.succeeded(err) && holds
+}
+
+func (l *look) succeeded(err error) bool {
+	if err != nil {
+		if l.Failed++; l.Failed == 1 {
+			l.Failure = err.Error()
+		}
+	}
+	return err == nil
+}
+
+func (l *look) effort() admin.Effort {
+	for _, field := range l.layout.Unseen() {
+		l.Unseen = append(l.Unseen, field.Name())
+	}
+	return l.Effort
+}

@@ -1,0 +1,126 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/log"
+)
+
+// The most that a chart shows.
+const (
+	MaxLines     = 10
+	MaxPoints    = 300 // of one line
+	maxGroupName = 200 // bytes
+)
+
+type sample struct {
+	milliseconds int64
+	value        float64
+}
+
+// Chart draws a number in the newest events over their time, with a line for each group.
+func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request admin.Plot) (admin.Chart, error) {
+	look := newLook(ctx, parts, request.Where)
+	axes := axes{value: look.compile("value", request.Value), by: look.compile("by", request.By), time: look.compile("time", request.Time)}
+	var err error
+	if axes.times, err = event.NewTimeParser("", time.UTC); err != nil || look.mistake != nil {
+		return admin.Chart{}, cmp.Or(look.mistake, err)
+	}
+	if axes.value == nil {
+		return admin.Chart{}, admin.Errorf(admin.Invalid, "value is missing: give a numeric field, or an expression")
+	}
+	events, err := newBackward(look, l, from)
+	if err != nil {
+		return admin.Chart{}, err
+	}
+	groups := map[string][]sample{}
+	err = events.each(func(e *event.Event) bool {
+		if look.accepts(e) {
+			look.succeeded(axes.add(groups, look.row))
+		}
+		return look.Examined < request.Events
+	})
+	_, look.Left = events.rest()
+	chart := draw(groups)
+	chart.Effort = look.effort()
+	return chart, cmp.Or(err, ctx.Err())
+}
+
+// axes has nil for one group, and for the record's time.
+type axes struct {
+	value, by, time flow.Expr
+	times           *event.TimeParser
+}
+
+func (a axes) add(groups map[string][]sample, row *event.Row) error {
+	value, err := a.value.Eval(row)
+	if err != nil || value.IsNil() {
+		return err
+	}
+	if !value.IsNumber() {
+		return fmt.Errorf("value is %s, not a number", value.Kind())
+	}
+	at, name := row.Time, ""
+	if a.time != nil {
+		stamp, err := a.time.Eval(row)
+		if err == nil {
+			at, err = a.times.Parse(stamp)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if a.by != nil {
+		group, err := a.by.Eval(row)
+		if err != nil {
+			return err
+		}
+		if name = "null"; !group.IsNil() {
+			text := group.Bytes()
+			name = strings.ToValidUTF8(string(text[:min(len(text), maxGroupName)]), "\uFFFD")
+		}
+	}
+	groups[name] = append(groups[name], sample{at.UTC().UnixMilli(), value.Float()})
+	return nil
+}
+
+// draw keeps the groups with the most samples.
+func draw(groups map[string][]sample) admin.Chart {
+	names := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(groups[b]), len(groups[a])), cmp.Compare(a, b))
+	})
+	chart := admin.Chart{Groups: len(names), Lines: []admin.Line{}}
+	for _, name := range slices.Sorted(slices.Values(names[:min(len(names), MaxLines)])) {
+		chart.Lines = append(chart.Lines, admin.Line{Group: name, Points: thin(groups[name])})
+	}
+	return chart
+}
+
+// thin merges the samples that share a time or, where they are too many, a stretch of time.
+func thin(samples []sample) (points []admin.Point) {
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
+	first, width := samples[0].milliseconds, int64(1)
+	if len(samples) > MaxPoints {
+		width = (samples[len(samples)-1].milliseconds-first)/MaxPoints + 1
+	}
+	stretch := int64(-1)
+	for _, s := range samples {
+		if next := (s.milliseconds - first) / width; next != stretch {
+			stretch, points = next, append(points, admin.Point{Time: time.UnixMilli(s.milliseconds).UTC(), Min: s.value, Max: s.value})
+		}
+		p := &points[len(points)-1]
+		p.Count++
+		p.Mean += s.value/float64(p.Count) - p.Mean/float64(p.Count) // in this form it cannot overflow
+		p.Min, p.Max = min(p.Min, s.value), max(p.Max, s.value)
+	}
+	return points
+}

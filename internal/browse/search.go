@@ -1,0 +1,93 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/log"
+)
+
+// Search finds events from a position in each partition on. Its filter may call the functions among parts.
+func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request admin.Search) (admin.Found, error) {
+	s := &search{look: newLook(ctx, parts, request.Where), request: request, found: admin.Found{Events: []admin.Glimpse{}}}
+	if s.mistake != nil {
+		return s.found, s.mistake
+	}
+	read := s.oldest
+	if request.Newest {
+		read = s.newest
+	}
+	err := read(l, from)
+	s.found.Effort = s.effort()
+	return s.found, cmp.Or(err, ctx.Err())
+}
+
+type search struct {
+	*look
+	request admin.Search
+	found   admin.Found
+}
+
+func (s *search) done() bool { return len(s.found.Events) >= s.request.Max || s.spent() }
+
+func (s *search) consider(e *event.Event) {
+	if s.accepts(e) {
+		s.found.Events = append(s.found.Events, admin.GlimpseOf(e, s.request.Clip))
+	}
+}
+
+func (s *search) newest(l log.Log, from []log.Position) error {
+	events, err := newBackward(s.look, l, from)
+	if err != nil {
+		return err
+	}
+	err = events.each(func(e *event.Event) bool {
+		s.consider(e)
+		return !s.done()
+	})
+	slices.Reverse(s.found.Events)
+	var next admin.Cursor
+	next, s.Left = events.rest()
+	s.found.Next = next.String()
+	return err
+}
+
+func (s *search) oldest(l log.Log, from []log.Position) error {
+	next, reader := admin.Cursor{}, l.Follow(from, log.ReadOptions{Until: l.Head()})
+	for _, position := range from {
+		next[position.Partition] = position.Offset
+	}
+	for !s.done() && !s.exhausted() {
+		chunk, err := reader.Next()
+		if err != nil {
+			return err
+		}
+		if chunk == nil {
+			for _, position := range reader.Positions() {
+				next[position.Partition] = position.Offset
+			}
+			break
+		}
+		events, err := chunk.Events(nil)
+		if err != nil {
+			return err
+		}
+		for i := 0; i < len(events) && !s.done(); i++ {
+			s.consider(&events[i])
+			next[events[i].Partition], s.bytes = events[i].Offset+1, s.bytes+len(events[i].Body)
+		}
+	}
+	s.found.Next = next.String()
+	for _, position := range from {
+		first, end, err := l.Bounds(position.Topic, position.Partition)
+		if err != nil {
+			return err
+		}
+		s.Left += max(end-max(first, next[position.Partition]), 0)
+	}
+	return nil
+}

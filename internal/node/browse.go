@@ -1,0 +1,77 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/browse"
+	"github.com/weir/weir/internal/log"
+)
+
+// A rate has maxRateSteps, or fewer where that would take more than about rateLookups in its partitions.
+const (
+	minRateSteps, maxRateSteps = 10, 60
+	rateLookups                = 1024
+)
+
+// inSelection runs a bounded look from where a selection starts.
+func (ns *namespace) inSelection(ctx context.Context, s admin.Selection, look func(from []log.Position) error) error {
+	return ns.within(ctx, func() error {
+		topic, err := ns.find(s.Topic)
+		if err != nil {
+			return err
+		}
+		from, err := ns.locate(topic, admin.Consume{From: s.From, Partitions: s.Partitions})
+		if err != nil {
+			return err
+		}
+		return look(from)
+	})
+}
+
+func (ns *namespace) Search(ctx context.Context, request admin.Search) (found admin.Found, err error) {
+	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
+		found, err = browse.Search(ctx, ns.log, ns.node.options.Parts, from, request)
+		return err
+	})
+	return found, err
+}
+
+func (ns *namespace) Chart(ctx context.Context, request admin.Plot) (chart admin.Chart, err error) {
+	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
+		chart, err = browse.Chart(ctx, ns.log, ns.node.options.Parts, from, request)
+		return err
+	})
+	return chart, err
+}
+
+// Rate needs no record of its own: it looks up the offsets at the ends of each step.
+func (ns *namespace) Rate(ctx context.Context, name string, span time.Duration) (rate admin.Rate, err error) {
+	err = ns.within(ctx, func() error {
+		topic, err := ns.find(name)
+		if err != nil {
+			return err
+		}
+		steps := time.Duration(min(max(rateLookups/topic.Partitions, minRateSteps), maxRateSteps))
+		step := span / steps
+		rate.Start, rate.Step = time.Now().UTC().Truncate(step).Add(-steps*step), step.Seconds()
+		var before int64
+		for i := range steps + 1 {
+			positions, err := ns.locate(topic, admin.Consume{From: rate.Start.Add(i * step).Format(time.RFC3339Nano)})
+			if err != nil {
+				return err
+			}
+			var arrived int64
+			for _, position := range positions {
+				arrived += position.Offset
+			}
+			if i > 0 {
+				rate.Events = append(rate.Events, max(arrived-before, 0))
+			}
+			before = arrived
+		}
+		return nil
+	})
+	return rate, err
+}

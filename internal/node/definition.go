@@ -1,0 +1,125 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/pipelines"
+)
+
+func (ns *namespace) Graph(ctx context.Context) ([]admin.Link, error) {
+	links := []admin.Link{}
+	err := ns.within(ctx, func() error {
+		p, err := ns.defined()
+		if p == nil {
+			return err
+		}
+		for _, source := range p.Sources {
+			links = append(links, admin.Link{Name: source.Name, Role: string(status.Source), Kind: source.Kind, To: []string{source.To.Name}})
+		}
+		for _, pipeline := range p.Pipelines {
+			links = append(links, linkOf(pipeline))
+		}
+		for _, sink := range p.Sinks {
+			links = append(links, admin.Link{Name: sink.Name, Role: string(status.Sink), Kind: sink.Kind, From: []string{sink.From.Name}, Failed: sink.Failed.Name})
+		}
+		for _, queue := range p.Queues {
+			links = append(links, admin.Link{Name: queue.Name, Role: "queue", From: []string{queue.From.Name}, Failed: queue.Failed.Name})
+		}
+		return nil
+	})
+	return links, err
+}
+
+func linkOf(p *plan.Pipeline) admin.Link {
+	link := admin.Link{Name: p.Name, Role: string(status.Pipeline), From: p.From, Late: p.Late.Name, Failed: p.Failed.Name}
+	for _, input := range p.Inputs {
+		if !slices.Contains(p.From, input.Topic.Name) {
+			link.Sides = append(link.Sides, input.Topic.Name)
+		}
+	}
+	for _, output := range p.To {
+		if !slices.Contains(link.To, output.Topic.Name) {
+			link.To = append(link.To, output.Topic.Name)
+		}
+	}
+	return link
+}
+
+// definitionOf gives the stored definition, which unlike the plan's has what was applied since the start.
+func (ns *namespace) definitionOf(pipeline string) ([]byte, error) {
+	var known []string
+	p, err := ns.defined()
+	if err != nil {
+		return nil, err
+	}
+	if p != nil {
+		known = p.PipelineNames()
+	}
+	if err := mustKnow("pipeline", known, pipeline); err != nil {
+		return nil, err
+	}
+	s, err := ns.recall()
+	return s.Definition, err
+}
+
+func (ns *namespace) Pipeline(ctx context.Context, name string) (pipeline admin.Pipeline, err error) {
+	err = ns.within(ctx, func() error {
+		definition, err := ns.definitionOf(name)
+		if err == nil {
+			pipeline.YAML, pipeline.Steps, err = pipelines.Excerpt(definition, name)
+		}
+		return err
+	})
+	pipeline.Steps = append([]string{}, pipeline.Steps...)
+	return pipeline, err
+}
+
+func (ns *namespace) revise(pipeline, text string, warn func(place, message string)) (*plan.Plan, []pipelines.Finding, error) {
+	definition, err := ns.definitionOf(pipeline)
+	if err != nil {
+		return nil, nil, err
+	}
+	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{Parts: ns.node.options.Parts, Warn: warn})
+}
+
+func (ns *namespace) Check(ctx context.Context, pipeline string, revised admin.Revision) (admin.Checked, error) {
+	checked := admin.Checked{Findings: []admin.Finding{}}
+	err := ns.within(ctx, func() error {
+		p, findings, err := ns.revise(pipeline, revised.YAML, nil)
+		checked.Valid = p != nil
+		for _, f := range findings {
+			checked.Findings = append(checked.Findings, admin.Finding{Line: f.Line, Column: f.Column, Message: f.Message, Warning: f.Warning})
+		}
+		return err
+	})
+	return checked, err
+}
+
+// trialPlan gives the plan of a replay that has YAML. Its warnings go to the client, who has written them.
+func (ns *namespace) trialPlan(request admin.Replay, notice func(string)) (*plan.Plan, error) {
+	if request.Apply || request.To != "" || len(request.Definition) > 0 {
+		return nil, admin.Errorf(admin.Invalid, "yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
+	}
+	p, findings, err := ns.revise(request.Pipeline, request.YAML, func(place, message string) { notice(place + ": " + message) })
+	if p != nil || err != nil {
+		return p, classify(err)
+	}
+	var mistakes []string
+	for _, finding := range findings {
+		mistakes = append(mistakes, finding.String())
+	}
+	return nil, admin.Errorf(admin.Invalid, "%s", strings.Join(mistakes, "\n"))
+}
+
+func noteUnseenFields(p *plan.Plan, pipeline string, notice func(string)) {
+	at := slices.IndexFunc(p.Pipelines, func(other *plan.Pipeline) bool { return other.Name == pipeline })
+	for _, field := range p.Pipelines[at].Layout.Unseen() {
+		notice(fmt.Sprintf("no event has had the field %q", field.Name()))
+	}
+}
