@@ -32,7 +32,7 @@ func (ns *namespace) inSelection(ctx context.Context, s admin.Selection, look fu
 
 func (ns *namespace) Search(ctx context.Context, request admin.Search) (found admin.Found, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
-		found, err = browse.Search(ctx, ns.log, ns.node.options.Parts, from, request)
+		found, err = browse.Search(ctx, ns.topics, ns.node.options.Parts, from, request)
 		return err
 	})
 	return found, err
@@ -40,7 +40,7 @@ func (ns *namespace) Search(ctx context.Context, request admin.Search) (found ad
 
 func (ns *namespace) Chart(ctx context.Context, request admin.Plot) (chart admin.Chart, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
-		chart, err = browse.Chart(ctx, ns.log, ns.node.options.Parts, from, request)
+		chart, err = browse.Chart(ctx, ns.topics, ns.node.options.Parts, from, request)
 		return err
 	})
 	return chart, err

@@ -31,11 +31,11 @@ function timeLabel(at, step) {
   return step >= SECOND ? text.slice(11, step >= MINUTE ? 16 : 19) : text.slice(14, 23);
 }
 
-/** @param {Line[]} lines @param {boolean} [fromZero] */
-function scalesOf(lines, fromZero) {
+/** @param {Line[]} lines @param {boolean} [fromZero] @param {number} [span] the least, in milliseconds */
+function scalesOf(lines, fromZero, span = 0) {
   const points = lines.flatMap(line => line.points);
   const times = [...new Set(points.map(([time]) => time))].sort((a, b) => a - b);
-  const margin = times.length > 1 ? 0 : SECOND, start = times[0] - margin, end = times[times.length - 1] + margin;
+  const margin = times.length > 1 || span ? 0 : SECOND, end = times[times.length - 1] + margin, start = Math.min(times[0] - margin, end - span);
   const values = [...points.flatMap(([, value, low = value, high = value]) => [low, high]), ...fromZero ? [0] : []];
   const least = Math.min(...values), most = Math.max(...values);
   const step = roundStep(most / 4 - least / 4 || Math.abs(most) / 4 || 0.25);
@@ -53,9 +53,9 @@ function scalesOf(lines, fromZero) {
 export function lineChart() {
   /** @type {number | undefined} */
   let picked;
-  /** @param {string} label @param {Line[]} lines with a point each, at least @param {{area?: boolean, format?: (n: number) => string}} [options] */
-  return (label, lines, {area, format = number} = {}) => {
-    const {times, timeStep, timeTicks, ticks, tickLabel, x, y} = scalesOf(lines, area);
+  /** @param {string} label @param {Line[]} lines with a point each, at least @param {{area?: boolean, span?: number, format?: (n: number) => string}} [options] */
+  return (label, lines, {area, span, format = number} = {}) => {
+    const {times, timeStep, timeTicks, ticks, tickLabel, x, y} = scalesOf(lines, area, span);
     const at = picked ?? times[times.length - 1];
     /** @param {number} time @param {number} value */
     const spot = (time, value) => `${(x(time) * SIDE).toFixed(1)} ${(y(value) * SIDE).toFixed(1)}`;
@@ -98,5 +98,6 @@ const nearest = (items, distance) => items.reduce((best, item) => Math.abs(dista
 export function sparkline(counter) {
   const rates = counter.rates.slice(-30).map(([, rate]) => rate), top = Math.max(...rates);
   const spots = rates.map((rate, i) => `${30 - rates.length + i} ${(10 - 10 * rate / top).toFixed(1)}`);
-  return h('svg.spark', {viewBox: '0 0 29 10', preserveAspectRatio: 'none', 'aria-hidden': 'true'}, top > 0 && h('path', {d: `M${spots.join('L')}`}));
+  return h('svg.spark', {viewBox: '0 0 29 10', preserveAspectRatio: 'none', 'aria-hidden': 'true'}, top > 0 &&
+    [h('path.band', {d: `M${30 - rates.length} 10L${spots.join('L')}V10`}), h('path', {d: `M${spots.join('L')}`})]);
 }

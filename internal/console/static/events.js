@@ -4,11 +4,11 @@
 /** @import {Clip, Effort, Found, Glimpse} from './types.js' */
 import {asApiError, call, path} from './api.js';
 import {h, redraw} from './dom.js';
-import {bytes, cut, moment, plural, sentence} from './format.js';
+import {bytes, cut, moment, plural} from './format.js';
 import {coloured} from './json.js';
 import {button, failure, notice} from './widgets.js';
 
-const LINE = 220;
+const LINE = 280;
 /** What is fetched of an event that is opened, and how much of that is shown, in bytes. */
 const [FETCHED, SHOWN, SHOWN_BINARY] = [4 << 20, 64 << 10, 1 << 10];
 
@@ -83,8 +83,8 @@ export function eventList(topic, opened) {
     };
     return h('details.event', {key, ontoggle},
       h('summary', null,
-        h('time', null, moment(event.time)), h('span.place', null, key), h('bdi.key', null, inBrief(event.key, 60)), h('bdi.body', null, inBrief(event.body)),
-        reason && h('bdi.reason', null, step && h('b', null, `${step}: `), reason)),
+        h('time', null, moment(event.time)), h('span.place', {title: `Partition ${event.partition}, offset ${event.offset}`}, key), h('bdi.key', null, inBrief(event.key, 60)), h('bdi.body', null, inBrief(event.body)),
+        reason && h('bdi.reason', null, step && h('b', null, `Step ${step}: `), reason)),
       content);
   }
 
@@ -95,7 +95,7 @@ export function eventList(topic, opened) {
       return [key, rows.get(key) ?? row(event)];
     }));
     return h('div.events', null,
-      h('div.legend', {key: 'legend', 'aria-hidden': 'true'}, ['Time, UTC', 'Partition/offset', 'Key', 'Body'].map(label => h('span', null, label))),
+      h('div.legend', {key: 'legend', 'aria-hidden': 'true'}, ['Time, UTC', 'Place', 'Key', 'Body'].map(label => h('span', null, label))),
       [...rows.values()]);
   };
 }
@@ -103,4 +103,4 @@ export function eventList(topic, opened) {
 /** Says what went wrong with a look's expressions. @param {Effort} [effort] */
 export const doubts = effort => h('div.notices', null,
   effort?.unseen?.map(name => notice('warn', `No event examined has the field “${name}”.`)),
-  effort?.failure && notice('note', `${plural(effort.failed, 'event')} could not be judged. ${sentence(effort.failure)}`));
+  effort?.failure && notice('note', `${plural(effort.failed, 'event')} had to be left out, the first for this reason: ${effort.failure}`));

@@ -17,14 +17,17 @@ export const perSecond = n => n === undefined ? '–' : `${short(n < 10 ? Math.r
 
 /** @param {number} n */
 export function bytes(n) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 4), size = n / 1024 ** power;
-  return `${Number(size.toFixed(size < 10 ? 1 : 0))} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`;
+  const power = Math.min(Math.floor(Math.log2(Math.max(n, 1)) / 10), 4), scaled = n / 1024 ** power;
+  return `${Number(scaled.toFixed(scaled < 10 ? 1 : 0))} ${['B', 'KB', 'MB', 'GB', 'TB'][power]}`;
 }
+
+/** Kafka does not tell how much its topics take. @param {{bytes: number, events: number}} held */
+export const size = held => held.events && !held.bytes ? '–' : bytes(held.bytes);
 
 /** @param {number} seconds */
 export function duration(seconds) {
-  const [size, unit] = /** @type {const} */ ([[86400, 'd'], [3600, 'h'], [60, 'min']]).find(([size]) => seconds >= size) ?? [1, 's'];
-  return `${count(Number((seconds / size).toFixed(seconds < 10 * size ? 1 : 0)))} ${unit}`;
+  const [length, unit] = /** @type {const} */ ([[86400, 'd'], [3600, 'h'], [60, 'min']]).find(([length]) => seconds >= length) ?? [1, 's'];
+  return `${count(Number((seconds / length).toFixed(seconds < 10 * length ? 1 : 0)))} ${unit}`;
 }
 
 /** @param {string | number} at */

@@ -11,7 +11,7 @@ import {hrefOf, icon} from './widgets.js';
  * @typedef {import('./layout.js').Edge & {dashed?: boolean}} Edge */
 
 const NODE_HEIGHT = 70;
-const [NARROWEST, WIDEST] = [128, 200];
+const [NARROWEST, WIDEST] = [136, 200];
 const [LAYER_GAP, NODE_GAP] = [32, 18];
 /** On a screen with less room than this, the flow runs downwards. */
 const UPRIGHT_BELOW = 700;
@@ -42,7 +42,7 @@ export function edgesThrough(edges, ids) {
 
 /** @param {Thing} thing */
 function remarkOn({topic, part, role, lag}) {
-  if (topic) return `${short(topic.events)} held`;
+  if (topic) return `${short(topic.events)} ${topic.events === 1 ? 'event' : 'events'}`;
   if (role !== 'source') return `lag ${short(lag)}`;
   if (part?.running) return part.size ? `${Math.floor(100 * (part.done ?? 0) / part.size)}% read` : '';
   return part?.trouble ? '' : 'ended';
@@ -59,14 +59,19 @@ export function node(thing, style) {
     worst && h('span.badge', {class: worst.level}, worst.label));
 }
 
+function centreFirstNode() {
+  const first = /** @type {HTMLElement | null} */ (document.querySelector('.graph .node')), box = first?.closest('.graph');
+  if (first && box) box.scrollLeft = first.offsetLeft + (first.offsetWidth - box.clientWidth) / 2;
+}
+
 /** Makes a graph's view, which lays it out anew only when its edges change. */
 export function graph() {
-  let shape = '', laid = layOut(/** @type {Edge[]} */ ([]));
+  let shape = '', upright = false, laid = layOut(/** @type {Edge[]} */ ([]));
   /** @param {Map<string, Thing>} things @param {Edge[]} edges @param {number} room in pixels */
   return (things, edges, room) => {
     const next = JSON.stringify(edges);
     if (next !== shape) [shape, laid] = [next, layOut(edges)];
-    const upright = room < UPRIGHT_BELOW;
+    if (upright !== (upright = room < UPRIGHT_BELOW)) requestAnimationFrame(centreFirstNode);
     const fitting = upright ? room / laid.breadth - NODE_GAP : (room + LAYER_GAP) / laid.layers - LAYER_GAP;
     const width = Math.floor(Math.min(Math.max(fitting, NARROWEST), WIDEST));
     const [length, girth] = upright ? [NODE_HEIGHT, width] : [width, NODE_HEIGHT];

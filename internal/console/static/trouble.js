@@ -19,7 +19,7 @@ export function findTrouble(things) {
     const hold = stalled(thing) && thing.part?.held_by;
     if (!hold) continue;
     const still = duration(Math.round((performance.now() - thing.clockMoved) / 1000));
-    const text = `Its clock has stood for ${still}, held by partition ${hold.partition} of ${hold.topic}. ${sentence(hold.advice)}`;
+    const text = `Its clock has stood for at least ${still}, held by partition ${hold.partition} of ${hold.topic}. ${sentence(hold.advice)}`;
     thing.trouble.unshift({level: 'warn', label: 'clock is held', text});
     things.get(`topic/${hold.topic}`)?.trouble.push({level: 'note', label: 'holds a clock', text: `Partition ${hold.partition} holds back the clock of ${thing.name}.`});
   }
@@ -31,7 +31,7 @@ const stalled = thing => performance.now() - thing.clockMoved > PATIENCE;
 
 /** @param {Thing} thing @returns {Generator<Trouble>} */
 function* ofPart({part}) {
-  if (part?.trouble) yield {level: 'bad', label: part.running ? 'retrying' : 'stopped', text: sentence(part.trouble)};
+  if (part?.trouble) yield {level: 'bad', label: part.running ? 'retrying' : 'stopped', text: part.trouble};
   else if (part && !part.running && part.role !== 'source') yield {level: 'warn', label: 'not running', text: 'It is not running in this process.'};
 }
 

@@ -1,6 +1,6 @@
 /** @import {Thing} from '../hub.js' */
 import {h} from '../dom.js';
-import {bytes, count, perSecond, plural, sum} from '../format.js';
+import {count, perSecond, plural, size, sum} from '../format.js';
 import {edgesOf, edgesThrough, graph, node} from '../graph.js';
 import {asides, things} from '../hub.js';
 import {severity} from '../trouble.js';
@@ -36,10 +36,11 @@ export function flowPage() {
 /** @param {Thing[]} all @param {Thing[]} topics */
 function summary(all, topics) {
   const rate = topics.some(({passed}) => passed.rate !== undefined) ? sum(topics, ({passed}) => passed.rate ?? 0) : undefined;
+  const held = {bytes: sum(topics, ({topic}) => topic?.bytes ?? 0), events: sum(topics, ({topic}) => topic?.events ?? 0)};
   const pipelines = things('pipeline');
   return stats(
-    ['Events stored', perSecond(rate), 'in all topics'],
-    ['Held', bytes(sum(topics, ({topic}) => topic?.bytes ?? 0)), plural(sum(topics, ({topic}) => topic?.events ?? 0), 'event')],
+    ['Rate', perSecond(rate), 'into all topics'],
+    ['Stored', size(held), plural(held.events, 'event')],
     ['Lag', count(sum(all, thing => thing.lag)), 'events yet to be read'],
     ['Pipelines', count(pipelines.length), `${count(pipelines.filter(({part}) => part?.running).length)} running`]);
 }

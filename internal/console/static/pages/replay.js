@@ -5,6 +5,7 @@
 import {ApiError, asApiError, path, stream} from '../api.js';
 import {h, redraw} from '../dom.js';
 import {count, plural, sentence} from '../format.js';
+import {thing} from '../hub.js';
 import {cell, columnsOf, fieldsOf, plainColumns} from '../rows.js';
 import {button, card, empty, notice, table} from '../widgets.js';
 
@@ -18,7 +19,8 @@ export function startReplay(pipeline, request, flush, left) {
   const cancelled = new AbortController(), signal = AbortSignal.any([cancelled.signal, left]);
   const tally = {added: 0, removed: 0, changed: 0}, differing = () => tally.added + tally.removed + tally.changed;
   const changes = /** @type {Change[]} */ ([]), rows = /** @type {Map<string, unknown>[]} */ ([]), notices = /** @type {Set<string>} */ (new Set());
-  let doing = '', progress = 0, tab = 'Differences', compared = false, listed = false;
+  const live = () => thing('pipeline', pipeline)?.part?.total, comparable = !!live()?.read;
+  let doing = '', progress = 0, tab = comparable ? 'Differences' : 'Rows', compared = false, listed = false;
   /** @type {Counts | undefined} */
   let counts;
   /** @type {ApiError | undefined} */
@@ -47,8 +49,8 @@ export function startReplay(pipeline, request, flush, left) {
 
   (async () => {
     try {
-      await pass('Comparing with the live rows…', {diff: true}, takeDifference);
-      compared = true;
+      if (comparable) await pass('Comparing with the live rows…', {diff: true}, takeDifference);
+      compared = comparable;
       await pass('Gathering the rows…', {flush}, ({body}) => rows.push(fieldsOf(body)) < MAX_KEPT);
       listed = true;
     } catch (cause) {
@@ -59,6 +61,7 @@ export function startReplay(pipeline, request, flush, left) {
   })();
 
   function differences() {
+    if (!comparable) return empty('There is nothing to compare with', 'The live pipeline has read no event yet.');
     if (!changes.length) return compared && empty('No row differs', 'As far as the live pipeline has come, this definition writes exactly the same.');
     const more = differing() >= MAX_COUNTED ? `more than ${count(MAX_COUNTED)}` : count(differing());
     return [
@@ -84,9 +87,9 @@ export function startReplay(pipeline, request, flush, left) {
       h('div.notices', {'aria-live': 'polite'},
         doing && h('label.working', null, doing, h('progress', {value: progress || undefined})),
         cancelled.signal.aborted && notice('note', 'Cancelled.'),
-        error && notice('bad', sentence(error.message)),
+        error && notice('bad', sentence(error.message.replace(/--(from|until)/g, '$1'))),
         yaml !== request.yaml && notice('note', 'The definition has been edited since this replay.'),
-        !!counts?.failed && notice('warn', `${plural(counts.failed, 'event')} failed in the replay.`),
+        !!counts?.failed && notice('warn', `${plural(counts.failed, 'event')} failed in the replay. Live, ${count(live()?.failed ?? 0)} have.`),
         [...notices].map(text => notice('warn', sentence(text))),
         compared && h('p.tally', null,
           Object.entries(tally).map(([kind, n]) => h('span.badge', {class: n > 0 && kind}, `${count(n)} ${kind}`)),

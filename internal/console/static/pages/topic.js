@@ -4,7 +4,7 @@ import {lineChart} from '../chart.js';
 import {Counter} from '../counter.js';
 import {ask} from '../dialog.js';
 import {h} from '../dom.js';
-import {bytes, count, perSecond, sentence} from '../format.js';
+import {count, perSecond, sentence, size} from '../format.js';
 import {everStored, thing, things} from '../hub.js';
 import {bar, button, card, empty, failure, field, figure, heading, icon, input, linkTo, loading, select, stats, table, troubleOf} from '../widgets.js';
 import {plot} from './plot.js';
@@ -34,7 +34,7 @@ export function topicPage(visit) {
     return [
       heading(title, [related('Written by', topic.name, link => [link.to, link.late, link.failed]), related('Read by', topic.name, link => [link.from, link.sides])], publishing()),
       troubleOf(thing('topic', topic.name)),
-      stats(['Rate', perSecond(thing('topic', topic.name)?.passed.rate ?? stored.rate)], ['Events', count(topic.events)], ['Size', bytes(topic.bytes)], ['Retention', retentionOf(topic)]),
+      stats(['Rate', perSecond(thing('topic', topic.name)?.passed.rate ?? stored.rate)], ['Events', count(topic.events)], ['Size', size(topic)], ['Retention', retentionOf(topic)]),
       h('div.columns', null, rate.view(), partitions(topic)),
       chart(),
       events.view(topic),

@@ -1,6 +1,6 @@
 /** @import {Topic} from '../types.js' */
 import {h} from '../dom.js';
-import {bytes, duration} from '../format.js';
+import {bytes, duration, size} from '../format.js';
 import {asides, things} from '../hub.js';
 import {code, empty, figure} from '../widgets.js';
 import {listPage, rateColumn} from './list.js';
@@ -22,7 +22,7 @@ export function topicsPage() {
     columns: [
       rateColumn('Rate'),
       figure('Events', ({topic}) => topic?.events ?? 0),
-      figure('Size', ({topic}) => topic?.bytes ?? 0, bytes),
+      {label: 'Size', numeric: true, cell: ({topic}) => topic && size(topic)},
       figure('Partitions', ({topic}) => topic?.partitions.length ?? 0),
       {label: 'Retention', cell: ({topic}) => topic && retentionOf(topic)},
     ],

@@ -66,7 +66,7 @@ export function trialPage({name, signal}) {
         h('form', {onsubmit: submitted(run)}, card('Definition', button('Revert', () => replaceText(live.value ?? ''), {disabled: text === live.value}),
           editor(text, findings ?? [], changed),
           h('div', {id: 'findings', 'aria-live': 'polite'}, failure(checked) || verdict(findings, text === live.value)),
-          h('div.row', null,
+          h('div.row.stretch', null,
             field('Rows of', select({name: 'stretch', onchange: pickStretch}, STRETCHES)),
             field('From, UTC', input('from', {placeholder: 'the start'})),
             field('Until', input('until', {placeholder: 'the end'}))),

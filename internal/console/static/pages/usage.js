@@ -38,7 +38,7 @@ export function usagePage({signal}) {
         ['In', perSecond(eventsIn), `${bytes(bytesIn)}/s`], ['Out', `${bytes(bytesOut)}/s`, `${bytes(total.out.bytes)} in all`],
         ['Throttled', count(total.throttled), `readers slowed for ${duration(total.slowed_seconds)}`]),
       card('Throughput units', 'One is 1,000 events or 1 MB in, and 2 MB out, a second',
-        lines[0].points.length ? draw('Throughput units used', lines, {area: true, format: units}) : loading()),
+        lines[0].points.length ? draw('Throughput units used', lines, {area: true, span: 60_000, format: units}) : loading()),
       meters('Policy', {'all clients': total, ...policies}),
       Object.keys(publishers ?? {}).length > 0 && meters('Publisher', publishers),
     ];
