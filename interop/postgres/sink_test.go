@@ -30,12 +30,13 @@ func settled(n *harness.Node, events int) harness.Part {
 func TestSink(t *testing.T) {
 	t.Parallel()
 	onOneServer(t, map[string]func(*testing.T, *server){
-		"text stays text":                         textStaysText,
-		"values are fitted to columns":            valuesFitColumns,
-		"refused events fail and can be redriven": refusedEventsFail,
-		"upserts and deletes keep their order":    upsertsKeepOrder,
-		"a fault of the table fails no event":     tableFaultsAreRetried,
-		"a frozen former owner writes nothing":    frozenOwnerWritesNothing,
+		"text stays text":                          textStaysText,
+		"values are fitted to columns":             valuesFitColumns,
+		"refused events fail and can be redriven":  refusedEventsFail,
+		"policies and triggers fail single events": policiesAndTriggersFailEvents,
+		"upserts and deletes keep their order":     upsertsKeepOrder,
+		"a fault of the table fails no event":      tableFaultsAreRetried,
+		"a frozen former owner writes nothing":     frozenOwnerWritesNothing,
 	})
 }
 
@@ -96,6 +97,18 @@ func refusedEventsFail(t *testing.T, s *server) {
 	d.exec("insert into parents values (1); alter table t add new int")
 	harness.Run(t, n.Command("redrive", "out"))
 	d.await("select id from t where id > 1000 order by id", "(1001)", "(1004)")
+}
+
+func policiesAndTriggersFailEvents(t *testing.T, s *server) {
+	d := s.newDatabase(t, `create table t (id int); alter table t enable row level security; create policy most on t using (id <> 7);
+		create function refuse() returns trigger language plpgsql as $$ begin raise 'unlucky' using errcode = 'ZZ013'; end $$;
+		create trigger refuse before insert on t for each row when (new.id = 13) execute function refuse();
+		create role writer login password 'hunter2'; grant insert on t to writer; grant create on schema public to writer`)
+	n := harness.NewNode(t, sinkFile, 1, s.url("writer:hunter2", d.name), "t").Start()
+	n.Publish("in", numbered(`{"id":%d}`, 0, 100)...)
+	settled(n, 100)
+	same(t, d.rows("select count(*) from t"), "(98)")
+	same(t, harness.Run(t, n.Command("consume", "out.failed")), `{"id":7}`, `{"id":13}`)
 }
 
 func upsertsKeepOrder(t *testing.T, s *server) {

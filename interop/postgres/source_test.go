@@ -127,18 +127,20 @@ func updatesKeepLargeValues(t *testing.T, s *server) {
 }
 
 func publicationPicksRowsAndColumns(t *testing.T, s *server) {
-	d := s.newDatabase(t, `create table users (id int, mail text not null unique, hash text); create table other (id int);
-		alter table users replica identity using index users_mail_key; insert into users values (1, 'a', 'h'), (2, 'x', 'h');
-		create publication chosen for table users (id, mail) where (mail <> 'x'), other;
+	d := s.newDatabase(t, `create table users (id int, mail text not null unique, hash text, bio text); create table other (id int);
+		alter table users replica identity using index users_mail_key, alter bio set storage external;
+		insert into users values (1, 'a', 'h', ''), (2, 'x', 'h', repeat('b', 5000));
+		create publication chosen for table users (id, mail, bio) where (mail <> 'x'), other;
 		create role reader login replication password 'hunter2'; grant select on users to reader`)
 	n := harness.NewNode(t, sourceFile, s.url("reader:hunter2", d.name), "public.users").Start()
 	n.AwaitTrouble("capture", `the table's owner can make one`)
 	n.Kill()
 	n.Define(sourceFile, s.url("reader:hunter2", d.name), "users, publication: chosen, follow: false")
 	harness.Run(t, n.Command("run", "weir.yaml"))
-	d.exec("insert into other values (1); update users set id = id + 10")
+	d.exec("insert into other values (1); update users set id = id + 10; update users set mail = 'y' where mail = 'x'")
 	harness.Run(t, n.Command("run", "weir.yaml"))
-	same(t, changes(n, 2), `snapshot a {"id":1,"mail":"a"}`, `update a {"id":11,"mail":"a"}`)
+	same(t, changes(n, 3), `snapshot a {"id":1,"mail":"a","bio":""}`, `update a {"id":11,"mail":"a","bio":""}`,
+		`insert y {"id":12,"mail":"y","bio":"`+strings.Repeat("b", 5000)+`"}`)
 }
 
 func partitionsAreOneTable(t *testing.T, s *server) {

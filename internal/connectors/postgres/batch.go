@@ -80,13 +80,16 @@ func (t *target) findAll(names []string) (places []int, err error) {
 	return places, nil
 }
 
-// batch is the rows of one Write, as text.
+// batch is events that are sent together, as rows of text.
 type batch struct {
 	*target
 	rows   []row
 	shapes map[string]*shape
 	cells  []cell
 	text   []byte
+
+	refused  []refusal
+	repeated []refusal // events that the database has dealt with, and may have refused
 
 	given []cell // by column, for the row being added
 	marks []byte // its shape's name
@@ -102,6 +105,7 @@ type row struct {
 
 // shape is the columns that a row gives. Rows of one shape can share a statement.
 type shape struct {
+	name   string // a byte for each column, and one for delete
 	places []int
 	delete bool
 }
@@ -243,11 +247,14 @@ func (b *batch) shapeOfGiven(deletes bool) *shape {
 	if deletes {
 		b.marks[len(b.given)] = 1
 	}
+	if n := len(b.rows); n > 0 && b.rows[n-1].name == string(b.marks) {
+		return b.rows[n-1].shape
+	}
 	s, ok := b.shapes[string(b.marks)]
 	if ok {
 		return s
 	}
-	if s = (&shape{places: b.key, delete: deletes}); !deletes {
+	if s = (&shape{name: string(b.marks), places: b.key, delete: deletes}); !deletes {
 		s.places = make([]int, 0, bytes.Count(b.marks, []byte{1}))
 		for i := range b.given {
 			if b.marks[i] == 1 {
@@ -255,6 +262,6 @@ func (b *batch) shapeOfGiven(deletes bool) *shape {
 			}
 		}
 	}
-	b.shapes[string(b.marks)] = s
+	b.shapes[s.name] = s
 	return s
 }

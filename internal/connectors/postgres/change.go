@@ -28,30 +28,50 @@ func (s *stream) emit(ctx context.Context, op string, cells [][]byte) error {
 	return err
 }
 
-// update makes a whole row of the change, and a delete and an insert of one that changes the key.
-//
-// The log leaves out a TOASTed value, one too large to be stored in its row,
-// unless it was changed. With REPLICA IDENTITY FULL the old row has it.
-func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
-	cells := cellsOf(m.NewTuple)
-	old := cells
-	if m.OldTuple != nil {
-		old = cellsOf(m.OldTuple)
-	}
+// wholeRow fills in TOASTed values, those too large to be stored in their row,
+// which the log leaves out unless they were changed. With REPLICA IDENTITY FULL,
+// old has them.
+func (s *stream) wholeRow(ctx context.Context, tuple *pglogrepl.TupleData, old [][]byte) ([][]byte, error) {
+	cells := cellsOf(tuple)
 	var missing []int
-	for i, each := range m.NewTuple.Columns {
-		if each.DataType == pglogrepl.TupleDataTypeToast {
-			if cells[i] = old[i]; cells[i] == nil {
-				missing = append(missing, i)
-			}
+	for i, each := range tuple.Columns {
+		if each.DataType != pglogrepl.TupleDataTypeToast {
+			continue
+		}
+		if old != nil && old[i] != nil {
+			cells[i] = old[i]
+		} else {
+			missing = append(missing, i)
 		}
 	}
 	if missing != nil {
 		if err := s.fetch(ctx, cells, missing); err != nil {
-			return fmt.Errorf("reading large values from %s: %w", s.table, err)
+			return nil, fmt.Errorf("reading large values from %s: %w", s.table, err)
 		}
 	}
-	if slices.EqualFunc(s.relation.keyCells(old), s.relation.keyCells(cells), bytes.Equal) {
+	return cells, nil
+}
+
+// insert may stand for an update that brought the row inside the publication's filter.
+func (s *stream) insert(ctx context.Context, m *pglogrepl.InsertMessage) error {
+	cells, err := s.wholeRow(ctx, m.Tuple, nil)
+	if err != nil {
+		return err
+	}
+	return s.emit(ctx, opInsert, cells)
+}
+
+// update makes a delete and an insert of one that changes the key.
+func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
+	var old [][]byte
+	if m.OldTuple != nil {
+		old = cellsOf(m.OldTuple)
+	}
+	cells, err := s.wholeRow(ctx, m.NewTuple, old)
+	if err != nil {
+		return err
+	}
+	if old == nil || slices.EqualFunc(s.relation.keyCells(old), s.relation.keyCells(cells), bytes.Equal) {
 		return s.emit(ctx, opUpdate, cells)
 	}
 	if err := s.emit(ctx, opDelete, old); err != nil {

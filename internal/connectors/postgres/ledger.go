@@ -121,11 +121,10 @@ func (l *ledger) has(p flow.Position) bool { return p.Offset < l.stored.next(p.L
 
 func (l *ledger) commit(ctx context.Context, reached offsets) error {
 	l.stored.cover(reached)
-	if _, err := l.conn.Exec(ctx, "update "+l.positions+" set next_offsets = $2 where id = $1", l.sink.ID, []int64(l.stored)); err != nil {
-		return err
-	}
-	_, err := l.conn.Exec(ctx, "commit")
-	return err
+	var steps pgx.Batch
+	steps.Queue("update "+l.positions+" set next_offsets = $2 where id = $1", l.sink.ID, []int64(l.stored))
+	steps.Queue("commit")
+	return l.conn.SendBatch(ctx, &steps).Close()
 }
 
 func split(events []refusal) (lanes []int32, offsets []int64) {
@@ -149,16 +148,19 @@ func (l *ledger) note(ctx context.Context, refused []refusal) error {
 	return err
 }
 
-// recall gives those of the events that were refused their cause.
-func (l *ledger) recall(ctx context.Context, events []refusal) error {
+// recall gives those of the events that were refused, with the cause.
+func (l *ledger) recall(ctx context.Context, events []refusal) (refused []refusal, err error) {
+	if len(events) == 0 {
+		return nil, nil
+	}
 	lanes, offsets := split(events)
 	rows, _ := l.conn.Query(ctx, `select n, reason from unnest($2::integer[], $3::bigint[]) with ordinality given (lane, "offset", n) join `+
 		l.refusals+` using (lane, "offset") where id = $1`, l.sink.ID, lanes, offsets)
 	var n int
 	var reason []byte
-	_, err := pgx.ForEachRow(rows, []any{&n, &reason}, func() error {
-		events[n-1].cause = errors.New(string(reason))
+	_, err = pgx.ForEachRow(rows, []any{&n, &reason}, func() error {
+		refused = append(refused, refusal{events[n-1].position, events[n-1].event, errors.New(string(reason))})
 		return nil
 	})
-	return err
+	return refused, err
 }

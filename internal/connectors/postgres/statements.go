@@ -65,9 +65,18 @@ func (b *batch) names(places []int) []string {
 
 func (b *batch) copyIn(ctx context.Context, conn *pgconn.PgConn, rows []row) error {
 	data := b.copy[:0]
+	plain := !slices.ContainsFunc([]byte(copySyntax), func(c byte) bool { return bytes.IndexByte(b.text, c) >= 0 })
 	for i := range rows {
 		for _, c := range b.cellsOf(&rows[i]) {
-			data = append(appendCopyText(data, b.textOf(c)), '\t')
+			switch text := b.textOf(c); {
+			case text == nil:
+				data = append(data, `\N`...)
+			case plain:
+				data = append(data, text...)
+			default:
+				data = appendEscaped(data, text)
+			}
+			data = append(data, '\t')
 		}
 		data[len(data)-1] = '\n'
 	}
@@ -76,18 +85,17 @@ func (b *batch) copyIn(ctx context.Context, conn *pgconn.PgConn, rows []row) err
 	return err
 }
 
-func appendCopyText(dst, text []byte) []byte {
-	if text == nil {
-		return append(dst, `\N`...)
-	}
-	plain := 0
-	for i, c := range text {
-		if c == '\\' || c <= '\r' && (c == '\t' || c == '\n' || c == '\r') {
-			// After a backslash, any of these stands for itself.
-			dst, plain = append(append(dst, text[plain:i]...), '\\'), i
+// copySyntax is the bytes that mean something to COPY. After a backslash, each stands for itself.
+const copySyntax = "\\\t\n\r"
+
+func appendEscaped(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexAny(text, copySyntax)
+		if i < 0 {
+			return append(dst, text...)
 		}
+		dst, text = append(append(dst, text[:i]...), '\\', text[i]), text[i+1:]
 	}
-	return append(dst, text[plain:]...)
 }
 
 // fitInStatement says how many of the rows one statement can take. An upsert may not touch a row twice.
@@ -153,10 +161,13 @@ func rowFault(err error) *pgconn.PgError {
 	const (
 		repeatedKey, badData, brokenConstraint = "21", "22", "23"
 		badLiteral                             = "42601" // as of a tsvector
-		tooLarge, raisedByTrigger              = "54", "P0"
+		tooLarge, inProcedure                  = "54", "P0"
+		// These come with any code, or with that of a missing right.
+		raisedByTrigger, againstPolicy = "exec_stmt_raise", "ExecWithCheckOptions"
 	)
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if ok && hasAnyPrefix(refusal.Code, repeatedKey, badData, brokenConstraint, badLiteral, tooLarge, raisedByTrigger) {
+	if ok && (hasAnyPrefix(refusal.Code, repeatedKey, badData, brokenConstraint, badLiteral, tooLarge, inProcedure) ||
+		refusal.Routine == raisedByTrigger || refusal.Routine == againstPolicy) {
 		return refusal
 	}
 	return nil

@@ -156,7 +156,7 @@ func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err erro
 		}
 	case *pglogrepl.InsertMessage:
 		if s.isNews(m.RelationID) {
-			return s.emit(ctx, opInsert, cellsOf(m.Tuple))
+			return s.insert(ctx, m)
 		}
 	case *pglogrepl.UpdateMessage:
 		if s.isNews(m.RelationID) {

@@ -1,0 +1,117 @@
+package postgres
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+func TestWhatJSONHasNoFormForStaysText(t *testing.T) {
+	for _, each := range []struct {
+		kind       kind
+		text, want string
+	}{
+		{kindNumber, "-Infinity", `"-Infinity"`},
+		{kindNumber, "1e+100", `1e+100`},
+		{kindInstant, "0044-03-15 12:00:00+00 BC", `"0044-03-15 12:00:00+00 BC"`},
+		{kindLocalTime, "-infinity", `"-infinity"`},
+		{kindJSON, "{\n  \"a\": \"b c\"\n}", `{"a":"b c"}`},
+		{kindArray, "[0:1]={a,b}", `["a","b"]`},
+	} {
+		got := jsonWriter{pgtype.NewMap()}.append([]byte("x"), &sqlType{each.kind, &sqlType{}}, []byte(each.text))
+		if string(got) != "x"+each.want {
+			t.Errorf("%s gives %s, not %s", each.text, got[1:], each.want)
+		}
+	}
+}
+
+func TestArraysOfAnyTextComeBackTheSame(t *testing.T) {
+	dice, words := rand.New(rand.NewPCG(1, 1)), &sqlType{kindArray, &sqlType{}}
+	pieces := []string{`"`, `\`, "{", "}", ",", " ", "NULL", "é", "\n", ""}
+	for range 500 {
+		elements := make([]event.Value, dice.IntN(4))
+		for i := range elements {
+			if dice.IntN(5) > 0 {
+				elements[i] = event.String(pieces[dice.IntN(len(pieces))] + pieces[dice.IntN(len(pieces))])
+			}
+		}
+		array := event.Array(elements...)
+		text, err := newTextWriter().append(nil, words, array)
+		if back := (jsonWriter{pgtype.NewMap()}).append(nil, words, text); err != nil || string(back) != array.String() {
+			t.Fatalf("%s became %s, and then %s: %v", array, text, back, err)
+		}
+	}
+}
+
+func TestKeysAreThoseOfExpressionsUnlessThatWouldRoundThem(t *testing.T) {
+	r := &relation{columns: []column{{sqlType: &sqlType{kind: kindNumber}}}, key: []int{0}}
+	for text, want := range map[string]string{"7.00": "7", "0.50": "0.5", "12345678901234567890123": "12345678901234567890123"} {
+		if got := r.eventKey(jsonWriter{}, [][]byte{[]byte(text)}); string(got) != want {
+			t.Errorf("the key of %s is %s, not %s", text, got, want)
+		}
+	}
+}
+
+func newBatch(t *testing.T, s sinkSettings) *batch {
+	t.Helper()
+	target, err := newTarget(&table{schema: "s", name: "t", columns: []column{
+		{name: "k", sqlType: &sqlType{}, inPrimary: 1},
+		{name: "n", sqlType: &sqlType{kind: kindInteger}, inPrimary: 2},
+		{name: "v", sqlType: &sqlType{}},
+	}}, s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := &batch{}
+	b.reset(target)
+	return b
+}
+
+func TestAnEmptyBodyDeletesByItsKey(t *testing.T) {
+	upsert := sinkSettings{Mode: "upsert"}
+	for _, each := range []struct {
+		settings sinkSettings
+		key      []byte
+		want     string
+	}{
+		{upsert, []byte(`["a",1]`), `["a" "1"]`},
+		{upsert, []byte(`{"n":1,"k":"a"}`), `["a" "1"]`},
+		{sinkSettings{Mode: "upsert", Key: []string{"k"}}, []byte(`"1.0"`), `["\"1.0\""]`},
+		{upsert, []byte(`a`), "no array of 2 values"},
+		{upsert, []byte(`["a",null]`), `no value for "n"`},
+		{upsert, nil, "no key"},
+		{sinkSettings{}, []byte(`a`), "mode: upsert"},
+	} {
+		b := newBatch(t, each.settings)
+		err := b.add(&event.Event{Key: each.key}, flow.Position{})
+		if got := fmt.Sprintf("%q %v", b.arguments(b.rows), err); !strings.Contains(got, each.want) {
+			t.Errorf("the key %s gives %s, not %s", each.key, got, each.want)
+		}
+	}
+}
+
+func TestOneStatementNeverUpsertsARowTwice(t *testing.T) {
+	b := newBatch(t, sinkSettings{Mode: "upsert"})
+	for _, body := range []string{`{"k":"a","n":1}`, `{"k":"a1","n":""}`, `{"n":2,"k":"a"}`, `{"k":"a","n":1.0}`} {
+		if err := b.add(&event.Event{Body: []byte(body)}, flow.Position{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if n := b.fitInStatement(b.rows); n != 3 {
+		t.Errorf("%d rows share a statement, not 3", n)
+	}
+}
+
+func TestOffsetsOnlyMoveForward(t *testing.T) {
+	o := offsets{5, 1}
+	if moved := o.cover(offsets{2, 3, 0, 4}); !moved || !slices.Equal(o, offsets{5, 3, 0, 4}) || o.cover(offsets{5}) {
+		t.Errorf("they are %v", o)
+	}
+}

@@ -1,0 +1,244 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+)
+
+// A batch is sent once it has this many events, or bytes of text. That spreads
+// the round trips, and bounds what is sent again to find a row at fault.
+const batchEvents, batchBytes = 5000, 1 << 20
+
+// writer holds one transaction from a Write to the next Commit. While the
+// server takes one batch, the next is filled; the connection belongs to the
+// first until wait returns.
+type writer struct {
+	sinkSettings
+	*catalog
+	outlet flow.Outlet
+	ledger ledger
+	target *target // nil between transactions
+	given  offsets // how far Write has come
+
+	filling, sent *batch
+	sending       chan error // nil when nothing is being sent
+	interrupt     func()
+}
+
+// refusal is an event that will never fit.
+type refusal struct {
+	position flow.Position
+	event    event.Event
+	cause    error
+}
+
+func (s sinkSettings) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	config, err := configure(s.URL)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{sinkSettings: s, outlet: outlet, filling: &batch{}, sent: &batch{}}
+	if w.catalog, err = connect(ctx, config); err != nil {
+		return nil, err
+	}
+	if err := w.open(ctx); err != nil {
+		hangUp(w.conn.PgConn())
+		return nil, err
+	}
+	return w, nil
+}
+
+// sinkCursor says how far Weir had come when it last stored its position. The database may be further.
+type sinkCursor struct {
+	ID    string
+	Given offsets
+}
+
+func (w *writer) open(ctx context.Context) error {
+	t, err := w.describe(ctx)
+	if err != nil {
+		return err
+	}
+	var stored sinkCursor
+	w.given = offsets{}
+	if json.Unmarshal(w.outlet.Cursor(), &stored) == nil && stored.ID == w.outlet.Identity().ID {
+		w.given = stored.Given
+	}
+	w.ledger = newLedger(w.conn, t.schema, w.outlet.Identity())
+	lost, err := w.ledger.open(ctx, w.given)
+	if lost {
+		w.outlet.Logger().Warn("the database lacks rows that it had confirmed, as after a restore or a change of url; they are not written again")
+	}
+	return err
+}
+
+func (w *writer) describe(ctx context.Context) (*target, error) {
+	t, err := w.table(ctx, w.Table)
+	if err != nil {
+		return nil, err
+	}
+	return newTarget(t, w.sinkSettings)
+}
+
+// begin reads the table's columns anew, so that a field may be sent as soon as its column is added.
+func (w *writer) begin(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	if err := w.ledger.begin(ctx); err != nil {
+		return err
+	}
+	if w.target, err = w.describe(ctx); err == nil {
+		w.filling.reset(w.target)
+	}
+	return err
+}
+
+func (w *writer) Write(ctx context.Context, events []event.Event) error {
+	if w.target == nil {
+		if err := w.begin(ctx); err != nil {
+			return err
+		}
+	}
+	for i := range events {
+		b, e, at := w.filling, &events[i], w.outlet.Position(i)
+		w.given.pass(at)
+		if w.ledger.has(at) {
+			b.repeated = append(b.repeated, refusal{position: at, event: *e})
+		} else if err := b.add(e, at); err != nil {
+			b.refused = append(b.refused, refusal{at, *e, err})
+		}
+		if len(b.rows)+len(b.repeated)+len(b.refused) >= batchEvents || len(b.text) >= batchBytes {
+			if err := w.dispatch(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// dispatch starts to send the batch that was being filled.
+func (w *writer) dispatch(ctx context.Context) error {
+	if err := w.wait(); err != nil {
+		return err
+	}
+	w.sent, w.filling = w.filling, w.sent
+	w.filling.reset(w.target)
+	ctx, w.interrupt = context.WithCancel(ctx)
+	w.sending = make(chan error, 1)
+	go func(done chan<- error) { done <- w.send(ctx, w.sent) }(w.sending)
+	return nil
+}
+
+func (w *writer) wait() error {
+	if w.sending == nil {
+		return nil
+	}
+	err := <-w.sending
+	w.interrupt()
+	if w.sending = nil; errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("writing to %s: no answer within the timeout of %s", w.target, w.Timeout)
+	} else if err != nil {
+		return fmt.Errorf("writing to %s: %w", w.target, err)
+	}
+	for _, r := range w.sent.refused {
+		w.outlet.Reject(r.event, r.cause)
+	}
+	return nil
+}
+
+// send leaves in b.refused all that is to be rejected. That includes events that
+// were refused before: since they come again, their rejection was not stored.
+func (w *writer) send(ctx context.Context, b *batch) error {
+	if err := w.sift(ctx, b.rows); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	if err := w.ledger.note(ctx, b.refused); err != nil {
+		return err
+	}
+	earlier, err := w.ledger.recall(ctx, b.repeated)
+	b.refused = append(b.refused, earlier...)
+	slices.SortFunc(b.refused, func(a, b refusal) int { return comparePositions(a.position, b.position) })
+	return err
+}
+
+// sift writes the rows that the table takes, and finds the others by halving.
+func (w *writer) sift(ctx context.Context, rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	fault, err := w.attempt(ctx, rows)
+	switch {
+	case fault == nil:
+		return err
+	case len(rows) == 1:
+		w.sent.refused = append(w.sent.refused, refusal{rows[0].position, rows[0].event, explain(fault)})
+		return nil
+	}
+	if err := w.sift(ctx, rows[:len(rows)/2]); err != nil {
+		return err
+	}
+	return w.sift(ctx, rows[len(rows)/2:])
+}
+
+// attempt writes all of the rows or, if it gives a fault of theirs, none.
+func (w *writer) attempt(ctx context.Context, rows []row) (fault *pgconn.PgError, err error) {
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	if _, err := w.conn.Exec(ctx, "savepoint attempt"); err != nil {
+		return nil, err
+	}
+	end := "release attempt"
+	if err = w.sent.execute(ctx, w.conn.PgConn(), rows); err != nil {
+		if fault = rowFault(err); fault == nil {
+			return nil, err
+		}
+		end = "rollback to attempt; release attempt"
+	}
+	if _, err := w.conn.Exec(ctx, end); err != nil {
+		return nil, err
+	}
+	return fault, nil
+}
+
+func (w *writer) commit(ctx context.Context) error {
+	if err := w.dispatch(ctx); err != nil {
+		return err
+	}
+	if err := w.wait(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	defer cancel()
+	w.target = nil
+	return w.ledger.commit(ctx, w.given)
+}
+
+func (w *writer) Commit(ctx context.Context) ([]byte, error) {
+	if w.target != nil {
+		if err := w.commit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(sinkCursor{w.outlet.Identity().ID, w.given})
+}
+
+func (w *writer) Close() error {
+	if w.sending != nil {
+		w.interrupt()
+		<-w.sending
+	}
+	hangUp(w.conn.PgConn())
+	return nil
+}
