@@ -79,7 +79,7 @@ func (l *loader) refuseHubKeys(root *tree.Node, file fileSettings) {
 	}
 	for _, source := range file.Sources {
 		if kind := source.Value.Kind; kind.Kind == "stdin" {
-			l.report.Errorf(kind.Entry.Key.Place, `"stdin" cannot be used on Kafka: a source may move to another process, which has other input. Pipe it to weir publish`)
+			l.report.Errorf(kind.Key.Place, `"stdin" cannot be used on Kafka: a source may move to another process, which has other input. Pipe it to weir publish`)
 		}
 	}
 }

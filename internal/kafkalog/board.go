@@ -104,9 +104,8 @@ func (l *Log) followBoard(client *kgo.Client) {
 			at.Offset, failures = fetched.Next, 0
 			continue
 		}
-		if failures++; failures > 1 {
-			l.probe()
-		}
+		failures++
+		l.probe()
 		l.board.fail(err)
 		pause(l.running, backoff(failures))
 	}
