@@ -9,7 +9,8 @@ import (
 const maxAudience = 1 << 10
 
 // putToken gives the connection a grant. What that covers, and until when, is
-// in the signed token alone: the request's audience only files it.
+// in the signed token alone: the request's audience only files it. A topic
+// that does not exist is left for the link to tell of, as not every SDK shows why a token failed.
 func (c *client) putToken(request *frame.Message) error {
 	audience := parseAddress(request.Application.Get("name").Text())
 	if len(request.Body) != 1 || len(audience.String()) > maxAudience {
@@ -19,22 +20,5 @@ func (c *client) putToken(request *frame.Message) error {
 	if err != nil {
 		return err
 	}
-	// The SDKs expect to hear of a mistyped hub now. Only those with a right to the name are told.
-	if len(audience) > 0 && audience[0] != nodeManagement && mayDescribe(grant, audience) == nil {
-		n := c.namespace(grant)
-		if _, notQueue := n.Queue(audience[0]); notQueue != nil {
-			if _, err := n.topic(audience[0]); err != nil {
-				return err
-			}
-		}
-	}
 	return c.hold(audienceOf(audience), grant)
-}
-
-// mayDescribe asks for any right, since senders need a topic's partitions as readers do.
-func mayDescribe(g *access.Grant, at address) error {
-	if g.Allow(access.Send, at...) == nil {
-		return nil
-	}
-	return g.Allow(access.Listen, at...)
 }

@@ -118,3 +118,11 @@ func writeOffset(w *codec.Writer, offset int64) {
 	var digits [20]byte
 	w.Text(codec.String, strconv.AppendInt(digits[:0], offset, 10))
 }
+
+// mayDescribe asks for any right, since senders need a topic's partitions as readers do.
+func mayDescribe(g *access.Grant, at address) error {
+	if g.Allow(access.Send, at...) == nil {
+		return nil
+	}
+	return g.Allow(access.Listen, at...)
+}

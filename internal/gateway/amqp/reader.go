@@ -3,6 +3,7 @@ package amqp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 	"weak"
@@ -54,7 +55,11 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 		return nil, err
 	}
 	events, err := p.OpenReader(request)
-	if err != nil {
+	if errors.Is(err, hub.ErrOutranked) {
+		// The SDK for Go knows this error only on a link that was attached, and would else drop the whole connection.
+		l.Detach(err)
+		return outranked{}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	p.watch()
@@ -131,3 +136,9 @@ func (r *reader) Close() {
 	r.events.Close()
 	r.permit.Close()
 }
+
+// outranked is the source of a link that is detached as soon as it is attached.
+type outranked struct{}
+
+func (outranked) Pull(context.Context, int, bool, peer.Send) error { return hub.ErrOutranked }
+func (outranked) Close()                                           {}

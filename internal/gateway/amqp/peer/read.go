@@ -101,11 +101,14 @@ func (c *Conn) handle(f frame.Frame) error {
 	case *frame.Begin:
 		return c.begin(f.Channel, body)
 	}
-	s := c.sessions[f.Channel]
-	if s == nil {
-		return frame.Errorf(frame.IllegalState, "no session has begun on channel %d", f.Channel)
+	if s := c.sessions[f.Channel]; s != nil {
+		return s.handle(f.Body)
 	}
-	return s.handle(f.Body)
+	switch f.Body.(type) {
+	case *frame.Detach, *frame.End: // Azure's SDK for Python ends a session first, and its links afterwards
+		return nil
+	}
+	return frame.Errorf(frame.IllegalState, "no session has begun on channel %d", f.Channel)
 }
 
 func (c *Conn) open(o *frame.Open) error {
