@@ -159,7 +159,7 @@ func (s *script) isRefused(want refusals) {
 	one := []string{"1"}
 	s.fails(order{Do: "send", Bodies: one, Connection: strings.Replace(s.hub.connection(), key, "another", 1)}, want.unauthorized)
 	s.fails(order{Do: "send", Bodies: one, Hub: "nowhere"}, want.notFound)
-	s.fails(order{Do: "describe", Partition: "0", Hub: "nowhere"}, "could not be found")
+	s.fails(order{Do: "describe", Partition: "0", Hub: "nowhere"}, "could not be found|ErrorCondition.NotFound")
 	s.fails(order{Do: "send", Bodies: []string{strings.Repeat("x", 300)}, Hub: "tiny"}, want.tooLarge)
 	s.fails(order{Do: "receive", Partition: "0", From: "sequence", At: 1000, Count: 1}, want.outOfRange)
 
