@@ -1,4 +1,6 @@
 // Package mqtt_test runs the mqtt source and sink against Mosquitto and its own clients.
+//
+//nolint:misspell // the broker is spelled so
 package mqtt_test
 
 import (

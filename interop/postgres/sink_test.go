@@ -23,8 +23,8 @@ func (d database) fill(table string) *harness.Node {
 	return harness.NewNode(d.t, sinkFile, 1, d.url, table).Start()
 }
 
-func settled(n *harness.Node, events int) harness.Part {
-	return n.Await("out", func(p harness.Part) bool { return p.Total.Written+p.Total.Failed >= events })
+func settled(n *harness.Node, events int) {
+	n.Await("out", func(p harness.Part) bool { return p.Total.Written+p.Total.Failed >= events })
 }
 
 func TestSink(t *testing.T) {

@@ -237,7 +237,7 @@ func (w *writer) Commit(ctx context.Context) ([]byte, error) {
 func (w *writer) Close() error {
 	if w.sending != nil {
 		w.interrupt()
-		<-w.sending
+		_ = w.wait() // the transaction is being given up
 	}
 	hangUp(w.conn.PgConn())
 	return nil
