@@ -1,9 +1,14 @@
 package kafka_test
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,11 +35,13 @@ type far struct {
 	address string
 }
 
-func startFar(t *testing.T, topics string) far {
+func startFar(t *testing.T, topics string) far { return startWith(t, "", "topics: "+topics) }
+
+func startWith(t *testing.T, listen, rest string) far {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	messagetest.Must(t, err)
 	listener.Close()
-	file := fmt.Appendf(nil, "listen: {kafka: '%s'}\ntopics: %s", listener.Addr(), topics)
+	file := fmt.Appendf(nil, "listen: {kafka: '%s', %s}\n%s", listener.Addr(), listen, rest)
 	hub, err := weir.Start(t.Context(), file, weir.Options{Data: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
 	messagetest.Must(t, err)
 	t.Cleanup(func() { hub.Close() })
@@ -169,6 +176,41 @@ func TestStartLatestPassesOverOldRecordsOnlyOnce(t *testing.T) {
 	publish("while stopped")
 	r.Restart()
 	messagetest.Same(t, "events", messagetest.Bodies(messagetest.Await(t, r, "in", 1)), []string{"while stopped"})
+}
+
+func TestALoginAsForEventHubsWorksOverTLSAndItsFailuresAreNamed(t *testing.T) {
+	lender := httptest.NewTLSServer(nil) // of a certificate for loopback
+	lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	messagetest.Must(t, err)
+	dir := t.TempDir()
+	for name, block := range map[string]*pem.Block{"cert": {Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}, "key": {Type: "PRIVATE KEY", Bytes: key}} {
+		messagetest.Must(t, os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(block), 0o600))
+	}
+	const secret = "a-key-that-is-long-enough"
+	f := startWith(t, fmt.Sprintf("tls: {cert: %s/cert, key: %[1]s/key}", dir), "topics: {there: }\naccess: {all: {key: "+secret+", rights: [send, listen]}}")
+	login := func(tls, key string) string {
+		return fmt.Sprintf("tls: {%s}, sasl: {user: $ConnectionString, password: 'Endpoint=sb://localhost/;SharedAccessKeyName=all;SharedAccessKey=%s'}", tls, key)
+	}
+	trusting := fmt.Sprintf("ca: %s/cert, cert: %[1]s/cert, key: %[1]s/key", dir)
+	f.sink("{}", "topic: there, "+login(trusting, secret), 0).Publish(rig.Events("out", "1")...)
+	messagetest.Await(t, f.mirror("{}", "topics: there, "+login(trusting, secret), 0), "in", 1)
+	for cause, settings := range map[string]string{
+		"unknown authority":          login("", secret),
+		"holds no certificate":       login("ca: "+dir+"/key", secret),
+		"SASL_AUTHENTICATION_FAILED": login(trusting, "another"),
+	} {
+		messagetest.AwaitTrouble(t, f.mirror("{}", "topics: there, "+settings, 0), "mirror", cause)
+	}
+}
+
+func TestAClusterThatSaysNothingIsNamed(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	messagetest.Must(t, err)
+	defer silent.Close()
+	r := far{t: t, address: silent.Addr().String()}.sink("{}", "topic: there, timeout: 1s", 0)
+	messagetest.AwaitTrouble(t, r, "mirror", "did not answer within 1s")
+	_ = r.Stop() // its error is that of the attempt under way
 }
 
 func TestMistakesInTheSettingsAreNamed(t *testing.T) {

@@ -1,0 +1,241 @@
+package brokers
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/interop/internal/harness"
+)
+
+// amazon is the host and port of a stand-in, which checks no signature. The
+// tests call it without the SDK that Weir uses.
+type amazon string
+
+type object = map[string]any
+
+func (a amazon) post(t *testing.T, service, target, contentType string, body []byte) []byte {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+string(a), bytes.NewReader(body))
+	harness.Must(t, err)
+	scope := fmt.Sprintf("%s/20260101/%s/%s/aws4_request", harness.AWSKey, harness.AWSRegion, service)
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential="+scope+", SignedHeaders=host, Signature=0")
+	request.Header.Set("X-Amz-Date", time.Now().UTC().Format("20060102T150405Z"))
+	request.Header.Set("Content-Type", contentType)
+	if target != "" {
+		request.Header.Set("X-Amz-Target", target)
+	}
+	response, err := http.DefaultClient.Do(request)
+	harness.Must(t, err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		t.Fatalf("%s %s: %s %v", service, target, answer, err)
+	}
+	return answer
+}
+
+// call takes an action of SQS or Kinesis, as in "sqs.CreateQueue", and fills answer unless it is nil.
+func (a amazon) call(t *testing.T, action string, arguments object, answer any) {
+	t.Helper()
+	service, action, _ := strings.Cut(action, ".")
+	target, version := "AmazonSQS.", "1.0"
+	if service == "kinesis" {
+		target, version = "Kinesis_20131202.", "1.1"
+	}
+	body, err := json.Marshal(arguments)
+	harness.Must(t, err)
+	if body = a.post(t, service, target+action, "application/x-amz-json-"+version, body); answer != nil {
+		harness.Must(t, json.Unmarshal(body, answer))
+	}
+}
+
+const account = "123456789012"
+
+func queueURL(address, name string) string { return "http://" + address + "/" + account + "/" + name }
+
+func (a amazon) createQueue(t *testing.T, name string) {
+	attributes := object{"VisibilityTimeout": "3"}
+	if strings.HasSuffix(name, ".fifo") {
+		attributes["FifoQueue"] = "true"
+	}
+	a.call(t, "sqs.CreateQueue", object{"QueueName": name, "Attributes": attributes}, nil)
+}
+
+// createTopic makes an SNS topic, and a queue of the same name that gets its messages. It gives the ARN.
+func (a amazon) createTopic(t *testing.T, name string) string {
+	a.createQueue(t, name)
+	arn := "arn:aws:%s:" + harness.AWSRegion + ":" + account + ":" + name
+	create := url.Values{"Action": {"CreateTopic"}, "Name": {name}}
+	if strings.HasSuffix(name, ".fifo") {
+		create["Attributes.entry.1.key"], create["Attributes.entry.1.value"] = []string{"FifoTopic"}, []string{"true"}
+	}
+	for _, form := range []url.Values{create, {
+		"Action": {"Subscribe"}, "TopicArn": {fmt.Sprintf(arn, "sns")}, "Protocol": {"sqs"}, "Endpoint": {fmt.Sprintf(arn, "sqs")},
+		"Attributes.entry.1.key": {"RawMessageDelivery"}, "Attributes.entry.1.value": {"true"},
+	}} {
+		a.post(t, "sns", "", "application/x-www-form-urlencoded", []byte(form.Encode()))
+	}
+	return fmt.Sprintf(arn, "sns")
+}
+
+// reach gives the settings for a stand-in at this address.
+func reach(address string) string {
+	return fmt.Sprintf("endpoint: 'http://%s', region: %s, access_key_id: %s, secret_access_key: %s", address, harness.AWSRegion, harness.AWSKey, harness.AWSSecret)
+}
+
+func sqsAt(address, queue string) string {
+	return fmt.Sprintf("sqs: {url: '%s', %s}", queueURL(address, queue), reach(address))
+}
+
+func kinesisAt(address, stream string) string {
+	return fmt.Sprintf("kinesis: {stream: %s, %s}", stream, reach(address))
+}
+
+// moto forgets all when it stops, so here the outage is that of a proxy in front of it.
+// Its long polls ignore that a FIFO group was locked after they began, so order is checked in queues that no source reads.
+func TestAmazonGuaranteesHoldThroughKillsAndAnOutage(t *testing.T) {
+	moto := amazon(harness.Moto(t))
+	proxy := harness.StartProxy(t, string(moto))
+	at := proxy.Address
+	moto.createQueue(t, "standard")
+	moto.createQueue(t, "strict.fifo")
+	moto.call(t, "kinesis.CreateStream", object{"StreamName": "stream", "ShardCount": 2}, nil)
+	sns := func(name string) string {
+		return fmt.Sprintf("sns: {topic: '%s', %s}", moto.createTopic(t, name), reach(at))
+	}
+	moto.createQueue(t, "unread.fifo")
+	h := trial(t, 14, proxy.Stop, func() { proxy.Start(t) },
+		route{"standard", sqsAt(at, "standard"), sqsAt(at, "standard"), atLeastOnce},
+		route{"fifo", sqsAt(at, "strict.fifo"), sqsAt(at, "strict.fifo"), onlyOnce},
+		route{"sns", sns("news"), sqsAt(at, "news"), atLeastOnce},
+		route{name: "unread", sink: sqsAt(at, "unread.fifo")},
+		route{name: "sns-fifo", sink: sns("news.fifo")},
+		route{"kinesis", kinesisAt(at, "stream"), kinesisAt(at, "stream"), inOrder},
+	)
+	for _, queue := range []string{"unread.fifo", "news.fifo"} {
+		exactlyOnce.check(t, queue, moto.drain(t, queue), len(h.weir("", "consume", "out")))
+	}
+}
+
+func (a amazon) drain(t *testing.T, queue string) (bodies []string) {
+	for url := queueURL(string(a), queue); ; {
+		var got struct {
+			Messages []struct{ Body, ReceiptHandle string }
+		}
+		if a.call(t, "sqs.ReceiveMessage", object{"QueueUrl": url, "MaxNumberOfMessages": 10, "VisibilityTimeout": 600}, &got); len(got.Messages) == 0 {
+			return bodies
+		}
+		var entries []object
+		for i, m := range got.Messages {
+			bodies, entries = append(bodies, m.Body), append(entries, object{"Id": fmt.Sprint(i), "ReceiptHandle": m.ReceiptHandle})
+		}
+		a.call(t, "sqs.DeleteMessageBatch", object{"QueueUrl": url, "Entries": entries}, nil)
+	}
+}
+
+func TestSQSAndSNSMessagesKeepTheirParts(t *testing.T) {
+	moto := amazon(harness.Moto(t))
+	at := string(moto)
+	moto.createQueue(t, "inbox")
+	moto.createQueue(t, "outbox.fifo")
+	h := startHub(t, fmt.Sprintf(`
+topics: {in: {key: id}}
+sources:
+  listen: {to: in, %s}
+  news: {to: news, %s}
+  absent: {to: news, %s}
+sinks:
+  tell: {from: in, %s}
+  announce: {from: in, sns: {topic: '%s', %s}}`,
+		sqsAt(at, "inbox"), sqsAt(at, "news"), sqsAt(at, "absent"), sqsAt(at, "outbox.fifo"), moto.createTopic(t, "news"), reach(at)))
+	moto.call(t, "sqs.SendMessage", object{
+		"QueueUrl": queueURL(at, "inbox"), "MessageBody": `{"id":"van 7"}`,
+		"MessageAttributes": object{"by": object{"DataType": "String", "StringValue": "æ&<"}, "tries": object{"DataType": "Number", "StringValue": "2"}},
+	}, nil)
+	for _, topic := range []string{"in", "news"} {
+		e := h.records(topic, 1)[0]
+		same(t, topic, []any{e.Key, e.Headers, string(e.Body)}, []any{"van 7", map[string]string{"by": "æ&<", "tries": "2"}, `{"id":"van 7"}`})
+	}
+	var got struct {
+		Messages []struct {
+			Body              string
+			MessageAttributes map[string]struct{ StringValue string }
+		}
+	}
+	h.await(caughtUp, "tell")
+	moto.call(t, "sqs.ReceiveMessage", object{"QueueUrl": queueURL(at, "outbox.fifo"), "MessageAttributeNames": []string{"All"}}, &got)
+	same(t, "the message", fmt.Sprint(got.Messages), `[{{"id":"van 7"} map[by:{æ&<} tries:{2} weir-key:{van 7}]}]`)
+
+	h.weir("bell \a", "publish", "in")
+	h.records("tell.failed", 1)
+	h.records("announce.failed", 1)
+	h.await(troubled("does not exist"), "absent")
+}
+
+// kinesalite keeps its data over a restart, and closes shards as Kinesis does.
+func TestKinesisIsReadOnceAndInOrderThroughReshardingKillsAndARestart(t *testing.T) {
+	dir, port := t.TempDir(), harness.FreePort(t)
+	stream, at := amazon("127.0.0.1:"+port), "127.0.0.1:"+port
+	var server *harness.Process
+	start := func() {
+		const script = `require(process.argv[1])({path: process.argv[2], createStreamMs: 0, updateStreamMs: 0}).listen(process.argv[3], "127.0.0.1")`
+		server = harness.Launch(t, exec.Command(harness.Need(t, "node"), "-e", script, harness.Installed(t, "kinesalite", "node_modules/kinesalite"), dir, port))
+		awaitPort(t, server, at)
+	}
+	made := 0
+	change := func(action string, arguments object) {
+		arguments["StreamName"] = "clicks"
+		stream.call(t, "kinesis."+action, arguments, nil)
+		harness.Eventually(t, func() error {
+			var got struct{ StreamDescriptionSummary struct{ StreamStatus string } }
+			if stream.call(t, "kinesis.DescribeStreamSummary", object{"StreamName": "clicks"}, &got); got.StreamDescriptionSummary.StreamStatus != "ACTIVE" {
+				return fmt.Errorf("the stream is %v", got)
+			}
+			return nil
+		})
+	}
+	put := func() {
+		var records []object
+		for range 300 {
+			records = append(records, object{"PartitionKey": fmt.Sprint(made % 23), "Data": fmt.Appendf(nil, `{"n":%d,"k":%d}`, made, made%23)})
+			made++
+		}
+		stream.call(t, "kinesis.PutRecords", object{"StreamName": "clicks", "Records": records}, nil)
+	}
+	split := func(shard int) {
+		change("SplitShard", object{"ShardToSplit": fmt.Sprintf("shardId-%012d", shard), "NewStartingHashKey": "170141183460469231731687303715884105728"})
+	}
+
+	start()
+	change("CreateStream", object{"ShardCount": 1})
+	put()
+	split(0)
+	put()
+	file := "sources: {clicks: {to: in, " + kinesisAt(at, "clicks") + "}}"
+	h := startHub(t, file)
+	h.records("in", 1)
+	put()
+	h.process.Kill()
+	change("MergeShards", object{"ShardToMerge": "shardId-000000000001", "AdjacentShardToMerge": "shardId-000000000002"})
+	put()
+	h.start(file)
+	h.records("in", made)
+
+	server.Kill()
+	h.await(troubled("refused"), "clicks")
+	start()
+	put()
+	split(3)
+	put()
+	h.records("in", made)
+	exactlyOnce.check(t, "in", h.weir("", "consume", "in"), made)
+	h.await(caughtUp, "clicks")
+}

@@ -1,0 +1,190 @@
+package brokers
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/weir/weir/interop/internal/harness"
+)
+
+type rabbit struct {
+	address, url string
+	command      func() *exec.Cmd
+	process      *harness.Process
+}
+
+func startRabbit(t *testing.T) *rabbit {
+	lib := harness.Installed(t, "rabbitmq", "usr/lib")
+	dir, port, nodePort, mapperPort := t.TempDir(), harness.FreePort(t), harness.FreePort(t), harness.FreePort(t)
+	// A node that finds no port mapper starts one that outlives it.
+	mapper := harness.Launch(t, exec.Command(lib+"/erlang/bin/epmd", "-address", "127.0.0.1", "-port", mapperPort))
+	awaitPort(t, mapper, "127.0.0.1:"+mapperPort)
+	r := &rabbit{address: "127.0.0.1:" + port, url: "amqp://weir:" + password + "@127.0.0.1:" + port}
+	r.command = func() *exec.Cmd {
+		cmd := exec.Command(harness.InRepository(".ci/rabbitmq/server"), dir, port, nodePort, "default_user=weir", "default_pass="+password)
+		cmd.Env = append(cmd.Environ(), "ERL_EPMD_PORT="+mapperPort, "ERL_EPMD_ADDRESS=127.0.0.1")
+		return cmd
+	}
+	r.start(t)
+	return r
+}
+
+func (r *rabbit) start(t *testing.T) {
+	r.process = harness.Launch(t, r.command())
+	awaitPort(t, r.process, r.address)
+}
+
+func (r *rabbit) channel(t *testing.T) *amqp.Channel {
+	connection, err := amqp.Dial(r.url)
+	harness.Must(t, err)
+	t.Cleanup(func() { connection.Close() })
+	channel, err := connection.Channel()
+	harness.Must(t, err)
+	return channel
+}
+
+func (r *rabbit) declare(t *testing.T, queue string, arguments amqp.Table) {
+	_, err := r.channel(t).QueueDeclare(queue, true, false, false, false, arguments)
+	harness.Must(t, err)
+}
+
+// take waits for a queue's next message.
+func take(t *testing.T, channel *amqp.Channel, queue string) (d amqp.Delivery) {
+	t.Helper()
+	harness.Eventually(t, func() (err error) {
+		var ok bool
+		if d, ok, err = channel.Get(queue, true); err == nil && !ok {
+			err = fmt.Errorf("%s is empty", queue)
+		}
+		return err
+	})
+	return d
+}
+
+func (r *rabbit) settings(more string) string {
+	return fmt.Sprintf("rabbitmq: {url: '%s', %s}", r.url, more)
+}
+
+func TestRabbitMQ(t *testing.T) {
+	r := startRabbit(t)
+	t.Run("messages keep their parts both ways", func(t *testing.T) { rabbitMessages(t, r) })
+	t.Run("a full queue holds the sink back and gets nothing twice", func(t *testing.T) { rabbitFullQueue(t, r) })
+	t.Run("refusals are named and pass", func(t *testing.T) { rabbitRefusals(t, r) })
+	t.Run("guarantees hold through kills and an outage", func(t *testing.T) {
+		var routes []route
+		for _, kind := range []string{"classic", "quorum", "stream"} {
+			r.declare(t, kind, amqp.Table{amqp.QueueTypeArg: kind})
+			routes = append(routes, route{kind, r.settings("queue: " + kind), r.settings(fmt.Sprintf("queue: %s, stream: %t", kind, kind == "stream")), atLeastOnce})
+		}
+		h := trial(t, 600, func() { r.process.Stop(t) }, func() { r.start(t) }, routes...)
+
+		// Whatever the sink repeated, the source has each of the stream's messages once.
+		channel := r.channel(t)
+		harness.Must(t, channel.Publish("", "stream", false, false, amqp.Publishing{Body: []byte("0")}))
+		harness.Must(t, channel.Qos(1000, 0, false))
+		deliveries, err := channel.Consume("stream", "", false, false, false, false, amqp.Table{"x-stream-offset": "first"})
+		harness.Must(t, err)
+		var there []string
+		for d := range deliveries {
+			harness.Must(t, d.Ack(false))
+			if there = append(there, string(d.Body)); string(d.Body) == "0" {
+				break
+			}
+		}
+		h.records("stream", len(there))
+		same(t, "the stream", h.weir("", "consume", "stream"), there)
+	})
+}
+
+func rabbitMessages(t *testing.T, r *rabbit) {
+	channel := r.channel(t)
+	r.declare(t, "dead", nil)
+	r.declare(t, "inbox", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+	r.declare(t, "outbox", nil)
+	harness.Must(t, channel.QueueBind("outbox", "van.*", "amq.topic", false, nil))
+	h := startHub(t, fmt.Sprintf(`
+topics: {in: {max_size: 1KB, key: id}}
+sources:
+  listen: {to: in, %s}
+  made: {to: copies, %s}
+sinks:
+  tell: {from: in, %s}`,
+		r.settings("queue: inbox, exchange: amq.direct, routing_keys: [a, b]"), r.settings("queue: new, exchange: amq.direct, routing_keys: a"),
+		r.settings("exchange: amq.topic")))
+	for _, queue := range []string{"inbox", "new"} {
+		h.until(func() error {
+			q, err := r.channel(t).QueueDeclarePassive(queue, true, false, false, false, nil)
+			if err == nil && q.Consumers == 0 {
+				err = fmt.Errorf("%s has no consumer", queue)
+			}
+			return err
+		})
+	}
+	at := time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
+	for _, p := range []amqp.Publishing{
+		{Body: []byte(`{"id":"van.7"}`), Timestamp: at, ContentType: "application/json", MessageId: "m1", Headers: amqp.Table{"tries": 2, "by": "me", "CC": []any{"dead"}}},
+		{Body: make([]byte, 2000)},
+		{Body: []byte(`{"id":"lorry.1"}`)},
+		{Body: fmt.Appendf(nil, `{"id":"%0300d"}`, 0)},
+	} {
+		harness.Must(t, channel.Publish("amq.direct", "a", false, false, p))
+	}
+	in := h.records("in", 3)[0]
+	same(t, "key and time", in.Key+" "+in.Time, "van.7 2026-03-04T05:06:07Z")
+	same(t, "headers", in.Headers, map[string]string{
+		"CC": `["dead"]`, "by": "me", "tries": "2", "content-type": "application/json", "rabbitmq-message-id": "m1", "rabbitmq-routing-key": "a",
+	})
+	h.records("copies", 4)
+	same(t, "the dead letter", len(take(t, channel, "dead").Body), 2000)
+
+	out := take(t, channel, "outbox")
+	same(t, "message", []any{string(out.Body), out.RoutingKey, out.ContentType, out.DeliveryMode, out.Timestamp.UTC(), out.Headers}, []any{
+		`{"id":"van.7"}`, "van.7", "application/json", amqp.Persistent, at,
+		amqp.Table{"by": "me", "tries": "2", "rabbitmq-message-id": "m1", "rabbitmq-routing-key": "a", "weir-key": "van.7"},
+	})
+	var reasons string
+	for _, failed := range h.records("tell.failed", 2) {
+		reasons += failed.Headers["weir-reason"]
+	}
+	if !strings.Contains(reasons, `no queue for the routing key "lorry.1"`) || !strings.Contains(reasons, "cannot be a routing key") {
+		t.Errorf("the reasons are: %s", reasons)
+	}
+}
+
+func rabbitFullQueue(t *testing.T, r *rabbit) {
+	r.declare(t, "small", amqp.Table{"x-max-length": 5, "x-overflow": "reject-publish"})
+	h := startHub(t, "topics: {out: }\nsinks: {tell: {from: out, "+r.settings("queue: small")+"}}")
+	var bodies []string
+	for n := range 20 {
+		bodies = append(bodies, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	h.weir(strings.Join(bodies, "\n"), "publish", "out")
+	h.await(troubled("full"), "tell")
+	channel := r.channel(t)
+	for i := range bodies {
+		bodies[i] = string(take(t, channel, "small").Body)
+	}
+	onlyOnce.check(t, "small", bodies, 20)
+	h.await(caughtUp, "tell")
+}
+
+func rabbitRefusals(t *testing.T, r *rabbit) {
+	wrong := strings.Replace(r.settings("queue: later"), password, password+"x", 1)
+	h := startHub(t, fmt.Sprintf("sources: {wrong: {to: in, %s}, early: {to: in, %s}}\nsinks: {tell: {from: out, %[2]s}}\ntopics: {out: }", wrong, r.settings("queue: later")))
+	h.await(troubled("username or password not allowed"), "wrong")
+	h.await(troubled("no queue 'later'"), "early", "tell")
+	for n := range 2 {
+		r.declare(t, "later", nil)
+		h.weir("1", "publish", "out")
+		h.records("in", n+1)
+		_, err := r.channel(t).QueueDelete("later", false, false, false)
+		harness.Must(t, err)
+		h.await(troubled(""), "early")
+	}
+	same(t, "failed", h.parts()["tell"].Total.Failed, 0)
+}
