@@ -6,8 +6,8 @@ logger:
 input:
   broker:
     inputs:
-      - file: {paths: ["${INPUT}/flights.split/0.jsonl"]}
-      - file: {paths: ["${INPUT}/flights.split/1.jsonl"]}
+      - file: {paths: ["${INPUT}/flights.split/0.jsonl"], auto_replay_nacks: false}
+      - file: {paths: ["${INPUT}/flights.split/1.jsonl"], auto_replay_nacks: false}
     batching: {count: 1000, period: 50ms}
 pipeline:
   threads: -1
