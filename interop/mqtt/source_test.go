@@ -1,3 +1,4 @@
+//nolint:misspell // the broker is spelled so
 package mqtt_test
 
 import (
