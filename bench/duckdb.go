@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 )
 
 const duckDBPackage = "duckdb==2.0.1"
@@ -38,3 +39,5 @@ func (b *bench) duckDB(statement, what string) (float64, error) {
 	}
 	return strconv.ParseFloat(printed, 64)
 }
+
+func sqlText(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }

@@ -25,11 +25,12 @@ func suites() []suite {
 		{"nexmark", nexmark},
 		{"growth", growth},
 		{"report", report},
-		{"hourly", hourly},
 		{"keys", manyKeys},
 		{"steps", steps},
 		{"hub", hub},
 		{"kafka", kafka},
+		{"capture", capture},
+		{"postgres", postgres},
 	}
 }
 

@@ -33,6 +33,11 @@ func TestRatiosArePairedWithinARunAndMarkedAcrossRuns(t *testing.T) {
 	if got := recorded(t, b, "weir", 0.5).speed("join", "weir", "flink").format("%.1f"); got != "16.0 †" {
 		t.Errorf("a later run of Weir alone gives %q", got)
 	}
+	r := recorded(t, b, "duckdb", 1)
+	r[len(r)-1].Events *= 10
+	if got := r.speed("join", "weir", "duckdb"); got != (figure{}) {
+		t.Errorf("runs at different scales give %v", got)
+	}
 }
 
 func TestAGoalIsNotJudgedOnSomeOfItsWorkloads(t *testing.T) {

@@ -87,6 +87,10 @@ func ratio(over, under results, of func(sample) float64) figure {
 	if len(over) == 0 || len(under) == 0 {
 		return figure{}
 	}
+	// An engine's rate on a workload depends on the scale.
+	if over[0].Workload == under[0].Workload && over[0].Events != under[0].Events {
+		return figure{}
+	}
 	if !over[0].Began.Equal(under[0].Began) {
 		return figure{over.median(of).value / under.median(of).value, true}
 	}
