@@ -29,6 +29,8 @@ const (
 	MinMessageSize = 1 << 20
 	MaxMessageSize = 16 << 20
 	MaxBatchEvents = 100_000
+	// maxKeyGrowth bounds a batch's key, once in each of its events, by the batch's own size.
+	maxKeyGrowth = 16
 	// MaxHeaders bounds the application properties of an event.
 	MaxHeaders = 4096
 
@@ -120,7 +122,9 @@ func (d *Door) serve(c *client) {
 		return
 	}
 	defer d.leave(c)
-	if cause := c.conn.Serve(c); cause != nil && cause.Condition != frame.ConnectionForced {
+	cause := c.conn.Serve(c)
+	fault, ours := errors.AsType[*frame.Error](cause)
+	if _, notTLS := errors.AsType[tls.RecordHeaderError](cause); notTLS || ours && fault.Condition != frame.ConnectionForced {
 		d.Logger.Warn("closed an AMQP connection", "client", c.socket.RemoteAddr().String(), "cause", cause)
 	}
 }

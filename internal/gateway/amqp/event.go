@@ -225,7 +225,7 @@ func saysSomething(header *codec.Fields) bool {
 
 // checkOthers keeps out what would stop every reader of the partition.
 func checkOthers(m *frame.Message) error {
-	if fields := m.Header.Fields(); !m.Header.IsNull() {
+	if fields := m.Header.Fields(); fields.More() {
 		for _, t := range [...]codec.Type{codec.Boolean, codec.Ubyte, codec.Uint, codec.Boolean, codec.Uint} {
 			fields.Next(t)
 		}

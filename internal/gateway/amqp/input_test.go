@@ -172,6 +172,18 @@ func TestAMessageThatIsAbortedOrTooLargeLeavesItsLinkWorking(t *testing.T) {
 	w.equal(await[frame.Detach](w).Error.Condition, frame.DecodeError)
 }
 
+func TestUnfinishedMessagesHoldOnlySoMuchMemory(t *testing.T) {
+	const parts, size = 16, 60_000
+	w, links := newRig(t).connect(begun()), peer.MaxUnfinished/(parts*size)+1
+	for i := range links {
+		w.write(on(0, sendTo(i, "a")), bytes.Repeat(on(0, &frame.Transfer{Handle: uint32(i), HasID: true, ID: uint32(i), More: true, Payload: make([]byte, size)}), parts))
+	}
+	w.write(on(0, &frame.Transfer{Handle: uint32(links - 1)}))
+	w.refused(await[frame.Disposition](w).Error, "com.microsoft:server-busy")
+	w.write(on(0, &frame.Detach{Closed: true}, &frame.Transfer{Handle: uint32(links - 1), HasID: true, ID: uint32(links), Payload: payload("fits")}))
+	w.equal(await[frame.Disposition](w).State, frame.Accepted)
+}
+
 func TestTheSessionsWindowHoldsTransfersBack(t *testing.T) {
 	r := newRig(t)
 	r.publish("a", "0", "1", "2")

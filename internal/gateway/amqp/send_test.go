@@ -1,8 +1,10 @@
 package amqp_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +124,7 @@ func TestARefusedMessageNamesItsCauseAndStoresNothing(t *testing.T) {
 	c := newRig(t).dial(nil)
 	large := text(strings.Repeat("x", 101))
 	c.refused(c.send("wide", batch(nil, text("small"), large)), "amqp:link:message-size-exceeded", "event 2", "max_size")
+	c.refused(c.send("wide", batch(keyed(strings.Repeat("k", 10_000)), slices.Repeat([]*azure.Message{text("")}, 100)...)), "would grow")
 	c.refused(c.send("nowhere", large), "amqp:not-found", "nowhere")
 	c.refused(c.send("wide/Partitions/3", large), "argument-out-of-range", "0 to 2")
 	c.refused(c.send(firstOfA, large), "amqp:not-found", "send to TOPIC")
@@ -166,11 +169,17 @@ func BenchmarkBatchesOfAKilobyte(b *testing.B) {
 	c := newRig(b).dial(nil)
 	messages := make([]*azure.Message, 900)
 	for i := range messages {
-		messages[i] = &azure.Message{Data: [][]byte{make([]byte, 1024)}, Properties: &azure.MessageProperties{MessageID: fmt.Sprint(i)}}
+		messages[i] = &azure.Message{Data: [][]byte{noise()}, Properties: &azure.MessageProperties{MessageID: fmt.Sprint(i)}}
 	}
 	whole, s := batch(nil, messages...), must(c.session.NewSender(c.ctx, "a", nil))
 	b.SetBytes(900 << 10)
 	for b.Loop() {
 		c.ok(s.Send(c.ctx, whole, nil))
 	}
+}
+
+func noise() []byte {
+	body := make([]byte, 1024)
+	must(rand.Read(body))
+	return body
 }

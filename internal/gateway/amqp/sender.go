@@ -96,6 +96,9 @@ func (s *sender) unpack(m peer.Message) ([]event.Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(key)*len(outer.Body) > maxKeyGrowth*len(m.Payload) {
+		return nil, frame.Errorf(frame.MessageSizeExceeded, "with its key in each event, the batch would grow more than %d times", maxKeyGrowth)
+	}
 	events := make([]event.Event, len(outer.Body))
 	for i, section := range outer.Body {
 		e := &events[i]

@@ -14,9 +14,9 @@ type Fields struct {
 	err   error
 }
 
-// Fields starts to read a list.
+// Fields starts to read a list. Null is one with no items.
 func (v Value) Fields() Fields {
-	if t := v.Type(); t != List {
+	if t := v.Type(); t != List && t != Null {
 		return Fields{err: fmt.Errorf("it holds a %s in place of a list", t)}
 	}
 	return Fields{items: v.items(List)}

@@ -97,8 +97,8 @@ func (c *Conn) limit(trusted, stranger int) int {
 	return stranger
 }
 
-// Serve returns when the connection has ended, with the error that the client was closed for, if any.
-func (c *Conn) Serve(host Host) *frame.Error {
+// Serve returns when the connection has ended, with the cause: a [*frame.Error] if that was on our side.
+func (c *Conn) Serve(host Host) error {
 	c.host, c.tick = host, time.NewTicker(c.options.tick())
 	defer c.tick.Stop()
 	var transport sync.WaitGroup
@@ -122,7 +122,7 @@ func (c *Conn) Serve(host Host) *frame.Error {
 	transport.Wait()
 	impatience.Stop()
 	_ = c.socket.Close()
-	return cause
+	return context.Cause(c.ctx)
 }
 
 func (t Timeouts) tick() time.Duration { return min(t.Greeting, t.Idle, t.Transfer) / 8 }

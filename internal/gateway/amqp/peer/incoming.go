@@ -13,6 +13,8 @@ const (
 	linkCredit = 1000
 	// maxStored bounds the bytes of one call to Store, unless its first message is larger.
 	maxStored = 4 << 20
+	// maxPooled keeps a rare giant buffer from being handed round for ever.
+	maxPooled = 2 << 20
 	// deliveryWeight is about what a message costs beside its bytes.
 	deliveryWeight = 128
 )
@@ -71,9 +73,9 @@ func (in *incoming) transfer(t *frame.Transfer) error {
 			return nil
 		}
 		in.credit, in.owed, in.deliveryCount = in.credit-1, in.owed+1, in.deliveryCount+1
-		in.arriving = &delivery{Message: Message{Format: t.Format}, id: t.ID}
-		if t.More {
-			in.arriving.began, in.arriving.buffer = time.Now(), buffers.Get().(*[]byte)
+		in.arriving = &delivery{Message: Message{Format: t.Format}, id: t.ID, began: time.Now()}
+		if t.More && in.borrows() {
+			in.arriving.buffer = buffers.Get().(*[]byte)
 			in.arriving.Payload = (*in.arriving.buffer)[:0]
 		}
 	}
@@ -121,7 +123,7 @@ func (in *incoming) release(d *delivery) {
 	if in.borrows() {
 		in.session.conn.options.Memory.Release(int64(len(d.Payload)))
 	}
-	if d.buffer != nil {
+	if d.buffer != nil && cap(d.Payload) <= maxPooled {
 		*d.buffer = d.Payload
 		buffers.Put(d.buffer)
 	}

@@ -86,14 +86,13 @@ func (o *outgoing) pull() (pulled bool, err error) {
 		}
 	})
 	if credit > 0 {
-		if err := o.source.Pull(ctx, credit, !draining, o.send); ctx.Err() != nil {
-			return true, nil
-		} else if err != nil {
+		err := o.source.Pull(ctx, credit, !draining, o.send)
+		if err != nil && o.ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 			return true, err
 		}
 	}
 	o.session.conn.locked(func() {
-		if !o.ended && o.draining && (o.credit == 0 || draining && o.sent == 0) {
+		if o.ctx.Err() == nil && o.draining && (o.credit == 0 || draining && o.sent == 0) {
 			o.drained()
 		}
 	})

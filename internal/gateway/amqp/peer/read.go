@@ -1,15 +1,12 @@
 package peer
 
 import (
-	"errors"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 )
-
-var errProtocol = errors.New("the client does not speak AMQP 1.0")
 
 // read handles frames until there is a reason to stop.
 func (c *Conn) read(in io.Reader) error {
@@ -27,7 +24,7 @@ func (c *Conn) read(in io.Reader) error {
 			return err
 		}
 		c.locked(func() {
-			for c.ctx.Err() == nil && (len(c.out.Bytes) > 2*writeAhead || c.waiting > c.limit(maxWaiting, maxStrangerWaiting)) {
+			for c.ctx.Err() == nil && (len(c.out.Bytes) > c.limit(2*writeAhead, maxStrangerWaiting) || c.waiting > c.limit(maxWaiting, maxStrangerWaiting)) {
 				c.room.Wait()
 			}
 		})
@@ -46,7 +43,7 @@ func (c *Conn) greet(frames *frame.Reader) error {
 			return nil
 		}
 		if c.sendHeader(offer, greeting); string(header) != offer {
-			return errProtocol
+			return frame.Errorf(frame.FramingError, "the client does not speak AMQP 1.0, or expects TLS where there is none")
 		}
 		if err := c.authenticate(frames); err != nil {
 			return err
