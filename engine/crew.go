@@ -53,7 +53,7 @@ func startCrew(env work.Env, p *plan.Plan, only []string, running map[string]*co
 	return c, nil
 }
 
-func (c *crew) wants(part string) bool { return len(c.only) == 0 || slices.Contains(c.only, part) }
+func (c *crew) wants(part string) bool { return c.only == nil || slices.Contains(c.only, part) }
 
 func (c *crew) placeReaders() (err error) {
 	for _, p := range c.plan.Pipelines {

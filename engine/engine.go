@@ -40,7 +40,7 @@ func New(o Options) *Engine {
 	return e
 }
 
-// Start starts the named parts of the loaded plan, or all of them.
+// Start starts the named parts of the loaded plan, or all of them if only is nil.
 func (e *Engine) Start(only []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -11,6 +11,18 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
+// withoutHub takes out what is the hub's, if the file is that of a hub with a Kafka port, and some of its parts are to run against one.
+func withoutHub(root *tree.Node, o Options) (_ *tree.Node, was bool) {
+	if door := (tree.Entry{Key: root, Value: root}).Follow("listen.kafka"); !o.Some || len(o.Kafka) == 0 || door.Key.Text != "kafka" {
+		return root, false
+	}
+	rest := *root
+	rest.Entries = slices.DeleteFunc(slices.Clone(root.Entries), func(e tree.Entry) bool {
+		return slices.Contains([]string{"listen", "access", "queues", "throughput_units"}, e.Key.Text)
+	})
+	return &rest, true
+}
+
 // withKafka gives the file as if it had the brokers and the prefix of the options.
 func withKafka(root *tree.Node, o Options) *tree.Node {
 	section, has := root.Find("kafka")
@@ -67,7 +79,7 @@ func (l *loader) loadKafka(root *tree.Node, file fileSettings) {
 func (l *loader) refuseHubKeys(root *tree.Node, file fileSettings) {
 	for _, refused := range []struct{ path, reason string }{
 		{"queues", "their locks and attempts are kept by a hub. Run them in a file of the hub's, or use a Kafka consumer group"},
-		{"listen.kafka", "Kafka clients connect to the brokers themselves"},
+		{"listen.kafka", "Kafka clients connect to the brokers themselves. To run parts of a hub's file against that hub, name them with --only"},
 		{"listen.amqp", "it serves the topics of a hub, and here they are on the brokers"},
 		{"throughput_units", "each process would count alone, and Kafka clients would pass it by. Use the brokers' quotas"},
 	} {

@@ -23,6 +23,8 @@ type Options struct {
 	// Kafka and KafkaPrefix, where not empty, replace the brokers and the prefix of the file's kafka section.
 	Kafka       []string
 	KafkaPrefix string
+	// Some says that only some of the file's parts are to run.
+	Some bool
 }
 
 // Finding is a mistake in a file, or a warning about it.
@@ -54,6 +56,7 @@ func Load(path string, text []byte, o Options) (*plan.Plan, []Finding) {
 	l := newLoader(path, folder, o)
 	root, source := tree.Parse(text, o.Env, l.report)
 	l.source = source
+	root, l.plan.BesideHub = withoutHub(root, o)
 	return l.load(withKafka(root, o), outline{})
 }
 

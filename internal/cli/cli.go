@@ -42,6 +42,7 @@ type app struct {
 	began  bool // the command line has been understood
 
 	data, namespace string
+	choices         node.Choices
 	memory          size
 	logLevel        slog.Level
 	logFormat       string

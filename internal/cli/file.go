@@ -42,7 +42,7 @@ func (f file) read() ([]byte, error) {
 func (a *app) load(files ...file) ([]*plan.Plan, error) {
 	var plans []*plan.Plan
 	language := a.options().Language(os.LookupEnv)
-	language.Kafka, language.KafkaPrefix = a.kafka, a.kafkaPrefix
+	language.Kafka, language.KafkaPrefix, language.Some = a.kafka, a.kafkaPrefix, len(a.choices.Only) > 0
 	for _, f := range files {
 		text, err := f.read()
 		if err != nil {

@@ -20,7 +20,6 @@ import (
 type runner struct {
 	*app
 	files                      []file
-	choices                    node.Choices
 	temp, noFlush, keepRunning bool
 }
 
@@ -45,6 +44,7 @@ func (a *app) running(files func(args []string) []file, command *cobra.Command) 
 	flags.BoolVar(&r.noFlush, "no-flush", false, "leave windows open for the next run")
 	flags.BoolVar(&r.keepRunning, "keep-running", false, "go on when the sources have ended, to take what is published")
 	flags.StringSliceVar(&r.choices.Only, "only", nil, "run only the source, pipeline or sink `NAME`; may be repeated")
+	flags.StringSliceVar(&r.choices.Except, "except", nil, "leave the source, pipeline or sink `NAME` to another process; may be repeated")
 	flags.StringSliceVar(&r.choices.Reset, "reset", nil, "drop the state and position of `PIPELINE`; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if r.temp && command.Flags().Changed("data") {

@@ -127,7 +127,9 @@ func (n *Node) openHTTP(at *port) {
 	door := n.door()
 	door.Gate = n.gate(at)
 	server, scheme := door.Server(), "http"
-	server.Handler = n.amqpDoor(door.Gate).OverWebSocket(server.Handler)
+	if n.clusters == nil {
+		server.Handler = n.amqpDoor(door.Gate).OverWebSocket(server.Handler)
+	}
 	serve := func() error { return server.Serve(at.listener) }
 	if server.TLSConfig = at.tls(); server.TLSConfig != nil {
 		scheme, serve = "https", func() error { return server.ServeTLS(at.listener, "", "") }

@@ -24,10 +24,11 @@ type Run struct {
 	lock *flock.Flock
 }
 
-// Choices narrows a run. Both lists name parts of any of its files.
+// Choices narrows a run. The lists name parts of any of its files.
 type Choices struct {
-	Only  []string // the parts to run; all if empty
-	Reset []string // the pipelines to start from nothing
+	Only   []string // the parts to run; all if empty
+	Except []string // the parts to leave to other processes
+	Reset  []string // the pipelines to start from nothing
 }
 
 // Start takes the data folder, which it creates if need be, and starts the plans' parts.
@@ -94,7 +95,17 @@ func (c Choices) check(plans []*plan.Plan) error {
 		parts = append(parts, p.PartNames()...)
 		pipelines = append(pipelines, p.PipelineNames()...)
 	}
-	return errors.Join(mustKnow("part", parts, c.Only...), mustKnow("pipeline", pipelines, c.Reset...))
+	return errors.Join(mustKnow("part", parts, slices.Concat(c.Only, c.Except)...), mustKnow("pipeline", pipelines, c.Reset...))
+}
+
+// parts names those of p that are to run. It is nil for all, also those that a reload adds.
+func (c Choices) parts(p *plan.Plan) []string {
+	if len(c.Only)+len(c.Except) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(append([]string{}, p.PartNames()...), func(part string) bool {
+		return len(c.Only) > 0 && !slices.Contains(c.Only, part) || slices.Contains(c.Except, part)
+	})
 }
 
 // awaitStore opens the store once the command that may have it has let go.
@@ -124,11 +135,10 @@ func (n *Node) host(plans []*plan.Plan, choices Choices) error {
 		}
 	}
 	for i, ns := range n.hosted {
-		only := among(choices.Only, plans[i].PartNames())
-		if ns.running || len(choices.Only) > 0 && len(only) == 0 {
+		if ns.running {
 			continue
 		}
-		if err := ns.engine.Start(only); err != nil {
+		if err := ns.engine.Start(choices.parts(plans[i])); err != nil {
 			return err
 		}
 		ns.running = true
@@ -138,7 +148,7 @@ func (n *Node) host(plans []*plan.Plan, choices Choices) error {
 
 // Finite reports whether p comes to an end by itself.
 func Finite(p *plan.Plan) bool {
-	return p.Listen == nil && !slices.ContainsFunc(p.Sources, func(s *plan.Source) bool { return !s.Finite() })
+	return p.Listen == nil && !p.BesideHub && !slices.ContainsFunc(p.Sources, func(s *plan.Source) bool { return !s.Finite() })
 }
 
 // Drain waits until each finite namespace has read and processed all it has,

@@ -26,6 +26,8 @@ type Plan struct {
 	Tests     []Test
 	// Listen is nil when the file opens no door.
 	Listen *Listen
+	// BesideHub says that the file's doors and queues are another process's, whose Kafka port has the topics.
+	BesideHub bool
 	// Access is empty when anyone who can connect may do anything.
 	Access []Policy
 	// ThroughputUnits is the namespace's quota, or 0 for no limit.

@@ -45,7 +45,7 @@ type duty interface {
 	Trouble() error
 }
 
-// Join offers this process for the named parts of p, or for all.
+// Join offers this process for the named parts of p, or for all if only is nil.
 func Join(ctx context.Context, env Env, p *plan.Plan, only []string) (c *Crew, err error) {
 	c = &Crew{env: env, plan: p, Only: only, offers: map[string]offer{}, joined: make(chan struct{}), duties: map[place]duty{}}
 	c.env.Filling = c.filling
@@ -81,7 +81,7 @@ func Join(ctx context.Context, env Env, p *plan.Plan, only []string) (c *Crew, e
 }
 
 // wants reports whether this process offers to run the part.
-func (c *Crew) wants(part string) bool { return len(c.Only) == 0 || slices.Contains(c.Only, part) }
+func (c *Crew) wants(part string) bool { return c.Only == nil || slices.Contains(c.Only, part) }
 
 // Parts lists those that this process offers to run.
 func (c *Crew) Parts() []string {
