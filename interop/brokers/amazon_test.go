@@ -121,7 +121,7 @@ func TestAmazonGuaranteesHoldThroughKillsAndAnOutage(t *testing.T) {
 		route{"kinesis", kinesisAt(at, "stream"), kinesisAt(at, "stream"), inOrder},
 	)
 	for _, queue := range []string{"unread.fifo", "news.fifo"} {
-		exactlyOnce.check(t, queue, moto.drain(t, queue), len(h.weir("", "consume", "out")))
+		exactlyOnce.check(t, queue, moto.drain(t, queue), len(h.bodies("out")))
 	}
 }
 
@@ -146,7 +146,7 @@ func TestSQSAndSNSMessagesKeepTheirParts(t *testing.T) {
 	at := string(moto)
 	moto.createQueue(t, "inbox")
 	moto.createQueue(t, "outbox.fifo")
-	h := startHub(t, fmt.Sprintf(`
+	h := newHub(t).start(fmt.Sprintf(`
 topics: {in: {key: id}}
 sources:
   listen: {to: in, %s}
@@ -161,7 +161,7 @@ sinks:
 		"MessageAttributes": object{"by": object{"DataType": "String", "StringValue": "æ&<"}, "tries": object{"DataType": "Number", "StringValue": "2"}},
 	}, nil)
 	for _, topic := range []string{"in", "news"} {
-		e := h.records(topic, 1)[0]
+		e := h.awaitEvents(topic, 1)[0]
 		same(t, topic, []any{e.Key, e.Headers, string(e.Body)}, []any{"van 7", map[string]string{"by": "æ&<", "tries": "2"}, `{"id":"van 7"}`})
 	}
 	var got struct {
@@ -174,9 +174,9 @@ sinks:
 	moto.call(t, "sqs.ReceiveMessage", object{"QueueUrl": queueURL(at, "outbox.fifo"), "MessageAttributeNames": []string{"All"}}, &got)
 	same(t, "the message", fmt.Sprint(got.Messages), `[{{"id":"van 7"} map[by:{æ&<} tries:{2} weir-key:{van 7}]}]`)
 
-	h.weir("bell \a", "publish", "in")
-	h.records("tell.failed", 1)
-	h.records("announce.failed", 1)
+	h.Publish("in", "bell \a")
+	h.awaitEvents("tell.failed", 1)
+	h.awaitEvents("announce.failed", 1)
 	h.await(troubled("does not exist"), "absent")
 }
 
@@ -220,14 +220,14 @@ func TestKinesisIsReadOnceAndInOrderThroughReshardingKillsAndARestart(t *testing
 	split(0)
 	put()
 	file := "sources: {clicks: {to: in, " + kinesisAt(at, "clicks") + "}}"
-	h := startHub(t, file)
-	h.records("in", 1)
+	h := newHub(t).start(file)
+	h.awaitEvents("in", 1)
 	put()
-	h.process.Kill()
+	h.Kill()
 	change("MergeShards", object{"ShardToMerge": "shardId-000000000001", "AdjacentShardToMerge": "shardId-000000000002"})
 	put()
 	h.start(file)
-	h.records("in", made)
+	h.awaitEvents("in", made)
 
 	server.Kill()
 	h.await(troubled("refused"), "clicks")
@@ -235,7 +235,7 @@ func TestKinesisIsReadOnceAndInOrderThroughReshardingKillsAndARestart(t *testing
 	put()
 	split(3)
 	put()
-	h.records("in", made)
-	exactlyOnce.check(t, "in", h.weir("", "consume", "in"), made)
+	h.awaitEvents("in", made)
+	exactlyOnce.check(t, "in", h.bodies("in"), made)
 	h.await(caughtUp, "clicks")
 }

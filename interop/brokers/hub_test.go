@@ -2,12 +2,8 @@
 package brokers
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -18,120 +14,64 @@ import (
 // password is that of every server that asks for one. Weir must never show it.
 const password = "pw-7f3a91c2"
 
-// hub is a data folder, and the weir process that runs on it.
+// hub is a node whose runs are searched for passwords.
 type hub struct {
-	t       *testing.T
-	dir     string
-	process *harness.Process
+	*harness.Node
+	t *testing.T
 }
 
-func startHub(t *testing.T, file string) *hub {
-	h := &hub{t: t, dir: t.TempDir()}
-	h.start(file)
-	return h
+func newHub(t *testing.T) hub {
+	for _, setting := range harness.AWSEnvironment() {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+	return hub{harness.NewNode(t, ""), t}
 }
 
 // start runs the file. With a listener, one that has only sinks keeps running too.
-func (h *hub) start(file string) {
-	path := filepath.Join(h.dir, "weir.yaml")
-	harness.Must(h.t, os.WriteFile(path, []byte("listen: {http: '127.0.0.1:0'}\n"+file), 0o600))
-	cmd := harness.Weir(h.t, "run", path, "--data", filepath.Join(h.dir, "data"))
-	cmd.Env = append(cmd.Environ(), harness.AWSEnvironment()...)
-	process := harness.Launch(h.t, cmd)
-	h.process = process
-	h.t.Cleanup(func() { h.mustKeepSecrets(process.Log.Whole()) })
-	h.until(func() error {
-		if !strings.Contains(strings.Join(process.Log.Whole(), ""), "127.0.0.1:") {
-			return errors.New("weir does not listen yet")
-		}
-		return nil
-	})
+func (h hub) start(file string) hub {
+	h.Define("listen: {http: '127.0.0.1:0'}\n%s", file)
+	run := h.Start().Process
+	h.t.Cleanup(func() { h.mustKeepSecrets(strings.Join(run.Log.Whole(), "\n")) })
+	return h
 }
 
-func (h *hub) until(check func() error) {
-	h.t.Helper()
-	harness.Eventually(h.t, func() error {
-		h.process.MustBeRunning(h.t)
-		return check()
-	})
-}
-
-func (h *hub) mustKeepSecrets(lines []string) {
-	for _, line := range lines {
-		if strings.Contains(line, password) || strings.Contains(line, harness.AWSSecret) {
-			h.t.Errorf("a password is shown: %s", line)
-		}
+func (h hub) mustKeepSecrets(text string) {
+	if strings.Contains(text, password) || strings.Contains(text, harness.AWSSecret) {
+		h.t.Errorf("a password is shown: %s", text)
 	}
-}
-
-func (h *hub) weir(stdin string, args ...string) []string {
-	h.t.Helper()
-	cmd := harness.Weir(h.t, append(args, "--data", filepath.Join(h.dir, "data"))...)
-	cmd.Stdin = strings.NewReader(stdin)
-	return harness.Run(h.t, cmd)
-}
-
-type part struct {
-	Name, Trouble string
-	Lag           int
-	Total         struct{ Written, Failed, Skipped int }
-}
-
-func (h *hub) parts() map[string]part {
-	lines := h.weir("", "status", "--json")
-	h.mustKeepSecrets(lines)
-	var status struct{ Parts []part }
-	harness.Must(h.t, json.Unmarshal([]byte(strings.Join(lines, "\n")), &status))
-	parts := map[string]part{}
-	for _, p := range status.Parts {
-		parts[p.Name] = p
-	}
-	return parts
 }
 
 // await waits until each of the named parts is as wanted.
-func (h *hub) await(wanted func(part) bool, names ...string) {
+func (h hub) await(wanted func(harness.Part) bool, names ...string) {
 	h.t.Helper()
-	h.until(func() error {
-		parts := h.parts()
-		for _, name := range names {
-			if p, ok := parts[name]; !ok || !wanted(p) {
-				return fmt.Errorf("%s is %+v", name, p)
-			}
-		}
-		return nil
-	})
-}
-
-func troubled(cause string) func(part) bool {
-	return func(p part) bool { return p.Trouble != "" && strings.Contains(p.Trouble, cause) }
-}
-
-func troubleFree(p part) bool { return p.Trouble == "" }
-func caughtUp(p part) bool    { return p.Lag == 0 && troubleFree(p) }
-
-// record is an event as weir consume --meta prints it.
-type record struct {
-	Key, Time string
-	Headers   map[string]string
-	Body      json.RawMessage
-}
-
-// records waits until the topic has at least so many.
-func (h *hub) records(topic string, count int) (records []record) {
-	h.t.Helper()
-	var lines []string
-	h.until(func() error {
-		if lines = h.weir("", "consume", topic, "--meta"); len(lines) < count {
-			return fmt.Errorf("%s has %d of %d events", topic, len(lines), count)
-		}
-		return nil
-	})
-	records = make([]record, len(lines))
-	for i, line := range lines {
-		harness.Must(h.t, json.Unmarshal([]byte(line), &records[i]))
+	for _, name := range names {
+		h.mustKeepSecrets(h.Await(name, wanted).Trouble)
 	}
-	return records
+}
+
+func troubled(cause string) func(harness.Part) bool {
+	return func(p harness.Part) bool { return p.Trouble != "" && strings.Contains(p.Trouble, cause) }
+}
+
+func troubleFree(p harness.Part) bool { return p.Trouble == "" }
+func caughtUp(p harness.Part) bool    { return p.Lag == 0 && troubleFree(p) }
+
+func (h hub) bodies(topic string) []string {
+	h.t.Helper()
+	return harness.Run(h.t, h.Command("consume", topic))
+}
+
+// awaitEvents gives a topic's events once it has at least so many.
+func (h hub) awaitEvents(topic string, count int) (events []harness.Event) {
+	h.t.Helper()
+	harness.Eventually(h.t, func() error {
+		if events = h.Events(topic); len(events) < count {
+			return fmt.Errorf("%s has %d of %d events", topic, len(events), count)
+		}
+		return nil
+	})
+	return events
 }
 
 func same[T any](t *testing.T, what string, got, want T) {

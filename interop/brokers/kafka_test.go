@@ -2,7 +2,7 @@ package brokers
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
@@ -110,11 +110,11 @@ func TestKafka(t *testing.T) {
 			route{"plain", cluster + ", topic: plain}", cluster + ", topics: plain}", inOrder},
 			route{"once", cluster + ", topic: once, exactly_once: true, compression: zstd}", cluster + ", topics: once}", exactlyOnce},
 		)
-		exactlyOnce.check(t, "in Kafka", k.committed(t, "once"), len(h.weir("", "consume", "out")))
+		exactlyOnce.check(t, "in Kafka", k.committed(t, "once"), len(h.bodies("out")))
 		// The source adds no repeats to those of the sink.
-		h.until(func() error {
-			if there, here := len(k.committed(t, "plain")), len(h.weir("", "consume", "plain")); there != here {
-				return fmt.Errorf("Kafka has %d records, and Weir %d", there, here)
+		harness.Eventually(t, func() error {
+			if there, here := len(k.committed(t, "plain")), len(h.bodies("plain")); there != here {
+				return fmt.Errorf("%d records there, and %d events here", there, here)
 			}
 			return nil
 		})
@@ -128,20 +128,19 @@ func kafkaRefusals(t *testing.T, k *kafka) {
 		k.createTopic(t, name, 1, map[string]*string{"cleanup.policy": new("compact"), "max.message.bytes": new("2000")})
 		file += fmt.Sprintf("  %s: {from: out, kafka: {brokers: '%s', topic: %[1]s, exactly_once: %[3]t}}\n", name, k.open, once)
 	}
-	var all, good []string
+	var good []string
 	for n := range 60 {
 		good = append(good, fmt.Sprintf(`{"k":%d,"pad":"%040d"}`, n, n))
 	}
 	keyless, large := `{"no":"key"}`, fmt.Sprintf(`{"k":"large","pad":"%03000d"}`, 0)
-	all = append(append(append(all, good[:7]...), keyless), good[7:40]...)
-	all = append(append(all, large), good[40:]...)
+	all := slices.Concat(good[:7], []string{keyless}, good[7:40], []string{large}, good[40:])
 
-	h := startHub(t, file)
-	h.weir(strings.Join(all, "\n"), "publish", "out")
+	h := newHub(t).start(file)
+	h.Publish("out", all...)
 	for _, name := range []string{"strict-false", "strict-true"} {
 		h.await(caughtUp, name)
 		same(t, name, k.committed(t, name), good)
-		same(t, name+".failed", h.weir("", "consume", name+".failed"), []string{keyless, large})
+		same(t, name+".failed", h.bodies(name+".failed"), []string{keyless, large})
 	}
 }
 
@@ -158,8 +157,8 @@ func kafkaLogins(t *testing.T, k *kafka) {
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		file += fmt.Sprintf("  %s: {to: in, kafka: {topics: logins, %s}}\n", mechanism, k.login(mechanism, password))
 	}
-	h := startHub(t, file)
-	same(t, "events", len(h.records("in", 3)), 3)
+	h := newHub(t).start(file)
+	same(t, "events", len(h.awaitEvents("in", 3)), 3)
 	h.await(troubled("SASL_AUTHENTICATION_FAILED"), "wrong")
 	h.await(troubled(`"nowhere": UNKNOWN_TOPIC`), "absent")
 }
@@ -168,18 +167,18 @@ func kafkaChanges(t *testing.T, k *kafka) {
 	k.createTopic(t, "changing", 1, nil)
 	k.produce(t, "changing", 0, "1")
 	file := fmt.Sprintf("sources: {mirror: {to: in, kafka: {brokers: '%s', topics: changing}}}", k.open)
-	h := startHub(t, file)
-	h.records("in", 1)
+	h := newHub(t).start(file)
+	h.awaitEvents("in", 1)
 
-	h.process.Stop(t)
+	h.Stop(t)
 	k.produce(t, "changing", 0, "2", "3")
 	var before kadm.Offsets
 	before.AddOffset("changing", 0, 2, -1)
 	_, err := k.admin.DeleteRecords(t.Context(), before)
 	harness.Must(t, err)
 	h.start(file)
-	h.records("in", 2)
-	same(t, "skipped", h.parts()["mirror"].Total.Skipped, 1)
+	h.awaitEvents("in", 2)
+	same(t, "skipped", h.Await("mirror", troubleFree).Total.Skipped, 1)
 
 	_, err = k.admin.CreatePartitions(t.Context(), 1, "changing")
 	harness.Must(t, err)
@@ -191,12 +190,12 @@ func kafkaChanges(t *testing.T, k *kafka) {
 		return err
 	})
 	k.produce(t, "changing", 1, "4")
-	h.records("in", 3)
+	h.awaitEvents("in", 3)
 
 	_, err = k.admin.DeleteTopic(t.Context(), "changing")
 	harness.Must(t, err)
 	k.createTopic(t, "changing", 1, nil)
 	k.produce(t, "changing", 0, "5", "6", "7", "8")
-	h.records("in", 7)
-	same(t, "events", h.weir("", "consume", "in"), []string{"1", "3", "4", "5", "6", "7", "8"})
+	h.awaitEvents("in", 7)
+	same(t, "events", h.bodies("in"), []string{"1", "3", "4", "5", "6", "7", "8"})
 }

@@ -96,8 +96,8 @@ func TestRabbitMQ(t *testing.T) {
 				break
 			}
 		}
-		h.records("stream", len(there))
-		same(t, "the stream", h.weir("", "consume", "stream"), there)
+		h.awaitEvents("stream", len(there))
+		same(t, "the stream", h.bodies("stream"), there)
 	})
 }
 
@@ -107,7 +107,7 @@ func rabbitMessages(t *testing.T, r *rabbit) {
 	r.declare(t, "inbox", amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
 	r.declare(t, "outbox", nil)
 	harness.Must(t, channel.QueueBind("outbox", "van.*", "amq.topic", false, nil))
-	h := startHub(t, fmt.Sprintf(`
+	h := newHub(t).start(fmt.Sprintf(`
 topics: {in: {max_size: 1KB, key: id}}
 sources:
   listen: {to: in, %s}
@@ -117,7 +117,7 @@ sinks:
 		r.settings("queue: inbox, exchange: amq.direct, routing_keys: [a, b]"), r.settings("queue: new, exchange: amq.direct, routing_keys: a"),
 		r.settings("exchange: amq.topic")))
 	for _, queue := range []string{"inbox", "new"} {
-		h.until(func() error {
+		harness.Eventually(t, func() error {
 			q, err := r.channel(t).QueueDeclarePassive(queue, true, false, false, false, nil)
 			if err == nil && q.Consumers == 0 {
 				err = fmt.Errorf("%s has no consumer", queue)
@@ -134,12 +134,12 @@ sinks:
 	} {
 		harness.Must(t, channel.Publish("amq.direct", "a", false, false, p))
 	}
-	in := h.records("in", 3)[0]
-	same(t, "key and time", in.Key+" "+in.Time, "van.7 2026-03-04T05:06:07Z")
+	in := h.awaitEvents("in", 3)[0]
+	same(t, "key and time", in.Key+" "+in.Time.Format(time.RFC3339), "van.7 2026-03-04T05:06:07Z")
 	same(t, "headers", in.Headers, map[string]string{
 		"CC": `["dead"]`, "by": "me", "tries": "2", "content-type": "application/json", "rabbitmq-message-id": "m1", "rabbitmq-routing-key": "a",
 	})
-	h.records("copies", 4)
+	h.awaitEvents("copies", 4)
 	same(t, "the dead letter", len(take(t, channel, "dead").Body), 2000)
 
 	out := take(t, channel, "outbox")
@@ -148,7 +148,7 @@ sinks:
 		amqp.Table{"by": "me", "tries": "2", "rabbitmq-message-id": "m1", "rabbitmq-routing-key": "a", "weir-key": "van.7"},
 	})
 	var reasons string
-	for _, failed := range h.records("tell.failed", 2) {
+	for _, failed := range h.awaitEvents("tell.failed", 2) {
 		reasons += failed.Headers["weir-reason"]
 	}
 	if !strings.Contains(reasons, `no queue for the routing key "lorry.1"`) || !strings.Contains(reasons, "cannot be a routing key") {
@@ -158,12 +158,12 @@ sinks:
 
 func rabbitFullQueue(t *testing.T, r *rabbit) {
 	r.declare(t, "small", amqp.Table{"x-max-length": 5, "x-overflow": "reject-publish"})
-	h := startHub(t, "topics: {out: }\nsinks: {tell: {from: out, "+r.settings("queue: small")+"}}")
+	h := newHub(t).start("topics: {out: }\nsinks: {tell: {from: out, " + r.settings("queue: small") + "}}")
 	var bodies []string
 	for n := range 20 {
 		bodies = append(bodies, fmt.Sprintf(`{"n":%d}`, n))
 	}
-	h.weir(strings.Join(bodies, "\n"), "publish", "out")
+	h.Publish("out", bodies...)
 	h.await(troubled("full"), "tell")
 	channel := r.channel(t)
 	for i := range bodies {
@@ -175,16 +175,16 @@ func rabbitFullQueue(t *testing.T, r *rabbit) {
 
 func rabbitRefusals(t *testing.T, r *rabbit) {
 	wrong := strings.Replace(r.settings("queue: later"), password, password+"x", 1)
-	h := startHub(t, fmt.Sprintf("sources: {wrong: {to: in, %s}, early: {to: in, %s}}\nsinks: {tell: {from: out, %[2]s}}\ntopics: {out: }", wrong, r.settings("queue: later")))
+	h := newHub(t).start(fmt.Sprintf("sources: {wrong: {to: in, %s}, early: {to: in, %s}}\nsinks: {tell: {from: out, %[2]s}}\ntopics: {out: }", wrong, r.settings("queue: later")))
 	h.await(troubled("username or password not allowed"), "wrong")
 	h.await(troubled("no queue 'later'"), "early", "tell")
 	for n := range 2 {
 		r.declare(t, "later", nil)
-		h.weir("1", "publish", "out")
-		h.records("in", n+1)
+		h.Publish("out", "1")
+		h.awaitEvents("in", n+1)
 		_, err := r.channel(t).QueueDelete("later", false, false, false)
 		harness.Must(t, err)
 		h.await(troubled(""), "early")
 	}
-	same(t, "failed", h.parts()["tell"].Total.Failed, 0)
+	same(t, "failed", len(h.Events("tell.failed")), 0)
 }

@@ -28,7 +28,7 @@ type route struct {
 
 // trial sends numbered events along the routes while Weir is
 // killed three times and the server is stopped and started. It gives the hub, at rest.
-func trial(t *testing.T, wave int, stop, start func(), routes ...route) *hub {
+func trial(t *testing.T, wave int, stop, start func(), routes ...route) hub {
 	topics, sinks, sources := "topics:\n  out: {partitions: 3, key: k}\n", "sinks:\n", "sources:\n"
 	var connectors []string
 	for _, r := range routes {
@@ -39,34 +39,34 @@ func trial(t *testing.T, wave int, stop, start func(), routes ...route) *hub {
 		}
 	}
 	resting := topics + sinks + sources
-	h := &hub{t: t, dir: t.TempDir()}
+	h := newHub(t)
 	// A run makes no more than one wave, so a slow server is not left ever further behind.
 	runIntoWave := func(number int) {
 		h.start(resting + fmt.Sprintf("  numbers: {to: out, generate: {rate: %d, count: %d, fields: {n: $n, k: '$n %% 7'}}}\n", wave/2, wave*(number+1)))
-		h.await(func(p part) bool { return p.Total.Written > wave*number }, connectors...)
+		h.await(func(p harness.Part) bool { return p.Total.Written > wave*number }, connectors...)
 	}
 	for number := range 2 {
 		runIntoWave(number)
-		h.process.Kill()
+		h.Kill()
 	}
 	runIntoWave(2)
 	stop()
-	h.weir(`{"n":-1,"k":-1}`, "publish", "out")
+	h.Publish("out", `{"n":-1,"k":-1}`)
 	h.await(troubled(""), connectors...)
 	start()
 	h.await(troubleFree, connectors...)
-	h.process.Kill()
+	h.Kill()
 	h.start(resting)
 	h.await(caughtUp, connectors...)
 
-	made := len(h.weir("", "consume", "out"))
+	made := len(h.bodies("out"))
 	for _, r := range routes {
 		if r.source == "" {
 			continue
 		}
 		var got []string
-		h.until(func() error {
-			got = h.weir("", "consume", r.name)
+		harness.Eventually(t, func() error {
+			got = h.bodies(r.name)
 			if distinct := len(slices.Compact(slices.Sorted(slices.Values(got)))); distinct != made {
 				return fmt.Errorf("%s has %d of %d events", r.name, distinct, made)
 			}

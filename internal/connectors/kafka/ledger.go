@@ -18,8 +18,8 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
-// maxNoted is above the number of events that can be rejected before a position is stored.
-const maxNoted = 2 * maxWrite
+// maxNoted is far above the events that are rejected in the 100 ms until a position is stored.
+const maxNoted = 2 * maxGathered
 
 // ledger makes a sink exactly once.
 //
@@ -37,13 +37,17 @@ type ledger struct {
 	next   []int64 // by lane, as the cluster has it
 
 	owed    map[flow.Position]bool // noted before this start, and yet to come again
+	resumed map[int32]bool         // the lanes that have had an event since
 	noted   []flow.Position        // since this start
 	unsaved bool
 }
 
 func newLedger(outlet flow.Outlet, topic string) *ledger {
 	who := outlet.Identity()
-	return &ledger{outlet: outlet, id: "weir-" + who.ID, topic: topic, next: make([]int64, who.Partitions+1), owed: map[flow.Position]bool{}}
+	return &ledger{
+		outlet: outlet, id: "weir-" + who.ID, topic: topic, next: make([]int64, who.Partitions+1),
+		owed: map[flow.Position]bool{}, resumed: map[int32]bool{},
+	}
 }
 
 func (l *ledger) options(timeout time.Duration) []kgo.Opt {
@@ -72,12 +76,13 @@ func (l *ledger) open(ctx context.Context, client *kgo.Client) error {
 		copy(l.next, next)
 	}
 	var owed []flow.Position
-	if cursor := l.outlet.Cursor(); cursor != nil {
-		err = json.Unmarshal(cursor, &owed)
-		for _, at := range owed {
-			l.owed[at] = true
+	if cursor := l.outlet.Cursor(); len(cursor) > 0 {
+		if err := json.Unmarshal(cursor, &owed); err != nil {
+			return fmt.Errorf("the stored rejections: %w", err)
 		}
-		return err
+	}
+	for _, at := range owed {
+		l.owed[at] = true
 	}
 	return nil
 }
@@ -86,11 +91,15 @@ func (l *ledger) open(ctx context.Context, client *kgo.Client) error {
 func (l *ledger) settled(o outgoing) bool {
 	owed := l.owed[o.at]
 	delete(l.owed, o.at)
+	if !l.resumed[o.at.Lane] { // notes from before the stored position will not come again
+		l.resumed[o.at.Lane] = true
+		maps.DeleteFunc(l.owed, func(at flow.Position, _ bool) bool { return at.Lane == o.at.Lane && at.Offset < o.at.Offset })
+	}
 	if o.at.Offset >= l.next[o.at.Lane] {
 		return false
 	}
 	if owed {
-		l.outlet.Reject(*o.Event, errors.New("it was too large or the cluster refused it, just before a restart"))
+		l.outlet.Reject(o.Event, errors.New("it was too large or the cluster refused it, just before a restart"))
 		l.note(o.at)
 	}
 	return true

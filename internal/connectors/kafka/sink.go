@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,8 +17,11 @@ import (
 )
 
 const (
-	// maxWrite bounds the records that the client holds, and those of one transaction.
-	maxWrite = 10_000
+	// These bound what is sent at once, and so a transaction.
+	maxGathered, maxGatheredBytes = 10_000, 4 << 20
+	// gatherFor is the least time between sends that are not full. Without it, a
+	// distant cluster would get only a small part of a backlog for each round trip.
+	gatherFor = 20 * time.Millisecond
 	// requestRoom is for what a request holds beside one batch. With the default
 	// max_size, a request stays below the 1,046,528 bytes that Event Hubs takes.
 	requestRoom = 16 << 10
@@ -56,7 +61,7 @@ func (s sink) Open(ctx context.Context, outlet flow.Outlet) (_ flow.Writer, err 
 		kgo.ProducerBatchCompression(codecs[s.Compression]),
 		kgo.ProducerBatchMaxBytes(int32(s.MaxSize)), kgo.BrokerMaxWriteBytes(int32(s.MaxSize) + requestRoom),
 		// Nothing leaves until all is queued, so no record can overtake one that is refused with its batch.
-		kgo.ManualFlushing(), kgo.MaxBufferedRecords(maxWrite),
+		kgo.ManualFlushing(), kgo.MaxBufferedRecords(maxGathered),
 	}
 	w := &writer{sink: s, outlet: outlet}
 	if s.ExactlyOnce {
@@ -89,37 +94,75 @@ func (s sink) partitioner(topic string) func(*kgo.Record, int) int {
 	}
 }
 
-// writer has the cluster acknowledge all of a Write before it returns.
+// writer gathers events, and has the cluster acknowledge all of them before it sends more.
 type writer struct {
 	sink
 	client *kgo.Client
 	outlet flow.Outlet
 	ledger *ledger // nil unless exactly once
+
+	gathered []outgoing
+	size     int
+	flushed  time.Time
 }
 
 // outgoing is an event on its way.
 type outgoing struct {
-	*event.Event
+	event.Event
 	at  flow.Position
 	err error // of the last try
 }
 
-func (*writer) MaxWrite() int { return maxWrite }
-
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
-	batch := make([]outgoing, 0, len(events))
-	for i := range events {
-		o := outgoing{Event: &events[i], at: w.outlet.Position(i)}
+	for i, e := range events {
+		o := outgoing{Event: e, at: w.outlet.Position(i)}
 		if w.ledger != nil && w.ledger.settled(o) {
 			continue
 		}
-		if o.err = message.CheckSize(message.Size(o.Event), int(w.MaxSize), "sink"); o.err != nil {
-			w.reject(o)
-		} else {
-			batch = append(batch, o)
+		w.gathered, w.size = append(w.gathered, o), w.size+message.Size(&e)
+		if len(w.gathered) == maxGathered || w.size >= maxGatheredBytes {
+			if err := w.Flush(ctx); err != nil {
+				return err
+			}
 		}
 	}
-	return w.deliver(ctx, batch)
+	return nil
+}
+
+func (w *writer) Commit(ctx context.Context) ([]byte, error) {
+	if time.Since(w.flushed) >= gatherFor {
+		if err := w.Flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if w.ledger == nil {
+		return nil, nil
+	}
+	return w.ledger.cursor()
+}
+
+func (w *writer) Kept() []flow.Kept {
+	lanes := map[int32]flow.Kept{}
+	for _, o := range slices.Backward(w.gathered) {
+		lanes[o.at.Lane] = flow.Kept{Position: o.at, Count: lanes[o.at.Lane].Count + 1}
+	}
+	return slices.Collect(maps.Values(lanes))
+}
+
+func (w *writer) Flush(ctx context.Context) error {
+	if len(w.gathered) == 0 {
+		return nil
+	}
+	batch := slices.DeleteFunc(w.gathered, func(o outgoing) bool {
+		if o.err = message.CheckSize(message.Size(&o.Event), int(w.MaxSize), "sink"); o.err != nil {
+			w.reject(o)
+		}
+		return o.err != nil
+	})
+	err := w.deliver(ctx, batch)
+	clear(batch)
+	w.gathered, w.size, w.flushed = batch[:0], 0, time.Now()
+	return err
 }
 
 // deliver sends a batch. A broker refuses many records for the fault of one, so
@@ -186,17 +229,10 @@ func isRefusal(err error) bool {
 }
 
 func (w *writer) reject(o outgoing) {
-	w.outlet.Reject(*o.Event, o.err)
+	w.outlet.Reject(o.Event, o.err)
 	if w.ledger != nil {
 		w.ledger.note(o.at)
 	}
-}
-
-func (w *writer) Commit(context.Context) ([]byte, error) {
-	if w.ledger == nil {
-		return nil, nil
-	}
-	return w.ledger.cursor()
 }
 
 func (w *writer) Close() error {
