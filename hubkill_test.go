@@ -53,20 +53,27 @@ type mortalHub struct {
 	acked        map[order]time.Time
 }
 
-func (h *mortalHub) start() {
-	h.process = exec.CommandContext(h.Context(), "weir", "run", "weir.yaml")
-	h.process.Dir = h.dir
-	stderr, err := h.process.StderrPipe()
-	must(h.T, err)
-	must(h.T, h.process.Start())
+// startHub runs the weir.yaml in dir, and gives the first address that it listens on.
+func startHub(t *testing.T, dir string) (process *exec.Cmd, address string) {
+	process = exec.CommandContext(t.Context(), "weir", "run", "weir.yaml")
+	process.Dir = dir
+	stderr, err := process.StderrPipe()
+	must(t, err)
+	must(t, process.Start())
 	var said strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); lines.Scan(); {
-		if url := regexp.MustCompile(`http://\S+`).FindString(lines.Text()); url != "" {
-			h.client.Store(admin.NewClient(url, "", &http.Transport{MaxIdleConnsPerHost: 32}))
-			return
+	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); address == ""; {
+		if !lines.Scan() {
+			t.Fatalf("the hub did not start:\n%s", &said)
 		}
+		address = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text())
 	}
-	h.Fatalf("the hub did not start:\n%s", &said)
+	return process, address
+}
+
+func (h *mortalHub) start() {
+	var address string
+	h.process, address = startHub(h.T, h.dir)
+	h.client.Store(admin.NewClient("http://"+address, "", &http.Transport{MaxIdleConnsPerHost: 32}))
 }
 
 // kill first takes the address away, as another program may get the port.

@@ -1,16 +1,13 @@
 package weir_test
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -40,19 +37,9 @@ type transactingProcess struct {
 }
 
 func (p *transactingProcess) start() {
-	p.process = exec.CommandContext(p.Context(), "weir", "run", "weir.yaml")
-	p.process.Dir = p.dir
-	stderr, err := p.process.StderrPipe()
-	must(p.T, err)
-	must(p.T, p.process.Start())
-	var said strings.Builder
-	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); lines.Scan(); {
-		if address := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text()); address != "" {
-			p.address.Store(&address)
-			return
-		}
-	}
-	p.Fatalf("the hub did not start:\n%s", &said)
+	var address string
+	p.process, address = startHub(p.T, p.dir)
+	p.address.Store(&address)
 }
 
 // kill first takes the address away, as another program may get the port.

@@ -66,12 +66,7 @@ func (c *core) mayStart(running bool, only []string) error {
 	if running {
 		return errors.New("the engine is running already")
 	}
-	for _, name := range only {
-		if err := mustHave(c.plan.PartNames(), "source, pipeline or sink", name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return plan.MustKnow("part", c.plan.PartNames(), only...)
 }
 
 func (c *core) loaded() *plan.Plan {

@@ -111,7 +111,7 @@ func (c *core) Redrive(ctx context.Context, part string) (int64, error) {
 	}
 	// A plan restored from the store has no sinks, but their topics are there.
 	if _, err := c.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
-		return 0, cmp.Or(mustHave(p.ReaderNames(), "pipeline or sink", part), err)
+		return 0, cmp.Or(plan.MustKnow("pipeline or sink", p.ReaderNames(), part), err)
 	}
 	return aside.Redrive(ctx, c.env.Log, part, part+".failed")
 }

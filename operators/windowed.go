@@ -49,6 +49,9 @@ func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newF
 	stage := window.Stage(windows.Job{Group: group, NewFold: newFold, Forget: b.Forget()})
 	stage.State = "group " + group.String() + ", " + stage.State + ", " + what
 	stage.Spread, stage.Note = group.Spread(), results{window}
+	if _, none := window.(windows.Running); !none {
+		stage.CheckUpstream = findEarlyRows
+	}
 	return stage
 }
 
@@ -61,14 +64,6 @@ func checkFinalRows(b flow.Builder) {
 	if _, err := findEarlyRows(b.Earlier()); err != nil {
 		b.Errorf("", "%v", err)
 	}
-}
-
-// CheckUpstream lets Weir apply checkFinalRows to the pipelines that write this one's input.
-func (r results) CheckUpstream(stages []flow.Stage) (further bool, err error) {
-	if _, none := r.window.(windows.Running); none {
-		return false, nil
-	}
-	return findEarlyRows(stages)
 }
 
 // findEarlyRows looks back through stages. further says that they pass on whatever comes in.

@@ -8,28 +8,16 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// upstreamRule is a method that a Stage's Note may have, when the step has a
-// rule for what its rows have been through. Builder.Earlier shows a step its
-// own pipeline; this shows it those that write what it reads.
-type upstreamRule interface {
-	// CheckUpstream judges one pipeline's steps, and says whether those before
-	// them matter too. It is first given the steps before its own, where only
-	// further counts, since the step reports those mistakes itself. Then it is
-	// given each writer's steps, ending in a "filter" whose Note is the output's
-	// "when", or nil. An error is reported at the step, with the writer's name.
-	CheckUpstream(stages []flow.Stage) (further bool, err error)
-}
-
 // tracedStep is a step whose rule its own pipeline has not settled.
 type tracedStep struct {
-	rule upstreamRule
-	key  *tree.Node
+	check func([]flow.Stage) (further bool, err error)
+	key   *tree.Node
 }
 
 func (c *chain) trace(stage flow.Stage, key *tree.Node) {
-	if rule, ok := stage.Note.(upstreamRule); ok {
-		if further, _ := rule.CheckUpstream(c.earlier); further {
-			c.traced = append(c.traced, tracedStep{rule, key})
+	if stage.CheckUpstream != nil {
+		if further, _ := stage.CheckUpstream(c.earlier); further {
+			c.traced = append(c.traced, tracedStep{stage.CheckUpstream, key})
 		}
 	}
 }
@@ -52,7 +40,7 @@ func (l *loader) checkWriters(r *reader, step tracedStep, seen map[*topic]bool) 
 		seen[input.topic] = true
 		for _, writer := range input.topic.writers {
 			for _, stages := range writer.waysTo(input.topic.Topic) {
-				further, err := step.rule.CheckUpstream(stages)
+				further, err := step.check(stages)
 				if err != nil {
 					l.report.Errorf(step.key.Place, "%s comes from the pipeline %q: %v", input.named.Quote(), writer.name, err)
 				} else if further {

@@ -64,6 +64,11 @@ type Stage struct {
 	Side *Side
 	// Spread lets several processes share a step that has state. Without it, one gets all the rows.
 	Spread *Spread
+	// CheckUpstream, if set, judges the steps that the rows have been through, and
+	// says whether those before them matter too. It is first given its own
+	// pipeline's, where only further counts, and then those of each pipeline that
+	// writes the input, ending in a "filter" whose Note is that output's "when".
+	CheckUpstream func(stages []Stage) (further bool, err error)
 	// Note is for later steps to read, through Take or Earlier.
 	Note any
 }

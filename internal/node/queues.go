@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/spelling"
 )
 
 func queueConfigs(p *plan.Plan) (configs []hub.QueueConfig) {
@@ -52,7 +53,7 @@ func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Qu
 	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
 		q, err := ns.log.Queue(name)
 		if errors.Is(err, hub.ErrNoQueue) {
-			return admin.Errorf(admin.NotFound, "there is no queue %q%s", name, suggest(name, queueNames(p)))
+			return admin.Errorf(admin.NotFound, "there is no queue %q%s", name, spelling.Suggest(name, queueNames(p)))
 		}
 		if err != nil {
 			return err

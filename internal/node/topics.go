@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // defaultMaxSize limits the events of a topic that no file declares.
@@ -66,7 +67,7 @@ func (ns *namespace) find(name string) (log.Topic, error) {
 	for _, topic := range all {
 		known = append(known, topic.Name)
 	}
-	return topic, admin.Errorf(admin.NotFound, "there is no topic %q%s", name, suggest(name, known))
+	return topic, admin.Errorf(admin.NotFound, "there is no topic %q%s", name, spelling.Suggest(name, known))
 }
 
 func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
