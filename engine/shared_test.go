@@ -198,20 +198,22 @@ func TestApplyTakesOverFromRunningProcesses(t *testing.T) {
 	command := f.open(changed)
 	_, err := command.Replay(t.Context(), command.plan, engine.Replay{Pipeline: "job", Apply: true})
 	f.must(err)
+	f.must(p.Drain(t.Context(), true))
+	f.expect("out", `{"k":"a","sum":6}`, `{"k":"a","most":2,"n":1}`, `{"k":"b","most":3,"n":1}`)
 	f.publish(p.plan, rig.Events("in", `{"k":"a","v":5,"t":63}`, `{"k":"a","v":4,"t":64}`)...)
 	f.must(p.Drain(t.Context(), true))
-	f.expect("out", `{"k":"a","sum":6}`, `{"k":"a","most":4,"n":2}`, `{"k":"b","most":3,"n":1}`)
+	f.expect("out", `{"k":"a","sum":6}`, `{"k":"a","most":2,"n":1}`, `{"k":"b","most":3,"n":1}`, `{"k":"a","most":4,"n":1}`)
 	if count, err := p.Redrive(t.Context(), "job"); count != 0 || err != nil {
 		t.Errorf("redrove %d events that the new state has already seen: %v", count, err)
 	}
-	if parts, err := p.Status(); err != nil || parts[0].Total.Read != 7 || parts[0].Total.Written != 3 {
+	if parts, err := p.Status(); err != nil || parts[0].Total.Read != 7 || parts[0].Total.Written != 4 {
 		t.Errorf("the counts do not go on: %+v, %v", parts, err)
 	}
 
 	again := f.open(changed)
 	f.must(again.Load(again.plan, []string{"job"}))
 	f.must(p.Drain(t.Context(), true))
-	if rows := f.rows("out"); len(rows) != 6 {
+	if rows := f.rows("out"); len(rows) != 7 {
 		t.Errorf("after a reset, the rows are %v", rows)
 	}
 }

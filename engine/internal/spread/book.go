@@ -119,7 +119,7 @@ func (b *book) topics() (names []string) {
 
 // record moves the book past a round.
 func (b *book) record(r *round.Round) {
-	b.Seq = r.Seq + uint64(r.Len())
+	b.Seq, b.Flushed = r.Seq+uint64(r.Len()), r.Flush || b.Flushed && r.Len() == 0
 	for _, stretch := range r.Inputs {
 		if in := b.input(stretch.Topic); in != nil {
 			copy(in.Next, stretch.To)

@@ -168,7 +168,6 @@ func (c *conductor) look(ctx context.Context) error {
 	}
 	c.moveBySilence(&r, now)
 	c.book.record(&r)
-	c.book.Flushed = c.book.Flushed && r.Len() == 0
 	answered := c.meetGoal(&r)
 	c.keeper.raise(&r, func(topic string, p int32) bool {
 		return r.Reads(topic, p) || c.book.input(topic).Next[p] < c.extents[topic][p].Written

@@ -50,7 +50,7 @@ func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane
 		return err
 	}
 	if p != own {
-		env.Logger.Warn("another process has loaded a different file, and this one follows it")
+		env.Logger.Info("following the file that was loaded last, which is not this process's")
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	if lane == 0 {
