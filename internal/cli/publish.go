@@ -29,7 +29,7 @@ func (a *app) publishCommand() *cobra.Command {
 		Short: "Publish files, or standard input, to a topic",
 		Long: `Publish files, or standard input, to a topic.
 
-A file's format follows its extension: jsonl, json, csv, tsv or else lines, also
+A file's format follows its extension: jsonl, json, csv, tsv, parquet or else lines, also
 under .gz or .zst. Standard input is JSON Lines. All of a file is published each
 time; to have only what is new, use a file source.`,
 		Args: takes(1, -1),
@@ -55,7 +55,7 @@ time; to have only what is new, use a file source.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Format, "format", "", "read as `FORMAT`: jsonl, json, csv, tsv or lines")
+	flags.StringVar(&options.Format, "format", "", "read as `FORMAT`: jsonl, json, csv, tsv, parquet or lines")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the `CHARACTER` between CSV cells, or tab")
 	flags.StringToStringVar(&options.Types, "types", nil, "types of CSV columns, as `NAME=TYPE,...`: string, number or boolean")
 	flags.StringVar(&key, "key", "", "give every event this `KEY`")
