@@ -29,6 +29,7 @@ func suites() []suite {
 		{"steps", steps},
 		{"hub", hub},
 		{"kafka", kafka},
+		{"amqp", amqp},
 		{"capture", capture},
 		{"postgres", postgres},
 	}
