@@ -65,7 +65,7 @@ export function lineChart() {
       const highs = points.map(([time, value, , high = value]) => spot(time, high));
       const lows = points.map(([time, value, low = value]) => spot(time, area ? 0 : low)).reverse();
       return h('g', {class: `line-${i}`},
-        h('path.band', {d: `M${[...highs, ...lows].join('L')}Z`}),
+        (area || points.some(([, , low, high]) => low !== high)) && h('path.band', {d: `M${[...highs, ...lows].join('L')}Z`}),
         h('path.stroke', {d: `M${path.join('L')}`}),
         points.length <= (area ? 1 : FEW_POINTS) && h('path.dots', {d: path.map(place => `M${place}h0`).join('')}));
     };
@@ -81,11 +81,14 @@ export function lineChart() {
     };
     const release = () => picked = undefined;
     return h('figure.chart', null,
-      h('div.plot', {role: 'img', 'aria-label': label, tabindex: 0, onpointermove: point, onkeydown: step, onpointerleave: release, onblur: release},
-        ticks.map(tick => h('span.level', {style: {top: `${y(tick) * 100}%`}}, h('span', null, tickLabel(tick)))),
-        timeTicks.map(tick => h('span.tick', {style: {left: `${x(tick) * 100}%`}}, timeLabel(tick, timeStep))),
-        h('svg', {key: 'lines', viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: 'none'},
-          lines.map(draw), picked !== undefined && h('path.cursor', {d: `M${x(at) * SIDE} 0v${SIDE}`}))),
+      h('div.plot', {
+        role: 'img', 'aria-label': label, tabindex: 0, style: {'--label': `${Math.max(...ticks.map(tick => tickLabel(tick).length))}ch`},
+        onpointermove: point, onkeydown: step, onpointerleave: release, onblur: release,
+      },
+      ticks.map(tick => h('span.level', {style: {top: `${y(tick) * 100}%`}}, h('span', null, tickLabel(tick)))),
+      timeTicks.map(tick => h('span.tick', {style: {left: `${x(tick) * 100}%`}}, timeLabel(tick, timeStep))),
+      h('svg', {key: 'lines', viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: 'none'},
+        lines.map(draw), picked !== undefined && h('path.cursor', {d: `M${x(at) * SIDE} 0v${SIDE}`}))),
       h('figcaption', null, h('time', null, `${dateTime(at)} UTC`), lines.map(({name, points}, i) =>
         h('span.entry', {class: `line-${i}`}, h('bdi', null, name), ' ', h('b', null, format(nearest(points, ([time]) => time - at)[1]))))));
   };

@@ -76,9 +76,10 @@ export function eventList(topic, opened) {
       rows.set(key, row(event, inFull(topic, event)));
       if (!event.body.cut && !event.key?.cut && !event.more_headers && !event.headers.flat().some(clip => clip.cut)) return;
       const query = {partition: event.partition, from: event.offset, max: 1, clip: FETCHED};
-      rows.set(key, row(event, await call(path`topics/${topic}/search`, {query}).then(
+      const fetched = await call(path`topics/${topic}/search`, {query}).then(
         (/** @type {Found} */ {events: [whole]}) => inFull(topic, whole?.offset === event.offset ? whole : event),
-        error => [failure({error: asApiError(error)}), inFull(topic, event)])));
+        error => [failure({error: asApiError(error)}), inFull(topic, event)]);
+      rows.set(key, row(event, fetched));
       redraw();
     };
     return h('details.event', {key, ontoggle},

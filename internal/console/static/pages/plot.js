@@ -60,7 +60,7 @@ function survey(sample) {
 export function plot({name, signal}, filter) {
   const draw = lineChart();
   /** @type {Record<string, string>} */
-  const chosen = {max: AMOUNTS[0][0]};
+  const chosen = {max: AMOUNTS[1][0]};
   /** The choices that are typed, and not picked. @type {Set<string>} */
   const typed = new Set();
   let where = '';
@@ -75,7 +75,7 @@ export function plot({name, signal}, filter) {
     return found;
   });
   /** @type {import('../api.js').Watched<Chart | undefined>} */
-  const chart = watch(signal, () => chart.error?.code === 'invalid' ? Infinity : Math.max(2000, Number(chosen.max) / 10),
+  const chart = watch(signal, () => chart.error?.code === 'invalid' ? Infinity : Math.max(3000, Number(chosen.max) / 10),
     async signal => chosen.value ? call(path`topics/${name}/chart`, {query: {...chosen, where}, signal}) : undefined);
 
   /** @param {string} label @param {string} key @param {string[][]} options */

@@ -7,8 +7,9 @@ import {doubts, eventList} from '../events.js';
 import {count, plural} from '../format.js';
 import {button, card, code, empty, failure, field, input, loading, select} from '../widgets.js';
 
-/** The hub picks the newest PAGE of what is new each second, so a busy topic costs the page no more than a quiet one. */
 const PAGE = 50;
+/** The hub picks so many of what is new each second, so a busy topic costs the page no more than a quiet one. */
+const NEWS = 20;
 const KEPT = 100;
 
 /** @param {Visit} visit */
@@ -25,7 +26,7 @@ export function tail({name, signal}) {
   /** @type {import('../api.js').Watched<boolean>} */
   const reading = watch(signal, () => live() && !paused && reading.error?.code !== 'invalid' ? 1000 : Infinity, async signal => {
     /** @type {Found} */
-    const found = await call(path`topics/${name}/search`, {query: {...query, from: cursor || query.from, newest: live(), max: PAGE}, signal});
+    const found = await call(path`topics/${name}/search`, {query: {...query, from: cursor || query.from, newest: live(), max: live() && events ? NEWS : PAGE}, signal});
     if (signal.aborted || live() && paused) return true;
     passedOver = live() && events ? found.effort.left : 0;
     if (found.effort.examined || !effort || !live()) effort = found.effort;
