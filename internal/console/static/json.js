@@ -25,15 +25,18 @@ export function coloured(text, indented) {
   if (text.length > MAX_COLOURED || !/^\s*[{[]/.test(text) || indented && !isJSON(text)) return text;
   /** @type {import('./dom.js').Child[]} */
   const parts = [];
+  /** @param {string} plain */
+  const add = plain => typeof parts.at(-1) === 'string' ? parts[parts.length - 1] += plain : parts.push(plain);
   let depth = 0, end = 0, previous = '';
   for (const {0: token, 1: string, 2: colon, index} of text.matchAll(TOKEN)) {
     const opened = previous === '{' || previous === '[', closes = token === '}' || token === ']';
     depth += Number(opened) - Number(closes);
-    if (!indented) parts.push(text.slice(end, index));
-    else if (previous === ',' || opened !== closes) parts.push('\n' + '  '.repeat(Math.min(depth, 20)));
+    if (!indented) add(text.slice(end, index));
+    else if (previous === ',' || opened !== closes) add('\n' + '  '.repeat(Math.min(depth, 20)));
     if (colon) parts.push(h('span.name', null, string), indented ? ': ' : colon);
     else if (string) parts.push(h('span.string', null, token));
-    else parts.push(/^[\w-]/.test(token) ? h('span.number', null, token) : token);
+    else if (/^[\w-]/.test(token)) parts.push(h('span.number', null, token));
+    else add(token);
     [end, previous] = [index + token.length, token];
   }
   return parts.filter(Boolean);

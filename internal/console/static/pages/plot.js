@@ -56,8 +56,20 @@ function survey(sample) {
   return {numbers, times, all: fields.map(([name]) => name), first};
 }
 
-/** @param {Visit} visit @param {() => string} filter */
-export function plot({name, signal}, filter) {
+/** Asks the hub again only if the query or the topic has changed. @param {string} route @param {() => number | undefined} stored */
+function onChange(route, stored) {
+  let asked = '', answer = /** @type {any} */ (undefined);
+  /** @param {Record<string, string | number | boolean>} query @param {AbortSignal} signal */
+  return async (query, signal) => {
+    const asking = JSON.stringify([query, stored()]);
+    if (asking !== asked) [answer, asked] = [await call(route, {query, signal}), asking];
+    return answer;
+  };
+}
+
+/** @param {Visit} visit @param {() => string} filter @param {() => number | undefined} stored counts the topic's events */
+export function plot({name, signal}, filter, stored) {
+  const sample = onChange(path`topics/${name}/search`, stored), drawing = onChange(path`topics/${name}/chart`, stored);
   const draw = lineChart();
   /** @type {Record<string, string>} */
   const chosen = {max: AMOUNTS[1][0]};
@@ -67,7 +79,7 @@ export function plot({name, signal}, filter) {
 
   /** @type {import('../api.js').Watched<ReturnType<typeof survey>>} */
   const fields = watch(signal, () => chosen.value ? 30_000 : 2000, async signal => {
-    const found = survey(await call(path`topics/${name}/search`, {query: SAMPLE, signal}));
+    const found = survey(await sample(SAMPLE, signal));
     if (!chosen.value && !typed.size && found.first.value) {
       Object.assign(chosen, found.first);
       chart.refresh();
@@ -76,7 +88,7 @@ export function plot({name, signal}, filter) {
   });
   /** @type {import('../api.js').Watched<Chart | undefined>} */
   const chart = watch(signal, () => chart.error?.code === 'invalid' ? Infinity : Math.max(3000, Number(chosen.max) / 10),
-    async signal => chosen.value ? call(path`topics/${name}/chart`, {query: {...chosen, where}, signal}) : undefined);
+    async signal => chosen.value ? drawing({...chosen, where}, signal) : undefined);
 
   /** @param {string} label @param {string} key @param {string[][]} options */
   function choice(label, key, options) {

@@ -23,7 +23,7 @@ export function topicPage(visit) {
     rate.note(stored);
     return topic;
   });
-  const events = tail(visit), chart = plot(visit, events.filter);
+  const events = tail(visit), chart = plot(visit, events.filter, () => stored.readings.at(-1)?.value);
   const publishing = () => button('Publish an event', () => publish(name, described.value), {class: 'primary'});
 
   return () => {
