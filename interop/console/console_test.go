@@ -38,12 +38,16 @@ func fix(clock, truck string, km any) string {
 	return fmt.Sprintf(`{"t":"2026-01-01T%s:00Z","truck":%q,"km":%v}`, clock, truck, km)
 }
 
-// driven has closed the windows of 8 and 9 o'clock. Partition 1 keeps that of 10 open.
 func driven(t *testing.T) *hub {
 	h := serve(t, trucks)
+	h.drive()
+	return h
+}
+
+// drive closes the windows of 8 and 9 o'clock. Partition 1 keeps that of 10 open.
+func (h *hub) drive() {
 	h.post("topics/gps/events?partition=0", fix("08:10", "a", 1), fix("08:20", "a", 2), fix("09:10", "a", 30), fix("11:30", "a", 4))
 	h.post("topics/gps/events?partition=1", fix("08:30", "b", 5), fix("09:30", "b", 60), fix("10:30", "b", 7))
-	return h
 }
 
 func TestTheScriptsAgreeWithTheirTypes(t *testing.T) {

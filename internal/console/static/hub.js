@@ -1,4 +1,4 @@
-// What the hub is doing: one snapshot that all pages share, taken about once a second.
+// What the hub is doing: one snapshot that all pages share, taken every second or few.
 
 /** @import {Group, Link, Part, Queue, Status, Topic} from './types.js' */
 import {call, watch} from './api.js';
@@ -28,8 +28,8 @@ import {findTrouble} from './trouble.js';
 const GRAPH_LIFE = 10_000;
 let took = 0;
 
-/** A hub that is slow to answer is asked less often. */
-const pause = () => hub.error?.code === 'unauthorized' ? Infinity : Math.min(Math.max(1000, 5 * took), 4000);
+/** A hub that is slow to answer, or has much to tell, is asked less often. */
+const pause = () => hub.error?.code === 'unauthorized' ? Infinity : Math.min(Math.max(1000, 5 * took, 10 * (hub.value?.things.size ?? 0)), 3000);
 
 /** @type {import('./api.js').Watched<Snapshot>} */
 export const hub = watch(new AbortController().signal, pause, async signal => {
