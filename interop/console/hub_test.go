@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -38,10 +39,13 @@ func (h *hub) start() {
 	harness.Eventually(h.T, func() error {
 		h.MustBeRunning(h.T)
 		response, err := http.Get(h.url + "/healthz")
-		if err == nil {
-			err = response.Body.Close()
+		if err != nil {
+			return err
 		}
-		return err
+		if response.Body.Close(); response.StatusCode != http.StatusOK {
+			return errors.New(response.Status)
+		}
+		return nil
 	})
 }
 
