@@ -102,7 +102,7 @@ func (all brokers) site() site { return site{all, fmt.Sprintf("site%d-", sites.A
 
 // section is the file's kafka section, with the shortest session that Kafka allows by default.
 func (s site) section() string {
-	return fmt.Sprintf("kafka: {brokers: [%q], prefix: %s, session: 6s}\n", s.addrs()[0], s.prefix)
+	return fmt.Sprintf("kafka: {brokers: ['%s'], prefix: %s, session: 6s}\n", strings.Join(s.addrs(), "', '"), s.prefix)
 }
 
 func (s site) flags() []string {

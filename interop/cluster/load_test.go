@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -75,7 +76,7 @@ func newLoad(t *testing.T, s site) *load {
 	return l
 }
 
-func (l *load) file() string { return l.section() + fmt.Sprintf(loadFile, "rate: 2000") }
+func (l *load) file() string { return l.section() + fmt.Sprintf(loadFile, "rate: 1000") }
 
 // awaitProgress waits for rows that come of events which have not been made yet, and so need every part.
 func (l *load) awaitProgress(after string) {
@@ -125,7 +126,6 @@ func TestThreeBrokersAndThreeProcessesGiveEachRowOnceThroughFailures(t *testing.
 	})
 	kafka[topics[l.prefix+"events"].Partitions[0].Leader-1].crash()
 	l.awaitProgress("the kill of a leader")
-	kafka.start(t)
 
 	killed := processes[0]
 	killed.Kill()
@@ -155,9 +155,13 @@ func TestABrokerThatIsAwayIsAwaitedAndNothingIsLost(t *testing.T) {
 	kafka := brokers{newLoneKafka(t)}
 	kafka[0].command() // which skips the test if Kafka is absent
 	l := newLoad(t, kafka.site())
-	p := newProcess(t, l.file()+"listen: {http: '127.0.0.1:0'}\n").start()
-	outage := func(message string) {
-		p.awaitLog(message, 0)
+	// A source that has an end must outlast an outage too.
+	file := strings.Replace(l.file(), "rate:", "count: 1000000000\n      rate:", 1)
+	p := newProcess(t, file+"listen: {http: '127.0.0.1:0'}\n").start()
+	outage := func(messages ...string) {
+		for _, message := range messages {
+			p.awaitLog(message, 0)
+		}
 		p.awaitHealth(http.StatusServiceUnavailable)
 		p.expect(http.StatusServiceUnavailable, "POST", "/api/v1/topics/events/events", `{"refused":true}`)
 		kafka.start(t)
@@ -166,7 +170,7 @@ func TestABrokerThatIsAwayIsAwaitedAndNothingIsLost(t *testing.T) {
 	}
 	outage("cannot start yet; trying until the brokers answer")
 	kafka[0].crash()
-	outage("the Kafka brokers cannot be reached")
+	outage("the Kafka brokers cannot be reached", "a commit to Kafka failed")
 	p.awaitLog("can be reached again", 0)
 	l.check(p)
 }

@@ -126,6 +126,11 @@ func allFollowOneDefinition(t *testing.T, s site) {
 	totals := s.follow(t, "totals")
 	old[0].Publish("sales", sales("tea", 5)...)
 	old[0].awaitRead("daily", shops)
+	for _, p := range old {
+		if p.logged("a different file") != nil {
+			t.Error("the same file in another folder is taken for a different one")
+		}
+	}
 
 	misfit := newProcess(t, s.sales("true", "max(n)"))
 	misfit.refuses(2, "replay", "run", "weir.yaml")
