@@ -125,7 +125,7 @@ func (a *app) endpoint(p *plan.Plan) (access.Connection, error) {
 	case p.Listen == nil:
 		return access.Connection{Host: p.Namespace + ".localhost", Plain: true}, nil
 	}
-	host, port, _ := net.SplitHostPort(cmp.Or(p.Listen.HTTP, p.Listen.Kafka)) // the file has been checked
+	host, port, _ := net.SplitHostPort(cmp.Or(p.Listen.AMQP, p.Listen.HTTP, p.Listen.Kafka)) // only AMQP clients connect to it
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}
