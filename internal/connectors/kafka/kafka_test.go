@@ -60,8 +60,8 @@ func (f far) events(topic string) (events []event.Event) {
 	return events
 }
 
-func (f far) mirror(topics, settings string, seed uint64) *rig.Rig {
-	return messagetest.Start(f.t, parts, fmt.Sprintf("topics: %s\nsources: {mirror: {to: in, kafka: {brokers: '%s', %s}}}", topics, f.address, settings), seed)
+func (f far) mirror(topics, settings string) *rig.Rig {
+	return messagetest.Start(f.t, parts, fmt.Sprintf("topics: %s\nsources: {mirror: {to: in, kafka: {brokers: '%s', %s}}}", topics, f.address, settings), 0)
 }
 
 func (f far) sink(topic, settings string, seed uint64) *rig.Rig {
@@ -76,7 +76,7 @@ func TestKeysHeadersTimesAndTombstonesGoThereAndBack(t *testing.T) {
 		{Key: []byte("gone"), Time: at, HasTime: true},
 	}
 	messagetest.Publish(t, f.sink("{}", "topic: there, compression: lz4", 0), "out", sent...)
-	for i, e := range messagetest.Await(t, f.mirror("{}", "topics: there", 0), "in", 2) {
+	for i, e := range messagetest.Await(t, f.mirror("{}", "topics: there"), "in", 2) {
 		if want := sent[i]; string(e.Key) != string(want.Key) || string(e.Body) != string(want.Body) || e.Time != at || fmt.Sprint(e.Headers) != fmt.Sprint(want.Headers) {
 			t.Errorf("got %+v, want %+v", e, want)
 		}
@@ -143,7 +143,7 @@ func TestARedrivenEventIsNotTakenForARepeat(t *testing.T) {
 
 func TestUnderFaultsTheSourceReadsEachCommittedRecordOnce(t *testing.T) {
 	f := startFar(t, "{there: }")
-	r := f.mirror("{in: {max_size: 100}}", "topics: there", 0)
+	r := f.mirror("{in: {max_size: 100}}", "topics: there")
 	messagetest.Shake(r, 1)
 	client, err := kgo.NewClient(kgo.SeedBrokers(f.address), kgo.TransactionalID("t"), kgo.DefaultProduceTopic("there"))
 	messagetest.Must(t, err)
@@ -170,7 +170,7 @@ func TestStartLatestPassesOverOldRecordsOnlyOnce(t *testing.T) {
 		messagetest.Must(t, f.Publish(t.Context(), "there", event.Event{Body: []byte(body)}))
 	}
 	publish("old")
-	r := f.mirror("{}", "topics: there, start: latest", 0)
+	r := f.mirror("{}", "topics: there, start: latest")
 	messagetest.AwaitCursor(t, r, "mirror")
 	messagetest.Must(t, r.Stop())
 	publish("while stopped")
@@ -194,13 +194,13 @@ func TestALoginAsForEventHubsWorksOverTLSAndItsFailuresAreNamed(t *testing.T) {
 	}
 	trusting := fmt.Sprintf("ca: %s/cert, cert: %[1]s/cert, key: %[1]s/key", dir)
 	f.sink("{}", "topic: there, "+login(trusting, secret), 0).Publish(rig.Events("out", "1")...)
-	messagetest.Await(t, f.mirror("{}", "topics: there, "+login(trusting, secret), 0), "in", 1)
+	messagetest.Await(t, f.mirror("{}", "topics: there, "+login(trusting, secret)), "in", 1)
 	for cause, settings := range map[string]string{
 		"unknown authority":          login("", secret),
 		"holds no certificate":       login("ca: "+dir+"/key", secret),
 		"SASL_AUTHENTICATION_FAILED": login(trusting, "another"),
 	} {
-		messagetest.AwaitTrouble(t, f.mirror("{}", "topics: there, "+settings, 0), "mirror", cause)
+		messagetest.AwaitTrouble(t, f.mirror("{}", "topics: there, "+settings), "mirror", cause)
 	}
 }
 
