@@ -3,6 +3,7 @@ package engine_test
 import (
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,7 @@ type fleet struct {
 	broker *kafkatest.Broker
 	log    *kafkalog.Log // the test's own
 	memory int64
+	now    func() time.Time
 }
 
 type process struct {
@@ -58,7 +60,7 @@ func (f *fleet) compile(file string) *plan.Plan {
 func (f *fleet) open(file string) *process {
 	p := &process{log: f.broker.Open(), plan: f.compile(file)}
 	p.Shared = engine.NewShared(engine.SharedOptions{
-		Options: engine.Options{Memory: f.memory, Logger: slog.New(slog.NewTextHandler(f.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))},
+		Options: engine.Options{Memory: f.memory, Now: f.now, Logger: slog.New(slog.NewTextHandler(f.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))},
 		Cluster: p.log,
 		Restore: func(definition []byte) (*plan.Plan, error) {
 			return pipelines.Restore(definition, pipelines.Options{Parts: operators.All()})
@@ -144,4 +146,25 @@ func (f *fleet) differences(p *process, pipeline string) (found []engine.Differe
 	})
 	f.must(err)
 	return found
+}
+
+func (f *fleet) apply(file string) *process {
+	f.t.Helper()
+	command := f.open(file)
+	_, err := command.Replay(f.t.Context(), command.plan, engine.Replay{Pipeline: "job", Apply: true})
+	f.must(err)
+	return command
+}
+
+// awaitTrouble returns once p's first part is in trouble, and says words about it.
+func (f *fleet) awaitTrouble(p *process, words string) {
+	f.t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		parts, err := p.Status()
+		if err == nil && strings.Contains(parts[0].Trouble, words) {
+			return
+		} else if time.Now().After(deadline) {
+			f.t.Fatalf("the status does not say %q: %+v, %v", words, parts, err)
+		}
+	}
 }

@@ -226,8 +226,18 @@ func (l *Log) catchUp(ctx context.Context, to landmark) error {
 	}
 }
 
-// pin writes to the board outside any transaction.
+// pin writes to the board outside any transaction, and to this process's copy at once.
 func (l *Log) pin(ctx context.Context, records ...*kgo.Record) error {
+	if err := l.send(ctx, records...); err != nil {
+		return err
+	}
+	for _, r := range records {
+		l.board.wrote(r)
+	}
+	return nil
+}
+
+func (l *Log) send(ctx context.Context, records ...*kgo.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
@@ -238,16 +248,13 @@ func (l *Log) pin(ctx context.Context, records ...*kgo.Record) error {
 	} else if err != nil {
 		return fmt.Errorf("topic %q: %w", l.board.kafka, err)
 	}
-	for _, r := range records {
-		l.board.wrote(r)
-	}
 	return nil
 }
 
-// Post implements [log.Cluster].
+// Post implements [log.Cluster]. The note comes back through the reader, so that none is seen before an earlier one.
 func (l *Log) Post(ctx context.Context, name string, data []byte) (stamp int64, err error) {
 	r := l.board.record(postKey+name, data)
-	if err := l.pin(ctx, r); err != nil {
+	if err := l.send(ctx, r); err != nil {
 		return 0, err
 	}
 	return r.Offset + 1, l.Sync(ctx)

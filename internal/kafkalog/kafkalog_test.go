@@ -2,6 +2,7 @@ package kafkalog_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -337,4 +338,22 @@ func TestLosingTheBrokersIsToldOnceAndLosesNothing(t *testing.T) {
 	must(pending.Wait())
 	r.equal(bodies(readAll(l, "")), "x")
 	r.equal([]int{r.logged.count("cannot be reached"), r.logged.count("reached again")}, []int{1, 1})
+}
+
+func TestAProcessDoesNotSeeItsOwnNoteBeforeEarlierOnes(t *testing.T) {
+	r := newRig(t)
+	l := r.open()
+	other := must(kgo.NewClient(kgo.SeedBrokers(cmp.Or(os.Getenv("WEIR_TEST_KAFKA"), r.Address)), kgo.TransactionalID(r.prefix+"other")))
+	defer other.Close()
+	r.is(other.BeginTransaction(), nil)
+	first := &kgo.Record{Topic: r.prefix + "weir.default.board", Key: []byte("post/first"), Value: []byte{1, '?'}}
+	r.is(other.ProduceSync(t.Context(), first).FirstErr(), nil)
+
+	posted := make(chan error, 1)
+	go func() { posted <- errorOf(l.Post(t.Context(), "second", []byte("?"))) }()
+	r.until("the note is stored", func() bool { return must(log.Newest(l, log.InternalPrefix+"board"))[0].Offset > first.Offset+1 })
+	r.equal(len(l.Posts("")), 0)
+	r.is(other.EndTransaction(t.Context(), kgo.TryCommit), nil)
+	r.is(<-posted, nil)
+	r.equal(len(l.Posts("")), 2)
 }

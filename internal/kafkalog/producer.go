@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -117,6 +118,12 @@ func explain(err error) error {
 		return fmt.Errorf("%w: no answer in %v", ErrUnreachable, patience)
 	}
 	return err
+}
+
+// isLasting reports whether the brokers would refuse the same commit under a new claim too.
+func isLasting(err error) bool {
+	refusal, _ := errors.AsType[*kerr.Error](err)
+	return slices.Contains([]*kerr.Error{kerr.TopicAuthorizationFailed, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord}, refusal)
 }
 
 func isFencing(err error) bool {

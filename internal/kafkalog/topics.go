@@ -18,8 +18,12 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// newsTravels is how long some brokers may not know of a topic that others do.
-const newsTravels = 3 * time.Second
+const (
+	// newsTravels is how long some brokers may not know of a topic that others do.
+	newsTravels = 3 * time.Second
+	// describeEvery is how soon it shows that a topic in use has gained partitions, or has been made anew.
+	describeEvery = 10 * time.Second
+)
 
 // topic is what is known of one. It is replaced, and never changed.
 type topic struct {
@@ -27,7 +31,7 @@ type topic struct {
 	kafka    string
 	uuid     [16]byte // zero if the brokers have no topic ids
 	leaders  []int32
-	stale    bool // a leader has failed us
+	trusted  time.Time // until when, unless a leader fails us
 	settings settings
 	declared bool
 	since    time.Time
@@ -66,12 +70,12 @@ func (l *Log) forget(name string) {
 }
 
 // doubt has a topic's leaders looked up before they are next used.
-func (l *Log) doubt(name string) { l.amend(name, func(t *topic) { t.stale = true }) }
+func (l *Log) doubt(name string) { l.amend(name, func(t *topic) { t.trusted = time.Time{} }) }
 
 // locate makes one attempt to give a topic with its leaders.
 func (l *Log) locate(ctx context.Context, name string) (*topic, error) {
 	known := l.cached(name)
-	if known != nil && !known.stale {
+	if known != nil && time.Now().Before(known.trusted) {
 		return known, nil
 	}
 	found, _, err := l.describe(ctx, name)
@@ -114,7 +118,7 @@ func (l *Log) describe(ctx context.Context, names ...string) (map[string]*topic,
 			t.Name, t.ID, fresh = name, xxhash.Sum64(append(t.uuid[:], t.kafka...)), append(fresh, t)
 		}
 		slices.SortFunc(m.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
-		t.Partitions, t.leaders, t.stale = int32(len(m.Partitions)), nil, false
+		t.Partitions, t.leaders, t.trusted = int32(len(m.Partitions)), nil, time.Now().Add(describeEvery)
 		for _, p := range m.Partitions {
 			t.leaders = append(t.leaders, p.Leader)
 		}

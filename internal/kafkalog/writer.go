@@ -264,7 +264,7 @@ func (w *writer) transact(records []*kgo.Record) (err error) {
 		return err
 	case !w.leased() && !fresh && !errors.Is(err, ErrUnreachable):
 		return w.transact(records) // the brokers forget an id that has been idle for days
-	case !w.leased():
+	case !w.leased(), isLasting(err):
 		return err
 	case isFencing(err):
 		return log.ErrFenced

@@ -38,7 +38,7 @@ type Cluster interface {
 	// Sync brings the copy of checkpoints and posts up to date.
 	Sync(ctx context.Context) error
 	// Post stores a note that anyone may replace, or removes it if data is nil.
-	// Stamps grow, across all names, and are above 0.
+	// Stamps grow, across all names, and are above 0. Every process sees notes in that order.
 	Post(ctx context.Context, name string, data []byte) (stamp int64, err error)
 	// Posted gives the last note of that name, or nil and 0.
 	Posted(name string) (data []byte, stamp int64)

@@ -57,10 +57,29 @@ type bookInput struct {
 	ID     uint64  `json:"id"`
 	Starts []int64 `json:"starts"`
 	Next   []int64 `json:"next"`
+	// A topic that a takeover brought in was read up to Ahead before all else. The rounds after Joined have the rest.
+	Ahead  []int64 `json:"ahead,omitempty"`
+	Joined int64   `json:"joined,omitempty"`
 	// The rest is set for a topic whose events move a clock.
 	Time   string       `json:"time,omitempty"`
 	Clock  *clock.Topic `json:"clock,omitempty"`
 	Floors []event.Time `json:"floors,omitempty"` // as last told to the lanes
+}
+
+// misfit says why the offsets are no longer those of the topic with this id and width, or nothing.
+func (in *bookInput) misfit(id uint64, partitions int) string {
+	switch {
+	case id != in.ID:
+		return fmt.Sprintf("topic %s has been deleted since the pipeline first read it", in.Topic)
+	case partitions != len(in.Next):
+		return fmt.Sprintf("topic %s has %d partitions, and had %d when the pipeline first read it", in.Topic, partitions, len(in.Next))
+	}
+	return ""
+}
+
+// needsReset is the error for a cause that nothing else will mend.
+func (b *book) needsReset(cause string) error {
+	return fmt.Errorf("%s; to start again, publishing all rows anew: weir run FILE --reset %s", cause, b.Name)
 }
 
 // ownersOf starts the names of all of a pipeline's checkpoints.

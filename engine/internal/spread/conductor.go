@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -154,8 +155,8 @@ func (c *conductor) look(ctx context.Context) error {
 	c.keeper.gather(reports)
 	c.read = reports.Played(0)
 	c.book.Open = slices.DeleteFunc(c.book.Open, func(r round.Round) bool { return r.Number <= reports.Done() })
-	if len(c.book.Open) >= maxOpen || c.paused(now) {
-		return nil
+	if paused, err := c.paused(ctx, now); paused || err != nil || len(c.book.Open) >= maxOpen {
+		return err
 	}
 	if err := c.survey(ctx); err != nil {
 		return err
@@ -180,12 +181,17 @@ func (c *conductor) look(ctx context.Context) error {
 	return nil
 }
 
-func (c *conductor) paused(now time.Time) bool {
-	_, stamp := c.env.Cluster.Posted(pauseNote(c.pipeline.Name))
+// paused removes the note of a takeover that has gone quiet, or every later conductor would wait for it too.
+func (c *conductor) paused(ctx context.Context, now time.Time) (bool, error) {
+	note := pauseNote(c.pipeline.Name)
+	_, stamp := c.env.Cluster.Posted(note)
 	if stamp != c.pause.stamp {
 		c.pause.stamp, c.pause.since = stamp, now
 	}
-	return stamp != 0 && now.Sub(c.pause.since) < maxPause
+	if stamp == 0 || now.Sub(c.pause.since) < maxPause {
+		return stamp != 0, nil
+	}
+	return true, second(c.env.Cluster.Post(ctx, note, nil))
 }
 
 // survey asks where the inputs stand, and sets a goal if none is set and one is called for.
@@ -204,6 +210,25 @@ func (c *conductor) survey(ctx context.Context) (err error) {
 	}
 	if next.request > c.book.Answered || len(next.marks) > 0 {
 		c.goal, next.extents = next, c.extents
+	}
+	return c.checkInputs()
+}
+
+// checkInputs fails if someone has changed a topic so that going on would skip some of its events.
+func (c *conductor) checkInputs() error {
+	for _, in := range c.book.Inputs {
+		topic, err := c.env.Log.Topic(in.Topic)
+		if err != nil {
+			return err
+		}
+		if cause := in.misfit(topic.ID, len(c.extents[in.Topic])); cause != "" {
+			return c.book.needsReset(cause)
+		}
+		for p, extent := range c.extents[in.Topic] {
+			if extent.Written < in.Next[p] {
+				return c.book.needsReset(fmt.Sprintf("partition %d of topic %s ends before offset %d, so it has been created anew or has lost events", p, in.Topic, in.Next[p]))
+			}
+		}
 	}
 	return nil
 }

@@ -139,15 +139,17 @@ func (c *Crew) confirm(ctx context.Context) error {
 // claims is the cluster for one duty, which has one lease at a time.
 type claims struct {
 	log.Cluster
-	crew  *Crew
+	crew  *Crew // nil if the duty does not depend on being a member
 	lease log.Lease
 }
 
 func (c *Crew) claims() *claims { return &claims{Cluster: c.env.Cluster, crew: c} }
 
 func (c *claims) Claim(owner string) (lease log.Lease, err error) {
-	if err := c.crew.confirm(context.Background()); err != nil {
-		return lease, err
+	if c.crew != nil {
+		if err := c.crew.confirm(context.Background()); err != nil {
+			return lease, err
+		}
 	}
 	c.release()
 	c.lease, err = c.Cluster.Claim(owner)

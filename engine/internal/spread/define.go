@@ -155,8 +155,8 @@ func (b *book) changes(l log.Log, p *plan.Pipeline) (changes []string, err error
 		switch old := b.input(name); {
 		case old == nil || clocked != (old.Clock != nil):
 			say("it now reads topic %s, whose events its lanes have not seen", name)
-		case old.ID != topic.ID:
-			say("topic %s has been deleted since the pipeline first read it", name)
+		case old.misfit(topic.ID, int(topic.Partitions)) != "":
+			say("%s", old.misfit(topic.ID, int(topic.Partitions)))
 		case clocked && old.Time != in.TimeText:
 			say("the time of topic %s has changed", name)
 		}
@@ -244,8 +244,10 @@ func (env Env) retire(ctx context.Context, old, next *book, p Pipeline) error {
 // discard removes a generation's lanes and topics.
 func (env Env) discard(b *book) error {
 	var errs []error
+	l := &claims{Cluster: env.Cluster}
+	defer l.release()
 	for _, at := range b.posts() {
-		errs = append(errs, work.Store(env.Log, at.Owner, log.Commit{Checkpoint: &log.Checkpoint{}}))
+		errs = append(errs, work.Store(l, at.Owner, log.Commit{Checkpoint: &log.Checkpoint{}}))
 	}
 	for _, topic := range b.generationTopics(0) {
 		if err := env.Cluster.DeleteTopic(topic.Name); !errors.Is(err, log.ErrNoTopic) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -41,7 +43,7 @@ func (c *Crew) startLane(own Pipeline, lane int32) duty {
 	return job
 }
 
-func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane int32, progressed func()) error {
+func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane int32, recovered func()) error {
 	if lanes := task.ShapeOf(own.Pipeline).Lanes; lanes != b.Lanes {
 		return fmt.Errorf("another process has given the pipeline %d lanes, and this one's file has %d: run it with the new file", b.Lanes, lanes)
 	}
@@ -53,19 +55,30 @@ func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane
 		env.Logger.Info("following the file that was loaded last, which is not this process's")
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	// The lane is out of trouble only when all of it has got on.
+	var unproven atomic.Int32
+	unproven.Store(int32(b.Stages))
+	proof := func() func() {
+		return sync.OnceFunc(func() {
+			if unproven.Add(-1) == 0 {
+				recovered()
+			}
+		})
+	}
 	if lane == 0 {
+		unproven.Add(1)
 		group.Go(func() error {
 			if err := c.fillTables(ctx, p.Pipeline); err != nil {
 				return err
 			}
 			env := env
 			env.Log = c.claims()
-			return env.conduct(ctx, b, p, progressed)
+			return env.conduct(ctx, b, p, proof())
 		})
 	}
 	for stage := range b.Stages {
 		group.Go(func() error {
-			return env.playRounds(ctx, b, p.Pipeline, task.Seat{Stage: stage, Lane: lane}, progressed)
+			return env.playRounds(ctx, b, p.Pipeline, task.Seat{Stage: stage, Lane: lane}, proof())
 		})
 	}
 	return group.Wait()
@@ -79,7 +92,7 @@ func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at
 		return err
 	}
 	defer lane.Close()
-	for {
+	for first := lane.Next(); ; {
 		b, err := readBook(env.Log, p.Name)
 		if err != nil {
 			return err
@@ -90,7 +103,9 @@ func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at
 		i := slices.IndexFunc(b.Open, func(r round.Round) bool { return r.Number == lane.Next() })
 		switch {
 		case i >= 0:
-			err = lane.Play(ctx, &b.Open[i], b.writer(lane.Next()))
+			if err = lane.Play(ctx, &b.Open[i], b.writer(lane.Next())); err == nil && b.Open[i].Number == first {
+				err = lane.Settle() // a commit that fails each time must not pass for progress
+			}
 		case lane.Next() <= b.Issued:
 			return fmt.Errorf("another process has played round %d", lane.Next())
 		default:
@@ -100,6 +115,7 @@ func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at
 		if err != nil {
 			return err
 		}
+		progressed()
 	}
 }
 

@@ -31,6 +31,9 @@ type Replay struct {
 	keeper   *keeper
 	extents  map[string][]log.Extent
 
+	// journaled names its inputs that the live pipeline reads too.
+	journaled map[string]bool
+
 	live    *book // nil if the pipeline has never run
 	done    int64 // the last round that the live lanes had played, when live was read
 	journal log.Position
@@ -40,13 +43,15 @@ type Replay struct {
 
 // NewReplay starts from where the live pipeline once started.
 func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) (_ *Replay, err error) {
-	r := &Replay{env: env, pipeline: p, watcher: watcher}
+	r := &Replay{env: env, pipeline: p, watcher: watcher, journaled: map[string]bool{}}
 	if err := r.look(ctx); err != nil {
 		return nil, err
 	}
 	r.book, err = newBook(env.Log, p, func(topic log.Topic, latest bool) ([]int64, error) {
-		if in := r.liveInput(topic.Name, topic.ID); in != nil && (latest || !r.live.StartLatest) {
-			return slices.Clone(in.Starts), nil
+		if in := r.liveInput(topic.Name); in != nil && in.misfit(topic.ID, int(topic.Partitions)) == "" {
+			if r.journaled[topic.Name] = true; latest || !r.live.StartLatest {
+				return slices.Clone(in.Starts), nil
+			}
 		}
 		return env.beginNow(topic, stream.Hidden(topic.Name))
 	})
@@ -57,12 +62,7 @@ func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) 
 		return nil, err
 	}
 	for _, in := range r.book.Inputs {
-		for p, next := range in.Next {
-			r.total += r.extents[in.Topic][p].Stable - next
-			if first := r.extents[in.Topic][p].First; next < first && !stream.Hidden(in.Topic) {
-				watcher.Missing(task.DescribeExpiry(log.Expiry{Position: log.Position{Topic: in.Topic, Partition: int32(p), Offset: first}, Count: first - next}))
-			}
-		}
+		r.survey(in)
 	}
 	if r.Ran() {
 		r.journal = log.Position{Topic: task.JournalTopic(p.Name), Offset: r.live.Journal}
@@ -70,6 +70,21 @@ func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) 
 	r.keeper = newKeeper(r.book, p.Pipeline)
 	r.ensemble, err = task.NewEnsemble(env.Env, env.Cluster, p.Pipeline, watcher)
 	return r, err
+}
+
+// survey notes how much of an input there is to read, how much of that comes first, and what has expired.
+func (r *Replay) survey(in *bookInput) {
+	for p, next := range in.Next {
+		extent := r.extents[in.Topic][p]
+		r.total, in.Ahead = r.total+extent.Stable-next, append(in.Ahead, extent.Stable)
+		if next < extent.First && !stream.Hidden(in.Topic) {
+			first := log.Position{Topic: in.Topic, Partition: int32(p), Offset: extent.First}
+			r.watcher.Missing(task.DescribeExpiry(log.Expiry{Position: first, Count: extent.First - next}))
+		}
+	}
+	if live := r.liveInput(in.Topic); r.journaled[in.Topic] {
+		in.Ahead, in.Joined = live.Ahead, live.Joined
+	}
 }
 
 // look finds out where the live pipeline stands.
@@ -94,14 +109,12 @@ func (r *Replay) look(ctx context.Context) error {
 // Ran reports whether the pipeline has been loaded on this cluster.
 func (r *Replay) Ran() bool { return r.live != nil }
 
-// liveInput is nil unless the live pipeline reads this very topic.
-func (r *Replay) liveInput(topic string, id uint64) *bookInput {
-	if r.Ran() {
-		if in := r.live.input(topic); in != nil && in.ID == id {
-			return in
-		}
+// liveInput is nil unless the live pipeline reads a topic of this name.
+func (r *Replay) liveInput(topic string) *bookInput {
+	if !r.Ran() {
+		return nil
 	}
-	return nil
+	return r.live.input(topic)
 }
 
 // ToLive goes on to the last round that all live lanes have played.
@@ -114,7 +127,7 @@ func (r *Replay) ToEnd(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.bridge(ctx, func(topic string, p int) int64 { return r.extents[topic][p].Stable })
+	return r.cutAndPlay(ctx, func(topic string, p int) int64 { return r.extents[topic][p].Stable })
 }
 
 // Flush emits all that is open.
@@ -122,12 +135,7 @@ func (r *Replay) Flush(ctx context.Context) error { return r.play(ctx, round.Rou
 
 // toRound plays the journal up to a round. A topic that the live pipeline does not read comes first, whole.
 func (r *Replay) toRound(ctx context.Context, last int64) error {
-	err := r.bridge(ctx, func(topic string, p int) int64 {
-		if r.liveInput(topic, r.book.input(topic).ID) != nil {
-			return 0
-		}
-		return r.extents[topic][p].Stable
-	})
+	err := r.bridge(ctx, func(topic string) []int64 { return r.book.input(topic).Ahead })
 	if err != nil || r.played >= last {
 		return err
 	}
@@ -160,30 +168,36 @@ func (r *Replay) missRounds(upTo int64) {
 	}
 }
 
-// repeat plays what this definition reads of a live round.
+// repeat plays what this definition reads of a live round: its tables, and then the rest in the round's order.
 func (r *Replay) repeat(ctx context.Context, live round.Round) error {
 	next := live
 	next.Inputs = nil
-	for _, in := range r.book.Inputs {
-		if r.liveInput(in.Topic, in.ID) != nil {
-			next.Inputs = append(next.Inputs, *live.Stretch(in.Topic))
+	for _, clocked := range []bool{false, true} {
+		for _, stretch := range live.Inputs {
+			if in := r.book.input(stretch.Topic); r.journaled[stretch.Topic] && live.Number > in.Joined && clocked == (in.Clock != nil) {
+				next.Inputs = append(next.Inputs, stretch)
+			}
 		}
 	}
-	err := r.bridge(ctx, func(topic string, p int) int64 {
-		if from := next.Stretch(topic).From; from != nil {
-			return from[p]
-		}
-		return 0
-	})
-	if err != nil {
+	if err := r.bridge(ctx, func(topic string) []int64 { return next.Stretch(topic).From }); err != nil {
 		return err
 	}
 	r.keeper.repeat(&next)
 	return r.play(ctx, next)
 }
 
-// bridge plays rounds of its own until every partition has come to its end.
-func (r *Replay) bridge(ctx context.Context, end func(topic string, partition int) int64) error {
+// bridge reads each topic up to some offsets. One that has none stays where it is.
+func (r *Replay) bridge(ctx context.Context, ends func(topic string) []int64) error {
+	return r.cutAndPlay(ctx, func(topic string, p int) int64 {
+		if offsets := ends(topic); offsets != nil {
+			return offsets[p]
+		}
+		return 0
+	})
+}
+
+// cutAndPlay plays rounds of its own until every partition has come to its end.
+func (r *Replay) cutAndPlay(ctx context.Context, end func(topic string, partition int) int64) error {
 	for {
 		inputs, _ := r.book.cut(r.extents, end)
 		if inputs == nil {

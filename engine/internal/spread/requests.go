@@ -21,8 +21,8 @@ func troubleNote(part string) string     { return "trouble/" + part }
 
 // lastRequest gives the stamps of the last request to a pipeline, and of the last for a flush.
 func lastRequest(cluster log.Cluster, pipeline string) (request, flush int64) {
+	_, request = cluster.Posted(askNote(pipeline)) // first, or its answer could cover a flush that was not seen
 	_, flush = cluster.Posted(flushNote(pipeline))
-	_, request = cluster.Posted(askNote(pipeline))
 	return max(request, flush), flush
 }
 

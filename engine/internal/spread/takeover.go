@@ -19,6 +19,12 @@ import (
 // switches, unless a round has been issued after all. Until then nothing has changed.
 func (r *Replay) TakeOver(ctx context.Context) (err error) {
 	env, name := r.env, r.pipeline.Name
+	for _, in := range r.book.Inputs {
+		// The journal has no clocks for the new partitions, so windows that were closed would be emitted again.
+		if old := r.liveInput(in.Topic); old != nil && old.ID == in.ID && !r.journaled[in.Topic] {
+			return r.live.needsReset(old.misfit(in.ID, len(in.Next)))
+		}
+	}
 	pause := func() error { return second(env.ask(ctx, pauseNote(name))) }
 	if err := pause(); err != nil {
 		return err
@@ -49,6 +55,11 @@ func (r *Replay) TakeOver(ctx context.Context) (err error) {
 	old, next := r.live, r.book
 	next.Life, next.Journal, next.Issued, next.Answered = old.Life, old.Journal, old.Issued, old.Answered
 	next.StartLatest = next.StartLatest && old.StartLatest
+	for _, in := range next.Inputs {
+		if !r.journaled[in.Topic] {
+			in.Joined = old.Issued
+		}
+	}
 	if err := r.upload(ctx, pause); err != nil {
 		return errors.Join(err, env.discard(next))
 	}
@@ -67,11 +78,11 @@ func (r *Replay) TakeOver(ctx context.Context) (err error) {
 	return env.retire(ctx, old, next, r.pipeline)
 }
 
-func (r *Replay) liveNext(topic string, partition int) int64 {
-	if in := r.liveInput(topic, r.book.input(topic).ID); in != nil {
-		return in.Next[partition]
+func (r *Replay) liveNext(topic string) []int64 {
+	if !r.journaled[topic] {
+		return nil
 	}
-	return 0
+	return r.liveInput(topic).Next
 }
 
 // upload stores all that the replay's book names, and calls pause in between to show that it is still at work.

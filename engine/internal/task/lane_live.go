@@ -19,6 +19,8 @@ const (
 	exchangeFetchBytes = 1 << 20
 	// trimEvery is how often a lane gives up the packets that it is done with.
 	trimEvery = 30 * time.Second
+	// maxRest is for a fetch that gave nothing though packets wait, as over a quota: no signal follows that.
+	maxRest = time.Second
 )
 
 // Post is where a seat commits, keeps its state, and gets and sends its packets.
@@ -174,10 +176,14 @@ func (l *LiveLane) lostPackets() error {
 	return fmt.Errorf("topic %s, partition %d, no longer has rows that were yet to be taken", l.packets.Topic, l.packets.Partition)
 }
 
-// Rest waits for a signal, unless the commit under way ends first.
+// Settle waits for the commit under way.
+func (l *LiveLane) Settle() error { return l.committer.await() }
+
+// Rest waits a while for a signal, unless the commit under way ends first.
 func (l *LiveLane) Rest(ctx context.Context, signal <-chan struct{}) (err error) {
 	select {
 	case <-signal:
+	case <-time.After(maxRest):
 	case err = <-l.committer.inFlight:
 		l.committer.inFlight = nil
 	case <-ctx.Done():
