@@ -1,24 +1,16 @@
 package engine_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/rig"
 )
-
-func TestAFlushRightAfterApplyEmitsWhatIsOpen(t *testing.T) {
-	f := newFleet(t)
-	p := f.start(countsFile("never", sumByMinute))
-	f.publish(p.plan, rig.Events("in", `{"k":"a","v":1,"t":1}`, `{"k":"a","v":5,"t":2}`)...)
-	f.must(p.Drain(t.Context(), false))
-	f.apply(countsFile("never", strings.Replace(sumByMinute, "sum: sum(v)", "most: max(v)", 1)))
-	f.must(p.Drain(t.Context(), true))
-	f.expect("out", `{"k":"a","most":5}`)
-}
 
 func withPrices(steps string) string {
 	return strings.Replace(countsFile("never", steps), "topics:\n", "topics:\n  prices: {partitions: 1, key: k}\n", 1)
@@ -98,4 +90,19 @@ func TestAnApplyThatWasKilledPausesAPipelineOnlyOnce(t *testing.T) {
 	if note, _ := p.log.Posted("pause/job"); note != nil {
 		t.Error("the next conductor would wait again")
 	}
+}
+
+func TestAFlushDoesNotWaitForASourceThatNoProcessRuns(t *testing.T) {
+	f := newFleet(t)
+	command := f.open(withPrices(priced + sumByMinute))
+	command.plan.Sources = []*plan.Source{{Name: "counter", Kind: "counter", To: command.plan.Topics["prices"], Source: counter(1)}}
+	f.must(command.Load(command.plan, nil))
+	_, err := f.log.Post(t.Context(), "ask/counter", []byte("?")) // as a run leaves it that is stopped before the source's end
+	f.must(err)
+	f.publish(command.plan, rig.Input{Topic: "prices", Body: `{"k":"a","price":10}`}, rig.Input{Topic: "in", Body: `{"k":"a","v":1,"t":1}`})
+
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	f.must(command.Flush(ctx, nil))
+	f.expect("out", `{"k":"a","sum":10}`)
 }

@@ -105,7 +105,10 @@ func (s *Shared) attend(ctx context.Context, p *plan.Plan, pipelines []string) e
 			return err
 		}
 		if idle := slices.DeleteFunc(slices.Clone(pipelines), func(name string) bool { return slices.Contains(running, name) }); len(idle) > 0 {
-			crew, err := spread.Join(ctx, s.spread, p, idle)
+			// A lookup would wait for ever for a source that no process runs.
+			staffed := *p
+			staffed.Sources = slices.DeleteFunc(slices.Clone(p.Sources), func(source *plan.Source) bool { return !slices.Contains(running, source.Name) })
+			crew, err := spread.Join(ctx, s.spread, &staffed, idle)
 			if err != nil {
 				return err
 			}
