@@ -8,6 +8,7 @@
 package spread
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -134,6 +135,29 @@ func (b *book) topics() (names []string) {
 		names = append(names, in.Topic)
 	}
 	return names
+}
+
+// extents asks where the inputs stand. It fails if one has been changed so that going on would skip some of its events.
+func (b *book) extents(ctx context.Context, cluster log.Cluster) (map[string][]log.Extent, error) {
+	extents, err := cluster.Extents(ctx, b.topics()...)
+	if err != nil {
+		return nil, err
+	}
+	for _, in := range b.Inputs {
+		topic, err := cluster.Topic(in.Topic)
+		if err != nil {
+			return nil, err
+		}
+		if cause := in.misfit(topic.ID, len(extents[in.Topic])); cause != "" {
+			return nil, b.needsReset(cause)
+		}
+		for p, extent := range extents[in.Topic] {
+			if extent.Written < in.Next[p] {
+				return nil, b.needsReset(fmt.Sprintf("partition %d of topic %s ends before offset %d, so it has been created anew or has lost events", p, in.Topic, in.Next[p]))
+			}
+		}
+	}
+	return extents, nil
 }
 
 // record moves the book past a round.

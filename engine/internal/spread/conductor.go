@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -205,30 +204,11 @@ func (c *conductor) survey(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if c.extents, err = c.env.Cluster.Extents(ctx, c.book.topics()...); err != nil {
+	if c.extents, err = c.book.extents(ctx, c.env.Cluster); err != nil {
 		return err
 	}
 	if next.request > c.book.Answered || len(next.marks) > 0 {
 		c.goal, next.extents = next, c.extents
-	}
-	return c.checkInputs()
-}
-
-// checkInputs fails if someone has changed a topic so that going on would skip some of its events.
-func (c *conductor) checkInputs() error {
-	for _, in := range c.book.Inputs {
-		topic, err := c.env.Log.Topic(in.Topic)
-		if err != nil {
-			return err
-		}
-		if cause := in.misfit(topic.ID, len(c.extents[in.Topic])); cause != "" {
-			return c.book.needsReset(cause)
-		}
-		for p, extent := range c.extents[in.Topic] {
-			if extent.Written < in.Next[p] {
-				return c.book.needsReset(fmt.Sprintf("partition %d of topic %s ends before offset %d, so it has been created anew or has lost events", p, in.Topic, in.Next[p]))
-			}
-		}
 	}
 	return nil
 }

@@ -54,6 +54,10 @@ func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane
 	if p != own {
 		env.Logger.Info("following the file that was loaded last, which is not this process's")
 	}
+	// What this process knows of a topic may be older than the book, and a lane that went by it would later drop its clocks.
+	if _, err := b.extents(ctx, env.Cluster); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	// The lane is out of trouble only when all of it has got on.
 	var unproven atomic.Int32
