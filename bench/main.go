@@ -32,6 +32,7 @@ func suites() []suite {
 		{"amqp", amqp},
 		{"capture", capture},
 		{"postgres", postgres},
+		{"console", console},
 	}
 }
 
