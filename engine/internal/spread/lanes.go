@@ -33,7 +33,7 @@ func (c *Crew) startLane(own Pipeline, lane int32) duty {
 			}
 			err = c.runLane(ctx, env, b, own, lane, job.Recovered)
 			if ctx.Err() != nil {
-				return nil
+				return ctx.Err()
 			}
 			if now, _ := readBook(env.Log, own.Name); b.sameAs(now) && !errors.Is(err, errRedefined) {
 				return err
