@@ -60,7 +60,7 @@ func TestALinkOutlivesItsTokenOnlyIfThatIsRenewed(t *testing.T) {
 	}
 	r.equal(renewed.putToken(firstOfA, token("ops", firstOfA, time.Hour)), accepted)
 	r.refused(errorOf(readers[1].Receive(r.ctx, nil)), unauthorized, "expired")
-	r.publish("a", "later")
+	r.publish("later")
 	r.equal(r.nextBody(readers[0]), "later")
 
 	rules := guardedRules()

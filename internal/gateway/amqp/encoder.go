@@ -137,14 +137,16 @@ func (c *encoder) writeStandard() {
 	w.Describe(frame.SectionProperties)
 	w.List(func() {
 		for i, text := range c.standard {
-			field := standardFields[i]
-			if text == nil {
-				w.Null()
-			} else if t := codec.Type(c.types.Get(field.header)); !(field.takes(t) && writeText(w, text, t) || writeText(w, text, field.usual)) {
+			if text == nil || !c.writeField(standardFields[i], text) {
 				w.Null()
 			}
 		}
 	})
+}
+
+func (c *encoder) writeField(field standardField, text []byte) bool {
+	t := codec.Type(c.types.Get(field.header))
+	return field.takes(t) && writeText(&c.w, text, t) || writeText(&c.w, text, field.usual)
 }
 
 func (c *encoder) writeApplication(headers []event.Header) {

@@ -186,7 +186,7 @@ func TestUnfinishedMessagesHoldOnlySoMuchMemory(t *testing.T) {
 
 func TestTheSessionsWindowHoldsTransfersBack(t *testing.T) {
 	r := newRig(t)
-	r.publish("a", "0", "1", "2")
+	r.publish("0", "1", "2")
 	w := r.connect(begun(), on(0, receiveFrom(0, firstOfA), &frame.Flow{IncomingWindow: 1, HasHandle: true, Credit: 5}))
 	await[frame.Transfer](w)
 	w.write(on(0, &frame.Flow{NextIncomingID: 0, IncomingWindow: 1, Echo: true})) // as if that one were still on its way

@@ -21,9 +21,9 @@ func level(n any) *azure.ReceiverOptions {
 
 func TestAReaderStartsWhereItsFilterSays(t *testing.T) {
 	c := newRig(t).dial(nil)
-	early := log.Millis(c.publish("a", "0", "1").Arrived)
+	early := log.Millis(c.publish("0", "1").Arrived)
 	c.until("the next millisecond", func() bool { return time.Now().UnixMilli() > early })
-	late := log.Millis(c.publish("a", "2").Arrived)
+	late := log.Millis(c.publish("2").Arrived)
 	starts := map[*azure.ReceiverOptions]string{
 		nil: "0", from("offset > '-1'"): "0", from("offset >= '1'"): "1", from("offset > '1'"): "2", from("sequence-number>0"): "1",
 		from("sequence-number > '2'"): "3", from("offset > '@latest'"): "3", from("offset >= '@latest'"): "3",
@@ -33,7 +33,7 @@ func TestAReaderStartsWhereItsFilterSays(t *testing.T) {
 	for start, want := range starts {
 		receivers[c.receiver(fmt.Sprintf("a/ConsumerGroups/g%d/Partitions/0", len(receivers)), start)] = want
 	}
-	c.publish("a", "3")
+	c.publish("3")
 	for receiver, want := range receivers {
 		c.equal(c.nextBody(receiver), want)
 	}
@@ -61,7 +61,7 @@ func TestAnOwnerLevelTakesThePartitionFromThoseNoHigher(t *testing.T) {
 
 	equal := c.receiver(firstOfA, level(int32(1)))
 	c.refused(errorOf(owner.Receive(c.ctx, nil)), stolen)
-	c.publish("a", "x")
+	c.publish("x")
 	c.equal(c.nextBody(equal), "x")
 	c.ok(c.conn.Close())
 	c.until("the place is free", func() bool { return len(must(c.Group("$default")).Members) == 0 })
@@ -70,7 +70,7 @@ func TestAnOwnerLevelTakesThePartitionFromThoseNoHigher(t *testing.T) {
 
 func TestCreditBoundsAReaderAndItsLagIsListed(t *testing.T) {
 	c := newRig(t).dial(nil)
-	c.publish("a", "0", "1", "2", "3", "4")
+	c.publish("0", "1", "2", "3", "4")
 	reader := c.receiver(firstOfA, &azure.ReceiverOptions{
 		Credit: -1, Properties: map[string]any{"com.microsoft:receiver-name": "billing-1"},
 		DesiredCapabilities: []string{"other", "com.microsoft:enable-receiver-runtime-metric"},
@@ -85,7 +85,7 @@ func TestCreditBoundsAReaderAndItsLagIsListed(t *testing.T) {
 	c.ok(reader.IssueCredit(10))
 	c.equal(c.nextBody(reader)+c.nextBody(reader)+c.nextBody(reader), "234")
 	c.ok(reader.DrainCredit(c.ctx, nil))
-	c.publish("a", "5")
+	c.publish("5")
 	c.ok(reader.IssueCredit(1))
 	c.equal(c.nextBody(reader), "5")
 }
@@ -98,7 +98,7 @@ func TestReadersOfOneSessionGetEverythingInOrder(t *testing.T) {
 	}
 	options := &azure.ReceiverOptions{Credit: 300}
 	readers := []*azure.Receiver{c.receiver(firstOfA, options), c.receiver(firstOfA, options)}
-	c.publish("a", bodies...)
+	c.publish(bodies...)
 	for _, body := range bodies {
 		for _, reader := range readers {
 			c.equal(c.nextBody(reader), body)
@@ -127,7 +127,7 @@ func TestManagementDescribesTopicsAndPartitions(t *testing.T) {
 		return []any{p["begin_sequence_number"], p["last_enqueued_sequence_number"], p["is_partition_empty"], p["last_enqueued_time_utc"].(time.Time).UnixMilli()}
 	}
 	c.equal(span(), []any{int64(-1), int64(-1), true, int64(0)})
-	arrived := log.Millis(c.publish("a", "0", "1").Arrived)
+	arrived := log.Millis(c.publish("0", "1").Arrived)
 	c.equal(span(), []any{int64(0), int64(1), false, arrived})
 
 	c.equal([]any{status(read("eventhub", "none", "")), status(read("partition", "a", "1")), status(read("other", "a", ""))}, []any{int32(404), int32(400), int32(400)})
@@ -161,7 +161,7 @@ func TestAQueueTakesAcceptReleaseAndReject(t *testing.T) {
 
 func TestWhatAWorkerLeavesUnsettledGoesToTheNextAtOnce(t *testing.T) {
 	r := newRig(t, func(r *rig) { r.lock = time.Hour })
-	r.publish("a", "done", "left")
+	r.publish("done", "left")
 	c := r.dial(nil)
 	worker := c.receiver("jobs", &azure.ReceiverOptions{Credit: 2})
 	done := c.next(worker)
@@ -177,7 +177,7 @@ func TestWhatAWorkerLeavesUnsettledGoesToTheNextAtOnce(t *testing.T) {
 
 func TestAnOutcomeAfterTheLockHasRunOutIsRefused(t *testing.T) {
 	c := newRig(t, func(r *rig) { r.lock = time.Millisecond }).dial(nil)
-	c.publish("a", "slow")
+	c.publish("slow")
 	worker := c.receiver("jobs", &azure.ReceiverOptions{SettlementMode: azure.ReceiverSettleModeSecond.Ptr()})
 	m := c.next(worker)
 	c.until("the lock runs out", func() bool { return c.jobs().Locked == 0 })

@@ -128,12 +128,13 @@ func (r *rig) until(what string, holds func() bool) {
 	}
 }
 
-func (r *rig) publish(topic string, bodies ...string) log.Receipt {
+// publish writes to "a".
+func (r *rig) publish(bodies ...string) log.Receipt {
 	events := make([]event.Event, len(bodies))
 	for i, body := range bodies {
 		events[i].Body = []byte(body)
 	}
-	return must(r.Publish(topic, events))
+	return must(r.Publish("a", events))
 }
 
 func (r *rig) stored(topic string) (events []event.Event) {
