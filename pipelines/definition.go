@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,6 +45,7 @@ func (l *loader) define(root *tree.Node, connectors outline) {
 	for _, sink := range l.plan.Sinks {
 		connectors.Sinks = append(connectors.Sinks, sink.Name)
 	}
+	l.plan.Fingerprint = sha256.Sum256(fmt.Append(sections.AppendJSON(nil), connectors))
 	var err error
 	l.plan.Definition, err = json.Marshal(definition{definitionVersion, l.path, l.decoder.Folder, sections, connectors})
 	if err != nil {

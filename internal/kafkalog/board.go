@@ -244,7 +244,7 @@ func (l *Log) send(ctx context.Context, records ...*kgo.Record) error {
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := l.client.ProduceSync(limited, records...).FirstErr(); errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return ErrUnreachable
+		return log.ErrUnreachable
 	} else if err != nil {
 		return fmt.Errorf("topic %q: %w", l.board.kafka, err)
 	}

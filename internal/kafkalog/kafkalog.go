@@ -34,9 +34,6 @@ const (
 	maxBackoff = 500 * time.Millisecond
 )
 
-// ErrUnreachable means that the brokers did not answer in time. The call may be made again.
-var ErrUnreachable = errors.New("the Kafka brokers cannot be reached")
-
 var errClosed = errors.New("the connection to Kafka has been closed")
 
 // Options says which cluster to use, and how.
@@ -136,7 +133,7 @@ func dial(ctx context.Context, o Options) (*Log, error) {
 		return l, nil
 	}
 	if l.Close(); mayPass(err) {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrUnreachable, err))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", log.ErrUnreachable, err))
 	}
 	return nil, fmt.Errorf("the Kafka brokers refuse this client: %w", err)
 }
@@ -174,7 +171,7 @@ func (l *Log) setReachable(cause error) {
 		if l.trouble.Swap(nil) != nil {
 			l.options.Logger.Info("the Kafka brokers can be reached again")
 		}
-	} else if l.trouble.Swap(new(fmt.Errorf("%w: %w", ErrUnreachable, cause))) == nil {
+	} else if l.trouble.Swap(new(fmt.Errorf("%w: %w", log.ErrUnreachable, cause))) == nil {
 		l.options.Logger.Error("the Kafka brokers cannot be reached; trying until they can", "cause", cause)
 	}
 }
@@ -226,7 +223,7 @@ func (l *Log) retry(ctx context.Context, try func(context.Context) error) error 
 		case ctx.Err() != nil:
 			return ctx.Err()
 		default:
-			return fmt.Errorf("%w: %w", ErrUnreachable, cause)
+			return fmt.Errorf("%w: %w", log.ErrUnreachable, cause)
 		}
 	}
 }

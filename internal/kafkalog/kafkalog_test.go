@@ -332,7 +332,7 @@ func TestLosingTheBrokersIsToldOnceAndLosesNothing(t *testing.T) {
 	lease := must(l.Claim("o"))
 	r.Stop()
 	pending := l.Commit(log.Commit{Lease: lease, Events: sealed("", 0, "x")})
-	r.until("the loss is noticed", func() bool { return errors.Is(l.Err(), kafkalog.ErrUnreachable) })
+	r.until("the loss is noticed", func() bool { return errors.Is(l.Err(), log.ErrUnreachable) })
 	r.Resume()
 	r.until("the brokers are back", func() bool { return l.Err() == nil })
 	must(pending.Wait())

@@ -115,7 +115,7 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) error {
 
 func explain(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: no answer in %v", ErrUnreachable, patience)
+		return fmt.Errorf("%w: no answer in %v", log.ErrUnreachable, patience)
 	}
 	return err
 }

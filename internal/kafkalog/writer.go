@@ -262,7 +262,7 @@ func (w *writer) transact(records []*kgo.Record) (err error) {
 	switch {
 	case errors.Is(err, log.ErrUnknown):
 		return err
-	case !w.leased() && !fresh && !errors.Is(err, ErrUnreachable):
+	case !w.leased() && !fresh && !errors.Is(err, log.ErrUnreachable):
 		return w.transact(records) // the brokers forget an id that has been idle for days
 	case !w.leased(), isLasting(err):
 		return err

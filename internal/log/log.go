@@ -61,6 +61,8 @@ var (
 	ErrFenced = errors.New("another owner has taken over")
 	// ErrUnknown means that the commit may have been stored. Restore from the checkpoint.
 	ErrUnknown = errors.New("the outcome of the commit is unknown")
+	// ErrUnreachable means that a [Cluster] did not answer in time. The call may be made again.
+	ErrUnreachable = errors.New("the Kafka brokers cannot be reached")
 	// ErrCorrupt means that stored bytes are not those that were written.
 	ErrCorrupt = errors.New("stored data is damaged")
 	// ErrNoPartition means that the topic has no partition of that number.

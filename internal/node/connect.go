@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
 
@@ -51,10 +52,10 @@ type links struct {
 	waiting error // why a run has not started yet
 }
 
-func (l *links) add(log *kafkalog.Log) {
+func (l *links) add(cluster *kafkalog.Log) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.logs = append(l.logs, log)
+	l.logs = append(l.logs, cluster)
 }
 
 func (l *links) wait(cause error) {
@@ -73,9 +74,9 @@ func (l *links) starting() error {
 func (l *links) unreachable() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, log := range l.logs {
-		if log.Err() != nil {
-			return unreachable(kafkalog.ErrUnreachable)
+	for _, cluster := range l.logs {
+		if cluster.Err() != nil {
+			return unreachable(log.ErrUnreachable)
 		}
 	}
 	return nil
@@ -85,8 +86,8 @@ func (l *links) unreachable() error {
 func (s store) Err() error { return cmp.Or(s.Hub.Err(), s.starting(), s.unreachable()) }
 
 func (s store) Close() error {
-	for _, log := range s.logs {
-		log.Close()
+	for _, cluster := range s.logs {
+		cluster.Close()
 	}
 	return s.Hub.Close()
 }
@@ -109,14 +110,14 @@ func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan, choices Choi
 		if err == nil {
 			err = n.host(plans, choices)
 		}
-		if !errors.Is(err, kafkalog.ErrUnreachable) && !BrokersAway(err) {
+		if !errors.Is(err, log.ErrUnreachable) && !BrokersAway(err) {
 			if err == nil {
 				n.hub.wait(nil)
 				n.options.Logger.Info("connected", "to", n.clusters.String())
 			}
 			return err
 		}
-		if n.hub.wait(unreachable(kafkalog.ErrUnreachable)); time.Since(told) > remindEvery {
+		if n.hub.wait(unreachable(log.ErrUnreachable)); time.Since(told) > remindEvery {
 			told = time.Now()
 			n.options.Logger.Error("cannot start yet; trying until the brokers answer", "cause", err)
 		}

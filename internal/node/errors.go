@@ -6,7 +6,6 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
-	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -18,7 +17,7 @@ func classify(err error) error {
 	switch {
 	case errors.Is(err, log.ErrUnknown):
 		return err
-	case errors.Is(err, kafkalog.ErrUnreachable):
+	case errors.Is(err, log.ErrUnreachable):
 		return unreachable(err)
 	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
 		code = admin.Conflict

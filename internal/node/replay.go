@@ -13,7 +13,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/kafkalog"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
 )
@@ -52,7 +52,7 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 		}
 		counts, err = ns.engine.Replay(ctx, p, r)
 	}
-	if errors.Is(err, kafkalog.ErrUnreachable) { // not admin.Unavailable, as some rows may have been given
+	if errors.Is(err, log.ErrUnreachable) { // not admin.Unavailable, as some rows may have been given
 		return counts, err
 	}
 	if err == nil && request.YAML != "" {

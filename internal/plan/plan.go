@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"crypto/sha256"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -37,6 +38,8 @@ type Plan struct {
 	// Definition is enough to make the topics, pipelines and queues again with no
 	// file and no environment. It holds nothing of connectors or keys, so no secret.
 	Definition []byte
+	// Fingerprint is the same for two definitions that differ only in layout, comments and place.
+	Fingerprint [sha256.Size]byte
 }
 
 // Topic is a topic with its expressions.

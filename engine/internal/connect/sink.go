@@ -126,6 +126,9 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 		}
 		places = append(places, place)
 	}
+	if known := len(places[0].Next); known != int(topic.Partitions) {
+		return r, nil, fmt.Errorf("topic %s had %d partitions when sink %s began, and now has %d: give the sink a new name to start it anew", topic.Name, known, p.Name, topic.Partitions)
+	}
 	if r.TopicID != topic.ID || r.ID == "" {
 		r.TopicID, r.ID = topic.ID, rand.Text()
 	}

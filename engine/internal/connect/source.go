@@ -47,7 +47,7 @@ func (s *Source) run(ctx context.Context) error {
 	} else if ctx.Err() != nil {
 		return forgive(s.env.Logger, err)
 	}
-	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) {
+	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) && !errors.Is(err, log.ErrUnreachable) {
 		return work.Give(err)
 	}
 	return err

@@ -3,7 +3,6 @@ package spread
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -34,7 +33,7 @@ type Pipeline struct {
 }
 
 func (p Pipeline) definitionNote() string {
-	return fmt.Sprintf("definition/%s/%.12x", p.Name, sha256.Sum256(p.File.Definition))
+	return fmt.Sprintf("definition/%s/%.12x", p.Name, p.File.Fingerprint)
 }
 
 // follow gives the pipeline that b names. Whichever file was loaded last is that of all processes.

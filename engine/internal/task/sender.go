@@ -84,6 +84,7 @@ func (b bypass) Process(row *event.Row) error {
 func (b bypass) ProcessSide(row *event.Row) error { return b.divert(row) }
 
 func (s *sender) send(row *event.Row, side int, keyOf flow.KeyFunc) (err error) {
+	row.Turn = 0 // the next step gives it one, and this compresses better
 	if s.row, err = row.AppendBinary(s.row[:0]); err != nil {
 		return err
 	}

@@ -64,7 +64,9 @@ func (j *Job) Start(attempt func(context.Context) error, gaveUp func(error)) {
 		if err := j.run(ctx, attempt); err != nil {
 			j.err = fmt.Errorf("%s: %w", j.name, err)
 			j.note(err)
-			gaveUp(j.err)
+			if ctx.Err() == nil { // or it is for Stop to tell
+				gaveUp(j.err)
+			}
 		}
 	}()
 }
