@@ -95,6 +95,9 @@ func TestTheFlowLeadsToTheStuckWindow(t *testing.T) {
 func TestATopicIsTailedFilteredSearchedAndCharted(t *testing.T) {
 	h := driven(t)
 	p := h.open("topics")
+	p.counts("tbody tr", 2)
+	p.do(chromedp.Click(".check input"))
+	p.counts("tbody tr", 5)
 	p.press("main", "totals")
 	p.sees(in("Chart")+" figcaption", `2026-01-01 09:00:00 UTC a 30 b 60`)
 	p.do(chromedp.Focus(in("Chart")+" .plot"), chromedp.KeyEvent(kb.ArrowLeft))
@@ -180,6 +183,10 @@ func TestAChangeIsCheckedAndTriedAndChangesNothing(t *testing.T) {
 	p.counts(in("Result")+" tbody tr", 3)
 	p.enter("from", "2026-01-01 09:00")
 	p.sees(in("Result"), `0 added 1 removed 0 changed`)
+	p.choose("stretch", "86400")
+	p.until(`() => document.forms[0].from.value === '2025-12-31 10:30:00'`)
+	p.do(chromedp.Focus(".editor textarea"), chromedp.KeyEvent("\r", chromedp.KeyModifiers(kb.ModifierCtrl)))
+	p.sees(in("Result"), `0 added 1 removed 1 changed`)
 	p.enter("from", "yesterday")
 	p.sees(in("Result")+" [role=alert]", `not a time`)
 
@@ -241,7 +248,7 @@ func TestGroupsQueuesAndUsage(t *testing.T) {
 
 func TestMarkupStaysTextAndOddBodiesDoNoHarm(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)><script>alert(2)</script>`
-	h := serve(t, trucks)
+	h, noise := serve(t, trucks), strings.Repeat("\xff\x00", 500_000)
 	record := func(key string, body []byte) string {
 		line, _ := json.Marshal(map[string]any{"partition": 0, "key": key, "headers": map[string]string{markup: markup}, "body_base64": base64.StdEncoding.EncodeToString(body)})
 		return string(line)
@@ -252,7 +259,7 @@ func TestMarkupStaysTextAndOddBodiesDoNoHarm(t *testing.T) {
 		record("odd", fmt.Appendf(nil, `{%q:2,"__proto__":{"tag":"b"},"t":1767254400}`, markup)),
 		record("binary", []byte("\x00\xff\xfe<b>")),
 		record("large", []byte(`{"text":"`+strings.Repeat("x", 1<<20-200)+`"}`)),
-		record("noise", []byte(strings.Repeat("\xff\x00", 500_000))),
+		record("noise", []byte(noise)),
 		record("deep", []byte(strings.Repeat("[", 9000)+strings.Repeat("]", 9000))))
 	h.post("topics/gps/groups/"+url.PathEscape(markup)+"/members", fmt.Sprintf(`{"client":%q,"session":"10m"}`, markup))
 	quoted := regexp.QuoteMeta(markup)
@@ -277,6 +284,9 @@ func TestMarkupStaysTextAndOddBodiesDoNoHarm(t *testing.T) {
 		shows(fmt.Sprintf(".event:nth-last-child(%d) .full", offset+1), pattern)
 	}
 	p.picture("odd-events")
+	if saved := p.save(".event:nth-last-child(6)", "gps-0-5.bin"); saved != noise {
+		t.Errorf("the saved body has %d bytes, and is not the one published", len(saved))
+	}
 	p.choose("by", "truck")
 	shows("figcaption", `<img src=x`)
 	p.choose("value", fmt.Sprintf("$event[%q]", markup))

@@ -4,11 +4,14 @@ package console_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"sync"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -138,6 +141,22 @@ func (p *page) choose(name, value string) {
 		list.value = value;
 		return list.selectedIndex >= 0 && list.dispatchEvent(new Event('change'));
 	}`, name, value)
+}
+
+// save gives the body that an open event's button downloads.
+func (p *page) save(event, name string) string {
+	folder := p.TempDir()
+	_, err := chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: folder})
+	harness.Must(p.T, err)
+	p.press(event, "Save the body")
+	var body []byte
+	harness.Eventually(p.T, func() error {
+		if body, err = os.ReadFile(filepath.Join(folder, name)); err == nil && len(body) == 0 {
+			err = errors.New("the download has only begun")
+		}
+		return err
+	})
+	return string(body)
 }
 
 func (p *page) visit(route string) {

@@ -66,6 +66,9 @@ func TestATrialRunsOtherYAMLAndChangesNothing(t *testing.T) {
 	const tried = `"yaml":"{from: in, to: out, steps: [{aggregate: {n: count() * 10, m: max(absent)}}]}"`
 	h.ask("POST ~pipelines/count/replay", "{"+tried+"}").is(200, `(?s)"n":10,.*"n":20,.*no event has had the field \\"absent\\"`)
 	h.ask("POST ~pipelines/count/replay", `{"diff":true,`+tried+"}").is(200, `"live":{"n":2},"replayed":{"n":20,`)
+	const rewired = `"yaml":"{from: in, to: new, steps: [{lookup: {topic: wide, key: n, as: w}}]}"`
+	h.ask("POST ~pipelines/count/replay", "{"+rewired+"}").is(200, `(?s)"body":{"w":null}.*"counts"`)
+	h.ask("POST ~pipelines/count/replay", `{"diff":true,`+rewired+"}").is(200, `"replayed":{"w":null}`)
 	h.ask("POST ~pipelines/count/replay", `{"apply":true,`+tried+"}").is(400, `changes nothing`)
 	h.ask("POST ~pipelines/count/replay", `{"yaml":"{from: in, to: '${HOME}'}"}`).is(400, `count:1:16: a trial cannot read the environment`)
 	h.ask("POST ~pipelines/cont/check", "{}").is(404, `did you mean`)
