@@ -24,6 +24,7 @@ func suites() []suite {
 		{"flights", flights},
 		{"nexmark", nexmark},
 		{"growth", growth},
+		{"cluster", cluster},
 		{"report", report},
 		{"keys", manyKeys},
 		{"steps", steps},
@@ -65,7 +66,7 @@ func main() {
 	flag.StringVar(&b.work, "work", filepath.Join(os.TempDir(), "weir-bench"), "the folder for inputs, stores and peers")
 	flag.StringVar(&b.flights, "flights", "", "a gzipped CSV of a quarter's flights: date, delay, distance, origin, destination")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many paired runs each median is of")
-	flag.Float64Var(&b.scale, "scale", 1, "multiplies the number of events in flights, nexmark and growth")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies the number of events in flights, nexmark, growth and cluster")
 	flag.Func("only", "run just these `workloads`, such as tumbling,q5", b.only.set)
 	flag.Func("engines", "run just these `engines`, of weir,replay,flink,duckdb,benthos", b.engines.set)
 	flag.BoolVar(&b.check, "check", true, "compare each workload's first answers with DuckDB's")
@@ -80,7 +81,7 @@ func main() {
 
 func (b *bench) run(names []string) (err error) {
 	if i := slices.Index(names, "compare"); i >= 0 {
-		names = slices.Replace(names, i, i+1, "flights", "nexmark", "growth", "report")
+		names = slices.Replace(names, i, i+1, "flights", "nexmark", "growth", "cluster", "report")
 	}
 	chosen := slices.DeleteFunc(suites(), func(s suite) bool { return len(names) > 0 && !slices.Contains(names, s.name) })
 	if len(chosen) < len(names) {
