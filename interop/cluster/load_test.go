@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -57,6 +56,8 @@ pipelines:
     to: by-team
 `
 
+const loadRate = "rate: 1000"
+
 // loadOutputs has the topic of each pipeline.
 var loadOutputs = map[string]string{"balance": "balances", "users": "by-user", "teams": "by-team"}
 
@@ -76,7 +77,7 @@ func newLoad(t *testing.T, s site) *load {
 	return l
 }
 
-func (l *load) file() string { return l.section() + fmt.Sprintf(loadFile, "rate: 1000") }
+func (l *load) file() string { return l.section() + fmt.Sprintf(loadFile, loadRate) }
 
 // awaitProgress waits for rows that come of events which have not been made yet, and so need every part.
 func (l *load) awaitProgress(after string) {
@@ -156,7 +157,7 @@ func TestABrokerThatIsAwayIsAwaitedAndNothingIsLost(t *testing.T) {
 	kafka[0].command() // which skips the test if Kafka is absent
 	l := newLoad(t, kafka.site())
 	// A source that has an end must outlast an outage too.
-	file := strings.Replace(l.file(), "rate:", "count: 1000000000\n      rate:", 1)
+	file := l.section() + fmt.Sprintf(loadFile, loadRate+"\n      count: 1000000000")
 	p := newProcess(t, file+"listen: {http: '127.0.0.1:0'}\n").start()
 	outage := func(messages ...string) {
 		for _, message := range messages {

@@ -80,12 +80,11 @@ func (k secureKafka) logIn(mechanism string) func(*testing.T, site) {
 		}
 		s.follow(t, "totals").expect(t, total("tea", 19))
 
-		for _, wrong := range []struct{ from, to, message string }{
-			{"-password", "-guess", "refuse this client"},
-			{fmt.Sprintf("{ca: %q}", k.cert), "{}", "certificate"},
-			{s.prefix, "other-", "uthoriz"},
-		} {
-			newProcess(t, strings.Replace(file("max(n)"), wrong.from, wrong.to, 1)).refuses(1, wrong.message, "replay", "weir.yaml", "daily")
+		with := func(right, wrong string) *process {
+			return newProcess(t, strings.Replace(file("max(n)"), right, wrong, 1))
 		}
+		with("-password", "-guess").refuses(1, "refuse this client", "run", "weir.yaml")
+		with(s.prefix, "other-").refuses(1, "uthoriz", "run", "weir.yaml")
+		with(fmt.Sprintf("{ca: %q}", k.cert), "{}").refuses(1, "certificate", "replay", "weir.yaml", "daily")
 	}
 }

@@ -114,6 +114,7 @@ func (p *process) awaitLog(text string, were int) entry {
 
 const (
 	takingOver = "taking over"
+	following  = "following the file that was loaded last"
 	restored   = "state restored"
 )
 

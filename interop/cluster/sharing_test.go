@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/weir/weir/interop/internal/harness"
 )
 
@@ -43,6 +45,11 @@ func sourceIsTakenOver(t *testing.T, s site) {
 		slices.Reverse(processes)
 	}
 	processes[0].Kill()
+	ends, err := kadm.NewClient(s.client(t)).ListEndOffsets(t.Context(), s.prefix+"numbers")
+	harness.Must(t, err)
+	if end := ends[s.prefix+"numbers"][0].Offset; end >= int64(len(lines)) {
+		t.Fatalf("the file is too short to be left in its middle: the topic ends at %d", end)
+	}
 	heir := processes[1]
 	heir.awaitLog(takingOver, 0)
 	numbers.await(t, len(lines))
@@ -127,7 +134,7 @@ func allFollowOneDefinition(t *testing.T, s site) {
 	old[0].Publish("sales", sales("tea", 5)...)
 	old[0].awaitRead("daily", shops)
 	for _, p := range old {
-		if p.logged("a different file") != nil {
+		if p.logged(following) != nil {
 			t.Error("the same file in another folder is taken for a different one")
 		}
 	}
@@ -137,6 +144,9 @@ func allFollowOneDefinition(t *testing.T, s site) {
 
 	// A file that fits the state becomes that of the lanes in the old processes too.
 	newProcess(t, s.sales("n < 100", "sum(n)")).finish("--no-flush")
+	for _, p := range old {
+		p.awaitLog(following, 0)
+	}
 	old[1].Publish("sales", slices.Concat(sales("tea", 1), sales("tea", 100))...)
 	old[1].weir("flush")
 	totals.expect(t, total("tea", 6*shops))
