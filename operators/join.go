@@ -19,7 +19,8 @@ func joinStep() flow.Part {
 			"\n" +
 			"`match` needs at least one `==` between the two sides, joined to the rest by `&&`. Events are kept\n" +
 			"under those values, and one for which any of them is nil matches nothing. If `match` cannot be\n" +
-			"computed for a pair, the later of its two events fails.\n" +
+			"computed for a pair, the later of its two events fails. An event of the other topic is not kept if\n" +
+			"a term of `match` that reads only that event is false.\n" +
 			"\n" +
 			"Both topics are taken in time order, so the join waits for the slower clock, and an event of either\n" +
 			"topic from before its partition's clock is late. The steps that follow run `after` behind that clock.\n" +
@@ -51,6 +52,7 @@ type joinPlan struct {
 	as            *event.Field
 	match         flow.Expr
 	ours, theirs  keyExprs
+	demands       []flow.Expr // of the other event alone
 	before, after reach
 	optional      bool
 	forget        time.Duration
@@ -66,6 +68,7 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 		}
 	}
 	if text := exprText(p.match); text != "" && text != "?" && s.As != "" { // "?" did not compile, which has been reported
+		p.demands = b.Demands(s.Match, s.As)
 		if p.ours, p.theirs = b.Equalities(s.Match, s.As); len(p.ours) == 0 {
 			b.Errorf("match", `"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`, s.As, s.As)
 		}

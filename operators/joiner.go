@@ -2,6 +2,8 @@ package operators
 
 import (
 	"bytes"
+	"cmp"
+	"hash/maphash"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
@@ -28,6 +30,8 @@ type joiner struct {
 	key     []byte
 	encoded []byte
 	matches []int
+	recent  [256]decodedRow
+	seed    maphash.Seed
 }
 
 // The sides of a join.
@@ -37,7 +41,7 @@ const (
 )
 
 func openJoiner(p joinPlan, env flow.Env) *joiner {
-	j := &joiner{joinPlan: p, env: env, pair: p.layout.NewRow()}
+	j := &joiner{joinPlan: p, env: env, pair: p.layout.NewRow(), seed: maphash.MakeSeed()}
 	j.table = env.Table("keys", func() flow.Cell { return new(joinCell) })
 	j.store[ourSide] = deque.NewStore(env, "ours", joinEventCodec)
 	j.store[theirSide] = deque.NewStore(env, "theirs", joinEventCodec)
@@ -93,6 +97,11 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 	key, whole, err := j.theirs.appendKey(j.key[:0], j.pair)
 	if j.key = key; err != nil || !whole {
 		return err
+	}
+	for _, demand := range j.demands {
+		if holds, err := demand.Holds(j.pair); !holds && err == nil {
+			return nil
+		}
 	}
 	pairWith := func(our *joinEvent) error { return j.restore(our, value) }
 	if err := j.findMatches(ourSide, row.Time, pairWith); err != nil {
@@ -235,14 +244,26 @@ func (j *joiner) side(key []byte, cell *joinCell, side int) deque.Deque[joinEven
 
 // restore makes j.pair a kept event of ours, holding other.
 func (j *joiner) restore(our *joinEvent, other event.Value) error {
-	if err := j.pair.UnmarshalBinary(our.row); err != nil {
-		return err
+	recent := &j.recent[maphash.Comparable(j.seed, &our.row[0])%uint64(len(j.recent))]
+	if recent.row == nil {
+		recent.row = j.layout.NewRow()
 	}
-	if err := j.pair.Check(); err != nil {
-		return err
+	if recent.from != &our.row[0] {
+		recent.from = nil
+		if err := cmp.Or(recent.row.UnmarshalBinary(our.row), recent.row.Check()); err != nil {
+			return err
+		}
+		recent.from = &our.row[0]
 	}
+	j.pair.CopyFrom(recent.row)
 	j.pair.Set(j.as, other)
 	return nil
+}
+
+// decodedRow is a kept event of ours, ready to be paired. One tends to be tried with several of theirs in a row.
+type decodedRow struct {
+	from *byte // the start of its bytes, which never change
+	row  *event.Row
 }
 
 // emit passes on j.pair, or fails it with the error that making it gave.

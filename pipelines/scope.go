@@ -63,6 +63,10 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 	return results, calls
 }
 
+func (s *scope) Demands(condition flow.Formula, other string) []flow.Expr {
+	return s.compiler().Demands(condition.Text, s.place(condition), other)
+}
+
 func (s *scope) Equalities(condition flow.Formula, other string) (ours, theirs []flow.Expr) {
 	return s.compiler().Equalities(condition.Text, s.place(condition), other)
 }

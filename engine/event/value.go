@@ -190,14 +190,18 @@ func (v Value) Duration() time.Duration {
 
 // Member gives an object's field, or nil. Of several with the name, the last counts.
 func (v Value) Member(name string) (found Value) {
-	if v.kind == KindObject {
-		walkObject(asBytes(v.text), func(key Value, value []byte) bool {
-			if key.Text() == name {
-				found = valueOf(value)
-			}
-			return true
-		})
+	if v.kind != KindObject {
+		return found
 	}
+	if found, ok := flatMember(v.text, name); ok {
+		return found
+	}
+	walkObject(asBytes(v.text), func(key Value, value []byte) bool {
+		if key.Text() == name {
+			found = valueOf(value)
+		}
+		return true
+	})
 	return found
 }
 

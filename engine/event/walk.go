@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // The functions here take apart JSON that has been checked, or that Weir wrote.
@@ -91,6 +92,34 @@ func walkObject(b []byte, visit func(name Value, value []byte) bool) {
 		start := skipSpace(b, skipSpace(b, nameEnd)+1)
 		if i = skipValue(b, start, math.MaxInt); i < 0 || !visit(stringOf(b[nameStart:nameEnd], form), b[start:i]) {
 			return
+		}
+	}
+}
+
+// flatMember finds a member by searching for its name, which the processor does
+// many bytes at a time. That is safe in an object that holds no other, and no
+// escape: every quote then starts or ends a text, what lies between two texts
+// starts with no letter, and a text before a colon is a name of this object.
+func flatMember(object, name string) (found Value, ok bool) {
+	if name == "" || name[0]|0x20-'a' > 'z'-'a' || strings.IndexByte(name, '"') >= 0 ||
+		strings.IndexByte(object[1:], '{') >= 0 || strings.IndexByte(object, '\\') >= 0 {
+		return found, false
+	}
+	b := asBytes(object)
+	for from := 0; ; {
+		start := strings.Index(object[from:], name)
+		if start < 0 {
+			return found, true
+		}
+		start += from
+		from = start + len(name)
+		if b[start-1] != '"' || at(b, from) != '"' {
+			from = start + 1
+		} else if colon := skipSpace(b, from+1); at(b, colon) == ':' {
+			start = skipSpace(b, colon+1)
+			if from = scanValue(b, start, &found); from < 0 {
+				return Value{}, false
+			}
 		}
 	}
 }

@@ -59,7 +59,7 @@ func (g Group) Start(row *event.Row, at event.Time, key []byte) (rest []byte) {
 		values = append(values, value)
 	}
 	if len(values) > 0 {
-		row.Key = event.Array(values...).Bytes()
+		row.Key = event.Array(values...).AppendJSON(nil) // values from a key are in their normal form
 	}
 	return key
 }

@@ -33,6 +33,8 @@ type Builder interface {
 	// Equalities finds the terms a == b that condition needs, in which one side
 	// reads the field named other and no more, and the opposite side does not read it.
 	Equalities(condition Formula, other string) (ours, theirs []Expr)
+	// Demands finds the terms that condition needs, and that read the field named other and no more.
+	Demands(condition Formula, other string) []Expr
 	// Take claims the step of this name among those just before that have no Open.
 	Take(name string) (Stage, bool)
 	// Earlier lists the pipeline's steps so far, those with no Open too.

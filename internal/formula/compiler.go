@@ -75,18 +75,18 @@ func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Ex
 	if err != nil {
 		return nil, nil
 	}
-	side := func(node ast.Node) (expr flow.Expr, isOurs, isTheirs bool) {
-		r := &resolver{Compiler: c, text: text, normal: whole.normal, place: place}
-		t := r.resolve(node)
-		if r.err != nil || t.constant || r.readsAll || hasCall(node, "random") {
+	side := func(node ast.Node) (flow.Expr, bool, bool) {
+		t, isOurs, isTheirs := whole.sideOf(node, other)
+		if !isOurs && !isTheirs {
 			return nil, false, false
 		}
-		readsOther := slices.Contains(r.reads, other)
-		readsMore := slices.ContainsFunc(r.reads, func(name string) bool { return name != other })
-		key := r.apply(node, operation{one: comparisonKey}, t)
-		return newExpr(key, normalForm(node)), !readsOther, readsOther && !readsMore
+		return newExpr(whole.apply(node, operation{one: comparisonKey}, t), normalForm(node)), isOurs, isTheirs
 	}
-	for _, equality := range neededEqualities(tree) {
+	for _, needed := range neededTerms(tree) {
+		equality, ok := needed.(*ast.BinaryNode)
+		if !ok || equality.Operator != "==" {
+			continue
+		}
 		left, leftOurs, leftTheirs := side(equality.Left)
 		right, rightOurs, rightTheirs := side(equality.Right)
 		switch {
@@ -99,16 +99,36 @@ func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Ex
 	return ours, theirs
 }
 
-func neededEqualities(node ast.Node) []*ast.BinaryNode {
-	if binary, ok := node.(*ast.BinaryNode); ok {
-		switch binary.Operator {
-		case "==":
-			return []*ast.BinaryNode{binary}
-		case "&&", "and":
-			return append(neededEqualities(binary.Left), neededEqualities(binary.Right)...)
+// Demands finds the terms that the condition in text needs, and that read the field named other and no more.
+func (c *Compiler) Demands(text, place, other string) (terms []flow.Expr) {
+	whole, tree, err := c.start(text, place)
+	if err != nil {
+		return nil
+	}
+	for _, needed := range neededTerms(tree) {
+		if t, _, isTheirs := whole.sideOf(needed, other); isTheirs {
+			terms = append(terms, newExpr(t, normalForm(needed)))
 		}
 	}
-	return nil
+	return terms
+}
+
+// sideOf resolves a part of r's expression, and says whether it reads the row without the field named other, or only that.
+func (r *resolver) sideOf(node ast.Node, other string) (t *term, isOurs, isTheirs bool) {
+	part := &resolver{Compiler: r.Compiler, text: r.text, normal: r.normal, place: r.place}
+	if t = part.resolve(node); part.err != nil || t.constant || part.readsAll || hasCall(node, "random") {
+		return nil, false, false
+	}
+	readsOther := slices.Contains(part.reads, other)
+	return t, !readsOther, readsOther && !slices.ContainsFunc(part.reads, func(name string) bool { return name != other })
+}
+
+// neededTerms splits a condition at each &&.
+func neededTerms(node ast.Node) []ast.Node {
+	if binary, ok := node.(*ast.BinaryNode); ok && (binary.Operator == "&&" || binary.Operator == "and") {
+		return append(neededTerms(binary.Left), neededTerms(binary.Right)...)
+	}
+	return []ast.Node{node}
 }
 
 // expression is a compiled expression.

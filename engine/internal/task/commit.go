@@ -13,8 +13,12 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-// commitBytes is how much output a pipeline that is behind gathers for one commit.
-const commitBytes = 2 << 20
+const (
+	// commitBytes is how much output a pipeline that is behind gathers for one commit.
+	commitBytes = 2 << 20
+	// Where saving state is slow, it gathers up to maxCommitBytes, to work workPerSave times as long as it saves.
+	maxCommitBytes, workPerSave = 16 << 20, 10
+)
 
 // committer is the target of a live run.
 //
@@ -32,6 +36,8 @@ type committer struct {
 	marks           []string
 	asides          map[*plan.Topic]*route.Router
 	markedAt, since time.Time
+	saving          time.Duration // how long the last save took
+	fullAt          int           // the size of the draft at which to ask again whether it is full
 }
 
 func (c *committer) start(t *task, lease log.Lease) {
@@ -85,19 +91,33 @@ func (c *committer) journaled(m clock.Move) error {
 	return c.move(m)
 }
 
-func (c *committer) full() bool { return c.draft.Size() >= commitBytes }
+func (c *committer) full() bool {
+	size := c.draft.Size()
+	if size < max(c.fullAt, commitBytes) {
+		return false
+	}
+	if size < maxCommitBytes && !c.rested() {
+		c.fullAt = size + commitBytes/4
+		return false
+	}
+	return true
+}
+
+func (c *committer) rested() bool { return time.Since(c.since) >= workPerSave*c.saving }
 
 func (c *committer) commit() error {
 	if err := c.await(); err != nil {
 		return err
 	}
-	if c.full() {
+	if c.draft.Size() >= commitBytes {
 		c.mark()
 	}
 	commit := log.Commit{Lease: c.lease}
+	began := time.Now()
 	if err := c.save(&commit); err != nil {
 		return err
 	}
+	c.saving, c.fullAt = time.Since(began), 0
 	draft, done := c.draft, make(chan error, 1)
 	c.draft, c.inFlight, c.since = log.NewDraft(c.writer), done, time.Now()
 	c.dirty = c.Busy // more is about to happen

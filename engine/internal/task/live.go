@@ -15,7 +15,7 @@ import (
 const (
 	// tickEvery is how often a live run looks for silence, and commits work that gave no rows.
 	tickEvery = 100 * time.Millisecond
-	// maxUncommitted bounds the work that a pipeline which is behind does again after a crash.
+	// maxUncommitted bounds the work that a pipeline which is behind does again after a crash, unless saving is slow.
 	maxUncommitted = time.Second
 	// The clock is told to other pipelines at every tick, and passes in silence
 	// every second. With no such reader both can wait, unless something is due.
@@ -150,7 +150,7 @@ func (a *attempt) tick() error {
 	if a.live.typos.ripe() {
 		a.live.typos.report(a.pipeline, a.env.Logger)
 	}
-	if a.dirty && a.inFlight == nil && (a.caughtUp || time.Since(a.since) >= maxUncommitted) {
+	if a.dirty && a.inFlight == nil && (a.caughtUp || time.Since(a.since) >= maxUncommitted && a.rested()) {
 		return a.commit()
 	}
 	return a.Pause() // an idle pipeline gives back memory that another needs
