@@ -3,6 +3,7 @@ package secret
 
 import (
 	"context"
+	"encoding/base64"
 	"log/slog"
 	"net/url"
 	"reflect"
@@ -22,7 +23,7 @@ const (
 
 var (
 	// address also fits a URL that does not parse, which is when libraries quote it.
-	address = regexp.MustCompile(`^\s*([\w+.-]+://)(?:([^:@]*)(?::(.*))?@)?([^/?#@]*)`)
+	address = regexp.MustCompile(`^([\w+.-]+://)(?:([^:@]*)(?::(.*))?@)?([^/?#@]*)`)
 	// credential is an entry of a query or a connection string, such as password=….
 	credential = regexp.MustCompile(`(?i)(?:pass\w*|pwd|secret|key|token|code|sig\w*)\s*=\s*(?:'([^']*)'|([^\s&;]+))`)
 )
@@ -40,6 +41,7 @@ func In(settings reflect.Value) Scrubber {
 		}
 	}
 	walk(settings, func(whole string) {
+		whole = strings.TrimSpace(whole) // as it is used, when it came from a file with a line break
 		shown, pieces := dissect(whole)
 		hide(whole, shown)
 		for _, piece := range pieces {
@@ -66,12 +68,22 @@ func dissect(whole string) (shown string, pieces []string) {
 		pieces = append(pieces, entry[1]+entry[2])
 	}
 	if parts := address.FindStringSubmatch(whole); parts != nil {
-		return parts[1] + parts[4], append(pieces, parts[3])
+		return parts[1] + parts[4], slices.Concat(pieces, parts[3:4], logins(whole))
 	}
 	if words := strings.Fields(whole); len(words) == 2 { // as in "Bearer TOKEN"
 		pieces = append(pieces, words[1])
 	}
 	return mask, pieces
+}
+
+// logins gives a URL's password, and its login as HTTP's basic authentication spells it.
+func logins(address string) []string {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return nil
+	}
+	password, _ := u.User.Password()
+	return []string{password, base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))}
 }
 
 func walk(v reflect.Value, found func(string)) {

@@ -21,6 +21,10 @@ func TestSecretsAreTakenOutInEveryForm(t *testing.T) {
 		{"host=db password='two words'", "two words on db", "*** on db"},
 		{"AccountName=a;AccountKey=c2VzYW1l==;", "key c2VzYW1l==", "key ***"},
 		{"Bearer hunter2", "bad token hunter2", "bad token ***"},
+		{"hunter2\n", "bad key hunter2", "bad key ***"},
+		{"https://me:p%40ss@host/x", "bad login Basic bWU6cEBzcw==", "bad login Basic ***"},
+		{"https://t0ken@host/x", "bad login Basic dDBrZW46", "bad login Basic ***"},
+		{"https://me:hunter2@host/x?from=me@example.com", "bad password hunter2", "bad password ***"},
 		{"", "nothing to hide", "nothing to hide"},
 	} {
 		settings := struct {
