@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
 
@@ -50,7 +49,8 @@ type cloudEvent struct {
 
 func (c *courier) letter(e *event.Event) (l letter, err error) {
 	l = letter{parcel{fmt.Sprintf("%s-%d-%d", c.identity.ID, e.Partition, e.Offset), "application/json", e.Body}, e}
-	isJSON := utf8.Valid(e.Body) && json.Valid(e.Body)
+	_, notJSON := event.Parse(e.Body)
+	isJSON := notJSON == nil
 	if !isJSON {
 		l.contentType = "application/octet-stream"
 	}

@@ -168,6 +168,13 @@ func TestABadEventInABatchTakesNoOthersWithIt(t *testing.T) {
 	expect(t, e.Rows("hook.failed"), "not json", "7")
 }
 
+func TestABodyNestedWithoutEndIsNotTakenForJSON(t *testing.T) {
+	const depth = 400_000
+	e := hook(t, "batch: 2", 0, accept, strings.Repeat("[", depth)+strings.Repeat("]", depth), "1")
+	e.Settle(true)
+	expect(t, []int{len(e.accepted[0]), len(e.Rows("hook.failed"))}, len("[1]"), 1)
+}
+
 func TestCloudEventsCarryKeysAndAnyBytes(t *testing.T) {
 	e := hook(t, "format: cloudevents, type: gps.fix, batch: 10", 0, accept, `{"k":"a\r\nX: y"}`, "\xff")
 	e.Settle(true)

@@ -2,6 +2,7 @@ package records
 
 import (
 	"encoding/base64"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -89,7 +90,7 @@ func AppendExactHeaders(dst []byte, headers []event.Header) []byte {
 // ParseExactHeaders reads what [AppendExactHeaders] writes.
 func ParseExactHeaders(text []byte) (headers []event.Header, err error) {
 	var pairs [][2][]byte
-	if err := json.Unmarshal(text, &pairs); err != nil {
+	if err := unmarshal(text, &pairs); err != nil {
 		return nil, fmt.Errorf("its headers are not pairs in base64: %w", err)
 	}
 	for _, pair := range pairs {
@@ -117,6 +118,16 @@ func appendBase64(dst, raw []byte) []byte {
 	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), raw), '"')
 }
 
+// unmarshal leaves long text to the standard library, which limits nesting. The
+// faster one recurses until the stack overflows, and that ends the process.
+func unmarshal[T any](text []byte, into *T) error {
+	const long = 32 << 10
+	if len(text) > long {
+		return stdjson.Unmarshal(text, into)
+	}
+	return json.Unmarshal(text, into)
+}
+
 type envelope struct {
 	Partition     int32           `json:"partition"`
 	Offset        int64           `json:"offset"`
@@ -135,7 +146,7 @@ type envelope struct {
 // the partition is then -1. The event does not alias line.
 func ParseEnvelope(line []byte) (event.Event, error) {
 	r := envelope{Partition: -1}
-	if err := json.Unmarshal(line, &r); err != nil {
+	if err := unmarshal(line, &r); err != nil {
 		return event.Event{}, fmt.Errorf("not an event with its metadata: %w", err)
 	}
 	e := event.Event{Partition: r.Partition, Offset: r.Offset, Seq: r.Seq, Key: r.KeyBase64, Body: r.Body}

@@ -236,6 +236,14 @@ func TestASpanOfAnArchiveIsReadAndBadLinesAreCounted(t *testing.T) {
 	}
 }
 
+func TestALineNestedWithoutEndIsSkipped(t *testing.T) {
+	dir, long := t.TempDir(), `"`+strings.Repeat("x", 100_000)+`"`
+	write(t, dir, "a/gps/0/2026/03/01/08/00/00.jsonl", `{"body":`+strings.Repeat("[", 8<<20)+"\n"+`{"body":`+long+"}")
+	r := restoring(t, dir, "", 0)
+	r.Settle(true)
+	same(t, r.Rows("back"), []string{long})
+}
+
 func TestWhatCannotBeRestoredIsNamed(t *testing.T) {
 	const name = "/0/2026/03/01/08/00/00"
 	for want, files := range map[string][]string{
