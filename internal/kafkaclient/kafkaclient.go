@@ -3,11 +3,7 @@
 package kafkaclient
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 
@@ -17,20 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/tlsclient"
 )
 
 // Settings may be embedded in a larger declaration.
 type Settings struct {
-	Brokers []string `key:"brokers" required:"true" doc:"The host and port of one or more of the cluster's brokers."`
-	TLS     *TLS     `key:"tls" doc:"Encrypts the connections. An empty map trusts the system's certificate authorities."`
-	SASL    *SASL    `key:"sasl" doc:"Logs in with a user and a password."`
-}
-
-// TLS names the files of an encrypted connection.
-type TLS struct {
-	CA   flow.Path `key:"ca" doc:"A PEM file of the authorities to trust, in place of the system's."`
-	Cert flow.Path `key:"cert" doc:"A PEM file with the client's certificate, for a server that asks for one."`
-	Key  flow.Path `key:"key" doc:"A PEM file with that certificate's private key."`
+	Brokers []string            `key:"brokers" required:"true" doc:"The host and port of one or more of the cluster's brokers."`
+	TLS     *tlsclient.Settings `key:"tls" doc:"Encrypts the connections. An empty map trusts the system's certificate authorities."`
+	SASL    *SASL               `key:"sasl" doc:"Logs in with a user and a password."`
 }
 
 // SASL is a login.
@@ -54,8 +44,8 @@ func (s Settings) Check(errorf func(key, format string, args ...any)) {
 			errorf("brokers", "%q is not a host and a port, such as kafka:9092", broker)
 		}
 	}
-	if s.TLS != nil && (s.TLS.Cert == "") != (s.TLS.Key == "") {
-		errorf("tls", `"cert" and "key" go together: give both or neither`)
+	if s.TLS != nil {
+		s.TLS.Check(errorf)
 	}
 	if s.SASL != nil && (s.SASL.User == "" || s.SASL.Password == "") {
 		errorf("sasl", `"sasl" needs a "user" and a "password" that are not empty`)
@@ -76,28 +66,6 @@ func (s Settings) Options() ([]kgo.Opt, error) {
 		options = append(options, kgo.SASL(s.SASL.mechanism()))
 	}
 	return options, nil
-}
-
-// Config reads the files.
-func (t TLS) Config() (*tls.Config, error) {
-	config := &tls.Config{}
-	if t.CA != "" {
-		pem, err := os.ReadFile(string(t.CA))
-		if err != nil {
-			return nil, fmt.Errorf("tls: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("tls: %s holds no certificate in PEM form", t.CA)
-		}
-	}
-	if t.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(string(t.Cert), string(t.Key))
-		if err != nil {
-			return nil, fmt.Errorf("tls: %s and %s: %w", t.Cert, t.Key, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func (s SASL) mechanism() sasl.Mechanism {

@@ -46,15 +46,6 @@ func formatOf(file string) (format, bool) {
 	return formatNamed(strings.TrimPrefix(path.Ext(file), "."))
 }
 
-// eventSize is the bytes of all that a publisher gave.
-func eventSize(e *event.Event) int {
-	size := len(e.Key) + len(e.Body)
-	for _, h := range e.Headers {
-		size += len(h.Name) + len(h.Value)
-	}
-	return size
-}
-
 // maxRecord bounds what is held to read one record, or an Avro block of them.
 // Escapes, and an exact copy beside the readable one, may make it far larger than its event.
 func maxRecord(maxSize int) int { return max(8*maxSize, 64<<20) }

@@ -6,12 +6,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"sync"
 	"time"
 
@@ -20,6 +18,7 @@ import (
 	"github.com/eclipse/paho.golang/paho/session/state"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/tlsclient"
 )
 
 const (
@@ -31,21 +30,15 @@ const (
 	window = 1024
 )
 
-type tlsSettings struct {
-	CA   flow.Path `key:"ca" doc:"A PEM file of the authorities to trust, in place of the system's."`
-	Cert flow.Path `key:"cert" doc:"A PEM file with the client's certificate."`
-	Key  flow.Path `key:"key" doc:"A PEM file with that certificate's private key."`
-}
-
 // broker is where to connect, and as whom.
 type broker struct {
 	address            string
 	secure             bool
 	username, password string
-	tls                tlsSettings
+	tls                tlsclient.Settings
 }
 
-func newBroker(address flow.Secret, username string, password flow.Secret, files tlsSettings, c flow.Checker) broker {
+func newBroker(address flow.Secret, username string, password flow.Secret, files tlsclient.Settings, c flow.Checker) broker {
 	u, err := url.Parse(string(address))
 	if err != nil || u.Hostname() == "" {
 		if address != "" {
@@ -58,7 +51,7 @@ func newBroker(address flow.Secret, username string, password flow.Secret, files
 	port := "1883"
 	switch u.Scheme {
 	case "mqtt", "tcp":
-		if files != (tlsSettings{}) {
+		if files != (tlsclient.Settings{}) {
 			c.Errorf("tls", `"tls" needs a url that starts with mqtts://`)
 		}
 	case "mqtts", "ssl":
@@ -66,9 +59,7 @@ func newBroker(address flow.Secret, username string, password flow.Secret, files
 	default:
 		c.Errorf("url", "the scheme %q is not mqtt or mqtts", u.Scheme)
 	}
-	if (files.Cert == "") != (files.Key == "") {
-		c.Errorf("tls", `"cert" and "key" go together`)
-	}
+	files.Check(c.Errorf)
 	b.address = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 	return b
 }
@@ -77,22 +68,9 @@ func (b broker) dial(ctx context.Context) (net.Conn, error) {
 	if !b.secure {
 		return new(net.Dialer).DialContext(ctx, "tcp", b.address)
 	}
-	config := &tls.Config{}
-	if b.tls.CA != "" {
-		authorities, err := os.ReadFile(string(b.tls.CA))
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", b.tls.CA)
-		}
-	}
-	if b.tls.Cert != "" {
-		pair, err := tls.LoadX509KeyPair(string(b.tls.Cert), string(b.tls.Key))
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{pair}
+	config, err := b.tls.Config()
+	if err != nil {
+		return nil, err
 	}
 	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", b.address)
 }

@@ -12,17 +12,18 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/tlsclient"
 )
 
 type sinkSettings struct {
-	URL      flow.Secret  `key:"url" required:"true" doc:"Like mqtt://host:1883, or mqtts://host:8883 for TLS."`
-	Topic    flow.Formula `key:"topic" required:"true" doc:"The topic to publish to. An expression in braces fills in a level, as in fleet/{truck}/alerts."`
-	QoS      int          `key:"qos" default:"1" min:"0" max:"1" doc:"With 0, the broker confirms nothing, and events may be lost."`
-	Retain   bool         `key:"retain" doc:"Has the broker keep each topic's last message for later subscribers. An empty body clears it."`
-	ClientID string       `key:"client_id" doc:"When absent, Weir makes one up."`
-	Username string       `key:"username" doc:"Overrides the one in the url."`
-	Password flow.Secret  `key:"password" doc:"Overrides the one in the url."`
-	TLS      tlsSettings  `key:"tls" doc:"Certificates for mqtts."`
+	URL      flow.Secret        `key:"url" required:"true" doc:"Like mqtt://host:1883, or mqtts://host:8883 for TLS."`
+	Topic    flow.Formula       `key:"topic" required:"true" doc:"The topic to publish to. An expression in braces fills in a level, as in fleet/{truck}/alerts."`
+	QoS      int                `key:"qos" default:"1" min:"0" max:"1" doc:"With 0, the broker confirms nothing, and events may be lost."`
+	Retain   bool               `key:"retain" doc:"Has the broker keep each topic's last message for later subscribers. An empty body clears it."`
+	ClientID string             `key:"client_id" doc:"When absent, Weir makes one up."`
+	Username string             `key:"username" doc:"Overrides the one in the url."`
+	Password flow.Secret        `key:"password" doc:"Overrides the one in the url."`
+	TLS      tlsclient.Settings `key:"tls" doc:"Certificates for mqtts."`
 }
 
 // Sink declares the mqtt sink.

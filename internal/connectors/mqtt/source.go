@@ -14,18 +14,20 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/tlsclient"
 )
 
 type sourceSettings struct {
-	URL           flow.Secret   `key:"url" required:"true" doc:"Like mqtt://host:1883, or mqtts://host:8883 for TLS."`
-	Topics        []string      `key:"topics" required:"true" doc:"The topic filters to subscribe to, with the wildcards + and #."`
-	QoS           int           `key:"qos" default:"1" min:"0" max:"1" doc:"With 0, the broker neither keeps messages for Weir nor sends them again."`
-	Retained      bool          `key:"retained" default:"true" doc:"Whether a new subscription starts with the broker's retained messages."`
-	ClientID      string        `key:"client_id" doc:"Names the session that the broker keeps. When absent, Weir makes one up and stores it."`
-	SessionExpiry time.Duration `key:"session_expiry" default:"7d" min:"1s" doc:"How long the broker keeps messages while Weir is away."`
-	Username      string        `key:"username" doc:"Overrides the one in the url."`
-	Password      flow.Secret   `key:"password" doc:"Overrides the one in the url."`
-	TLS           tlsSettings   `key:"tls" doc:"Certificates for mqtts."`
+	URL           flow.Secret        `key:"url" required:"true" doc:"Like mqtt://host:1883, or mqtts://host:8883 for TLS."`
+	Topics        []string           `key:"topics" required:"true" doc:"The topic filters to subscribe to, with the wildcards + and #."`
+	QoS           int                `key:"qos" default:"1" min:"0" max:"1" doc:"With 0, the broker neither keeps messages for Weir nor sends them again."`
+	Retained      bool               `key:"retained" default:"true" doc:"Whether a new subscription starts with the broker's retained messages."`
+	ClientID      string             `key:"client_id" doc:"Names the session that the broker keeps. When absent, Weir makes one up and stores it."`
+	SessionExpiry time.Duration      `key:"session_expiry" default:"7d" min:"1s" doc:"How long the broker keeps messages while Weir is away."`
+	Username      string             `key:"username" doc:"Overrides the one in the url."`
+	Password      flow.Secret        `key:"password" doc:"Overrides the one in the url."`
+	TLS           tlsclient.Settings `key:"tls" doc:"Certificates for mqtts."`
 }
 
 // Source declares the mqtt source.
@@ -140,8 +142,8 @@ func (s *subscription) consume(ctx context.Context) error {
 				s.cursor.Filters, s.cursor.Begun = slices.Compact(slices.Sorted(slices.Values(s.Topics))), true
 				err = s.store()
 			}
-		case message := <-s.received:
-			err = s.take(message)
+		case first := <-s.received:
+			err = s.take(first)
 		}
 		if err != nil {
 			return err
@@ -181,11 +183,7 @@ func (s *subscription) take(first *paho.Publish) error {
 		messages = append(messages, <-s.received)
 	}
 	for _, m := range messages {
-		if len(m.Payload) > s.feed.MaxSize() {
-			s.feed.Skip(fmt.Sprintf("a message on %.200q", m.Topic), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", len(m.Payload), s.feed.MaxSize()))
-		} else {
-			s.feed.Add(eventOf(m))
-		}
+		message.Add(s.feed, eventOf(m), func() string { return fmt.Sprintf("a message on %.200q", m.Topic) })
 	}
 	if err := s.store(); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/connectors/message"
 )
 
 // An operation is the value of an event's postgres-op header.
@@ -88,11 +89,7 @@ func (c *capture) add(r *relation, op string, cells [][]byte, at event.Time) {
 		}
 		e.Body[len(e.Body)-1] = '}'
 	}
-	size := len(e.Key) + len(e.Body)
-	if size > c.feed.MaxSize() {
-		c.feed.Skip(fmt.Sprintf("the row %.100s of %s", e.Key, c.table), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, c.feed.MaxSize()))
-		return
+	if message.Add(c.feed, e, func() string { return fmt.Sprintf("the row %.100s of %s", e.Key, c.table) }) {
+		c.queued += message.Size(&e)
 	}
-	c.feed.Add(e)
-	c.queued += size
 }
