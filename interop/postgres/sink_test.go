@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,6 +35,8 @@ func TestSink(t *testing.T) {
 		"values are fitted to columns":             valuesFitColumns,
 		"refused events fail and can be redriven":  refusedEventsFail,
 		"policies and triggers fail single events": policiesAndTriggersFailEvents,
+		"an extension's type fails single events":  extensionTypesFailEvents,
+		"notes of failed events do not pile up":    refusalsAreCleared,
 		"upserts and deletes keep their order":     upsertsKeepOrder,
 		"a fault of the table fails no event":      tableFaultsAreRetried,
 		"a frozen former owner writes nothing":     frozenOwnerWritesNothing,
@@ -109,6 +112,32 @@ func policiesAndTriggersFailEvents(t *testing.T, s *server) {
 	settled(n, 100)
 	same(t, d.rows("select count(*) from t"), "(98)")
 	same(t, harness.Run(t, n.Command("consume", "out.failed")), `{"id":7}`, `{"id":13}`)
+}
+
+func extensionTypesFailEvents(t *testing.T, s *server) {
+	d := s.newDatabase(t, "create extension hstore; create table t (id int, tags hstore)")
+	const bad = `{"id":0,"tags":{"a":1}}`
+	n := d.fill("t")
+	n.Publish("in", append(numbered(`{"id":%d,"tags":"a=>1"}`, 1, 200), bad)...)
+	settled(n, 201)
+	same(t, d.rows("select count(*) from t"), "(200)")
+	same(t, harness.Run(t, n.Command("consume", "out.failed")), bad)
+}
+
+func refusalsAreCleared(t *testing.T, s *server) {
+	d := s.newDatabase(t, "create table t (id int)")
+	n := d.fill("t")
+	n.Publish("in", "not json")
+	settled(n, 1)
+	same(t, d.rows(`select "offset" from weir_refusals`), "(0)")
+	harness.Eventually(t, func() error {
+		n.Publish("in", `{"id":1}`)
+		if left := d.rows("select from weir_refusals"); len(left) > 0 {
+			return errors.New("the note is still there")
+		}
+		return nil
+	})
+	same(t, harness.Run(t, n.Command("consume", "out.failed")), "not json")
 }
 
 func upsertsKeepOrder(t *testing.T, s *server) {

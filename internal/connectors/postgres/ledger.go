@@ -88,11 +88,13 @@ func (l *ledger) open(ctx context.Context, known offsets) (lost bool, err error)
 	var steps pgx.Batch
 	steps.Queue(evictQuery, l.holder())
 	steps.Queue("insert into "+l.positions+" values ($1, $2, '{}') on conflict do nothing", l.sink.ID, strings.TrimPrefix(l.sink.Namespace+"/"+l.sink.Name, "/"))
-	steps.Queue("delete from "+l.refusals+` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`, l.sink.ID, []int64(known))
 	if err := l.conn.SendBatch(ctx, &steps).Close(); err != nil {
 		return false, err
 	}
 	if err := l.begin(ctx); err != nil {
+		return false, err
+	}
+	if err := l.forget(ctx, known); err != nil {
 		return false, err
 	}
 	lost = l.stored.cover(known)
@@ -145,6 +147,12 @@ func (l *ledger) note(ctx context.Context, refused []refusal) error {
 	lanes, offsets := split(refused)
 	_, err := l.conn.Exec(ctx, "insert into "+l.refusals+" select $1, * from unnest($2::integer[], $3::bigint[], $4::bytea[]) on conflict do nothing",
 		l.sink.ID, lanes, offsets, reasons)
+	return err
+}
+
+// forget drops the refusals before a position that Weir has stored.
+func (l *ledger) forget(ctx context.Context, before offsets) error {
+	_, err := l.conn.Exec(ctx, "delete from "+l.refusals+` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`, l.sink.ID, []int64(before))
 	return err
 }
 

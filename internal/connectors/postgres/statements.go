@@ -164,10 +164,12 @@ func rowFault(err error) *pgconn.PgError {
 		tooLarge, inProcedure                  = "54", "P0"
 		// These come with any code, or with that of a missing right.
 		raisedByTrigger, againstPolicy = "exec_stmt_raise", "ExecWithCheckOptions"
+		// Extensions such as hstore give this for text that they cannot read, and say where it was.
+		noCode = "XX000"
 	)
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if ok && (hasAnyPrefix(refusal.Code, repeatedKey, badData, brokenConstraint, badLiteral, tooLarge, inProcedure) ||
-		refusal.Routine == raisedByTrigger || refusal.Routine == againstPolicy) {
+		refusal.Routine == raisedByTrigger || refusal.Routine == againstPolicy || refusal.Code == noCode && refusal.Where != "") {
 		return refusal
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/segmentio/encoding/json"
@@ -13,9 +14,17 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
-// A batch is sent once it has this many events, or bytes of text. That spreads
-// the round trips, and bounds what is sent again to find a row at fault.
-const batchEvents, batchBytes = 5000, 1 << 20
+const (
+	// A transaction's first batch is small, so that the server is soon at work. Later
+	// ones double, since each COPY costs the server as much as a thousand rows do.
+	firstBatch, largestBatch = 5000, 40_000
+	// They stop growing in a transaction that is slow, lest one outlast the timeout.
+	slowTransaction = 500 * time.Millisecond
+	// batchBytes of text end a batch early. That bounds what is sent again to find a row at fault.
+	batchBytes = 1 << 20
+	// tidyEvery is many times as long as Weir writes without storing its position.
+	tidyEvery = time.Second
+)
 
 // writer holds one transaction from a Write to the next Commit. While the
 // server takes one batch, the next is filled; the connection belongs to the
@@ -25,9 +34,16 @@ type writer struct {
 	*catalog
 	outlet flow.Outlet
 	ledger ledger
-	target *target // nil between transactions
-	given  offsets // how far Write has come
+	target *target   // nil between transactions
+	given  offsets   // how far Write has come
+	began  time.Time // the transaction
 
+	// What Write had been given at the last two tidyings. A whole tidyEvery lies
+	// between them, in which the rejections of the former were stored.
+	former, latter offsets
+	tidied         time.Time
+
+	batchSize     int
 	filling, sent *batch
 	sending       chan error // nil when nothing is being sent
 	interrupt     func()
@@ -97,10 +113,24 @@ func (w *writer) begin(ctx context.Context) (err error) {
 	if err := w.ledger.begin(ctx); err != nil {
 		return err
 	}
+	w.began, w.batchSize = time.Now(), firstBatch
+	if err := w.tidy(ctx); err != nil {
+		return err
+	}
 	if w.target, err = w.describe(ctx); err == nil {
 		w.filling.reset(w.target)
 	}
 	return err
+}
+
+// tidy keeps the ledger's refusals from piling up while the sink stays open.
+func (w *writer) tidy(ctx context.Context) error {
+	if time.Since(w.tidied) < tidyEvery {
+		return nil
+	}
+	stored := w.former
+	w.former, w.latter, w.tidied = w.latter, slices.Clone(w.given), time.Now()
+	return w.ledger.forget(ctx, stored)
 }
 
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
@@ -117,7 +147,7 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 		} else if err := b.add(e, at); err != nil {
 			b.refused = append(b.refused, refusal{at, *e, err})
 		}
-		if len(b.rows)+len(b.repeated)+len(b.refused) >= batchEvents || len(b.text) >= batchBytes {
+		if len(b.rows)+len(b.repeated)+len(b.refused) >= w.batchSize || len(b.text) >= batchBytes {
 			if err := w.dispatch(ctx); err != nil {
 				return err
 			}
@@ -130,6 +160,9 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 func (w *writer) dispatch(ctx context.Context) error {
 	if err := w.wait(); err != nil {
 		return err
+	}
+	if time.Since(w.began) < slowTransaction {
+		w.batchSize = min(2*w.batchSize, largestBatch)
 	}
 	w.sent, w.filling = w.filling, w.sent
 	w.filling.reset(w.target)
