@@ -2,11 +2,13 @@ package records
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 	schema "github.com/parquet-go/parquet-go/format"
 )
 
@@ -14,6 +16,31 @@ import (
 const parquetRows = 64
 
 var errParquetStream = errors.New("a pipe, or a .gz or .zst file, cannot be read as Parquet, whose index is at its end: save it as a plain file")
+
+// OpenParquet opens a file to be read from start to end.
+func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet.File, error) {
+	if err := skimFooter(raw); err != nil {
+		return nil, fmt.Errorf("reading its footer: %w", err)
+	}
+	return parquet.OpenFile(raw, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+}
+
+// skimFooter sees that each list in the footer is as long as it claims. The library
+// makes room for the claim first, and running out of memory ends the process.
+func skimFooter(raw *io.SectionReader) error {
+	var trailer [8]byte
+	end := raw.Size() - int64(len(trailer))
+	_, _ = raw.ReadAt(trailer[:], end) // with no trailer, the library says what is wrong
+	size := int64(binary.LittleEndian.Uint32(trailer[:]))
+	if string(trailer[4:]) != "PAR1" || size > end {
+		return nil
+	}
+	footer := make([]byte, size)
+	if _, err := raw.ReadAt(footer, end-size); err != nil {
+		return err
+	}
+	return thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&struct{}{})
+}
 
 // parquetText reads a Parquet file as JSON Lines, a row a line. Its position is
 // thus kept, and checked, like that in any other packed text.
@@ -54,7 +81,7 @@ func (t *parquetText) fill() (err error) {
 		}
 	}()
 	if t.file == nil {
-		if t.file, err = parquet.OpenFile(t.raw, t.raw.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+		if t.file, err = OpenParquet(t.raw); err != nil {
 			return fmt.Errorf("%w", err)
 		}
 		elements, columns := []schema.SchemaElement(t.file.Metadata().Schema), 0

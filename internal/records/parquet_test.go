@@ -112,7 +112,11 @@ func TestParquetIsReadOnceAcrossKillsAndRewrites(t *testing.T) {
 
 func TestWhatIsNotWholeParquetIsNamed(t *testing.T) {
 	whole := trips(t)
-	for name, content := range map[string][]byte{"empty.parquet": {}, "text.parquet": []byte("a,b\n1,2\n3,4\n"), "cut.parquet": whole[:len(whole)/2], "a.parquet.gz": whole} {
+	const billionsOfColumns = "PAR1\x15\x02\x19\xfc\xff\xff\xff\xff\x07\x09\x00\x00\x00PAR1"
+	for name, content := range map[string][]byte{
+		"empty.parquet": {}, "text.parquet": []byte("a,b\n1,2\n3,4\n"), "cut.parquet": whole[:len(whole)/2], "a.parquet.gz": whole,
+		"vast.parquet": []byte(billionsOfColumns),
+	} {
 		err := readParquet(t, &store{}, filepath.Join(t.TempDir(), name), content)
 		if err == nil || !strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), "Parquet") {
 			t.Errorf("%s: %v", name, err)

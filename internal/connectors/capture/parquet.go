@@ -114,8 +114,7 @@ type parquetDecoder struct {
 }
 
 func newParquetDecoder(raw *io.SectionReader, memory, _ int) (decoder, error) {
-	file, err := parquet.OpenFile(raw, raw.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
-		parquet.ReadBufferSize(int(min(int64(memory/parquetBuffers), raw.Size()))))
+	file, err := records.OpenParquet(raw, parquet.ReadBufferSize(int(min(int64(memory/parquetBuffers), raw.Size()))))
 	if err != nil {
 		return nil, err
 	}
