@@ -26,7 +26,7 @@ func TestMistakesInPostgresAndMQTTSettingsAreNamed(t *testing.T) {
 		{sink, `mqtt: {url: "mqtt://h", topic: "a/{b"}`, "needs an expression and a }"},
 		{sink, `mqtt: {url: "mqtt://h", topic: "a/{nope(b)}"}`, "nope"},
 	} {
-		plan, findings := pipelines.Load("weir.yaml", fmt.Appendf(nil, each.role, each.settings), pipelines.Options{Parts: databases()})
+		plan, findings := pipelines.Load("weir.yaml", fmt.Appendf(nil, each.role, each.settings), pipelines.Options{Parts: All()})
 		if said := fmt.Sprint(findings); plan != nil || len(findings) != 1 || !strings.Contains(said, each.want) || strings.Contains(said, "hunter2") {
 			t.Errorf("%s gives %s, not %q alone", each.settings, said, each.want)
 		}

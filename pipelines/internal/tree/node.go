@@ -38,16 +38,16 @@ const (
 // Node is one value. An alias shares its anchor's node, so nodes never change.
 type Node struct {
 	report.Place
-	Kind Kind `json:"kind"`
+	Kind Kind
 	// Text is a scalar's text with its variables filled in. For Null it is
 	// the word that was written, if any.
-	Text    string  `json:"text,omitempty"`
-	Items   []*Node `json:"items,omitempty"`
-	Entries []Entry `json:"entries,omitempty"`
+	Text    string
+	Items   []*Node
+	Entries []Entry
 
-	Style Style `json:"-"`
+	Style Style
 	// Commented says that a comment cut the scalar's line short.
-	Commented bool `json:"-"`
+	Commented bool
 
 	written   string     // Text before variables were filled in
 	variables []variable // those that the environment gave
@@ -57,8 +57,8 @@ type Node struct {
 
 // Entry is one key of a map. No two entries of a map have the same key.
 type Entry struct {
-	Key   *Node `json:"key"`
-	Value *Node `json:"value"`
+	Key   *Node
+	Value *Node
 }
 
 // Find gives the entry of a map with this key. n may be nil.
