@@ -24,7 +24,7 @@ func (v Value) Encode(dst []byte) []byte {
 
 // Decode reads a value that Encode wrote. It shares b's memory.
 func Decode(b []byte) (v Value, rest []byte, err error) {
-	d := decoder{rest: b}
+	d := decoder{data: b}
 	head := at(d.take(1), 0)
 	v.kind, v.spelling = Kind(head&0xf), spelling(head>>4)
 	switch v.kind {
@@ -39,7 +39,7 @@ func Decode(b []byte) (v Value, rest []byte, err error) {
 	if d.damaged || v.kind > KindObject || v.spelling > escaped {
 		return Value{}, nil, errDamaged
 	}
-	return v, d.rest, nil
+	return v, b[d.at:], nil
 }
 
 // What a stored row holds of its Event.
@@ -80,7 +80,7 @@ func (r *Row) AppendBinary(dst []byte) ([]byte, error) {
 
 // UnmarshalBinary reads what AppendBinary wrote, with Clock at MinTime. The row shares b's memory.
 func (r *Row) UnmarshalBinary(b []byte) error {
-	d := decoder{rest: b}
+	d := decoder{data: b}
 	stores := d.number()
 	r.Event, r.Clock = nil, MinTime
 	r.Time, r.Turn, r.Key = Time(d.number()), uint64(d.number()), d.bytes()
@@ -125,27 +125,32 @@ func appendBytes(dst, b []byte) []byte {
 
 // decoder gives zeros for what is not there, so that damage is checked for once, at the end.
 type decoder struct {
-	rest    []byte
+	data    []byte
+	at      int // an index, as moving a slice on would cost a write barrier
 	damaged bool
 }
 
 func (d *decoder) take(n int64) []byte {
-	if n < 0 || n > int64(len(d.rest)) {
+	if n < 0 || n > int64(len(d.data)-d.at) {
 		d.damaged = true
 		return nil
 	}
-	taken := d.rest[:n:n]
-	d.rest = d.rest[n:]
-	return taken
+	d.at += int(n)
+	return d.data[d.at-int(n) : d.at : d.at]
 }
 
 func (d *decoder) number() int64 {
-	n, size := binary.Varint(d.rest)
+	if d.at < len(d.data) && d.data[d.at] < 0x80 {
+		small := int64(d.data[d.at])
+		d.at++
+		return small>>1 ^ -(small & 1)
+	}
+	n, size := binary.Varint(d.data[d.at:])
 	if size <= 0 {
 		d.damaged = true
 		return 0
 	}
-	d.rest = d.rest[size:]
+	d.at += size
 	return n
 }
 

@@ -19,7 +19,7 @@ const (
 	// overhead is what the process may take beyond --memory before it collects garbage harder.
 	overhead = 256 << 20
 	// garbageRoom is the least garbage that may gather between two collections.
-	garbageRoom = 64 << 20
+	garbageRoom = 32 << 20
 )
 
 // size is a flag in bytes, written like 256MB.

@@ -8,7 +8,7 @@ import (
 )
 
 // packetBytes is the size at which a packet is sent. With its last item it may be larger.
-const packetBytes = 192 << 10
+const packetBytes = 96 << 10
 
 // Overhead is more than a packet takes beyond the largest row in it.
 const Overhead = 2 * packetBytes

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	fetchBytes = 256 << 10
+	fetchBytes = 128 << 10
 	// A new leader of a partition may take a moment to serve what the old one had committed.
 	lagPatience, lagPause = 10 * time.Second, 20 * time.Millisecond
 )

@@ -184,7 +184,7 @@ func (b *book) cut(extents map[string][]log.Extent, end func(topic string, parti
 }
 
 // roundSize is the most offsets that a round has for each lane, and so bounds what a crash makes one do again.
-const roundSize = 64 << 10
+const roundSize = 32 << 10
 
 func (b *book) post(at task.Seat) task.Post {
 	suffix := b.Name + "." + b.Generation

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	exchangeFetchBytes = 1 << 20
+	exchangeFetchBytes = 256 << 10
 	// trimEvery is how often a lane gives up the packets that it is done with.
 	trimEvery = 30 * time.Second
 	// maxRest is for a fetch that gave nothing though packets wait, as over a quota: no signal follows that.
