@@ -2,8 +2,6 @@ package rest
 
 import (
 	"crypto/subtle"
-	"net"
-	"net/netip"
 	"net/url"
 	"strings"
 
@@ -21,7 +19,7 @@ func (c *call) admit(namespace string) (*access.Grant, error) {
 	}
 	grant, err := c.askGate(namespace)
 	// A page can have its own host name resolve to this machine, and is then of the same origin.
-	if err == nil && grant.LocalOnly() && !isLocalName(c.Host) {
+	if err == nil && grant.LocalOnly() && !access.IsLocalName(c.Host) {
 		return nil, admin.Errorf(admin.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
 	}
 	return grant, err
@@ -84,16 +82,6 @@ func (c *call) fromAnotherOrigin() bool {
 	}
 	origin, err := url.Parse(header)
 	return err != nil || !strings.EqualFold(origin.Host, c.Host)
-}
-
-func isLocalName(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		return address.IsLoopback()
-	}
-	return strings.HasSuffix("."+strings.ToLower(strings.TrimSuffix(host, ".")), ".localhost")
 }
 
 func (c *call) authorize(right access.Right) error {
