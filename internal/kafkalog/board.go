@@ -42,12 +42,14 @@ const (
 type board struct {
 	kafka string
 
-	mu       sync.Mutex
-	entries  map[string]entry
-	next     int64         // the reader's offset
-	moved    chan struct{} // closed and replaced when next or broken changes, or the brokers are lost
-	broken   error
-	watchers map[chan struct{}][]string
+	mu      sync.Mutex
+	entries map[string]entry
+	next    int64         // the reader's offset
+	moved   chan struct{} // closed and replaced when next or broken changes, or the brokers are lost
+	broken  error
+	// stuckBelow is the end that a reader last waited for in vain.
+	stuckBelow int64
+	watchers   map[chan struct{}][]string
 }
 
 type entry struct {
@@ -217,6 +219,9 @@ func (l *Log) catchUp(ctx context.Context, to landmark) error {
 		select {
 		case <-moved:
 		case <-limit:
+			b.mu.Lock()
+			b.stuckBelow = end
+			b.mu.Unlock()
 			return fmt.Errorf("cannot read the Kafka topic %q to its end: it has no leader, or a transaction there stays open", b.kafka)
 		case <-ctx.Done():
 			return ctx.Err()
@@ -224,6 +229,13 @@ func (l *Log) catchUp(ctx context.Context, to landmark) error {
 			return errClosed
 		}
 	}
+}
+
+// Stuck reports whether the board could not be read to its end, and still cannot. Nothing gets on meanwhile.
+func (l *Log) Stuck() bool {
+	l.board.mu.Lock()
+	defer l.board.mu.Unlock()
+	return l.board.next < l.board.stuckBelow
 }
 
 // pin writes to the board outside any transaction, and to this process's copy at once.

@@ -78,6 +78,9 @@ func (l *links) unreachable() error {
 		if cluster.Err() != nil {
 			return unreachable(log.ErrUnreachable)
 		}
+		if cluster.Stuck() {
+			return unreachable(errors.New("a transaction on Kafka stays open, and holds all parts back"))
+		}
 	}
 	return nil
 }
