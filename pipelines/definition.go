@@ -2,11 +2,10 @@ package pipelines
 
 import (
 	"crypto/sha256"
+	"encoding/json" // it limits nesting, and a definition may come from a client
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/tree"

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/segmentio/encoding/json"
 
@@ -180,7 +179,7 @@ func (r *relay) progress(done, total int64) {
 
 // asJSON quotes a body that is not JSON.
 func asJSON(body []byte) []byte {
-	if body == nil || utf8.Valid(body) && json.Valid(body) {
+	if _, err := event.Parse(body); body == nil || err == nil {
 		return body
 	}
 	return json.AppendEscape(nil, string(body), 0)

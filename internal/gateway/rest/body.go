@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/segmentio/encoding/json"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
 )
 
@@ -89,12 +90,11 @@ func (c *call) decode(into any) error {
 	if body = withoutByteOrderMark(body); err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
 	}
-	rest, err := json.Parse(body, into, json.DisallowUnknownFields)
-	switch {
-	case err != nil:
+	if _, err = event.Parse(body); err == nil { // which limits the nesting, as the decoder does not
+		_, err = json.Parse(body, into, json.DisallowUnknownFields)
+	}
+	if err != nil {
 		return admin.Errorf(admin.Invalid, "the request's JSON is wrong: %v", err)
-	case len(rest) > 0:
-		return admin.Errorf(admin.Invalid, "the request has more than one JSON value")
 	}
 	return nil
 }

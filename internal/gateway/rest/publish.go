@@ -69,13 +69,18 @@ func (c *call) store(events []event.Event, together bool) (receipt admin.Receipt
 	return receipt, err
 }
 
+func isJSON(text []byte) bool {
+	_, err := event.Parse(text)
+	return err == nil
+}
+
 func errTooManyEvents() error {
 	return admin.Errorf(admin.TooLarge, "a request may hold at most %d events", admin.MaxPublishEvents)
 }
 
 func parseLines(body []byte, meta bool) (events []event.Event, err error) {
 	// One value that is spread over several lines is one event.
-	if whole := bytes.TrimSpace(body); bytes.IndexByte(whole, '\n') >= 0 && json.Valid(whole) {
+	if whole := bytes.TrimSpace(body); bytes.IndexByte(whole, '\n') >= 0 && isJSON(whole) {
 		var compact bytes.Buffer
 		_ = json.Compact(&compact, whole) // it is valid
 		body = compact.Bytes()

@@ -268,3 +268,11 @@ func TestAGroupsNameCannotSpoilTheMetrics(t *testing.T) {
 	}
 	h.ask("GET /metrics", "").is(200, `weir_topic_events_total`)
 }
+
+func TestJSONThatNestsWithoutEndIsRefused(t *testing.T) {
+	h := serve(t, file)
+	deep := strings.Repeat("[", 12<<20)
+	h.ask("POST ~topics/wide/events", "[\n"+deep).is(413, `too_large`)
+	h.ask("POST ~queues/work/ack", `{"receipts":[`+deep).is(400, `levels deep`)
+	h.ask("POST ~pipelines/p/replay", `{"definition":"`+base64.StdEncoding.EncodeToString([]byte(`{"more":`+deep))+`"}`).is(400, `max depth`)
+}
