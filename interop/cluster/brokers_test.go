@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/interop/internal/harness"
 )
@@ -30,9 +30,16 @@ func newKafka(t *testing.T, port, script string, args ...string) *broker {
 	return &broker{addr: "127.0.0.1:" + port, command: func() *exec.Cmd { return harness.JVM(t, script, args...) }}
 }
 
-func newLoneKafka(t *testing.T) *broker {
-	port := harness.FreePort(t)
-	return newKafka(t, port, "broker", t.TempDir(), port, harness.FreePort(t))
+// startKafkaBehindProxy gives the broker a second port, so that it still reaches itself when clients cannot.
+func startKafkaBehindProxy(t *testing.T) (brokers, *harness.Proxy) {
+	own, controller, outer := harness.FreePort(t), harness.FreePort(t), harness.FreePort(t)
+	proxy := harness.StartProxy(t, "127.0.0.1:"+outer)
+	kafka := newKafka(t, own, "broker", t.TempDir(), own, controller,
+		fmt.Sprintf("listeners=PLAINTEXT://127.0.0.1:%s,CONTROLLER://127.0.0.1:%s,OUTER://127.0.0.1:%s", own, controller, outer),
+		fmt.Sprintf("advertised.listeners=PLAINTEXT://127.0.0.1:%s,OUTER://%s", own, proxy.Address),
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,OUTER:PLAINTEXT")
+	kafka.addr = proxy.Address
+	return brokers{kafka}.start(t), proxy
 }
 
 // newKafkas gives nodes of one cluster, in the order of their ids, which count from 1.
@@ -57,12 +64,12 @@ func (all brokers) start(t *testing.T) brokers {
 			b.Process = harness.Launch(t, b.command())
 		}
 	}
-	admin := kadm.NewClient(all.client(t))
+	client := all.client(t)
 	harness.Eventually(t, func() error {
 		for _, b := range all {
 			b.MustBeRunning(t)
 		}
-		metadata, err := admin.BrokerMetadata(t.Context())
+		metadata, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), client) // kadm would answer from its cache
 		if err == nil && len(metadata.Brokers) < len(all) {
 			err = fmt.Errorf("the cluster has %d brokers", len(metadata.Brokers))
 		}

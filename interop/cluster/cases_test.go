@@ -22,7 +22,7 @@ import (
 // expected.jsonl, which may be gzipped, and counts.json may say how many are late or failed.
 func TestCasesGiveTheirRowsWithOneProcessAndWithThree(t *testing.T) {
 	t.Parallel()
-	kafka := brokers{newLoneKafka(t)}.start(t)
+	kafka := newKafkas(t, 1).start(t)
 	var subtests []subtest
 	for _, pattern := range []string{"interop/cluster/testdata/cases/*", "../shared/acceptance/*/*"} {
 		answers, err := filepath.Glob(harness.InRepository(pattern + "/expected.jsonl*"))

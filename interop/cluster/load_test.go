@@ -151,10 +151,11 @@ func TestThreeBrokersAndThreeProcessesGiveEachRowOnceThroughFailures(t *testing.
 	l.check(processes...)
 }
 
+// The network is cut and the broker lives on, for Kafka 4.4 may leave transactions hanging when its only broker is killed.
 func TestABrokerThatIsAwayIsAwaitedAndNothingIsLost(t *testing.T) {
 	t.Parallel()
-	kafka := brokers{newLoneKafka(t)}
-	kafka[0].command() // which skips the test if Kafka is absent
+	kafka, network := startKafkaBehindProxy(t)
+	network.Stop()
 	l := newLoad(t, kafka.site())
 	// A source that has an end must outlast an outage too.
 	file := l.section() + fmt.Sprintf(loadFile, loadRate+"\n      count: 1000000000")
@@ -165,12 +166,12 @@ func TestABrokerThatIsAwayIsAwaitedAndNothingIsLost(t *testing.T) {
 		}
 		p.awaitHealth(http.StatusServiceUnavailable)
 		p.expect(http.StatusServiceUnavailable, "POST", "/api/v1/topics/events/events", `{"refused":true}`)
-		kafka.start(t)
+		network.Start(t)
 		p.awaitHealth(http.StatusOK)
 		l.awaitProgress("an outage")
 	}
 	outage("cannot start yet; trying until the brokers answer")
-	kafka[0].crash()
+	network.Stop()
 	outage("the Kafka brokers cannot be reached", "a commit to Kafka failed")
 	p.awaitLog("can be reached again", 0)
 	l.check(p)
