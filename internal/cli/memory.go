@@ -20,6 +20,10 @@ const (
 	overhead = 256 << 20
 	// garbageRoom is the least garbage that may gather between two collections.
 	garbageRoom = 32 << 20
+	// firstPercent lets the smallest heap grow to twice that.
+	firstPercent = 100 * 2 * garbageRoom / smallestHeap
+	// smallestHeap is the size at which Go paces a smaller one.
+	smallestHeap = 4 << 20
 )
 
 // size is a flag in bytes, written like 256MB.
@@ -70,7 +74,10 @@ func tuneCollector(memory int64) {
 		debug.SetMemoryLimit(memory + overhead)
 	}
 	if os.Getenv("GOGC") == "" {
-		pace(0)
+		// The first collection waits longer. If it came while the store opens, Badger's
+		// table would get used pages, and clearing those takes 20 MB even in an idle hub.
+		debug.SetGCPercent(firstPercent)
+		runtime.AddCleanup(new(*int), pace, firstPercent)
 	}
 }
 
@@ -79,7 +86,6 @@ func tuneCollector(memory int64) {
 // the heap has doubled, would collect all the time; with large state it would
 // take twice the memory. The heap may grow by garbageRoom, or by half if that is more.
 func pace(current int) {
-	const smallestHeap = 4 << 20 // Go paces a smaller one as if it had this size
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := int(max(50, 100*garbageRoom/max(live[0].Value.Uint64(), smallestHeap)))
