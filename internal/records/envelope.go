@@ -26,6 +26,8 @@ type Envelope struct {
 	// Events that came together mostly share their times, which are slow to write.
 	time, arrived event.Time
 	times         []byte
+	// layout reads no field. It checks objects of one shape faster than Parse does.
+	layout *event.Layout
 }
 
 // Append appends e's line.
@@ -56,7 +58,7 @@ func (v *Envelope) Append(dst []byte, e *event.Event) []byte {
 	} else if !v.Archive {
 		dst = append(dst, `,"headers":{}`...)
 	}
-	return append(appendBody(dst, e.Body), "}\n"...)
+	return append(v.appendBody(dst, e.Body), "}\n"...)
 }
 
 func appendHeaders(dst []byte, headers []event.Header) []byte {
@@ -99,9 +101,19 @@ func ParseExactHeaders(text []byte) (headers []event.Header, err error) {
 	return headers, nil
 }
 
-func appendBody(dst, body []byte) []byte {
+func (v *Envelope) check(body []byte) (err error) {
+	if v.layout == nil && v.Archive { // other envelopes are made for one event
+		v.layout = event.NewLayout()
+	}
+	if v.layout == nil || len(body) == 0 || body[0] != '{' || v.layout.Scan(body, nil) != nil {
+		_, err = event.Parse(body)
+	}
+	return err
+}
+
+func (v *Envelope) appendBody(dst, body []byte) []byte {
 	dst = append(dst, `,"body":`...)
-	switch _, notJSON := event.Parse(body); {
+	switch notJSON := v.check(body); {
 	case notJSON != nil && utf8.Valid(body):
 		dst = appendString(dst, body)
 	case notJSON != nil:
