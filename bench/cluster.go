@@ -177,10 +177,12 @@ func (s *stand) lap(e *entrant, round int) error {
 	if err := errors.Join(err, e.stop(w)); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "%-8s %-22s %-8s %7.2f s %10.0f events/s %6.2f µs an event\n", "cluster", "hourly", e.job, seconds, events/seconds, micros)
 	if round > 0 {
 		e.rate, e.anonMB, e.startUp = append(e.rate, events/seconds), append(e.anonMB, memory), append(e.startUp, began.Sub(launched).Seconds())
 		e.micros, e.microsOfBroker = append(e.micros, micros), append(e.microsOfBroker, microsOfBroker)
+		if err := s.record(sample{Suite: "cluster", Workload: "on-kafka", Engine: strings.ToLower(e.name), Events: s.input.events, Seconds: seconds, AnonMB: memory}); err != nil {
+			return err
+		}
 	}
 	if round == 1 && s.check {
 		if err := s.agree(workload{suite: "flights", query: "tumbling"}, s.input, e.name, dir); err != nil {

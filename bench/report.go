@@ -68,6 +68,7 @@ func (r results) writeTables(w io.Writer) {
 	r.writeRace(w, "Nexmark", nexmarkNames())
 	r.writeEach(w, "Filter and map beside Benthos", func(s sample) bool { return s.Workload == "short-filter" })
 	r.writeEach(w, "The hourly aggregate, replayed", func(s sample) bool { return s.Engine == "replay" })
+	r.writeEach(w, "The hourly aggregate on Apache Kafka", func(s sample) bool { return s.Suite == "cluster" })
 	r.writeEach(w, "Growth", func(s sample) bool { return s.Suite == "growth" })
 	flink := r.where(func(s sample) bool { return s.Engine == "flink" })
 	if len(flink) > 0 {
