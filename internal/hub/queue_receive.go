@@ -179,14 +179,31 @@ func (q *Queue) Reject(receipts []string, reason string) (lost []string, err err
 func (q *Queue) giveBack(receipts []string, delay time.Duration, reason string, hopeless bool) (lost []string, err error) {
 	reason = shorten(reason)
 	return q.withLocks(receipts, func(m *message) {
-		m.nonce, m.due, m.reason, m.hopeless = 0, 0, reason, hopeless
-		if delay > 0 {
-			m.due = q.now().Add(delay)
-		}
-		q.touch(m)
-		q.schedule(m)
-		q.wake()
+		m.reason, m.hopeless = reason, hopeless
+		q.unlock(m, delay)
 	})
+}
+
+// Unreceive gives back events that never reached their receiver, and with them their attempts.
+func (q *Queue) Unreceive(deliveries []Delivery) error {
+	receipts := make([]string, len(deliveries))
+	for i := range deliveries {
+		receipts[i] = deliveries[i].Receipt
+	}
+	_, err := q.withLocks(receipts, func(m *message) {
+		m.attempts--
+		q.unlock(m, 0)
+	})
+	return err
+}
+
+func (q *Queue) unlock(m *message, delay time.Duration) {
+	if m.nonce, m.due = 0, 0; delay > 0 {
+		m.due = q.now().Add(delay)
+	}
+	q.touch(m)
+	q.schedule(m)
+	q.wake()
 }
 
 // Renew starts the locks afresh. The receipts stay the same, and hold at least until the time returned. Lost is as for Ack.

@@ -82,6 +82,15 @@ func TestANackDelaysAndTheLastOneBuries(t *testing.T) {
 		{Name: "weir-reason", Value: []byte("out of attempts after 2: no luck")}, {Name: "weir-origin", Value: []byte("a/0/0")}})
 }
 
+func TestAnEventThatWasNeverSentKeepsItsAttempt(t *testing.T) {
+	r := newRig(t, plain("a", 1))
+	r.setQueue(QueueConfig{Attempts: 1})
+	r.send("a", "1 2")
+	r.ok(r.queue().Unreceive(must(r.queue().Receive(t.Context(), 2, 0))))
+	r.restart()
+	r.ack(r.receives(2, "1 2")...)
+}
+
 func TestARedriveFeedsEachDeadLetterOnceToItsQueueAlone(t *testing.T) {
 	r := newRig(t, plain("a", 1))
 	r.setQueue(QueueConfig{Attempts: 1})

@@ -125,6 +125,14 @@ func faults() map[string]fault {
 	}
 }
 
+func TestASenderWhoDetachesAtOnceHearsOfASettledMessageThatWasRefused(t *testing.T) {
+	large := &frame.Transfer{HasID: true, Settled: true, Payload: payload(strings.Repeat("x", 101))}
+	w := newRig(t).connect(begun(), on(0, sendTo(0, "wide"), large, &frame.Detach{Closed: true}))
+	if got := await[frame.Detach](w).Error; got == nil || got.Condition != frame.MessageSizeExceeded {
+		t.Errorf("the link ended with %v", got)
+	}
+}
+
 func TestAFaultClosesItsConnectionWithAnErrorAndHarmsNoOther(t *testing.T) {
 	r := newRig(t, guarded)
 	bystander := r.login("ops", "ops-key")

@@ -63,20 +63,25 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 		gone []string // sent settled
 	)
 	defer t.encoder.rest()
-	// Even after a failure each is offered, which is how its receipt comes back to Settle.
-	for i := range deliveries {
-		d := &deliveries[i]
+	for len(deliveries) > 0 && err == nil {
+		d := &deliveries[0]
 		message := t.encoder.encode(&d.Event, d.Attempt, nil)
 		if !t.link.SendsSettled() {
-			err = send(message, d.Receipt)
-		} else if err = send(message, ""); err == nil {
+			err = send(message, d.Receipt) // even after a failure, the receipt comes back to Settle
+		} else if err = send(message, ""); err != nil {
+			break
+		} else {
 			gone = append(gone, d.Receipt)
 		}
 		load.Add(log.EventSize(&d.Event))
+		deliveries = deliveries[1:]
 	}
 	if grant.Sent(load); len(gone) > 0 {
 		_, unacked := t.queue.Ack(gone)
-		return cmp.Or(unacked, err)
+		err = cmp.Or(unacked, err)
+	}
+	if len(deliveries) > 0 {
+		err = cmp.Or(t.queue.Unreceive(deliveries), err)
 	}
 	return err
 }

@@ -199,7 +199,8 @@ func (in *incoming) answer(deliveries []*delivery) {
 		if !d.settled {
 			in.session.queue(&frame.Disposition{Receiver: true, First: d.id, Last: d.id, Settled: true, Outcome: outcome})
 		} else if d.refusal != nil {
-			in.fail(d.refusal) // there is no other way to say that it was lost
+			in.loss = d.refusal // only a detach can say so, and the client's own may have come first
+			in.fail(d.refusal)
 		}
 	}
 	in.owed -= int64(len(deliveries))

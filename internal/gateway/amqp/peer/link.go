@@ -24,6 +24,7 @@ type Link struct {
 	answered      bool         // our attach has been queued
 	ended         bool         // no message is taken or sent any more
 	failure       *frame.Error // why we detached, if we were first
+	loss          *frame.Error // why a message that was sent settled was not stored
 	deliveryCount uint32
 	credit        int64
 }
@@ -142,7 +143,7 @@ func (s *session) detach(d *frame.Detach) error {
 	s.conn.locked(func() {
 		delete(s.links, d.Handle)
 		if s.conn.links--; l.failure == nil {
-			s.queue(&frame.Detach{Handle: d.Handle, Closed: d.Closed})
+			s.queue(&frame.Detach{Handle: d.Handle, Closed: d.Closed, Error: l.loss})
 		}
 	})
 	return nil
