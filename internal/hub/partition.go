@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"fmt"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
@@ -74,7 +73,7 @@ func (n *Namespace) partition(topic string, number int32) (*partition, error) {
 
 func (t *topic) partition(number int32) (*partition, error) {
 	if number < 0 || int(number) >= len(t.partitions) {
-		return nil, fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, t.name, len(t.partitions)-1, number)
+		return nil, noPartition(t.name, int32(len(t.partitions)), number)
 	}
 	return t.partitions[number], nil
 }

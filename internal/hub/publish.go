@@ -2,7 +2,6 @@ package hub
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/engine/event"
@@ -33,7 +32,7 @@ type Published struct {
 // Several goroutines call it at once, and each result must stay unchanged.
 func (n *Namespace) SetKey(topic string, key func(*event.Event) []byte) {
 	if t, err := n.findTopic(topic); err == nil {
-		t.key.Store(&key)
+		t.router.SetKey(key)
 	}
 }
 
@@ -61,7 +60,7 @@ func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOpt
 			return Published{Receipt: receipt, Duplicate: found}, err
 		}
 	}
-	if p.events, p.size, err = t.route(events, o.Together); err != nil {
+	if p.events, p.size, err = t.router.Route(t.settings(), events, o.Together); err != nil {
 		return Published{}, err
 	}
 	receipt, err := t.publish(&p)
@@ -78,7 +77,7 @@ func (n *Namespace) PublishEach(topic string, batches [][]event.Event) []error {
 	var p publication
 	errs := make([]error, len(batches))
 	for i, events := range batches {
-		routed, size, err := t.route(events, true)
+		routed, size, err := t.router.Route(t.settings(), events, true)
 		if p.size, errs[i] = p.size+size, err; p.events == nil {
 			p.events = routed
 		} else {
@@ -92,37 +91,4 @@ func (n *Namespace) PublishEach(topic string, batches [][]event.Event) []error {
 		errs[i] = cmp.Or(errs[i], err)
 	}
 	return errs
-}
-
-// route gives a copy of events in which each has its key and partition, and their size.
-func (t *topic) route(events []event.Event, together bool) (routed []event.Event, total int, err error) {
-	config, keyOf := t.settings(), t.key.Load()
-	turn := int32(AnyPartition)
-	routed = slices.Clone(events)
-	for i := range routed {
-		e := &routed[i]
-		if e.Partition == AnyPartition && e.Key == nil && keyOf != nil && *keyOf != nil {
-			e.Topic = t.name
-			e.Key = (*keyOf)(e)
-		}
-		switch {
-		case e.Partition != AnyPartition:
-			if _, err := t.partition(e.Partition); err != nil {
-				return nil, 0, err
-			}
-		case e.Key != nil:
-			e.Partition = config.Hash.Partition(e.Key, config.Partitions)
-		default:
-			if !together || turn == AnyPartition {
-				turn = int32((t.turn.Add(1) - 1) % uint64(config.Partitions))
-			}
-			e.Partition = turn
-		}
-		size := log.EventSize(e)
-		if config.MaxSize > 0 && size > config.MaxSize {
-			return nil, 0, fmt.Errorf("%w: event %d has %d bytes, and the max_size of topic %q is %d", ErrTooLarge, i+1, size, t.name, config.MaxSize)
-		}
-		total += size
-	}
-	return routed, total, nil
 }

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -26,8 +25,7 @@ type topic struct {
 	config  log.TopicConfig // under Hub.mu
 	deleted bool            // belongs to the store's loop
 
-	key    atomic.Pointer[func(*event.Event) []byte]
-	turn   atomic.Uint64 // of the round robin
+	router Router
 	joiner joiner
 }
 

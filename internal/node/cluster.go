@@ -37,7 +37,7 @@ type cluster struct {
 
 	mu      sync.Mutex
 	keyed   *plan.Plan
-	routers map[uint64]hub.Router // by topic id
+	routers map[uint64]*hub.Router // by topic id
 }
 
 func (c *cluster) context() context.Context { return c.namespace.node.aborting }
@@ -131,11 +131,11 @@ func (c *cluster) setKeys(_, next *plan.Plan) {
 	c.keyed, c.routers = next, nil
 }
 
-func (c *cluster) router(t log.Topic) hub.Router {
+func (c *cluster) router(t log.Topic) *hub.Router {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.routers == nil {
-		c.routers = map[uint64]hub.Router{}
+		c.routers = map[uint64]*hub.Router{}
 	}
 	router, made := c.routers[t.ID]
 	if !made {
@@ -143,7 +143,8 @@ func (c *cluster) router(t log.Topic) hub.Router {
 		if c.keyed != nil && c.keyed.Topics[t.Name] != nil {
 			key = keyFunction(c.keyed.Topics[t.Name])
 		}
-		router = hub.NewRouter(t.TopicConfig, key)
+		router = &hub.Router{}
+		router.SetKey(key)
 		c.routers[t.ID] = router
 	}
 	return router
@@ -160,7 +161,7 @@ func (c *cluster) PublishWith(name string, events []event.Event, o hub.PublishOp
 	if err != nil {
 		return none, err
 	}
-	routed, err := c.router(t).Route(events, o.Together)
+	routed, _, err := c.router(t).Route(t.TopicConfig, events, o.Together)
 	if err != nil {
 		return none, err
 	}
