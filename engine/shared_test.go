@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/operators"
@@ -107,6 +108,29 @@ func TestProcessesTogetherGiveTheRowsOfOne(t *testing.T) {
 				t.Errorf("the status is %+v, not %+v", got[0], want[0])
 			}
 		})
+	}
+}
+
+func TestEventsInTheWrongPartitionStillMeetTheirGroup(t *testing.T) {
+	f, dice := newFleet(t), rand.New(rand.NewPCG(7, 6))
+	file := strings.Replace(fileOf(`[{filter: zone != "a"}, {group: [zone, car]}, {window: {tumbling: 2m}}, {aggregate: {km: sum(km), ids: collect(id)}}]`), "20s", "1h", 1)
+	inputs := append(trips(dice, 250), rig.Events("trips", `{"car":1,"t":"never"}`, `not JSON`)...)
+	alone := rig.Run(t, operators.All(), file, inputs, 0)
+
+	p := f.start(file)
+	unkeyed := f.compile(strings.Replace(file, "key: car, time", "time", 1)) // whose events all go to partition 0
+	for i, part := range slices.Collect(slices.Chunk(inputs, 60)) {
+		f.publish([]*plan.Plan{p.plan, unkeyed}[i%2], part...)
+	}
+	f.must(p.Drain(t.Context(), true))
+	for _, topic := range []string{"out", "job.failed"} {
+		f.expect(topic, alone.Rows(topic)...)
+	}
+	if found := f.differences(p, "job"); found != nil {
+		t.Errorf("the replay differs: %s", found[0].Replayed)
+	}
+	if _, ok := errors.AsType[*engine.Misfit](p.Load(unkeyed, nil)); !ok {
+		t.Error("a file that would look for the groups in other lanes was loaded")
 	}
 }
 

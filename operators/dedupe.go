@@ -39,7 +39,7 @@ func buildDedupe(s dedupeSettings, b flow.Builder) flow.Stage {
 	return flow.Stage{
 		State:  fmt.Sprintf("dedupe by %s within %s", by, reach(s.Within)),
 		Late:   func(at, clock event.Time) bool { return at < clock.Add(-s.Within) },
-		Spread: &flow.Spread{Key: by.spreadKey},
+		Spread: &flow.Spread{By: by},
 		Open: func(env flow.Env) flow.Operator {
 			d := &deduper{env: env, layout: layout, by: by, within: s.Within}
 			d.table = env.Table("seen", func() flow.Cell { return newSightings() })

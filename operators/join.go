@@ -82,7 +82,7 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 		InTimeOrder: true,
 		Splits:      true,
 		Side:        &flow.Side{Topic: s.Topic},
-		Spread:      &flow.Spread{Key: p.ours.spreadKey, SideKey: p.theirSpreadKey},
+		Spread:      &flow.Spread{By: p.ours, SideKey: p.theirSpreadKey},
 		Open:        func(env flow.Env) flow.Operator { return openJoiner(p, env) },
 	}
 }
@@ -101,7 +101,8 @@ func (p *joinPlan) theirSpreadKey(key []byte, row *event.Row) ([]byte, error) {
 	if _, err := p.dress(row, row); err != nil {
 		return key, err
 	}
-	return p.theirs.spreadKey(key, row)
+	key, _, err := p.theirs.appendKey(key, row)
+	return key, err
 }
 
 func (s joinSettings) reaches(b flow.Builder) (before, after reach) {

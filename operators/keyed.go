@@ -24,12 +24,6 @@ func (k keyExprs) appendKey(key []byte, row *event.Row) (_ []byte, whole bool, _
 	return key, whole, nil
 }
 
-// spreadKey is a flow.KeyFunc.
-func (k keyExprs) spreadKey(key []byte, row *event.Row) ([]byte, error) {
-	key, _, err := k.appendKey(key, row)
-	return key, err
-}
-
 // show makes row an object that holds the key's value and the given members, for an Inspector.
 func (k keyExprs) show(row *event.Row, at event.Time, key []byte, members ...event.Member) {
 	parts := make([]event.Value, len(k))

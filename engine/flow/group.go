@@ -38,7 +38,12 @@ func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
 }
 
 // Spread keeps each group's rows together.
-func (g Group) Spread() *Spread { return &Spread{Key: g.AppendKey} }
+func (g Group) Spread() *Spread {
+	if len(g.Exprs) == 0 {
+		return nil
+	}
+	return &Spread{By: g.Exprs}
+}
 
 // Start makes row an object at the given time that holds the fields of the
 // group that key starts with, and has the group as its key: the value of a

@@ -77,14 +77,12 @@ type Stage struct {
 
 // Spread says which rows must meet in one process.
 type Spread struct {
-	// Key appends what such rows have in common. If it is nil, any row may go to any process.
-	Key KeyFunc
-	// SideKey does so for the rows of a [Side] that is no table, and may change the row.
-	SideKey KeyFunc
+	// By gives the values that such rows share. With none, any row may go to any process.
+	By []Expr
+	// SideKey is for the rows of a [Side] that is no table. It appends, by Value.AppendKey,
+	// the values of those that they must meet. It may change the row, and is safe for concurrent use.
+	SideKey func(key []byte, row *event.Row) ([]byte, error)
 }
-
-// KeyFunc appends a row's key. It is safe for concurrent use.
-type KeyFunc func(key []byte, row *event.Row) ([]byte, error)
 
 // Side is a topic that a step reads beside its pipeline's rows.
 type Side struct {

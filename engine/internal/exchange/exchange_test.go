@@ -28,7 +28,7 @@ func TestRoundsComeOutInOrderWhateverOrderThePacketsCameIn(t *testing.T) {
 		for i := range uint32(items) {
 			row := make([]byte, pick.IntN(16<<10))
 			_, _ = dice.Read(row)
-			boxes[pick.IntN(writers)].Add(nil, Item{Order: binary.BigEndian.AppendUint32(nil, i), Row: row})
+			boxes[pick.IntN(writers)].Add(0, Item{Order: binary.BigEndian.AppendUint32(nil, i), Row: row})
 			want = append(want, row)
 		}
 		for w, box := range boxes {
@@ -78,7 +78,7 @@ func TestRoundsComeOutInOrderWhateverOrderThePacketsCameIn(t *testing.T) {
 func FuzzPackets(f *testing.F) {
 	box := NewOutbox(0, 1, func(_ int32, packet []byte) { f.Add(packet) })
 	box.Round = 1
-	box.Add(nil, Item{Order: []byte{1}, Cause: "an event", Row: []byte("row")})
+	box.Add(0, Item{Order: []byte{1}, Cause: "an event", Row: []byte("row")})
 	box.End([]event.Time{1, 2})
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		inbox := NewInbox(1, 0)

@@ -29,9 +29,12 @@ func NewOutbox(writer, lanes int32, send func(lane int32, packet []byte)) *Outbo
 	return &Outbox{writer: int(writer), send: send, items: make([][]byte, lanes)}
 }
 
-// Add copies an item for the lane that has the key. State lies where this hash has put it, so it can never change.
-func (o *Outbox) Add(key []byte, item Item) {
-	lane := int(xxhash.Sum64(key) % uint64(len(o.items)))
+// LaneOf picks the lane for a key. State lies where this hash has put it, so it can never change.
+func (o *Outbox) LaneOf(key []byte) int32 { return int32(xxhash.Sum64(key) % uint64(len(o.items))) }
+
+// Add copies an item for a lane.
+func (o *Outbox) Add(to int32, item Item) {
+	lane := int(to)
 	if o.items[lane] = appendItem(o.items[lane], item); len(o.items[lane]) >= packetBytes {
 		o.pack(lane, nil)
 	}

@@ -84,6 +84,9 @@ func stateOf(p *plan.Pipeline) (state []string) {
 			state = append(state, step.State)
 		}
 	}
+	if placement := task.ShapeOf(p).Placement(); placement != "" {
+		state = append(state, placement)
+	}
 	return state
 }
 

@@ -15,7 +15,7 @@ const timeEntry = "time"
 // SetAside sends a row to the late or the failed topic.
 func (t *task) SetAside(a chain.Aside) {
 	e := *a.Row.Event
-	if i := t.indexOf(e.Topic); i >= 0 && t.inputs[i].echo {
+	if i := t.indexOf(e.Topic); i >= 0 && t.inputs[i].echo && t.inputs[i].kind == tableEvents {
 		return
 	}
 	note := aside.Note{Step: a.Step, Origin: aside.Origin(&e)}
@@ -48,6 +48,9 @@ func (t *task) clockCause() string {
 }
 
 func (t *task) failTime(in *input, e *event.Event) {
+	if in.echo {
+		return
+	}
 	t.row.Load(e)
 	_, cause := TimeOf(in.Input, t.row)
 	t.fail(*e, aside.Note{Reason: cause.Error(), Step: "time", Origin: aside.Origin(e), Entry: timeEntry})
@@ -95,7 +98,7 @@ func (t *task) reenter(e *event.Event, at string) error {
 		}
 	}
 	if at == timeEntry {
-		t.deliver(in, e, p, nil)
+		t.deliver(in, e, p, nil, nil)
 		return nil
 	}
 	step, err := t.seat.find(entry, t.pipeline)

@@ -67,6 +67,10 @@ func (l *lane) open(env work.Env, cluster log.Cluster, s seat, r *record, to tar
 		if in.kind == timedEvents && s.slots(in.Topic) == 0 {
 			in.clock.Floor = event.MaxTime
 		}
+		if in.kind == timedEvents && s.placement != nil {
+			in.echo = s.Stage > 0
+			in.takes = func(row *event.Row) bool { return (s.placement.laneOf(row) == s.Lane) == in.echo }
+		}
 	}
 	if s.Stage > 0 {
 		if r.Lane.Upstream == nil {
@@ -85,7 +89,7 @@ func (l *lane) part(s seat) *plan.Pipeline {
 	if !s.last {
 		p.Steps, p.To = append(p.Steps, l.sender.steps(s)...), nil
 	}
-	if s.Stage > 0 {
+	if !s.readsEvents() {
 		p.From = nil
 	}
 	p.Inputs = slices.DeleteFunc(slices.Clone(p.Inputs), func(in *plan.Input) bool {
@@ -110,10 +114,13 @@ func (l *lane) play(ctx context.Context, r *round.Round) (err error) {
 			return err
 		}
 	}
-	if l.inbox == nil {
+	if l.seat.readsEvents() {
 		l.raiseFloors(r)
-	} else if err := l.takeRows(ctx, r.Number); err != nil {
-		return err
+	}
+	if l.inbox != nil {
+		if err := l.takeRows(ctx, r.Number); err != nil {
+			return err
+		}
 	}
 	if err = l.advance(); err == nil && r.Flush {
 		err = l.move(clock.Move{Kind: clock.Flush})
@@ -136,7 +143,7 @@ func (l *lane) play(ctx context.Context, r *round.Round) (err error) {
 
 func (l *lane) read(ctx context.Context, span round.Span) error {
 	input := l.indexOf(span.Topic)
-	if input < 0 || l.inputs[input].kind == timedEvents && (l.seat.Stage > 0 || span.Partition%l.seat.lanes != l.seat.Lane) {
+	if input < 0 || l.inputs[input].kind == timedEvents && (!l.seat.readsEvents() || span.Partition%l.seat.lanes != l.seat.Lane) {
 		return nil
 	}
 	if l.Cursor > span.Seq {
@@ -161,11 +168,14 @@ func (l *lane) read(ctx context.Context, span round.Span) error {
 	if err != nil || span.Len() <= 0 {
 		return err
 	}
-	if l.Cursor = span.Seq + uint64(span.Len()); expired > 0 && !l.inputs[input].echo {
+	if l.Cursor = span.Seq + uint64(span.Len()); expired > 0 && l.readsLast(l.inputs[input]) {
 		l.Counts.Expired += stream.Report(log.Expiry{Position: span.Position, Count: expired}, l.env.Logger)
 	}
 	return nil
 }
+
+// readsLast picks, among the lanes that read the same events, the one that would miss most if they expired.
+func (l *lane) readsLast(in *input) bool { return in.echo == (in.takes != nil) }
 
 // carriedClock takes the clock off a row that was old when it was written. The
 // writer's clock reaches a reader only now and then, so without this it would depend on timing whether the row is late.

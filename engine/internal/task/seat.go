@@ -16,8 +16,9 @@ const maxLanes = 64
 // Shape is how a pipeline is cut up for several processes: across into lanes,
 // and along into stages, before each step whose rows must meet by key.
 type Shape struct {
-	Lanes  int32
-	starts []int // the first step of each stage, and the end of the last
+	Lanes     int32
+	starts    []int // the first step of each stage, and the end of the last
+	placement *placement
 }
 
 // ShapeOf gives p as many lanes as its widest input has partitions.
@@ -36,6 +37,11 @@ func ShapeOf(p *plan.Pipeline) Shape {
 			s.starts = append(s.starts, i)
 		}
 	}
+	if len(s.starts) > 1 {
+		if s.placement = placementOf(p, s.starts[1], s.Lanes); s.placement != nil {
+			s.starts[1] = 0
+		}
+	}
 	s.starts = append(s.starts, len(p.Steps))
 	return s
 }
@@ -47,7 +53,7 @@ func isLookup(step plan.Step) bool { return step.Side != nil && step.Side.Table 
 func isJoin(step plan.Step) bool   { return step.Side != nil && !step.Side.Table }
 
 func regroups(step plan.Step) bool {
-	if step.Spread != nil && step.Spread.Key == nil {
+	if step.Spread != nil && len(step.Spread.By) == 0 {
 		return isJoin(step)
 	}
 	return step.State != "" || step.InTimeOrder || isJoin(step)
@@ -66,12 +72,20 @@ type seat struct {
 	whole      *plan.Pipeline
 	first, end int // of its steps in whole
 	last       bool
+	placement  *placement // in the first two stages, if the pipeline has one
 }
 
 func seatIn(p *plan.Pipeline, at Seat) seat {
 	shape := ShapeOf(p)
-	return seat{at, shape.Lanes, p, shape.starts[at.Stage], shape.starts[at.Stage+1], at.Stage == shape.Stages()-1}
+	s := seat{Seat: at, lanes: shape.Lanes, whole: p, first: shape.starts[at.Stage], end: shape.starts[at.Stage+1], last: at.Stage == shape.Stages()-1}
+	if at.Stage <= 1 {
+		s.placement = shape.placement
+	}
+	return s
 }
+
+// readsEvents reports whether the lane reads its partitions of the inputs that move a clock.
+func (s seat) readsEvents() bool { return s.Stage == 0 || s.placement != nil }
 
 func (s seat) alone() bool { return s.whole == nil }
 
@@ -87,10 +101,10 @@ func (s seat) feeds(p *plan.Pipeline) []feed {
 	return slices.DeleteFunc(feeds(p), func(f feed) bool { return f.kind == writersMarks && !s.alone() })
 }
 
-// slots counts the partitions of a topic whose clocks the lane keeps. After the
-// first stage, one clock stands for all.
+// slots counts the partitions of a topic whose clocks the lane keeps. Where it
+// reads no events, one clock stands for all.
 func (s seat) slots(topic *plan.Topic) int32 {
-	if s.Stage > 0 {
+	if !s.readsEvents() {
 		return 1
 	}
 	return (topic.Partitions - s.Lane + s.lanes - 1) / s.lanes

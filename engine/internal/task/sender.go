@@ -50,21 +50,24 @@ func (s *sender) steps(at seat) (steps []plan.Step) {
 	for _, i := range at.joinsFrom(at.end) {
 		join, side := at.whole.Steps[i], slices.Index(at.joinsFrom(0), i)+1
 		step := standIn(join, func(env flow.Env) flow.Operator {
-			return bypass{env, func(row *event.Row) error { return s.send(row, side, spreadOf(join).SideKey) }}
+			return bypass{env, func(row *event.Row) error { return s.send(row, side, s.byKey(spreadOf(join).SideKey)) }}
 		})
 		step.Side = join.Side
 		steps = append(steps, step)
 	}
 	next := at.whole.Steps[at.end]
-	keyOf := spreadOf(next).Key
+	laneOf := s.byKey(flow.Group{Exprs: spreadOf(next).By}.AppendKey)
+	if at.Stage == 0 && at.placement != nil {
+		laneOf = at.placement.laneOf
+	}
 	return append(steps, standIn(next, func(flow.Env) flow.Operator {
-		return flow.OperatorFunc(func(row *event.Row) error { return s.send(row, 0, keyOf) })
+		return flow.OperatorFunc(func(row *event.Row) error { return s.send(row, 0, laneOf) })
 	}))
 }
 
 // spreadOf gives no keys, so that all rows meet, unless a step has all that it needs.
 func spreadOf(step plan.Step) flow.Spread {
-	if step.Spread == nil || step.Spread.Key == nil || isJoin(step) && step.Spread.SideKey == nil {
+	if step.Spread == nil || len(step.Spread.By) == 0 || isJoin(step) && step.Spread.SideKey == nil {
 		return flow.Spread{}
 	}
 	return *step.Spread
@@ -83,7 +86,7 @@ func (b bypass) Process(row *event.Row) error {
 
 func (b bypass) ProcessSide(row *event.Row) error { return b.divert(row) }
 
-func (s *sender) send(row *event.Row, side int, keyOf flow.KeyFunc) (err error) {
+func (s *sender) send(row *event.Row, side int, laneOf func(*event.Row) int32) (err error) {
 	row.Turn = 0 // the next step gives it one, and this compresses better
 	if s.row, err = row.AppendBinary(s.row[:0]); err != nil {
 		return err
@@ -95,13 +98,21 @@ func (s *sender) send(row *event.Row, side int, keyOf flow.KeyFunc) (err error) 
 	if row.Time < row.Clock {
 		item.Cause = s.lane.clockCause()
 	}
-	if s.key = s.key[:0]; keyOf != nil {
-		if s.key, err = keyOf(s.key, row); err != nil {
-			s.key = s.key[:0] // the step will fail the row, wherever it goes
-		}
-	}
-	s.outbox.Add(s.key, item)
+	s.outbox.Add(laneOf(row), item)
 	return nil
+}
+
+// byKey picks lanes by the hash of a key. With no keyOf, all rows go to one.
+func (s *sender) byKey(keyOf func([]byte, *event.Row) ([]byte, error)) func(*event.Row) int32 {
+	return func(row *event.Row) int32 {
+		if s.key = s.key[:0]; keyOf != nil {
+			var err error
+			if s.key, err = keyOf(s.key, row); err != nil {
+				s.key = s.key[:0] // the step will fail the row, wherever it goes
+			}
+		}
+		return s.outbox.LaneOf(s.key)
+	}
 }
 
 // orderOfRow places the row at hand as one task would have: events by their

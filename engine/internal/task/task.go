@@ -70,6 +70,8 @@ type input struct {
 	main  bool  // it is in from
 	sides []int // the steps that read it as their second input
 	echo  bool  // another lane reads the same events, and accounts for them
+	// takes, if set, says which events are this lane's to push through its steps.
+	takes func(*event.Row) bool
 	lanes int32 // among which its partitions are dealt, or 0
 }
 
@@ -154,7 +156,7 @@ func (t *task) consume(b *batch, i int) error {
 		if p.scanned {
 			slots = b.Prepared.slots[i*width:][:width:width]
 		}
-		t.deliver(in, e, p, slots)
+		t.deliver(in, e, p, slots, in.takes)
 		if in.clock != nil && p.timed && in.clock.MayMove(slot, p.time) {
 			t.clocks.Observe(in.clock, slot, e, p.time)
 		}
@@ -168,11 +170,13 @@ func (t *task) consume(b *batch, i int) error {
 }
 
 // deliver hands an event to each step that reads its topic.
-func (t *task) deliver(in *input, e *event.Event, p parsed, slots []event.Value) {
+func (t *task) deliver(in *input, e *event.Event, p parsed, slots []event.Value, takes func(*event.Row) bool) {
 	if !p.timed {
 		t.failTime(in, e)
 	} else if in.main {
-		t.chain.Push(t.load(in, e, p, slots))
+		if row := t.load(in, e, p, slots); takes == nil || takes(row) {
+			t.chain.Push(row)
+		}
 		slots = nil // a step may have written to them
 	}
 	for _, step := range in.sides {
