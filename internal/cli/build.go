@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/pipelines"
 )
 
@@ -118,16 +118,10 @@ func writeExecutable(output, self string, payload []byte) error {
 		return err
 	}
 	defer program.Close()
-	draft, err := os.CreateTemp(filepath.Dir(output), ".weir-build-")
-	if err != nil {
+	return durable.Replace(output, 0o755, func(draft *os.File) error {
+		_, err := io.Copy(draft, io.MultiReader(program, bytes.NewReader(payload)))
 		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = io.Copy(draft, io.MultiReader(program, bytes.NewReader(payload)))
-	if err := errors.Join(err, draft.Chmod(0o755), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), output)
+	})
 }
 
 // embeddedFile gives the Weir file that this executable holds, or nil.

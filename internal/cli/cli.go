@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
 )
@@ -87,6 +89,7 @@ func (a *app) root() (*cobra.Command, error) {
 			a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
 			a.publishCommand(), a.consumeCommand(), a.statusCommand(), a.topicsCommand(), a.stateCommand(),
 			a.groupsCommand(), a.queuesCommand(), a.tokenCommand(), a.usageCommand(),
+			a.backupCommand(), a.restoreCommand(),
 			a.flushCommand(), a.redriveCommand(), a.schemaCommand(), a.versionCommand(),
 		)
 	}
@@ -155,6 +158,7 @@ func (a *app) options() node.Options {
 // hub reaches a namespace. Its Do may call ask again; see [node.Visitor.Do].
 type hub interface {
 	Do(ctx context.Context, ask func(admin.Admin) error) error
+	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
 	Close() error
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backup"
 )
 
 const (
@@ -125,6 +127,14 @@ func (r *remote) Do(ctx context.Context, ask func(admin.Admin) error) error {
 		case <-time.After(cmp.Or(time.Duration(failure.RetryAfter), remotePause)):
 		}
 	}
+}
+
+func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summary, err error) {
+	err = r.Do(ctx, func(admin.Admin) (err error) {
+		summary, err = r.client.Backup(ctx, to)
+		return err
+	})
+	return summary, err
 }
 
 func (r *remote) Close() error {

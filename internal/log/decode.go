@@ -102,9 +102,21 @@ func (o *opened) takeSection(tag uint64, data []byte) (known bool) {
 	return true
 }
 
+var errChecksum = errors.New("the batch fails its checksum")
+
+func (b *Batch) intact() bool { return checksum(b.payload) == b.payloadSum }
+
+// Check says whether the payload is as it was stored, without opening it.
+func (b *Batch) Check() error {
+	if !b.intact() {
+		return b.damaged(errChecksum)
+	}
+	return nil
+}
+
 func (b *Batch) plain() ([]byte, error) {
-	if checksum(b.payload) != b.payloadSum {
-		return nil, errors.New("the batch fails its checksum")
+	if !b.intact() {
+		return nil, errChecksum
 	}
 	if b.codec == codecPlain || b.codec == codecKafka {
 		return b.payload, nil

@@ -75,6 +75,9 @@ type Node struct {
 func open(o Options, kafka clusters) (*Node, error) {
 	n := &Node{options: o, folder: folder(o.Dir), clusters: kafka, namespaces: map[string]*namespace{}}
 	n.metrics = metrics.New(func() (used, free int64, err error) { return n.hub.Disk() })
+	if err := n.folder.mustNotBeHalfRestored(); err != nil {
+		return nil, err
+	}
 	dir := n.folder.store()
 	if kafka != nil {
 		dir = n.folder.cache()

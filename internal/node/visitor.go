@@ -62,11 +62,25 @@ func visit(o Options, namespace string, create bool) (*Visitor, error) {
 
 // Do calls ask, and does so again for as long as it finds the hub [admin.Unavailable].
 func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
+	return v.visit(ctx, func(node *Node) error {
+		if node == nil {
+			return ask(v.client)
+		}
+		namespace, err := node.Admin(v.namespace)
+		if err != nil {
+			return err
+		}
+		return ask(namespace)
+	})
+}
+
+// visit is Do for the whole folder. The node is nil if another process has the store.
+func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		namespace, err := v.reach(ctx)
+		node, err := v.reach(ctx)
 		if err == nil {
-			err = ask(namespace)
+			err = ask(node)
 		}
 		switch {
 		case admin.CodeOf(err) != admin.Unavailable || BrokersAway(err):
@@ -82,13 +96,13 @@ func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
 	}
 }
 
-func (v *Visitor) reach(ctx context.Context) (admin.Admin, error) {
+func (v *Visitor) reach(ctx context.Context) (*Node, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.node == nil {
 		claimed, err := v.folder.claimed()
 		if err != nil || claimed {
-			return v.client, err
+			return nil, err
 		}
 		kafka := v.clusters
 		if kafka == nil {
@@ -98,7 +112,7 @@ func (v *Visitor) reach(ctx context.Context) (admin.Admin, error) {
 		}
 		node, err := open(v.options, kafka)
 		if errors.Is(err, hub.ErrLocked) {
-			return v.client, nil
+			return nil, nil
 		}
 		if err != nil {
 			return nil, err
@@ -107,7 +121,7 @@ func (v *Visitor) reach(ctx context.Context) (admin.Admin, error) {
 		v.node = node
 		v.holding.Go(func() { v.hold(ctx, node) })
 	}
-	return v.node.Admin(v.namespace)
+	return v.node, nil
 }
 
 // hold keeps the store until a run wants it, or the visitor is closed.

@@ -54,11 +54,7 @@ func (i Item) Value() ([]byte, error) {
 // below from. It sees one moment of the store, and no space is given back while
 // it runs, so it must be short.
 func (s *Store) Scan(prefix, from []byte, visit func(Item) (more bool, err error)) error {
-	if err := s.enter(); err != nil {
-		return err
-	}
-	defer s.users.Done()
-	return s.db.View(func(txn *badger.Txn) error {
+	return s.view(func(txn *badger.Txn) error {
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 		defer it.Close()
 		for it.Seek(from); it.Valid(); it.Next() {

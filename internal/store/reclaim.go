@@ -61,7 +61,7 @@ func (s *Store) Purge(prefix, below []byte) error {
 // been deleted or overwritten since it last ran. It rewrites the whole tree.
 func (s *Store) WorthReclaiming(litter int64, idle bool) bool {
 	const least = 4 << 20
-	if litter < least || s.enter() != nil {
+	if litter < least || s.cuts.Load() > 0 || s.enter() != nil {
 		return false
 	}
 	defer s.users.Done()

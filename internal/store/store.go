@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -66,6 +67,8 @@ type Store struct {
 	lock    *flock.Flock
 	db      *badger.DB
 	users   sync.WaitGroup // the commit loop, and whoever is inside Badger
+	cuts    atomic.Int32   // that are open
+	moment  *badger.Txn    // what a cut sees; nil in the store itself
 
 	mu          sync.Mutex
 	work, room  sync.Cond

@@ -30,16 +30,23 @@ func restore(l log.Log, owner, kind string) (record, []log.Position, error) {
 	if err != nil || checkpoint.Data == nil {
 		return r, nil, err
 	}
-	if err := json.Unmarshal(checkpoint.Data, &r); err != nil {
-		return r, nil, fmt.Errorf("%w: the checkpoint of %s: %w", log.ErrCorrupt, owner, err)
-	}
-	if r.Version > recordVersion {
-		return r, nil, fmt.Errorf("%s was stored by a newer Weir, in checkpoint format %d", owner, r.Version)
+	if r, err = parseRecord(owner, checkpoint.Data); err != nil {
+		return r, nil, err
 	}
 	if r.Kind != kind {
 		r.Kind, r.Cursor = kind, nil // one kind's cursor means nothing to another
 	}
 	return r, checkpoint.Positions, nil
+}
+
+func parseRecord(owner string, data []byte) (r record, err error) {
+	if err := json.Unmarshal(data, &r); err != nil {
+		return r, fmt.Errorf("%w: the checkpoint of %s: %w", log.ErrCorrupt, owner, err)
+	}
+	if r.Version > recordVersion {
+		return r, fmt.Errorf("%s was stored by a newer Weir, in checkpoint format %d", owner, r.Version)
+	}
+	return r, nil
 }
 
 func (r record) checkpoint(positions []log.Position) (*log.Checkpoint, error) {

@@ -75,6 +75,18 @@ paths:
           description: The meters
           content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/backup:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getBackup
+      summary: Give one moment of the namespace, for weir restore
+      x-right: manage
+      responses:
+        "200":
+          description: The backup. One that fails on the way has this status too, so check it with weir restore --check
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/topics:
     parameters:
       - $ref: "#/components/parameters/namespace"

@@ -4,6 +4,7 @@ package rest
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/console"
 	"github.com/weir/weir/internal/metrics"
 )
@@ -21,7 +23,9 @@ type Door struct {
 	// Gate is nil where whoever can connect owns the data folder. There are then no rights, quotas or meters.
 	Gate *access.Gate
 	// Admin gives a namespace, or the only one if the name is empty.
-	Admin   func(namespace string) (admin.Admin, error)
+	Admin func(namespace string) (admin.Admin, error)
+	// Backup writes a namespace, or all if the name is empty.
+	Backup  func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
 	Health  func() error
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger
@@ -103,8 +107,10 @@ func (c *call) run(route *Route) (err error) {
 	if c.grant, err = c.admit(c.query.Get("namespace")); err != nil {
 		return err
 	}
-	if c.admin, err = c.adminOf(c.grant); err != nil {
-		return err
+	if route.Path != backupPath { // which may be of several namespaces
+		if c.admin, err = c.adminOf(c.grant); err != nil {
+			return err
+		}
 	}
 	if err := c.authorize(route.Right); err != nil {
 		return err

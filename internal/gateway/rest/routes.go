@@ -19,7 +19,10 @@ type Route struct {
 	handle       func(*call) error
 }
 
-const metricsPath = "/metrics"
+const (
+	metricsPath = "/metrics"
+	backupPath  = "/api/v1/backup"
+)
 
 // isOurs reports whether Weir defines the route, and not Event Hubs.
 func (r *Route) isOurs() bool { return !strings.HasPrefix(r.Path, "/{topic}") }
@@ -42,6 +45,7 @@ func Routes() []Route {
 		{get, "/api/v1/status", manage, nil, getStatus},
 		{get, "/api/v1/graph", manage, nil, getGraph},
 		{get, "/api/v1/usage", manage, nil, getUsage},
+		{get, backupPath, manage, nil, getBackup},
 
 		{get, "/api/v1/topics", manage, nil, listTopics},
 		{post, "/api/v1/topics", manage, nil, createTopic},

@@ -1,0 +1,32 @@
+package rest
+
+import "slices"
+
+// getBackup gives the folder's owner every namespace, unless one is named. A key opens only its own.
+func getBackup(c *call) error {
+	namespace := c.query.Get("namespace")
+	if c.door.Gate != nil {
+		namespace = c.grant.Namespace()
+	}
+	s := &stream{call: c, contentType: "application/octet-stream"}
+	_, err := c.door.Backup(c.Context(), namespace, pieces{s})
+	if err == nil || !s.started {
+		return err
+	}
+	// The backup's last frame tells the client.
+	c.door.Logger.Warn("a backup did not finish", "client", c.RemoteAddr, "cause", c.explain(err))
+	return nil
+}
+
+// pieces gives a slow reader its time anew for each part of a large write.
+type pieces struct{ stream *stream }
+
+func (p pieces) Write(data []byte) (n int, err error) {
+	for piece := range slices.Chunk(data, pieceBytes) {
+		if err := p.stream.write(piece, false); err != nil {
+			return n, err
+		}
+		n += len(piece)
+	}
+	return n, nil
+}

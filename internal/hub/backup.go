@@ -1,0 +1,104 @@
+package hub
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/store"
+)
+
+const (
+	backupReadSize = 1 << 20
+	// namespacePrefix is the length of a key's kind and namespace.
+	namespacePrefix = 1 + 4
+)
+
+// inNamespace reports whether the keys of a kind go on with a namespace's id.
+func inNamespace(kind byte) bool {
+	return !slices.Contains([]byte{0x00, 0xff, kindNamespace, kindLitter}, kind)
+}
+
+// Backup writes one moment of a namespace, or of all if the name is empty.
+// It checks all that it reads, and stops at any damage. Commits go on meanwhile.
+func (h *Hub) Backup(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error) {
+	h.janitor.Lock() // so that no space is being given back
+	cut, release, err := h.store.Cut()
+	h.janitor.Unlock()
+	if err != nil {
+		return backup.Summary{}, err
+	}
+	defer release()
+	frozen := &Hub{store: cut, now: h.now, logger: h.logger}
+	return backup.Write(to, backup.Header{StoreFormat: store.Format, Taken: h.now().UTC()}, func(add func(backup.Entry) error) error {
+		return asCorrupt(cut.Records(key{kindNamespace}, func(name, id []byte) error {
+			if namespace != "" && namespace != string(name) {
+				return nil
+			}
+			return frozen.newNamespace(string(name), binary.BigEndian.Uint32(id)).backUp(func(e backup.Entry) error {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				return add(e)
+			})
+		}))
+	})
+}
+
+func (n *Namespace) backUp(add func(backup.Entry) error) error {
+	if err := add(backup.Entry{Kind: backup.Namespace, Key: []byte(n.name)}); err != nil {
+		return err
+	}
+	for kind := range byte(0xff) {
+		if !inNamespace(kind) || kind == kindBatch {
+			continue
+		}
+		err := n.hub.store.Scan(n.key(kind), n.key(kind), func(i store.Item) (bool, error) {
+			value, err := i.Value()
+			if err != nil {
+				return false, err
+			}
+			return true, add(backup.Entry{Kind: backup.Record, Key: withoutNamespace(i.Key()), Value: value})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := n.loadTopics(); err != nil {
+		return err
+	}
+	for _, t := range n.allTopics() {
+		for _, p := range t.partitions {
+			if err := p.backUp(add); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// backUp reads as a reader does, so it misses no event unnoticed, and leaves out those that have expired.
+func (p *partition) backUp(add func(backup.Entry) error) error {
+	for from := p.first; from < p.next; {
+		batches, err := p.readStored(from, p.extent, backupReadSize)
+		if err != nil || len(batches) == 0 {
+			return err
+		}
+		for _, b := range batches {
+			if err := b.Check(); err != nil {
+				return err
+			}
+			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.batchKey(b.LastOffset, b.Arrived)), Value: b.Marshal()}
+			if err := add(e); err != nil {
+				return err
+			}
+			from = b.LastOffset + 1
+		}
+	}
+	return nil
+}
+
+// withoutNamespace leaves out the id, which is another in the store that a backup is restored to.
+func withoutNamespace(k []byte) []byte { return slices.Concat(k[:1], k[namespacePrefix:]) }
