@@ -204,5 +204,6 @@ func (in *incoming) answer(deliveries []*delivery) {
 		}
 	}
 	in.owed -= int64(len(deliveries))
+	in.sendFailure()
 	in.topUp()
 }

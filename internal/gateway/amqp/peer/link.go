@@ -23,6 +23,7 @@ type Link struct {
 	out           *outgoing
 	answered      bool         // our attach has been queued
 	ended         bool         // no message is taken or sent any more
+	detached      bool         // our detach has been queued
 	failure       *frame.Error // why we detached, if we were first
 	loss          *frame.Error // why a message that was sent settled was not stored
 	deliveryCount uint32
@@ -43,14 +44,18 @@ func (l *Link) fail(failure *frame.Error) {
 	if l.ended {
 		return
 	}
-	if l.failure = failure; l.answered {
-		l.sendFailure()
-	}
+	l.failure = failure
 	l.end()
+	l.sendFailure()
 }
 
+// sendFailure needs mu. The detach waits for the outcomes of the messages that
+// are being stored, since a client takes an outcome after it for a fault of the whole session.
 func (l *Link) sendFailure() {
-	l.session.queue(&frame.Detach{Handle: l.Request.Handle, Closed: true, Error: l.failure})
+	if l.failure != nil && l.answered && !l.detached && (l.in == nil || l.in.owed == 0) {
+		l.detached = true
+		l.session.queue(&frame.Detach{Handle: l.Request.Handle, Closed: true, Error: l.failure})
+	}
 }
 
 // end needs mu.
@@ -107,9 +112,8 @@ func (s *session) attach(a *frame.Attach) error {
 	a.Offered, a.Desired, a.Properties = nil, nil, nil
 	s.links[a.Handle], l.answered = l, true
 	c.links++
-	if s.queue(answer); l.failure != nil {
-		l.sendFailure()
-	}
+	s.queue(answer)
+	l.sendFailure()
 	if refusal == nil {
 		start()
 	}
