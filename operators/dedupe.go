@@ -67,11 +67,11 @@ type deduper struct {
 }
 
 func (d *deduper) Process(row *event.Row) error {
-	value, whole, err := d.by.appendKey(d.key[:0], row)
+	value, parts, err := d.by.appendKey(d.key[:0], row)
 	if err != nil {
 		return err
 	}
-	if whole && !d.admit(value, row.Time) {
+	if !parts.has(event.KindNil) && !d.admit(value, row.Time) {
 		return nil
 	}
 	d.env.Emit(row)

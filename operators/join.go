@@ -50,16 +50,16 @@ type joinSettings struct {
 type joinPlan struct {
 	layout        *event.Layout
 	as            *event.Field
-	match         flow.Expr
+	match         []flow.Expr // the whole condition, as its one term
 	ours, theirs  keyExprs
-	demands       []flow.Expr // of the other event alone
+	demands, rest []flow.Expr
 	before, after reach
 	optional      bool
 	forget        time.Duration
 }
 
 func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
-	p := joinPlan{layout: b.Layout(), as: asField(b, s.As), match: b.Expr(s.Match), optional: s.Optional}
+	p := joinPlan{layout: b.Layout(), as: asField(b, s.As), match: []flow.Expr{b.Expr(s.Match)}, optional: s.Optional}
 	p.before, p.after = s.reaches(b)
 	if p.before == boundless || p.after == boundless {
 		p.forget = b.Forget()
@@ -67,9 +67,9 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 			b.Errorf("optional", `an "optional" join cannot say "forever": give it a bound such as "within: 1h", or use "lookup"`)
 		}
 	}
-	if text := exprText(p.match); text != "" && text != "?" && s.As != "" { // "?" did not compile, which has been reported
-		p.demands = b.Demands(s.Match, s.As)
-		if p.ours, p.theirs = b.Equalities(s.Match, s.As); len(p.ours) == 0 {
+	if text := exprText(p.match[0]); text != "" && text != "?" && s.As != "" { // "?" did not compile, which has been reported
+		terms := b.Pairing(s.Match, s.As)
+		if p.ours, p.theirs, p.demands, p.rest = terms.Ours, terms.Theirs, terms.Demands, terms.Rest; len(p.ours) == 0 {
 			b.Errorf("match", `"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`, s.As, s.As)
 		}
 	}
@@ -81,26 +81,28 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 		State:       fmt.Sprintf("%s with topic %q on %s == %s, %s before and %s after", kind, s.Topic, p.ours, p.theirs, p.before, p.after),
 		InTimeOrder: true,
 		Splits:      true,
-		Side:        &flow.Side{Topic: s.Topic},
+		Side:        &flow.Side{Topic: s.Topic, Skips: p.skips},
 		Spread:      &flow.Spread{By: p.ours, SideKey: p.theirSpreadKey},
 		Open:        func(env flow.Env) flow.Operator { return openJoiner(p, env) },
 	}
 }
 
-// dress makes pair what match sees of an event of the other topic, and gives that event's value. pair may be row.
-func (p *joinPlan) dress(pair, row *event.Row) (event.Value, error) {
-	value, err := row.Value()
-	if err == nil {
-		pair.Start(row.Time)
-		pair.Set(p.as, value)
+// skips reports whether an event of the other topic can match nothing.
+func (p *joinPlan) skips(row *event.Row) bool {
+	wanted, err := allHold(p.demands, row)
+	return !wanted && err == nil
+}
+
+func allHold(terms []flow.Expr, row *event.Row) (bool, error) {
+	for _, term := range terms {
+		if holds, err := term.Holds(row); !holds {
+			return false, err
+		}
 	}
-	return value, err
+	return true, nil
 }
 
 func (p *joinPlan) theirSpreadKey(key []byte, row *event.Row) ([]byte, error) {
-	if _, err := p.dress(row, row); err != nil {
-		return key, err
-	}
 	key, _, err := p.theirs.appendKey(key, row)
 	return key, err
 }

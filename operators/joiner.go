@@ -56,11 +56,11 @@ func (j *joiner) Process(row *event.Row) error {
 	if err := row.Check(); err != nil {
 		return err
 	}
-	key, whole, err := j.ours.appendKey(j.key[:0], row)
+	key, parts, err := j.ours.appendKey(j.key[:0], row)
 	if j.key = key; err != nil {
 		return err
 	}
-	if !whole {
+	if parts.has(event.KindNil) {
 		if j.optional {
 			row.Set(j.as, event.Value{})
 			j.env.Emit(row)
@@ -72,14 +72,14 @@ func (j *joiner) Process(row *event.Row) error {
 		j.pair.Set(j.as, other.value)
 		return nil
 	}
-	if err := j.findMatches(theirSide, row.Time, pairWith); err != nil {
+	if err := j.findMatches(theirSide, row.Time, parts.has(event.KindTime), pairWith); err != nil {
 		return err
 	}
 	if j.encoded, err = row.AppendBinary(j.encoded[:0]); err != nil {
 		return err
 	}
 	unanswered := j.optional && len(j.matches) == 0
-	cell := j.keep(ourSide, joinEvent{at: row.Time, row: bytes.Clone(j.encoded), unanswered: unanswered})
+	cell := j.keep(ourSide, joinEvent{at: row.Time, row: bytes.Clone(j.encoded), unsettled: unanswered})
 	if unanswered {
 		j.deadlines.Set(j.after.past(row.Time), key)
 	}
@@ -90,27 +90,27 @@ func (j *joiner) Process(row *event.Row) error {
 }
 
 func (j *joiner) ProcessSide(row *event.Row) error {
-	value, err := j.dress(j.pair, row)
+	value, err := row.Value()
 	if err != nil {
 		return err
 	}
-	key, whole, err := j.theirs.appendKey(j.key[:0], j.pair)
-	if j.key = key; err != nil || !whole {
+	key, parts, err := j.theirs.appendKey(j.key[:0], row)
+	if j.key = key; err != nil || parts.has(event.KindNil) {
 		return err
 	}
-	for _, demand := range j.demands {
-		if holds, err := demand.Holds(j.pair); !holds && err == nil {
-			return nil
-		}
+	wanted, doubt := allHold(j.demands, row)
+	if !wanted && doubt == nil {
+		return nil
 	}
+	value = value.Clone()
 	pairWith := func(our *joinEvent) error { return j.restore(our, value) }
-	if err := j.findMatches(ourSide, row.Time, pairWith); err != nil {
+	if err := j.findMatches(ourSide, row.Time, !wanted || parts.has(event.KindTime), pairWith); err != nil {
 		return err
 	}
-	ours := j.side(key, j.keep(theirSide, joinEvent{at: row.Time, value: value.Clone()}), ourSide)
+	ours := j.side(key, j.keep(theirSide, joinEvent{at: row.Time, value: value, unsettled: !wanted}), ourSide)
 	for _, i := range j.matches {
-		if ours.At(i).unanswered {
-			ours.Edit(i).unanswered = false
+		if ours.At(i).unsettled {
+			ours.Edit(i).unsettled = false
 		}
 		j.emit(pairWith(ours.At(i)))
 	}
@@ -119,7 +119,8 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 
 // findMatches fills j.matches with the events of a side that match one of the
 // other side at the given time. It changes no state, since match may fail.
-func (j *joiner) findMatches(side int, at event.Time, pairWith func(*joinEvent) error) error {
+// The key and the demands have settled their own terms, unless there is doubt.
+func (j *joiner) findMatches(side int, at event.Time, doubt bool, pairWith func(*joinEvent) error) error {
 	j.matches = j.matches[:0]
 	cell, ok := j.table.Get(j.key).(*joinCell)
 	if !ok || j.leases.Ended(&cell.Lease, at) {
@@ -128,10 +129,16 @@ func (j *joiner) findMatches(side int, at event.Time, pairWith func(*joinEvent) 
 	from, to := j.reachOf(side).behind(at), j.reachOf(1-side).ahead(at)
 	kept := j.side(j.key, cell, side)
 	for i := kept.Search(func(e *joinEvent) bool { return e.at >= from }); i < kept.Len() && kept.At(i).at <= to; i++ {
-		if err := pairWith(kept.At(i)); err != nil {
-			return err
+		terms := j.rest
+		if doubt || side == theirSide && kept.At(i).unsettled {
+			terms = j.match
 		}
-		holds, err := j.match.Holds(j.pair)
+		if len(terms) > 0 {
+			if err := pairWith(kept.At(i)); err != nil {
+				return err
+			}
+		}
+		holds, err := allHold(terms, j.pair)
 		if err != nil {
 			return err
 		}
@@ -172,9 +179,9 @@ func (j *joiner) giveUp(at event.Time, key []byte) {
 	ours := j.side(key, cell, ourSide)
 	i := ours.Search(func(e *joinEvent) bool { return j.after.past(e.at) >= at })
 	for ; i < ours.Len() && j.after.past(ours.At(i).at) == at; i++ {
-		if ours.At(i).unanswered {
+		if ours.At(i).unsettled {
 			j.table.Edit(key)
-			ours.Edit(i).unanswered = false
+			ours.Edit(i).unsettled = false
 			j.emit(j.restore(ours.At(i), event.Value{}))
 		}
 	}
@@ -317,10 +324,11 @@ func (c *joinCell) UnmarshalBinary(b []byte) error {
 
 // joinEvent is a kept event: ours as a whole row, theirs as its body's value.
 type joinEvent struct {
-	at         event.Time
-	row        []byte
-	value      event.Value
-	unanswered bool // an optional join owes it a row
+	at    event.Time
+	row   []byte
+	value event.Value
+	// unsettled says of ours that an optional join owes it a row, and of theirs that a demand could not be computed.
+	unsettled bool
 }
 
 var joinEventCodec = deque.Codec[joinEvent]{
@@ -328,7 +336,7 @@ var joinEventCodec = deque.Codec[joinEvent]{
 		w.Time(e.at)
 		w.Bytes(e.row)
 		w.Value(e.value)
-		w.Bool(e.unanswered)
+		w.Bool(e.unsettled)
 	},
 	Unpack: func(r *pack.Reader, e *joinEvent) { *e = joinEvent{r.Time(), r.Bytes(), r.Value(), r.Bool()} },
 }

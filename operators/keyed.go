@@ -10,18 +10,21 @@ import (
 // keyExprs makes the key of a step for which nil equals nothing.
 type keyExprs []flow.Expr
 
-// appendKey reports false if any part of the key is nil.
-func (k keyExprs) appendKey(key []byte, row *event.Row) (_ []byte, whole bool, _ error) {
-	whole = true
+// kinds is a set of the kinds of a key's parts.
+type kinds uint
+
+func (k kinds) has(kind event.Kind) bool { return k&(1<<kind) != 0 }
+
+func (k keyExprs) appendKey(key []byte, row *event.Row) (_ []byte, parts kinds, _ error) {
 	for _, expr := range k {
 		value, err := expr.Eval(row)
 		if err != nil {
-			return key, false, err
+			return key, parts, err
 		}
-		whole = whole && !value.IsNil()
+		parts |= 1 << value.Kind()
 		key = value.AppendKey(key)
 	}
-	return key, whole, nil
+	return key, parts, nil
 }
 
 // show makes row an object that holds the key's value and the given members, for an Inspector.

@@ -63,12 +63,8 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 	return results, calls
 }
 
-func (s *scope) Demands(condition flow.Formula, other string) []flow.Expr {
-	return s.compiler().Demands(condition.Text, s.place(condition), other)
-}
-
-func (s *scope) Equalities(condition flow.Formula, other string) (ours, theirs []flow.Expr) {
-	return s.compiler().Equalities(condition.Text, s.place(condition), other)
+func (s *scope) Pairing(condition flow.Formula, other string) flow.Pairing {
+	return s.compiler().Pairing(condition.Text, s.place(condition), other)
 }
 
 func (s *scope) place(f flow.Formula) string {

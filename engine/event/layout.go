@@ -14,7 +14,7 @@ type Layout struct {
 	fields  map[string]*Field
 	read    []*Field // by slot
 	buckets [bucketCount]*Field
-	shape   atomic.Pointer[shape] // of a recent body
+	shapes  [2]atomic.Pointer[shape] // of recent bodies: a join reads two kinds
 }
 
 // Field is a top-level field of the rows of one [Layout].
@@ -29,6 +29,9 @@ type Field struct {
 	missed flag   // it has been read as nil
 	head   uint64
 	next   *Field // in its bucket
+
+	members *Layout // those that are read of its objects
+	parent  *Field  // if it is such a member
 }
 
 // Name gives the field's name.
@@ -61,7 +64,7 @@ func (l *Layout) Read(name string) *Field {
 	f := l.Field(name)
 	if f.slot < 0 {
 		f.slot = len(l.read)
-		l.shape.Store(nil)
+		clear(l.shapes[:])
 		l.read = append(l.read, f)
 		bucket := &l.buckets[bucketOf(name, f.head)]
 		f.next, *bucket = *bucket, f
@@ -112,14 +115,21 @@ func (l *Layout) find(name string, head uint64) *Field {
 // Scan checks that body is a JSON object, as [Parse] would, and in the same pass
 // fills slots, of which there must be Width. Of fields with one name, the last counts.
 func (l *Layout) Scan(body []byte, slots []Value) error {
-	known := l.shape.Load()
-	if known != nil && known.scan(body, slots) {
-		return nil
+	known := 0
+	for ; known < len(l.shapes); known++ {
+		if s := l.shapes[known].Load(); s == nil {
+			break
+		} else if s.scan(body, slots) {
+			return nil
+		}
 	}
 	clear(slots)
 	err := l.scanInFull(body, slots)
-	if err == nil && (known == nil || rand.Uint32()%relearnOneIn == 0) {
-		l.shape.Store(l.shapeOf(body))
+	if known == len(l.shapes) {
+		known = rand.IntN(len(l.shapes) * relearnOneIn)
+	}
+	if err == nil && known < len(l.shapes) {
+		l.shapes[known].Store(l.shapeOf(body))
 	}
 	return err
 }

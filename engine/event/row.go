@@ -31,6 +31,8 @@ type Row struct {
 	slots   []Value // own, or those lent to LoadScanned
 	own     []Value
 	times   *recentTimes // nil until a time is written
+	nests   []nest       // by slot; nil until a member is read
+	epoch   uint64       // counts the bases
 }
 
 // edit sets or drops a field. A field that was dropped and set again has one of each, in that order.
@@ -85,6 +87,7 @@ func (r *Row) Replace(v Value) {
 
 func (r *Row) rebase(body []byte) {
 	r.base, r.edits, r.merged, r.scanned, r.fault = body, r.edits[:0], nil, false, nil
+	r.epoch++
 }
 
 // Check says why the body is not a JSON object, if it is not.

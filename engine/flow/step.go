@@ -30,17 +30,26 @@ type Builder interface {
 	// the result of calls[i] from Row.Vars[i], and no fields but those named.
 	// calls has no repeats and is sorted by Text.
 	Aggregation(formulas Formulas, fields []string) (results []Expr, calls []Call)
-	// Equalities finds the terms a == b that condition needs, in which one side
-	// reads the field named other and no more, and the opposite side does not read it.
-	Equalities(condition Formula, other string) (ours, theirs []Expr)
-	// Demands finds the terms that condition needs, and that read the field named other and no more.
-	Demands(condition Formula, other string) []Expr
+	// Pairing takes apart a condition on a row that has another event under the field named other.
+	Pairing(condition Formula, other string) Pairing
 	// Take claims the step of this name among those just before that have no Open.
 	Take(name string) (Stage, bool)
 	// Earlier lists the pipeline's steps so far, those with no Open too.
 	Earlier() []Stage
 	// Forget is how long an untouched group's state is kept, or 0 for ever.
 	Forget() time.Duration
+}
+
+// Pairing is a condition on two events, split at each &&.
+type Pairing struct {
+	// Ours and Theirs are the sides of the terms a == b in which each side reads one of the
+	// events. Theirs read the other event's own row. Equal sides give the same Value.AppendKey,
+	// and the converse holds unless they give times: two spellings of a date are different texts.
+	Ours, Theirs []Expr
+	// Demands read the other event's own row, and no more.
+	Demands []Expr
+	// Rest are the other terms, which read the pair.
+	Rest []Expr
 }
 
 // Stage is a checked step: what it needs of the engine, and how to start it.
@@ -80,7 +89,7 @@ type Spread struct {
 	// By gives the values that such rows share. With none, any row may go to any process.
 	By []Expr
 	// SideKey is for the rows of a [Side] that is no table. It appends, by Value.AppendKey,
-	// the values of those that they must meet. It may change the row, and is safe for concurrent use.
+	// the values of those that they must meet. It is safe for concurrent use.
 	SideKey func(key []byte, row *event.Row) ([]byte, error)
 }
 
@@ -91,6 +100,8 @@ type Side struct {
 	// event, in arrival order, and holds no clock back. The Time of each of its
 	// rows is the newest of all the other events so far. See [TableOperator].
 	Table bool
+	// Skips, if set, names rows that a stage which is InTimeOrder need not hold, since they would have no effect.
+	Skips func(*event.Row) bool
 }
 
 // Operator is a running step. It does no I/O, never reads the wall clock, and

@@ -9,7 +9,6 @@ package formula
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -65,70 +64,6 @@ func (c *Compiler) start(text, place string) (*resolver, ast.Node, error) {
 		return nil, nil, err
 	}
 	return &resolver{Compiler: c, text: text, normal: normalForm(tree), place: place}, tree, nil
-}
-
-// Equalities finds the terms a == b that the condition in text needs, in which
-// one side reads the field named other and no more, and the opposite side reads
-// the row but not that field. Sides that are equal give the same Value.AppendKey.
-func (c *Compiler) Equalities(text, place, other string) (ours, theirs []flow.Expr) {
-	whole, tree, err := c.start(text, place)
-	if err != nil {
-		return nil, nil
-	}
-	side := func(node ast.Node) (flow.Expr, bool, bool) {
-		t, isOurs, isTheirs := whole.sideOf(node, other)
-		if !isOurs && !isTheirs {
-			return nil, false, false
-		}
-		return newExpr(whole.apply(node, operation{one: comparisonKey}, t), normalForm(node)), isOurs, isTheirs
-	}
-	for _, needed := range neededTerms(tree) {
-		equality, ok := needed.(*ast.BinaryNode)
-		if !ok || equality.Operator != "==" {
-			continue
-		}
-		left, leftOurs, leftTheirs := side(equality.Left)
-		right, rightOurs, rightTheirs := side(equality.Right)
-		switch {
-		case leftOurs && rightTheirs:
-			ours, theirs = append(ours, left), append(theirs, right)
-		case rightOurs && leftTheirs:
-			ours, theirs = append(ours, right), append(theirs, left)
-		}
-	}
-	return ours, theirs
-}
-
-// Demands finds the terms that the condition in text needs, and that read the field named other and no more.
-func (c *Compiler) Demands(text, place, other string) (terms []flow.Expr) {
-	whole, tree, err := c.start(text, place)
-	if err != nil {
-		return nil
-	}
-	for _, needed := range neededTerms(tree) {
-		if t, _, isTheirs := whole.sideOf(needed, other); isTheirs {
-			terms = append(terms, newExpr(t, normalForm(needed)))
-		}
-	}
-	return terms
-}
-
-// sideOf resolves a part of r's expression, and says whether it reads the row without the field named other, or only that.
-func (r *resolver) sideOf(node ast.Node, other string) (t *term, isOurs, isTheirs bool) {
-	part := &resolver{Compiler: r.Compiler, text: r.text, normal: r.normal, place: r.place}
-	if t = part.resolve(node); part.err != nil || t.constant || part.readsAll || hasCall(node, "random") {
-		return nil, false, false
-	}
-	readsOther := slices.Contains(part.reads, other)
-	return t, !readsOther, readsOther && !slices.ContainsFunc(part.reads, func(name string) bool { return name != other })
-}
-
-// neededTerms splits a condition at each &&.
-func neededTerms(node ast.Node) []ast.Node {
-	if binary, ok := node.(*ast.BinaryNode); ok && (binary.Operator == "&&" || binary.Operator == "and") {
-		return append(neededTerms(binary.Left), neededTerms(binary.Right)...)
-	}
-	return []ast.Node{node}
 }
 
 // expression is a compiled expression.

@@ -316,19 +316,25 @@ func TestEveryFunctionsExampleCompiles(t *testing.T) {
 	}
 }
 
-func TestEqualitiesAreThoseBetweenTheSidesThatTheConditionNeeds(t *testing.T) {
+func TestAPairingHasEqualitiesDemandsAndTheRest(t *testing.T) {
 	eachCase(`
-		id == p.order && n > 1 and lower(p.shop) == shop → [id shop] [p.order lower(p.shop)]
-		$key == p.id → [$key] [p.id]
-		id == p.id || yes → [] []
-		p.kind == "x" && id == p.id + n && p.a == p.b && $event == p → [] []`, func(text, want string) {
-		if got := fmt.Sprint(newTestCompiler().Equalities(text, "", "p")); got != want {
+		id == p.order && n > 1 and lower(p.shop) == shop → {[id shop] [p.order lower(p.shop)] [] [n > 1]}
+		$key == p.id → {[$key] [p.id] [] []}
+		id == p.id || yes → {[] [] [] [id == p.id || yes]}
+		p.kind == "x" && id == p.id + n && p.a == p.b && $event == p → {[] [] [p.kind == "x" p.a == p.b] [id == p.id + n $event == p]}`, func(text, want string) {
+		if got := fmt.Sprint(newTestCompiler().Pairing(text, "", "p")); got != want {
 			t.Errorf("%s gave %s", text, got)
 		}
 	})
 	c := newTestCompiler()
-	ours, theirs := c.Equalities("$time == p.at", "", "p")
-	row := c.rowOf(`{"p": {"at": "2026-04-04T00:30:00+02:00"}}`)
+	terms := c.Pairing(`$time == p.at && p.p == 1 && len(p) == 2 && $event != nil`, "", "p")
+	ours, theirs := terms.Ours, terms.Theirs
+	row := c.rowOf(`{"at": "2026-04-04T00:30:00+02:00", "p": 1}`)
+	for _, demand := range terms.Demands {
+		if holds, err := demand.Holds(row); !holds {
+			t.Errorf("%s does not hold of the other event's own row: %v", demand, err)
+		}
+	}
 	a, _ := ours[0].Eval(row)
 	if b, _ := theirs[0].Eval(row); string(a.AppendKey(nil)) != string(b.AppendKey(nil)) {
 		t.Errorf("%v and %v have different keys", a, b)

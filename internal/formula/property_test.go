@@ -121,7 +121,7 @@ func FuzzCompileAndEval(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		c := newTestCompiler()
 		c.Aggregation([]string{text}, []string{""}, nil)
-		c.Equalities(text, "", "o")
+		c.Pairing(text, "", "o")
 		compiled, err := c.Compile(text, "")
 		if err != nil {
 			return

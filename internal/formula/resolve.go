@@ -17,6 +17,7 @@ type resolver struct {
 	*Compiler
 	text, normal, place string
 	vars                []string
+	self                string       // if set, the field of this name stands for the row itself
 	aggregation         *aggregation // set outside the arguments of an aggregate step's aggregates
 	inAggregate         bool         // set inside them
 
@@ -194,6 +195,13 @@ func (r *resolver) pointer(n *ast.PointerNode) *term {
 }
 
 func (r *resolver) field(node ast.Node, name string) *term {
+	if name == r.self && name != "" {
+		return r.variable(node, "$event")
+	}
+	return r.ownField(node, name)
+}
+
+func (r *resolver) ownField(node ast.Node, name string) *term {
 	if a := r.aggregation; a != nil && !slices.Contains(a.fields, name) {
 		return r.fail(node, "%q is not a field of the group, so it must stand inside an aggregate, as in last(%s)%s",
 			name, node, suggestion(name, slices.Values(a.fields)))
@@ -214,12 +222,29 @@ func (r *resolver) member(n *ast.MemberNode) *term {
 		switch {
 		case base.Value == "$event":
 			return r.field(n, property.Value)
+		case base.Value == r.self:
+			return r.ownField(n, property.Value)
 		case base.Value == "$headers" && r.aggregation == nil:
 			r.reads = append(r.reads, base.Value)
 			return leaf(readHeader(property.Value))
 		}
 	}
-	return r.apply(n, operation{two: member}, r.resolveAll(n.Node, n.Property)...)
+	args := r.resolveAll(n.Node, n.Property)
+	t := r.apply(n, operation{two: member}, args...)
+	if holder, name := args[0].field, args[1].value; r.err == nil && holder != nil && name.Kind() == event.KindString {
+		t.eval = readMember(holder, holder.Read(name.Text()), t.eval)
+	}
+	return t
+}
+
+// readMember is a short cut for general, where holder holds an object.
+func readMember(holder, member *event.Field, general evaluator) evaluator {
+	return func(row *event.Row) (event.Value, error) {
+		if object, _ := row.Get(holder); object.Kind() == event.KindObject {
+			return row.Member(object, member), nil
+		}
+		return general(row)
+	}
 }
 
 func (r *resolver) binary(n *ast.BinaryNode) *term {

@@ -17,13 +17,16 @@ import (
 //
 // Rows are pushed through one at a time, and what is due is released one timer
 // or held row at a time, earlier steps first. Between any two of these all
-// state is in the store and in the Saved records, and what is still due follows
+// state can be put in the store and the Saved records, and what is still due follows
 // from them alone. So the chain can be saved at any pause, even in the middle
 // of a flush of millions of rows, and goes on from there with the same rows in
 // the same order.
 type Chain struct {
 	stages []*stage
 	host   Host
+	layout *event.Layout
+	// unstowed is the bytes of the events since held rows were last stowed.
+	unstowed int
 	// made stands in as the Event of rows that steps make.
 	made      *event.Event
 	releasing Due
@@ -77,7 +80,7 @@ func (s *Saved) Prefix() string { return strconv.Itoa(s.ID) + "/" }
 
 // New opens p's steps, the first of which is at entry. saved has a record for each, and is kept up to date.
 func New(p *plan.Pipeline, entry Entry, saved []*Saved, store *state.Store, made *event.Event, host Host) *Chain {
-	c := &Chain{host: host, made: made}
+	c := &Chain{host: host, layout: p.Layout, made: made}
 	for i, step := range p.Steps {
 		s := &stage{Step: step, saved: saved[i], chain: c, store: store, entry: entry, scratch: p.Layout.NewRow()}
 		s.open()
@@ -95,10 +98,15 @@ func New(p *plan.Pipeline, entry Entry, saved []*Saved, store *state.Store, made
 }
 
 // Push runs a row through the steps.
-func (c *Chain) Push(row *event.Row) { c.stages[0].accept(row, false) }
+func (c *Chain) Push(row *event.Row) { c.Enter(0, false, row) }
 
 // Enter hands a row to the step with this index: to its second input if side is set.
-func (c *Chain) Enter(step int, side bool, row *event.Row) { c.stages[step].accept(row, side) }
+func (c *Chain) Enter(step int, side bool, row *event.Row) {
+	if c.unstowed += len(row.Event.Body); c.unstowed > stowEvery {
+		c.stow()
+	}
+	c.stages[step].accept(row, side)
+}
 
 // Due is a timer or a held row.
 type Due struct {
@@ -151,8 +159,9 @@ func (c *Chain) DueWithin(d time.Duration) bool {
 	return slices.ContainsFunc(c.stages, func(s *stage) bool { return s.nextDue() <= s.saved.Clock.Add(d) })
 }
 
-// Summarize notes in the Saved records what each step waits for.
-func (c *Chain) Summarize() {
+// BeforeSave brings the store and the Saved records up to date.
+func (c *Chain) BeforeSave() {
+	c.stow()
 	for _, s := range c.stages {
 		s.saved.Waiting, s.saved.Until = s.waiting()
 	}

@@ -39,7 +39,7 @@ func (s *stage) expect(at event.Time) {
 func (s *stage) nextDue() event.Time {
 	due := event.MaxTime
 	if s.held != nil {
-		due = s.held.Next().Add(1)
+		due = s.held.next().Add(1)
 	}
 	for _, t := range s.timers {
 		if t.on&flow.OnClock != 0 {
@@ -94,7 +94,7 @@ func (s *stage) rowComesFirst(timerDue bool, timerAt event.Time, flush bool) boo
 	if s.held == nil {
 		return false
 	}
-	at := s.held.Next()
+	at := s.held.next()
 	return at != event.MaxTime && (flush || at < s.saved.Clock) && (!timerDue || at < timerAt)
 }
 
@@ -108,7 +108,7 @@ func (t *timers) call(at event.Time, key []byte) (err error) {
 func (s *stage) waiting() (count int64, until event.Time) {
 	until = event.MaxTime
 	if s.held != nil {
-		count, until = s.held.Len(), s.held.Next()
+		count, until = s.held.stored.Len(), s.held.stored.Next()
 	}
 	for _, t := range s.timers {
 		if t.on == flow.OnClock|flow.OnFlush {

@@ -25,8 +25,8 @@ type stage struct {
 	timed    bool // it cares about the clock
 
 	timers   []*timers
-	held     *state.Queue // rows that wait for their turn in time order
-	now      event.Time   // of the held row or timer at hand
+	held     *heldRows
+	now      event.Time // of the held row or timer at hand
 	flushing bool
 	scratch  *event.Row
 	buffer   []byte
@@ -34,7 +34,7 @@ type stage struct {
 
 func (s *stage) open() {
 	if s.InTimeOrder {
-		s.held = s.store.Queue(s.saved.Prefix() + "held")
+		s.held = &heldRows{stored: s.store.Queue(s.saved.Prefix() + "held")}
 		if s.Late == nil {
 			s.Late = func(at, clock event.Time) bool { return at < clock }
 		}

@@ -237,7 +237,7 @@ func (t *task) save(c *log.Commit) (err error) {
 	if err = t.store.Err(); err != nil {
 		return err
 	}
-	t.chain.Summarize()
+	t.chain.BeforeSave()
 	t.Arrived = t.made.Arrived
 	if t.Manifest, err = t.store.Save(c); err != nil {
 		return err
