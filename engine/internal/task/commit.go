@@ -16,7 +16,8 @@ import (
 const (
 	// commitBytes is how much output a pipeline that is behind gathers for one commit.
 	commitBytes = 2 << 20
-	// Where saving state is slow, it gathers up to maxCommitBytes, to work workPerSave times as long as it saves.
+	// It gathers up to maxCommitBytes while the last commit is on its way, and
+	// where saving state is slow, to work workPerSave times as long as it saves.
 	maxCommitBytes, workPerSave = 16 << 20, 10
 )
 
@@ -96,8 +97,8 @@ func (c *committer) full() bool {
 	if size < max(c.fullAt, commitBytes) {
 		return false
 	}
-	if size < maxCommitBytes && !c.rested() {
-		c.fullAt = size + commitBytes/4
+	if storing := c.inFlight != nil && len(c.inFlight) == 0; size < maxCommitBytes && (storing || !c.rested()) {
+		c.fullAt = size + commitBytes/8
 		return false
 	}
 	return true
