@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -33,7 +34,7 @@ type Job struct {
 	Stage func(entries []Entry) ([]Entry, error)
 	// Weight and Bytes are at least those of the entries that Stage adds.
 	Weight, Bytes int
-	// Grows says to refuse the job when the disk is nearly full.
+	// Grows says to refuse the job when the disk is nearly full. Any job is refused when it is quite full.
 	Grows bool
 	// Done gets nil once the job is durable. Like Stage, it must be quick and must not submit.
 	Done func(error)
@@ -89,19 +90,20 @@ func (s *Store) Write(entries ...Entry) error { return s.Do(Job{Entries: entries
 func (s *Store) commitLoop() {
 	var entries []Entry
 	for group := s.nextGroup(); len(group) > 0; group = s.nextGroup() {
-		full := s.needFree(s.options.MinFree)
-		staged := group[:0]
+		free, bytes, staged := s.free(), int64(0), group[:0]
 		for _, job := range group {
-			if all, err := s.stage(job, entries, full); err != nil {
+			size := int64(job.Bytes + job.Weight)
+			if all, err := s.stage(job, entries, s.admit(job, bytes+size, free)); err != nil {
 				job.Done(err)
 			} else {
-				entries, staged = all, append(staged, job)
+				entries, staged, bytes = all, append(staged, job), bytes+size
 			}
 		}
 		err := s.commit(entries)
 		for _, job := range staged {
 			job.Done(err)
 		}
+		s.tendReserve(bytes)
 		clear(group)
 		clear(entries)
 		entries = entries[:0]
@@ -134,13 +136,13 @@ func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
 		return nil, err
 	}
 	switch {
-	case job.Grows && full != nil:
-		return nil, full
 	case job.Weight > MaxWeight:
 		return nil, fmt.Errorf("%w: one commit holds about %d batches, blobs and records, and this has about %d",
 			ErrTooLarge, MaxWeight/EntryWeight, job.Weight/EntryWeight)
 	case job.Bytes > MaxBytes:
 		return nil, fmt.Errorf("%w: one commit holds %d bytes, and this has %d", ErrTooLarge, MaxBytes, job.Bytes)
+	case full != nil:
+		return nil, full
 	}
 	for _, e := range job.Entries {
 		if len(e.value) > MaxValue {
@@ -162,9 +164,11 @@ func (s *Store) commit(entries []Entry) error {
 	}
 	began := time.Now()
 	lighten(entries)
-	if err := s.transact(entries); err != nil {
+	if version, err := s.transact(entries); err != nil {
 		s.options.Logger.Error("a commit failed, and the store takes no more", "cause", err)
 		s.fail(err)
+	} else if s.failed() == nil {
+		s.bearWitness(version)
 	}
 	if s.options.Committed != nil {
 		s.options.Committed(time.Since(began))
@@ -187,8 +191,13 @@ func lighten(entries []Entry) {
 	}
 }
 
-func (s *Store) transact(entries []Entry) error {
-	return s.db.Update(func(txn *badger.Txn) (err error) {
+func (s *Store) transact(entries []Entry) (version uint64, err error) {
+	// Compaction drops deletions, and the tables would then not show that this commit has reached them.
+	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.value != nil }) {
+		entries = append(slices.Clip(entries), Record([]byte(anchorKey), nil))
+	}
+	err = s.db.Update(func(txn *badger.Txn) (err error) {
+		version = txn.ReadTs() + 1 // nobody else commits
 		for _, e := range entries {
 			if e.value == nil {
 				err = txn.Delete(e.key)
@@ -201,4 +210,5 @@ func (s *Store) transact(entries []Entry) error {
 		}
 		return nil
 	})
+	return version, err
 }

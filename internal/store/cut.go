@@ -21,7 +21,7 @@ func (s *Store) Cut() (cut *Store, release func(), err error) {
 		return nil, nil, err
 	}
 	s.cuts.Add(1)
-	cut = &Store{dir: s.dir, options: s.options, db: s.db, closed: true, moment: s.db.NewTransaction(false)}
+	cut = &Store{dir: s.dir, options: s.options, db: s.db, closed: true, origin: s, moment: s.db.NewTransaction(false)}
 	return cut, sync.OnceFunc(func() {
 		cut.moment.Discard()
 		s.cuts.Add(-1)

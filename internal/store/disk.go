@@ -1,9 +1,6 @@
 package store
 
-import (
-	"fmt"
-	"os"
-)
+import "os"
 
 // Disk is the store's use of its file system, in bytes.
 type Disk struct{ Used, Free int64 }
@@ -22,12 +19,4 @@ func (s *Store) Disk() (Disk, error) {
 	}
 	d.Free, err = s.options.FreeSpace()
 	return d, err
-}
-
-// needFree lets a file system pass that cannot say how much is free.
-func (s *Store) needFree(bytes int64) error {
-	if free, err := s.options.FreeSpace(); err == nil && free < bytes {
-		return fmt.Errorf("%w: %s has %d MB free and needs %d MB; make room, or shorten a retention", ErrDiskFull, s.dir, free>>20, bytes>>20)
-	}
-	return nil
 }

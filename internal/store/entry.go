@@ -34,6 +34,15 @@ func Record(key, value []byte) Entry {
 	return Entry{key: key, value: binary.BigEndian.AppendUint32(framed, checksum(key, value))}
 }
 
+// unframe checks what Record has made.
+func unframe(key, framed []byte) (value []byte, whole bool) {
+	end := len(framed) - crc32.Size
+	if end < 0 || binary.BigEndian.Uint32(framed[end:]) != checksum(key, framed[:end]) {
+		return nil, false
+	}
+	return framed[:end], true
+}
+
 // Bulk is a Record that weighs little whatever its size, and may come back after Delete.
 func Bulk(key, value []byte) Entry {
 	e := Record(key, value)

@@ -26,7 +26,7 @@ func checkFormat(dir string) (exists bool, err error) {
 	}
 	var version int
 	if _, err := fmt.Sscanf(string(text), formatText, &version); err != nil {
-		return false, fmt.Errorf("the file %q was not written by Weir: it holds %.40q", formatFile, text)
+		return false, fmt.Errorf("%w: the file %q holds %.40q", ErrDamaged, formatFile, text)
 	}
 	if version > formatVersion {
 		return false, fmt.Errorf("it has format %d, and this Weir reads format %d at most; use a newer Weir", version, formatVersion)

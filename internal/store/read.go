@@ -2,15 +2,23 @@ package store
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"fmt"
-	"hash/crc32"
+	"math/bits"
+	"runtime/debug"
 
 	"github.com/dgraph-io/badger/v4"
 )
 
 // Item is a key and its value. It is valid only during the call that it is given to.
-type Item struct{ item *badger.Item }
+type Item struct {
+	item interface {
+		Key() []byte
+		UserMeta() byte
+		ValueSize() int64
+		Value(func([]byte) error) error
+	}
+}
 
 // Key must be copied to be kept.
 func (i Item) Key() []byte { return i.item.Key() }
@@ -18,13 +26,22 @@ func (i Item) Key() []byte { return i.item.Key() }
 // RoughSize is about the length of the value, and does not touch it.
 func (i Item) RoughSize() int64 { return i.item.ValueSize() }
 
-// Size is the length of the value as it was handed to Badger. It copies nothing.
-func (i Item) Size() (size int, err error) {
-	err = i.item.Value(func(value []byte) error {
-		size = len(unpad(value, i.item.UserMeta()))
-		return nil
-	})
-	return size, err
+// assumedEntryHeader is what Badger takes off an entry of the value log for its header, whatever its length.
+const assumedEntryHeader = 6
+
+// Size is the length of the value as it was handed to Badger. It reads only a padded value, so damage does not change it.
+func (i Item) Size() (int, error) {
+	if i.item.UserMeta() == metaPadded {
+		value, err := i.Unchecked()
+		return len(value), err
+	}
+	size := int(i.RoughSize())
+	if size < valueThreshold {
+		return size, nil
+	}
+	varint := func(n int) int { return (bits.Len(uint(n)) + 6) / 7 }
+	withLength := size + assumedEntryHeader - 3 - varint(len(i.Key())+versionSize) // the marks, the expiry, and the key's length
+	return withLength - varint(withLength-varint(withLength)), nil
 }
 
 // Unchecked gives a copy of a SelfChecked value. One that cannot be read is empty.
@@ -43,18 +60,23 @@ func (i Item) Value() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	end := len(framed) - crc32.Size
-	if end < 0 || binary.BigEndian.Uint32(framed[end:]) != checksum(i.Key(), framed[:end]) {
+	value, whole := unframe(i.Key(), framed)
+	if !whole {
 		return nil, fmt.Errorf("%w, at the key %q", ErrCorrupt, i.Key())
 	}
-	return framed[:end], nil
+	return value, nil
 }
 
 // Scan visits the keys that have a prefix, in order, from the first that is not
 // below from. It sees one moment of the store, and no space is given back while
 // it runs, so it must be short.
 func (s *Store) Scan(prefix, from []byte, visit func(Item) (more bool, err error)) error {
-	return s.view(func(txn *badger.Txn) error {
+	if s.wreck != nil {
+		return s.wreck.scan(prefix, from, visit)
+	}
+	return s.view(func(txn *badger.Txn) (err error) {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		defer s.catchFault(&err)
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 		defer it.Close()
 		for it.Seek(from); it.Valid(); it.Next() {
@@ -64,6 +86,20 @@ func (s *Store) Scan(prefix, from []byte, visit func(Item) (more bool, err error
 		}
 		return nil
 	})
+}
+
+// catchFault keeps the process alive when a mapped file has been cut short under it, or the disk cannot read it.
+func (s *Store) catchFault(err *error) {
+	switch cause := recover(); cause.(type) {
+	case nil:
+	case interface{ Addr() uintptr }:
+		*err = fmt.Errorf("%w: a file of the store has been cut short, or cannot be read", ErrCorrupt)
+		s = cmp.Or(s.origin, s)
+		s.faulted.Store(true)
+		s.fail(*err)
+	default:
+		panic(cause)
+	}
 }
 
 // Records visits the records that have a prefix and are not empty, giving what follows the prefix in each key.

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -27,7 +28,7 @@ const (
 // anchor puts a table on the tree's last level, without which Flatten does
 // nothing to a young store. DropPrefix is the only call that does so on demand.
 func (s *Store) anchor() error {
-	if err := s.transact([]Entry{Record([]byte(anchorKey), nil), Record([]byte(scratchKey), nil)}); err != nil {
+	if _, err := s.transact([]Entry{Record([]byte(anchorKey), nil), Record([]byte(scratchKey), nil)}); err != nil {
 		return err
 	}
 	return s.db.DropPrefix([]byte(scratchKey))
@@ -94,13 +95,42 @@ func (s *Store) Reclaim() error {
 	if err := s.db.Flatten(1); err != nil {
 		return err
 	}
-	for {
+	for ready := map[uint32]bool{}; ; {
+		if err := s.prepareCollection(ready); err != nil {
+			return err
+		}
 		if err := s.db.RunValueLogGC(discardRatio); errors.Is(err, badger.ErrNoRewrite) {
 			return nil
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// prepareCollection bridges any damage in the value logs that Badger may collect, and makes room for what is live in one.
+func (s *Store) prepareCollection(ready map[uint32]bool) error {
+	garbage, _ := readGarbage(s.badgerDir()) // it is out of order while Badger sorts it
+	var live int64
+	logs := listFiles(s.badgerDir(), valueLogSuffix)
+	for _, f := range logs[:max(len(logs)-1, 0)] {
+		number := uint32(f.number)
+		if garbage[number] <= 0 {
+			continue
+		}
+		info, err := os.Stat(f.path)
+		if err != nil || float64(garbage[number]) < discardRatio*float64(info.Size()) {
+			continue
+		}
+		if !ready[number] {
+			ready[number] = true
+			if err := s.bridgeDamage(number, info.Size()); err != nil {
+				return err
+			}
+			return s.prepareCollection(ready) // a compaction may have counted more meanwhile
+		}
+		live = max(live, info.Size()-garbage[number])
+	}
+	return s.makeRoom(live)
 }
 
 // flush writes filler until all that came before it is in a table, since Badger

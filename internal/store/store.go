@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -29,7 +28,9 @@ var (
 	ErrDiskFull = errors.New("the disk is nearly full")
 	ErrTooLarge = errors.New("too large")
 	ErrNotFound = errors.New("not in the store")
-	ErrCorrupt  = errors.New("a value fails its checksum")
+	ErrCorrupt  = errors.New("a value is missing or fails its checksum")
+	// ErrDamaged means that the files which hold the keys are not whole. They are left as they are, for [Inspect].
+	ErrDamaged = errors.New("its files are damaged")
 	// ErrFailed means that a write went wrong and may or may not have been
 	// stored. The store takes no more until it is opened again.
 	ErrFailed = errors.New("the store has failed")
@@ -44,9 +45,6 @@ const (
 	MaxValue = valueLogSize - 1<<10
 
 	defaultMinFree = 256 << 20
-	// minFreeToOpen is what recovery may write. Badger maps its files, so on a
-	// full disk it gets no error: the process is killed.
-	minFreeToOpen = 2 * memTableSize
 )
 
 // Options may all be left out.
@@ -69,6 +67,11 @@ type Store struct {
 	users   sync.WaitGroup // the commit loop, and whoever is inside Badger
 	cuts    atomic.Int32   // that are open
 	moment  *badger.Txn    // what a cut sees; nil in the store itself
+	origin  *Store         // of a cut
+	wreck   *wreck         // what is read in place of Badger, by Inspect
+	witness *os.File
+	reserve reserve
+	faulted atomic.Bool // Badger was interrupted, and may still hold its locks
 
 	mu          sync.Mutex
 	work, room  sync.Cond
@@ -80,13 +83,26 @@ type Store struct {
 
 // Open opens the store in dir, and creates it if there is none.
 func Open(dir string, o Options) (*Store, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the data folder: %w", err)
+	}
+	s, err := hold(dir, o)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), s.lock.Unlock())
+	}
+	s.users.Go(s.commitLoop)
+	return s, nil
+}
+
+// hold takes the folder's lock.
+func hold(dir string, o Options) (*Store, error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.MinFree = cmp.Or(o.MinFree, defaultMinFree)
 	if o.FreeSpace == nil {
 		o.FreeSpace = func() (int64, error) { return freeSpace(dir) }
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("creating the data folder: %w", err)
 	}
 	s := &Store{dir: dir, options: o, lock: flock.New(filepath.Join(dir, "lock"))}
 	s.work.L, s.room.L = &s.mu, &s.mu
@@ -95,10 +111,6 @@ func Open(dir string, o Options) (*Store, error) {
 	} else if !held {
 		return nil, fmt.Errorf("%w in %s", ErrLocked, dir)
 	}
-	if err := s.open(); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, err), s.lock.Unlock())
-	}
-	s.users.Go(s.commitLoop)
 	return s, nil
 }
 
@@ -109,13 +121,18 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
-	if err := s.needFree(minFreeToOpen); err != nil {
+	s.measureReserve()
+	if err := s.makeRoom(0); err != nil {
 		return err
 	}
-	if _, err := os.Stat(filepath.Join(s.badgerDir(), badger.ManifestFilename)); exists && err != nil {
-		return fmt.Errorf("its files are missing: %w", err)
+	v := s.takeSurvey(exists)
+	if len(v.problems) > 0 {
+		return fmt.Errorf("%w: %s", ErrDamaged, strings.Join(v.problems, "; "))
 	}
-	if err := removeEmptyLogs(s.badgerDir()); err != nil {
+	if err := s.prepare(v.furthest); err != nil {
+		return err
+	}
+	if err := s.openWitness(); err != nil {
 		return err
 	}
 	s.db, err = badger.Open(badger.DefaultOptions(s.badgerDir()).
@@ -129,39 +146,22 @@ func (s *Store) open() error {
 		WithBlockCacheSize(0).
 		WithDetectConflicts(false).
 		WithMetricsEnabled(false).
+		WithVerifyValueChecksum(true). // or a flipped length makes it panic, or keep a lock for ever
 		WithBypassLockGuard(true).
 		WithLogger(alarm{s}))
-	if err != nil || exists {
-		return err
+	if err != nil {
+		return errors.Join(err, s.witness.Close())
 	}
-	if err = s.anchor(); err == nil {
-		err = writeFormat(s.dir)
+	if !exists {
+		if err = s.anchor(); err == nil {
+			err = writeFormat(s.dir)
+		}
 	}
 	if err != nil {
-		return errors.Join(err, s.db.Close())
+		return errors.Join(err, s.db.Close(), s.witness.Close())
 	}
+	s.tendReserve(0)
 	return nil
-}
-
-// removeEmptyLogs clears what a kill leaves while Badger creates or deletes a log. Badger refuses to open them.
-func removeEmptyLogs(dir string) error {
-	files, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, file := range files {
-		if ext := filepath.Ext(file.Name()); ext != ".vlog" && ext != ".mem" {
-			continue
-		}
-		info, err := file.Info()
-		if err == nil && info.Size() == 0 {
-			err = os.Remove(filepath.Join(dir, file.Name()))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return err
 }
 
 // Close finishes the jobs that are queued, and releases the folder.
@@ -176,7 +176,10 @@ func (s *Store) Close() error {
 		return nil
 	}
 	s.users.Wait()
-	return errors.Join(s.db.Close(), s.lock.Unlock())
+	if s.faulted.Load() {
+		return errors.Join(s.failed(), s.closeWitness()) // Badger still runs, so the lock is kept
+	}
+	return errors.Join(s.db.Close(), s.closeWitness(), s.lock.Unlock())
 }
 
 // enter keeps Badger open until users.Done is called.
@@ -218,6 +221,9 @@ type alarm struct{ store *Store }
 
 func (a alarm) Errorf(format string, args ...any) {
 	message := strings.TrimSpace(fmt.Sprintf(format, args...))
+	if strings.Contains(format, "Key: %v") {
+		return // a value cannot be read, which its reader reports in better words
+	}
 	a.store.options.Logger.Error("storage error", "cause", message)
 	if strings.Contains(format, "sync") {
 		a.store.fail(errors.New(message))

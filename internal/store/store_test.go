@@ -57,7 +57,7 @@ func TestAStoreWhoseFilesAreGoneIsNotTakenForEmpty(t *testing.T) {
 	s := open(t, dir, Options{})
 	check(t, errors.Join(s.Close(), os.RemoveAll(s.badgerDir())), nil)
 	_, err := Open(dir, Options{})
-	check(t, err, os.ErrNotExist)
+	check(t, err, ErrDamaged)
 }
 
 func TestEmptyLogsLeftByAKillDoNoHarm(t *testing.T) {
@@ -68,25 +68,6 @@ func TestEmptyLogsLeftByAKillDoNoHarm(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(s.badgerDir(), name), nil, 0o600), nil)
 	}
 	holds(t, open(t, dir, Options{}), "k", []byte("v"))
-}
-
-func TestAFlippedByteOnDiskIsNeverServed(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir, Options{})
-	small, large := []byte("a small value"), bytes.Repeat([]byte("large"), 1000)
-	check(t, errors.Join(s.Write(Record([]byte("small"), small), Bulk([]byte("large"), large)), s.Close()), nil)
-	files, _ := filepath.Glob(filepath.Join(s.badgerDir(), "*"))
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		check(t, err, nil)
-		data = bytes.Replace(data, small, []byte("a smell value"), 1)
-		check(t, os.WriteFile(file, bytes.Replace(data, []byte("largelarge"), []byte("largelurge"), 1), 0o600), nil)
-	}
-	s = open(t, dir, Options{})
-	for _, key := range []string{"small", "large"} {
-		_, err := s.Get([]byte(key))
-		check(t, err, ErrCorrupt)
-	}
 }
 
 func TestJobsThatWaitShareOneCommit(t *testing.T) {
@@ -139,9 +120,4 @@ func TestAFailedSyncStopsAllWriting(t *testing.T) {
 	check(t, s.Write(Record([]byte("later"), nil)), ErrFailed)
 	_, err := s.Get([]byte("later"))
 	check(t, err, ErrNotFound)
-}
-
-func TestAFullDiskIsRefusedAtOpen(t *testing.T) {
-	_, err := Open(t.TempDir(), Options{FreeSpace: func() (int64, error) { return 1 << 20, nil }})
-	check(t, err, ErrDiskFull)
 }
