@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/log/logtest"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/operators"
 )
@@ -48,6 +49,32 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestAJumpOfTheWallClockIsNoSilence(t *testing.T) {
+	wall := logtest.NewWallClock()
+	r := rig.New(t, operators.All(), `
+topics:
+  a: {partitions: 1, lateness: 0s, idle: 5s}
+pipelines:
+  counts: {from: a, steps: [{window: {tumbling: 1h}}, {aggregate: {n: count()}}], to: counts}
+`, 1)
+	wall.Pass(time.Until(time.Now().Truncate(time.Hour).Add(61 * time.Minute)))
+	r.UseVirtualClock(wall.Now)
+	must(t, r.Start(nil))
+	r.Publish(rig.Input{Topic: "a", Body: "{}"})
+	for _, step := range []struct {
+		jump, pass time.Duration
+		rows       int
+	}{{0, time.Minute, 0}, {9000 * time.Hour, time.Minute, 0}, {-18000 * time.Hour, time.Minute, 0}, {0, time.Hour, 1}} {
+		must(t, r.Tick(t.Context()))
+		wall.Jump(step.jump)
+		wall.Pass(step.pass)
+		must(t, r.Tick(t.Context()))
+		if r.Settle(false); len(r.Events("counts")) != step.rows {
+			t.Fatalf("after %+v there are %d rows", step, len(r.Events("counts")))
+		}
 	}
 }
 

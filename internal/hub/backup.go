@@ -86,11 +86,15 @@ func (p *partition) backUp(add func(backup.Entry) error) error {
 		if err != nil || len(batches) == 0 {
 			return err
 		}
-		for _, b := range batches {
+		filed, err := p.filedAt(batches)
+		if err != nil {
+			return err
+		}
+		for i, b := range batches {
 			if err := b.Check(); err != nil {
 				return err
 			}
-			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.batchKey(b.LastOffset, b.Arrived)), Value: b.Marshal()}
+			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.batchKey(b.LastOffset, filed[i])), Value: b.Marshal()}
 			if err := add(e); err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -33,6 +32,7 @@ type target struct {
 // rider is what the hub itself stores along with a commit.
 type rider struct {
 	entries []store.Entry
+	refusal func() error // asked in the store's loop, unless nil
 	// stage adds entries that depend on where the events went, up to the given weight.
 	stage  func([]store.Entry, log.Receipt) []store.Entry
 	weight int
@@ -40,6 +40,14 @@ type rider struct {
 
 // Commit implements log.Log.
 func (n *Namespace) Commit(c log.Commit) log.Pending { return n.commit(c, rider{}) }
+
+// Room implements log.Limited.
+func (n *Namespace) Room() error {
+	if err := n.hub.Err(); errors.Is(err, ErrDiskFull) {
+		return err
+	}
+	return nil
+}
 
 func (n *Namespace) commit(request log.Commit, r rider) *commit {
 	c := n.newCommit(request, r)
@@ -65,12 +73,12 @@ func (n *Namespace) newCommit(request log.Commit, r rider) *commit {
 }
 
 func (c *commit) job(entries []store.Entry) store.Job {
-	const others = 2 // the head, and a stretch
+	const others = 3 // the head, the clock and a stretch
 	return store.Job{
 		Entries: entries,
 		Weight:  (len(c.targets)+len(c.written)+others)*store.EntryWeight + c.rider.weight,
 		Bytes:   c.Events.Size(),
-		Grows:   c.Events.Len() > 0 || len(c.Put) > 0,
+		Grows:   !c.HadRoom && (c.Events.Len() > 0 || len(c.Put) > 0),
 		Stage:   c.stage,
 		Done:    c.finish,
 	}
@@ -112,6 +120,9 @@ func (c *commit) admit() error {
 			return fmt.Errorf("%w: %q", log.ErrNoTopic, t.name)
 		}
 	}
+	if c.refusal == nil && c.rider.refusal != nil {
+		return c.rider.refusal()
+	}
 	return c.refusal
 }
 
@@ -122,7 +133,9 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	}
 	n := c.namespace
 	c.staged = true
-	c.receipt = log.Receipt{Seq: n.staged.seq, Arrived: max(n.staged.arrived, event.TimeOf(n.hub.now()))}
+	c.receipt.Seq = n.staged.seq
+	n.staged.steady, c.receipt.Arrived = n.clock.stamp()
+	entries = n.stageClock(entries)
 	for _, w := range c.written {
 		c.receipt.Starts = append(c.receipt.Starts, w.partition.at(w.partition.staged.next))
 	}
@@ -134,7 +147,7 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 		p.staged.size += int64(len(stored))
 		p.staged.stretch.add(b)
 		c.stamped = append(c.stamped, b)
-		entries = append(entries, store.SelfChecked(p.batchKey(b.LastOffset, b.Arrived), stored))
+		entries = append(entries, store.SelfChecked(p.batchKey(b.LastOffset, n.staged.steady), stored))
 	}
 	entries = closeStretch(entries, c.written)
 	for _, w := range c.written {
@@ -146,7 +159,6 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	}
 	if c.Events.Len() > 0 {
 		n.staged.seq += uint64(c.Events.Len())
-		n.staged.arrived = c.receipt.Arrived
 		entries = append(entries, n.headRecord())
 	}
 	return entries, nil

@@ -41,6 +41,7 @@ type compaction struct {
 	tombstonesTo   int64  // and tombstones from here on
 	floor, ceiling uint64 // floor is above ceiling if nothing looks
 
+	filed   event.Time // the steady time of the batch being judged
 	maxKeys int
 	seeds   [2]maphash.Seed
 	shares  uint64
@@ -232,7 +233,7 @@ func (c *compaction) keep(e *event.Event) bool {
 	seen := e.Seq > c.floor && (e.Seq < c.ceiling || !v.hasRow && !tombstone)
 	keep := seen || e.Seq == v.newest || e.Seq == v.belowFloor
 	if tombstone && e.Seq == v.newest && !seen && !v.anyKept {
-		keep = e.Offset >= c.tombstonesTo || c.now < e.Arrived.Add(TombstoneLife)
+		keep = e.Offset >= c.tombstonesTo || c.now < c.filed.Add(TombstoneLife)
 	}
 	v.hasRow, v.anyKept = !tombstone, v.anyKept || keep
 	c.keys[id] = v
@@ -258,7 +259,12 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 		entries []store.Entry
 		freed   int64
 	)
-	for _, b := range batches {
+	filed, err := p.filedAt(batches)
+	if err != nil {
+		return err
+	}
+	for i, b := range batches {
+		c.filed = filed[i]
 		kept, err := c.thin(b)
 		if err != nil {
 			return err
@@ -269,11 +275,11 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 		size := int64(len(b.Marshal()))
 		p.hub().litter.Add(size)
 		freed += size
-		entry := store.Delete(p.batchKey(b.LastOffset, b.Arrived))
+		entry := store.Delete(p.batchKey(b.LastOffset, c.filed))
 		if kept != nil {
 			stored := kept.Marshal()
 			freed -= int64(len(stored))
-			entry = store.SelfChecked(p.batchKey(b.LastOffset, b.Arrived), stored)
+			entry = store.SelfChecked(p.batchKey(b.LastOffset, c.filed), stored)
 		}
 		entries = append(entries, entry)
 		if b.Role == log.Marker {

@@ -35,14 +35,18 @@ type rig struct {
 func newRig(t *testing.T, topics ...log.TopicConfig) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
 	r.clock.Store(1_700_000_000e9)
-	r.free.Store(1 << 40)
 	r.now = func() time.Time { return time.Unix(0, r.clock.Load()) }
+	r.start(topics)
+	return r
+}
+
+func (r *rig) start(topics []log.TopicConfig) {
+	r.free.Store(1 << 40)
 	r.restart()
-	t.Cleanup(func() { r.ok(r.hub.Close()) })
+	r.t.Cleanup(func() { r.ok(r.hub.Close()) })
 	for _, c := range topics {
 		r.ok(r.Declare(c))
 	}
-	return r
 }
 
 func (r *rig) restart() {

@@ -111,7 +111,7 @@ func (n *Namespace) stageReceipt(entries []store.Entry, c *claim, r log.Receipt)
 	age := n.key(kindReceiptAge).u64(n.receipts.next.Add(1) - 1)
 	return append(entries,
 		store.Record(n.receiptKey(c.id[:]), value),
-		store.Record(age, append(make(key, 0, 24).i64(int64(r.Arrived)), c.id[:]...)))
+		store.Record(age, append(make(key, 0, 24).i64(int64(n.staged.steady)), c.id[:]...)))
 }
 
 // forgetReceipts removes those that are too old or too many.
@@ -126,8 +126,8 @@ func (n *Namespace) forgetReceipts(now event.Time) error {
 				return false, err
 			}
 			k, f := fields(i.Key()[len(prefix):]), fields(value)
-			number, arrived := k.u64(), event.Time(f.i64())
-			if arrived.Add(IdempotencyWindow) > now && r.next.Load()-number <= MaxIdempotencyKeys {
+			number, came := k.u64(), event.Time(f.i64())
+			if came.Add(IdempotencyWindow) > now && r.next.Load()-number <= MaxIdempotencyKeys {
 				oldest = number
 				return false, nil
 			}

@@ -69,7 +69,7 @@ func (h *Hub) sweep(ctx context.Context, isIdle func() bool) error {
 	for _, name := range h.Namespaces() {
 		n, err := h.Namespace(name)
 		if err == nil {
-			err = n.sweep(ctx, event.TimeOf(h.now()))
+			err = n.sweep(ctx, n.clock.now())
 		}
 		errs = append(errs, err)
 	}
@@ -108,7 +108,7 @@ func (h *Hub) rest(idle, reclaimed bool) {
 // sweep goes on after an error, so that one damaged topic does not fill the disk with the others.
 func (n *Namespace) sweep(ctx context.Context, now event.Time) error {
 	n.sweepGroups()
-	errs := []error{n.sweepQueues(), n.forgetReceipts(now), n.sweepTransactions(now), n.forgetSequences(now), n.purgeDeleted()}
+	errs := []error{n.saveClock(), n.sweepQueues(), n.forgetReceipts(now), n.sweepTransactions(now), n.forgetSequences(now), n.purgeDeleted()}
 	topics := n.allTopics()
 	for _, t := range topics {
 		errs = append(errs, t.retain(ctx, now))

@@ -11,6 +11,7 @@ const (
 	kindNamespace  = 'N'
 	kindLitter     = 'L'
 	kindHead       = 'h'
+	kindClock      = 'k'
 	kindTopic      = 't'
 	kindPartition  = 'p'
 	kindBatch      = 'b'
@@ -64,12 +65,12 @@ func (p *partition) key(kind byte) key {
 }
 
 // batchKey has the last offset, so that seeking any offset finds the batch that
-// holds it, and the arrival, so that finding a time reads no values.
-func (p *partition) batchKey(lastOffset int64, arrived event.Time) key {
-	return p.key(kindBatch).i64(lastOffset).i64(int64(arrived))
+// holds it, and the steady time, so that finding a time reads no values.
+func (p *partition) batchKey(lastOffset int64, steady event.Time) key {
+	return p.key(kindBatch).i64(lastOffset).i64(int64(steady))
 }
 
-func parseBatchKey(k []byte) (lastOffset int64, arrived event.Time) {
+func parseBatchKey(k []byte) (lastOffset int64, steady event.Time) {
 	f := fields(k[len(k)-16:])
 	return f.i64(), event.Time(f.i64())
 }

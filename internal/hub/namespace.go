@@ -20,6 +20,7 @@ type Namespace struct {
 	name string
 	id   uint32
 
+	clock  *clock
 	staged head
 
 	// Under Hub.mu.
@@ -42,15 +43,15 @@ var _ log.Log = (*Namespace)(nil)
 
 // head is a namespace's counters.
 type head struct {
-	seq     uint64     // of the next event
-	arrived event.Time // of the last
-	topics  uint64     // the last id given
+	seq    uint64     // of the next event
+	steady event.Time // when the last came
+	topics uint64     // the last id given
 }
 
 func (h *Hub) newNamespace(name string, id uint32) *Namespace {
 	return &Namespace{
-		hub: h, name: name, id: id,
-		staged: head{seq: 1, arrived: event.MinTime}, head: 1,
+		hub: h, name: name, id: id, clock: h.newClock(name),
+		staged: head{seq: 1, steady: event.MinTime}, head: 1,
 		topics: map[string]*topic{}, epochs: map[string]uint64{},
 		checkpoints: map[string]log.Checkpoint{}, blobs: map[log.BlobID]int64{},
 		receipts: receipts{busy: map[receiptID]chan struct{}{}},
@@ -65,13 +66,13 @@ func (n *Namespace) load() error {
 	value, err := n.hub.store.Get(n.key(kindHead))
 	if err == nil {
 		f := fields(value)
-		n.staged = head{seq: f.u64(), arrived: event.Time(f.i64()), topics: f.u64()}
+		n.staged = head{seq: f.u64(), steady: event.Time(f.i64()), topics: f.u64()}
 		n.head = n.staged.seq
 		n.receipts.next.Store(f.u64())
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	for _, load := range []func() error{n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups, n.loadSequences, n.loadTransactors} {
+	for _, load := range []func() error{n.loadClock, n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups, n.loadSequences, n.loadTransactors} {
 		if err := load(); err != nil {
 			return err
 		}
@@ -81,7 +82,7 @@ func (n *Namespace) load() error {
 
 func (n *Namespace) headRecord() store.Entry {
 	return store.Record(n.key(kindHead), make(key, 0, 32).
-		u64(n.staged.seq).i64(int64(n.staged.arrived)).u64(n.staged.topics).u64(n.receipts.next.Load()))
+		u64(n.staged.seq).i64(int64(n.staged.steady)).u64(n.staged.topics).u64(n.receipts.next.Load()))
 }
 
 // Name is the namespace's name.

@@ -1,7 +1,6 @@
 package hub
 
 import (
-
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"

@@ -155,7 +155,7 @@ func (p *production) stage(entries []store.Entry) ([]store.Entry, error) {
 		n.producers.sequences[id] = s
 	}
 	s.recent = append(slices.Delete(s.recent, 0, max(len(s.recent)+1-rememberedBatches, 0)), next)
-	s.at = event.TimeOf(n.hub.now())
+	s.at = n.clock.now()
 	if e := &to.staged; p.Transactional && e.openBy(id.producer) < 0 {
 		e.open = append(slices.Clip(e.open), openTransaction{id.producer, e.next, n.staged.seq})
 	}

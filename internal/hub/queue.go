@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -81,6 +82,9 @@ type Queue struct {
 
 	unsaved map[messageID]struct{}
 	dirty   bool // something is unsaved, if only a cursor
+	// refused is set by the store's loop when a full disk has refused a save. Later
+	// ones build on it, and are refused too until memory is loaded from the disk again.
+	refused atomic.Pointer[error]
 }
 
 // QueueCounts is what has become of a queue's events since it was first declared.
@@ -156,15 +160,18 @@ func (q *Queue) configure(c QueueConfig) error {
 				return err
 			}
 		}
-		var start Start
-		if c.StartLatest {
-			start = Latest()
-		}
 		q.config = c
 		q.arrange()
 		q.wake()
-		return q.attachFeeds(start)
+		return q.attachFeeds(c.start())
 	})
+}
+
+func (c QueueConfig) start() Start {
+	if c.StartLatest {
+		return Latest()
+	}
+	return Start{}
 }
 
 func (q *Queue) close() {
@@ -186,7 +193,10 @@ func (q *Queue) change(do func() error) error {
 		q.mu.Unlock()
 		return fmt.Errorf("%w: %q", ErrNoQueue, q.name)
 	}
-	err := do()
+	err := q.catchUp()
+	if err == nil {
+		err = do()
+	}
 	wait := q.save()
 	q.mu.Unlock()
 	return cmp.Or(err, wait())
@@ -250,4 +260,4 @@ func (q *Queue) Status() QueueStatus {
 	return s
 }
 
-func (q *Queue) now() event.Time { return event.TimeOf(q.namespace.hub.now()) }
+func (q *Queue) now() event.Time { return q.namespace.clock.now() }

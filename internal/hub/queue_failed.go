@@ -80,7 +80,7 @@ func (q *Queue) bury() error {
 	for _, m := range buried {
 		entries = append(entries, store.Delete(q.messageKey(m.id)))
 	}
-	if _, err := q.namespace.commit(log.Commit{Events: draft.Seal()}, rider{entries: entries}).Wait(); err != nil {
+	if _, err := q.namespace.commit(log.Commit{Events: draft.Seal()}, rider{entries: entries, refusal: q.refusal}).Wait(); err != nil {
 		return err
 	}
 	q.counts, q.dead = counts, q.dead[len(buried):]

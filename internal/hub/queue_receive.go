@@ -96,7 +96,7 @@ func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error)
 		m.nonce = rand.Uint64() | 1
 		q.lock(m)
 		q.counts.Delivered++
-		deliveries = append(deliveries, Delivery{Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts, LockedUntil: m.due})
+		deliveries = append(deliveries, Delivery{Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts, LockedUntil: q.namespace.clock.onWall(m.due)})
 		size += log.EventSize(e)
 	}
 	return deliveries, more, cmp.Or(unread, unburied)
@@ -208,7 +208,7 @@ func (q *Queue) unlock(m *message, delay time.Duration) {
 
 // Renew starts the locks afresh. The receipts stay the same, and hold at least until the time returned. Lost is as for Ack.
 func (q *Queue) Renew(receipts []string) (until event.Time, lost []string, err error) {
-	until = q.now().Add(q.Config().Lock)
+	until = q.namespace.clock.onWall(q.now().Add(q.Config().Lock))
 	lost, err = q.withLocks(receipts, q.lock)
 	return until, lost, err
 }

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/segmentio/encoding/json"
@@ -54,7 +55,40 @@ func (q *Queue) save() (wait func() error) {
 	entries := append(q.unsavedMessages(), q.record(q.counts))
 	clear(q.unsaved)
 	q.dirty = false
-	return q.namespace.hub.store.Start(store.Job{Entries: entries})
+	return q.namespace.hub.store.Start(store.Job{
+		Entries: entries,
+		Stage:   func(entries []store.Entry) ([]store.Entry, error) { return entries, q.refusal() },
+		Done: func(err error) {
+			if err != nil {
+				q.refused.Store(&err)
+			}
+		},
+	})
+}
+
+func (q *Queue) refusal() error {
+	if err := q.refused.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// catchUp goes back to what is stored, if a save has been refused.
+func (q *Queue) catchUp() error {
+	if q.refusal() == nil {
+		return nil
+	}
+	if err := q.namespace.hub.store.Write(); err != nil { // for the saves that are under way
+		return err
+	}
+	feed, redrive := q.feed, q.redrive
+	if err := cmp.Or(q.load(), q.attachFeeds(q.config.start())); err != nil {
+		q.feed, q.redrive = feed, redrive // which Status can still describe
+		return err
+	}
+	q.arrange()
+	q.refused.Store(nil)
+	return nil
 }
 
 func (q *Queue) load() error {
@@ -67,7 +101,7 @@ func (q *Queue) load() error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return asCorrupt(err)
 	}
-	q.feed.cursor, q.redrive.cursor, q.counts = r.Feed, r.Redrive, r.Counts
+	q.feed, q.redrive, q.counts, q.held = feed{cursor: r.Feed}, feed{cursor: r.Redrive}, r.Counts, 0
 	q.messages, q.unsaved = map[messageID]*message{}, map[messageID]struct{}{}
 	return asCorrupt(s.Records(q.key(kindMessage), func(suffix, value []byte) error {
 		k, f := fields(suffix), fields(value)

@@ -205,6 +205,18 @@ func TestADeadLetterWaitsForRoomOnTheDisk(t *testing.T) {
 	r.holds("q.failed", "1")
 }
 
+func TestAQueueLosesNothingThatAFullDiskRefusedToSave(t *testing.T) {
+	r := newRig(t, plain("a", 1))
+	r.setQueue(QueueConfig{})
+	r.send("a", "1 2 3")
+	r.free.Store(-1 << 30) // beyond the reserve
+	r.is(errorOf(r.queue().Receive(t.Context(), 2, 0)), ErrDiskFull)
+	r.free.Store(1 << 40)
+	r.ack(r.receives(1, "1")...)
+	r.restart()
+	r.receives(9, "2 3")
+}
+
 func TestEveryEventIsSettledOnceAndInOrderWhateverWorkersDo(t *testing.T) {
 	const total = 1500
 	r := newRig(t, plain("a", 3))

@@ -109,11 +109,25 @@ func (p *partition) place(first, last int64, err error) error {
 }
 
 // scan visits the stored batches from the one that holds or follows an offset.
-func (p *partition) scan(from int64, visit func(i store.Item, lastOffset int64, arrived event.Time) (more bool, err error)) error {
+func (p *partition) scan(from int64, visit func(i store.Item, lastOffset int64, steady event.Time) (more bool, err error)) error {
 	return p.hub().store.Scan(p.key(kindBatch), p.key(kindBatch).i64(from), func(i store.Item) (bool, error) {
-		last, arrived := parseBatchKey(i.Key())
-		return visit(i, last, arrived)
+		last, steady := parseBatchKey(i.Key())
+		return visit(i, last, steady)
 	})
+}
+
+// filedAt gives the steady times of batches that have just been read, and cannot have been removed since.
+func (p *partition) filedAt(batches []*log.Batch) (times []event.Time, err error) {
+	err = p.scan(batches[0].LastOffset, func(_ store.Item, last int64, steady event.Time) (bool, error) {
+		if last == batches[len(times)].LastOffset {
+			times = append(times, steady)
+		}
+		return len(times) < len(batches), nil
+	})
+	if err == nil && len(times) < len(batches) {
+		err = p.place(batches[len(times)].FirstOffset, batches[len(times)].LastOffset, errMissing)
+	}
+	return times, err
 }
 
 // OffsetAt gives the offset from which a partition's events arrived at or
@@ -126,14 +140,14 @@ func (n *Namespace) OffsetAt(topic string, partition int32, arrived event.Time) 
 	return p.offsetAt(arrived)
 }
 
-// offsetAt can bisect because arrival never goes back.
-func (p *partition) offsetAt(at event.Time) (int64, error) {
-	seen := p.visible()
+// offsetAt can bisect because steady time never goes back.
+func (p *partition) offsetAt(arrived event.Time) (int64, error) {
+	seen, at := p.visible(), p.topic.namespace.clock.steadyAt(arrived)
 	low, high := seen.first, seen.next
 	for low < high {
 		middle := low + (high-low)/2
-		err := p.scan(middle, func(_ store.Item, last int64, arrived event.Time) (bool, error) {
-			if arrived < at && last < seen.next {
+		err := p.scan(middle, func(_ store.Item, last int64, steady event.Time) (bool, error) {
+			if steady < at && last < seen.next {
 				low = last + 1
 			}
 			return false, nil

@@ -19,7 +19,7 @@ const retentionStep = 32 << 10
 type aging struct {
 	partition  *partition
 	lastOffset int64
-	arrived    event.Time
+	steady     event.Time
 	size       int64
 }
 
@@ -46,7 +46,7 @@ func (t *topic) retain(ctx context.Context, now event.Time) error {
 			return err
 		}
 		due := 0
-		for ; due < len(oldest) && (oldest[due].arrived <= cutoff || oldest[due].size <= excess); due++ {
+		for ; due < len(oldest) && (oldest[due].steady <= cutoff || oldest[due].size <= excess); due++ {
 			excess -= oldest[due].size
 		}
 		if err := trim(oldest[:due]); err != nil {
@@ -57,7 +57,7 @@ func (t *topic) retain(ctx context.Context, now event.Time) error {
 	return t.purge()
 }
 
-// oldestBatches lists, by arrival, batches that are not after cutoff or may be
+// oldestBatches lists, by age, batches that are not after cutoff or may be
 // among the topic's oldest excess bytes. It says so if it left some of those out.
 func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, cutShort bool, err error) {
 	horizon := event.MaxTime // the list is complete up to here
@@ -66,15 +66,15 @@ func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, 
 		if seen.first == seen.next {
 			continue
 		}
-		err := p.scan(seen.first, func(i store.Item, last int64, arrived event.Time) (bool, error) {
-			if last >= seen.next || arrived > horizon || arrived > cutoff && bytes >= excess {
+		err := p.scan(seen.first, func(i store.Item, last int64, steady event.Time) (bool, error) {
+			if last >= seen.next || steady > horizon || steady > cutoff && bytes >= excess {
 				return false, nil
 			}
 			size, err := i.Size()
-			oldest = append(oldest, aging{p, last, arrived, int64(size)})
+			oldest = append(oldest, aging{p, last, steady, int64(size)})
 			bytes += int64(size)
 			if room--; room == 0 {
-				horizon, cutShort = arrived, true
+				horizon, cutShort = steady, true
 			}
 			return room > 0, err
 		})
@@ -82,8 +82,8 @@ func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, 
 			return nil, false, err
 		}
 	}
-	oldest = slices.DeleteFunc(oldest, func(b aging) bool { return b.arrived > horizon })
-	slices.SortStableFunc(oldest, func(a, b aging) int { return cmp.Compare(a.arrived, b.arrived) })
+	oldest = slices.DeleteFunc(oldest, func(b aging) bool { return b.steady > horizon })
+	slices.SortStableFunc(oldest, func(a, b aging) int { return cmp.Compare(a.steady, b.steady) })
 	return oldest, cutShort, nil
 }
 

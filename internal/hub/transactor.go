@@ -182,7 +182,7 @@ func (n *Namespace) succeed(t *transactor, former log.Producer, timeout time.Dur
 }
 
 func (n *Namespace) abortIfLate(t *transactor) error {
-	if tx := t.now; tx != nil && tx.phase == open && event.TimeOf(n.hub.now()) >= tx.since.Add(tx.timeout) {
+	if tx := t.now; tx != nil && tx.phase == open && n.clock.now() >= tx.since.Add(tx.timeout) {
 		n.hub.logger.Warn("a Kafka transaction has timed out, and is aborted", "transactional_id", t.name, "timeout", tx.timeout)
 		return n.succeed(t, tx.producer, tx.timeout)
 	}
@@ -192,7 +192,7 @@ func (n *Namespace) abortIfLate(t *transactor) error {
 // advance stores next as t's state, along with a job.
 func (n *Namespace) advance(t *transactor, next *transaction, job store.Job) error {
 	if next.phase != open || t.now.phase != open {
-		next.since = event.TimeOf(n.hub.now())
+		next.since = n.clock.now()
 	}
 	if t.now != nil && next.phase != open {
 		next.earlier = t.now.written()

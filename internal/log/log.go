@@ -45,6 +45,12 @@ type Log interface {
 	Blobs() ([]BlobID, error)
 }
 
+// Limited is a [Log] that refuses events when its disk is nearly full.
+type Limited interface {
+	// Room says why events would be refused for want of it, or is nil.
+	Room() error
+}
+
 // Follower reads some partitions. [Reader] describes its methods.
 type Follower interface {
 	Next() (*Chunk, error)
@@ -148,6 +154,8 @@ type Commit struct {
 	Put        []Blob
 	// Drop is garbage once the rest is stored. It may outlive a crash.
 	Drop []BlobID
+	// HadRoom says that the writer has just asked [Limited.Room]. The commit is then taken unless the disk is quite full.
+	HadRoom bool
 }
 
 // Pending is a commit on its way to the disk.

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -23,6 +24,8 @@ const (
 	bulkBytes, maxGathered, maxGathering = 128 << 10, 32, 100 * time.Millisecond
 	// maxSkipReports keeps a file of nothing but bad lines from flooding the log.
 	maxSkipReports = 100
+
+	askForRoomEvery = 100 * time.Millisecond
 )
 
 // feed is a source's flow.Feed.
@@ -31,12 +34,13 @@ const (
 // cores, and handed to the log in the order of the calls. After one has failed
 // the lease is void, so no later cursor can be stored past a hole.
 type feed struct {
-	source *Source
-	lease  log.Lease
-	first  []byte // the cursor at the start
-	record record // as of the events added so far
-	stored record // as of the last Commit
-	skips  int
+	source   *Source
+	stopping <-chan struct{}
+	lease    log.Lease
+	first    []byte // the cursor at the start
+	record   record // as of the events added so far
+	stored   record // as of the last Commit
+	skips    int
 
 	added   *added
 	spare   chan *added
@@ -65,10 +69,10 @@ type load struct {
 	sealed sync.WaitGroup
 }
 
-func newFeed(s *Source, lease log.Lease, r record) *feed {
+func newFeed(ctx context.Context, s *Source, lease log.Lease, r record) *feed {
 	depth := min(2*runtime.GOMAXPROCS(0), maxSealing)
 	f := &feed{
-		source: s, lease: lease, first: r.Cursor, record: r, stored: r,
+		source: s, stopping: ctx.Done(), lease: lease, first: r.Cursor, record: r, stored: r,
 		added: &added{}, spare: make(chan *added, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
 	f.running.Go(f.handOver)
@@ -125,6 +129,7 @@ func (f *feed) Commit(cursor []byte) error {
 		return err
 	}
 	l := &load{commit: log.Commit{Lease: f.lease, Checkpoint: checkpoint}, bulk: f.added.size >= bulkBytes}
+	l.commit.HadRoom = f.source.Plan.Finite() && f.awaitRoom()
 	events, turn := f.added, f.stored.Counts.Written
 	f.stored = f.record
 	f.unsaved.Add(1)
@@ -136,6 +141,27 @@ func (f *feed) Commit(cursor []byte) error {
 		f.added = &added{}
 	}
 	return f.err()
+}
+
+// awaitRoom holds a source while the disk is nearly full, since a pipe cannot give
+// again what a refused commit had. One that is told to stop may store what it has read.
+func (f *feed) awaitRoom() (asked bool) {
+	limited, asked := f.source.env.Log.(log.Limited)
+	for told := false; asked; told = true {
+		full := limited.Room()
+		if full == nil {
+			break
+		}
+		if f.source.Troubled(full); !told {
+			f.Logger().Warn("waiting for room", "cause", full)
+		}
+		select {
+		case <-f.stopping:
+			return asked
+		case <-time.After(askForRoomEvery):
+		}
+	}
+	return asked
 }
 
 func (f *feed) seal(events *added, turn int64) *log.Sealed {

@@ -40,12 +40,16 @@ func (s *Source) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	feed := newFeed(s, lease, r)
+	feed := newFeed(ctx, s, lease, r)
 	err = s.Plan.Secrets.Error(s.runGuarded(ctx, feed))
-	if stored := feed.close(); stored != nil {
+	stored := feed.close()
+	if stored != nil {
 		err = stored
 	} else if ctx.Err() != nil {
 		return forgive(s.env.Logger, err)
+	}
+	if limited, is := s.env.Log.(log.Limited); is && stored != nil && len(feed.record.Cursor) > 0 && limited.Room() != nil {
+		return err // the disk filled too fast for the feed to wait, and the input can be read again
 	}
 	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) && !errors.Is(err, log.ErrUnreachable) {
 		return work.Give(err)

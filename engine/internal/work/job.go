@@ -108,6 +108,13 @@ func (j *Job) note(err error) (failures int) {
 	return j.failures
 }
 
+// Troubled is called by an attempt that waits for something to be put right.
+func (j *Job) Troubled(cause error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.trouble = cause
+}
+
 // Recovered is called by an attempt that has made progress.
 func (j *Job) Recovered() {
 	j.mu.Lock()

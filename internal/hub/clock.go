@@ -1,0 +1,208 @@
+package hub
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/store"
+)
+
+const (
+	// leastJump is the step of the wall clock that does not pass for time going by.
+	leastJump = 2 * time.Second
+	// longestAbsence is the most that Weir believes it was stopped or suspended for.
+	longestAbsence = 45 * 24 * time.Hour
+	// longestHold is the most that arrival times stand still for the wall clock to catch up.
+	longestHold = time.Hour
+	// probation is how long a wall clock must keep an unlikely time to be believed.
+	probation = time.Hour
+
+	saveClockEvery = 10 * time.Minute
+	maxEras        = 256
+)
+
+// clock keeps a namespace's two times.
+//
+// Steady time only ever passes. It is the wall clock less all its jumps, which
+// show against the monotonic clock or, after a restart, against the last steady
+// time stored. Ages are measured in it: retention, locks, timeouts. Batches are
+// filed under it, so their keys never go back.
+//
+// Arrival is what an event is stamped with. It follows the wall clock, but an
+// unlikely jump only once that has lasted, since a stamp is for good and one far
+// ahead closes every window that runs on it. Each jump that it follows begins an era.
+// Until the wall clock first jumps, the three are the same.
+type clock struct {
+	wall   func() time.Time
+	logger *slog.Logger
+
+	mu        sync.Mutex
+	read      time.Time     // the last reading; zero before the first
+	steady    event.Time    // at that reading; MinTime in a new namespace
+	skew      time.Duration // the wall clock minus steady time
+	jumpedAt  event.Time    // in steady time
+	eras      []era         // never empty
+	savedAt   event.Time
+	unsettled bool // there is a jump or an era that has not been saved
+}
+
+// era is a stretch in which arrival goes with steady time.
+type era struct {
+	from  event.Time    // in steady time
+	shift time.Duration // arrival minus steady time
+	least event.Time    // arrival stands here until that sum passes it
+}
+
+func (e era) arrival(steady event.Time) event.Time { return max(steady.Add(e.shift), e.least) }
+
+func (h *Hub) newClock(namespace string) *clock {
+	return &clock{
+		wall: h.now, logger: h.logger.With("namespace", namespace),
+		steady: event.MinTime, eras: []era{{from: event.MinTime, least: event.MinTime}},
+	}
+}
+
+// now is the steady time.
+func (c *clock) now() event.Time {
+	steady, _ := c.stamp()
+	return steady
+}
+
+// stamp reads the wall clock.
+func (c *clock) stamp() (steady, arrival event.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reading := c.wall()
+	wall, restarted := event.TimeOf(reading), c.read.IsZero()
+	var jump time.Duration
+	switch absence := time.Duration(wall.Add(-c.skew) - c.steady); {
+	case !restarted:
+		jump = time.Duration(wall-event.TimeOf(c.read)) - max(reading.Sub(c.read), 0)
+	case c.steady == event.MinTime:
+		c.savedAt = wall
+	case absence < 0 || absence > longestAbsence:
+		jump = absence
+	}
+	jumped := jump.Abs() > leastJump
+	if jumped {
+		c.skew += jump
+	}
+	c.read, c.steady = reading, max(c.steady, wall.Add(-c.skew))
+	if jumped {
+		c.jumpedAt, c.unsettled = c.steady, true
+	}
+	// Nothing tells a long absence from a clock that is ahead at the start.
+	followed := c.follow(wall, restarted && jump > longestAbsence)
+	if jumped {
+		c.logger.Warn("the wall clock has jumped; retention and timeouts take no notice",
+			"by", jump.Round(time.Second), "arrival_times_follow", followed)
+	}
+	return c.steady, c.era().arrival(c.steady)
+}
+
+func (c *clock) era() era { return c.eras[len(c.eras)-1] }
+
+// follow begins an era if arrival is to go with the wall clock again, and reports whether it does.
+func (c *clock) follow(wall event.Time, believed bool) bool {
+	present := c.era()
+	if present.shift == c.skew {
+		return true
+	}
+	next := era{from: c.steady + 1, shift: c.skew, least: wall}
+	switch ahead := time.Duration(wall - present.arrival(c.steady)); {
+	case ahead >= -longestHold && ahead <= longestAbsence:
+		next.least = max(wall, present.arrival(c.steady))
+	case believed, c.takesBack(wall):
+	case c.steady >= c.jumpedAt.Add(probation):
+		c.logger.Warn("the wall clock has kept its new time, and arrival times now follow it", "by", ahead.Round(time.Second))
+	default:
+		return false
+	}
+	c.steady = next.from // so that no moment lies in two eras
+	c.eras, c.unsettled = append(slices.Delete(c.eras, 0, max(len(c.eras)+1-maxEras, 0)), next), true
+	return true
+}
+
+// takesBack reports whether the wall clock is again in the time that the present era jumped over.
+func (c *clock) takesBack(wall event.Time) bool {
+	present := c.era()
+	return len(c.eras) > 1 && wall >= c.eras[len(c.eras)-2].arrival(present.from-1) && wall < present.least
+}
+
+// steadyAt gives the steady time at which arrival reached a time. If it did so twice, the later is the better guess.
+func (c *clock) steadyAt(arrival event.Time) event.Time {
+	end, now := c.stamp()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	next := c.era() // the era that starts soonest after the time, should none have it
+	for i, e := range slices.Backward(c.eras) {
+		if (arrival > e.least || i == 0) && arrival <= e.arrival(end) {
+			return arrival.Add(-e.shift)
+		}
+		if e.least >= arrival && (e.least < next.least || next.least < arrival) {
+			next = e
+		}
+		end = e.from - 1
+	}
+	if arrival > now {
+		return arrival.Add(-c.era().shift)
+	}
+	return next.from
+}
+
+// onWall gives what the wall clock will say at a steady time.
+func (c *clock) onWall(steady event.Time) event.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return steady.Add(c.skew)
+}
+
+// stageClock adds the clock's record if a restart would miss it. It runs in the store's loop.
+func (n *Namespace) stageClock(entries []store.Entry) []store.Entry {
+	c := n.clock
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.unsaved() {
+		return entries
+	}
+	c.savedAt, c.unsettled = c.steady, false
+	value := key(nil).i64(int64(c.steady)).i64(int64(c.skew)).i64(int64(c.jumpedAt))
+	for _, e := range c.eras {
+		value = value.i64(int64(e.from)).i64(int64(e.shift)).i64(int64(e.least))
+	}
+	return append(entries, store.Bulk(n.key(kindClock), value))
+}
+
+func (c *clock) unsaved() bool { return c.unsettled || c.steady >= c.savedAt.Add(saveClockEvery) }
+
+func (n *Namespace) saveClock() error {
+	n.clock.mu.Lock()
+	unsaved := n.clock.unsaved()
+	n.clock.mu.Unlock()
+	if !unsaved {
+		return nil
+	}
+	return n.hub.store.Do(store.Job{Weight: store.EntryWeight, Stage: func(entries []store.Entry) ([]store.Entry, error) {
+		return n.stageClock(entries), nil
+	}})
+}
+
+// loadClock comes after the head, which may have a later steady time.
+func (n *Namespace) loadClock() error {
+	c := n.hub.newClock(n.name)
+	err := n.hub.store.Records(n.key(kindClock), func(_, value []byte) error {
+		f := fields(value)
+		c.steady, c.skew, c.jumpedAt, c.eras = event.Time(f.i64()), time.Duration(f.i64()), event.Time(f.i64()), nil
+		for len(f) > 0 {
+			c.eras = append(c.eras, era{event.Time(f.i64()), time.Duration(f.i64()), event.Time(f.i64())})
+		}
+		return nil
+	})
+	c.steady = max(c.steady, n.staged.steady)
+	c.savedAt, n.clock = c.steady, c
+	c.stamp() // from here on the monotonic clock tells jumps
+	return err
+}
