@@ -1,10 +1,13 @@
 package weir_test
 
 import (
+	"bufio"
 	"bytes"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,6 +58,23 @@ func succeed(t *testing.T, dir string, args ...string) string {
 		t.Fatalf("weir %s: %v\n%s%s", strings.Join(args, " "), err, stdout, &stderr)
 	}
 	return string(stdout)
+}
+
+// startHub runs the weir.yaml in dir, and gives the first address that it listens on.
+func startHub(t *testing.T, dir string) (process *exec.Cmd, address string) {
+	process = exec.CommandContext(t.Context(), "weir", "run", "weir.yaml")
+	process.Dir = dir
+	stderr, err := process.StderrPipe()
+	must(t, err)
+	must(t, process.Start())
+	var said strings.Builder
+	for lines := bufio.NewScanner(io.TeeReader(stderr, &said)); address == ""; {
+		if !lines.Scan() {
+			t.Fatalf("the hub did not start:\n%s", &said)
+		}
+		address = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text())
+	}
+	return process, address
 }
 
 func TestEveryExamplePassesItsTests(t *testing.T) {
