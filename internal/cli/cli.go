@@ -86,7 +86,7 @@ func (a *app) root() (*cobra.Command, error) {
 		root = a.builtCommand(*built)
 	} else {
 		root.AddCommand(
-			a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
+			a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
 			a.publishCommand(), a.consumeCommand(), a.statusCommand(), a.topicsCommand(), a.stateCommand(),
 			a.groupsCommand(), a.queuesCommand(), a.tokenCommand(), a.usageCommand(),
 			a.backupCommand(), a.restoreCommand(),
@@ -101,6 +101,7 @@ func (a *app) root() (*cobra.Command, error) {
 	flags.TextVar(&a.logLevel, "log-level", slog.LevelInfo, "log from this `LEVEL` on: debug, info, warn or error")
 	flags.StringVar(&a.logFormat, "log", "plain", "write the log in this `FORMAT`: plain or json")
 	root.PersistentPreRunE = a.begin
+	a.complete(root)
 	return root, nil
 }
 

@@ -71,9 +71,7 @@ func (a *app) test(ctx context.Context, paths, only []string) error {
 func checkTestNames(plans []*plan.Plan, only []string) error {
 	var names []string
 	for _, p := range plans {
-		for _, test := range p.Tests {
-			names = append(names, test.Name)
-		}
+		names = append(names, p.TestNames()...)
 	}
 	if len(names) == 0 {
 		return mistakef("there are no tests: add some under tests:")

@@ -28,6 +28,14 @@ func (p *Plan) PartNames() []string {
 	return names
 }
 
+// TestNames lists the tests.
+func (p *Plan) TestNames() (names []string) {
+	for _, test := range p.Tests {
+		names = append(names, test.Name)
+	}
+	return names
+}
+
 // Writes reports whether p adds to the topic, as an output or as its late or failed topic.
 func (p *Pipeline) Writes(topic string) bool {
 	return p.Late.Name == topic || p.Failed.Name == topic || slices.ContainsFunc(p.To, func(out Output) bool { return out.Topic.Name == topic })
