@@ -76,7 +76,7 @@ func Test(ctx context.Context, p *plan.Plan, test plan.Test) (failures []string,
 
 func (t *trial) play(ctx context.Context, step plan.TestStep, first, last bool) error {
 	// As in a run, tables are there before anything else starts.
-	isTable := func(given plan.Bodies) bool { return first && len(t.plan.Topics[given.Topic].LookedUpBy) > 0 }
+	isTable := func(given plan.TestEvents) bool { return first && len(t.plan.Topics[given.Topic].LookedUpBy) > 0 }
 	for _, given := range step.Given {
 		if isTable(given) {
 			if err := t.publish(given); err != nil {
@@ -102,15 +102,17 @@ func (t *trial) play(ctx context.Context, step plan.TestStep, first, last bool) 
 	return t.Drain(ctx, last)
 }
 
-func (t *trial) publish(given plan.Bodies) error {
+func (t *trial) publish(given plan.TestEvents) error {
 	router := route.New(t.plan.Topics[given.Topic])
-	for _, body := range given.Bodies {
-		e, draft := &event.Event{Body: body}, log.NewDraft("")
+	for _, written := range given.Events {
+		e, draft := &written, log.NewDraft("")
 		if at, ok := t.timeOf(given.Topic, e); ok && (!t.dated || int64(at) > t.arrival.Load()) {
 			t.arrival.Store(int64(at))
 			t.dated = true
 		}
-		router.Rekey(e)
+		if e.Key == nil {
+			router.Rekey(e)
+		}
 		draft.Topic(given.Topic).Add(router.Partition(e, t.turn), e)
 		t.turn++
 		if _, err := t.env.Log.Commit(log.Commit{Events: draft.Seal()}).Wait(); err != nil {
@@ -126,7 +128,7 @@ func (t *trial) timeOf(topic string, e *event.Event) (event.Time, bool) {
 		i := slices.IndexFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.Name == topic && in.Time != nil })
 		if i >= 0 {
 			row := p.Layout.NewRow()
-			row.Load(&event.Event{Body: e.Body, Arrived: event.Time(t.arrival.Load())})
+			row.Load(&event.Event{Key: e.Key, Body: e.Body, Headers: e.Headers, Arrived: event.Time(t.arrival.Load())})
 			at, err := task.TimeOf(p.Inputs[i], row)
 			return at, err == nil
 		}
@@ -167,9 +169,9 @@ func (t *trial) unseen(ctx context.Context, topic string) (events []event.Event,
 	return events, err
 }
 
-func (t *trial) compare(ctx context.Context, want plan.Bodies) (string, error) {
+func (t *trial) compare(ctx context.Context, want plan.TestEvents) (string, error) {
 	events, err := t.unseen(ctx, want.Topic)
-	return verdict.Compare(events, want.Bodies), err
+	return verdict.Compare(events, want), err
 }
 
 // setAside describes late and failed events that the test did not expect, which are often why it fails.

@@ -130,7 +130,7 @@ func TestFilesPastALimitAreRefusedByName(t *testing.T) {
 
 func TestALongTestIsWithinTheLimits(t *testing.T) {
 	p := load(t, "topics: {in: }\ntests:\n  long:\n    expect:\n      in:\n"+strings.Repeat("      - a: {b: [1, 2], c: {}}\n        d:\n        - e\n", 5100))
-	expect(t, "events", len(p.Tests[0].Steps[0].Expect[0].Bodies), 5100)
+	expect(t, "events", len(p.Tests[0].Steps[0].Expect[0].Events), 5100)
 }
 
 func FuzzLoad(f *testing.F) {

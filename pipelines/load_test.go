@@ -165,19 +165,19 @@ tests:
     - expect: {in: {one: alone}}
 `)
 	expect(t, "test", p.Tests, []plan.Test{{Name: "steps", Steps: []plan.TestStep{
-		{Place: "weir.yaml:6", Given: []plan.Bodies{{Topic: "in", Bodies: [][]byte{
-			[]byte(`{"z":1.10,"a":9007199254740993,"zip":"00501","quoted":"7","at":"2026-01-01T00:00:00Z","none":null}`),
-			[]byte(`{"json":[1e3,-0.5,true,null,"<é>\n"],"yaml":[1,0.5,16,true,"no","5"]}`),
+		{Place: "weir.yaml:6", Given: []plan.TestEvents{{Topic: "in", Events: []event.Event{
+			{Body: []byte(`{"z":1.10,"a":9007199254740993,"zip":"00501","quoted":"7","at":"2026-01-01T00:00:00Z","none":null}`)},
+			{Body: []byte(`{"json":[1e3,-0.5,true,null,"<é>\n"],"yaml":[1,0.5,16,true,"no","5"]}`)},
 		}}}},
 		{Place: "weir.yaml:4", Wait: time.Minute},
-		{Place: "weir.yaml:10", Expect: []plan.Bodies{{Topic: "in", Bodies: [][]byte{[]byte(`{"one":"alone"}`)}}}},
+		{Place: "weir.yaml:10", Expect: []plan.TestEvents{{Topic: "in", Events: []event.Event{{Body: []byte(`{"one":"alone"}`)}}}}},
 	}}})
 }
 
 func TestATestEventMayBeAnyText(t *testing.T) {
 	const file = "topics: {in: }\ntests: {raw: {expect: {in: [%s]}}}"
 	p := load(t, fmt.Sprintf(file, `{$body: '{"cut": '}, {$body: ""}, text`))
-	expect(t, "bodies", fmt.Sprintf("%s", p.Tests[0].Steps[0].Expect[0].Bodies), `[{"cut":   "text"]`)
+	expect(t, "bodies", p.Tests[0].Steps[0].Expect[0].Events, []event.Event{{Body: []byte(`{"cut": `)}, {Body: []byte{}}, {Body: []byte(`"text"`)}})
 	for _, wrong := range []string{"{$body: a, b: 1}", "{$body: {a: 1}}"} {
 		expect(t, wrong, strings.Contains(findings(fmt.Sprintf(file, wrong)), "is the whole event"), true)
 	}

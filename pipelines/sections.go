@@ -115,7 +115,7 @@ type policySettings struct {
 }
 
 type testSettings struct {
-	Given  settings.Named[[]settings.Raw] `key:"given" ref:"JSON value" doc:"The events to publish, as a list for each topic. {$body: TEXT} stands for a body that is not JSON."`
+	Given  settings.Named[[]settings.Raw] `key:"given" ref:"JSON value" doc:"The events to publish, as a list for each topic. {$body: TEXT} stands for a body that is not JSON, and $key and $headers give an event those."`
 	Wait   time.Duration                  `key:"wait" doc:"How much time then passes on the test's clock."`
-	Expect settings.Named[[]settings.Raw] `key:"expect" ref:"JSON value" doc:"The rows that should then have come, as a list for each topic. An empty list expects none."`
+	Expect settings.Named[[]settings.Raw] `key:"expect" ref:"JSON value" doc:"The rows that should then have come, as a list for each topic. An empty list expects none. Keys are compared if a row has $key, and so are the headers that any names in $headers."`
 }

@@ -126,13 +126,15 @@ type Test struct {
 // TestStep publishes, then waits, then compares. The last step flushes before it compares.
 type TestStep struct {
 	Place  string // file:line
-	Given  []Bodies
+	Given  []TestEvents
 	Wait   time.Duration
-	Expect []Bodies
+	Expect []TestEvents
 }
 
-// Bodies is a topic's events in a test, as JSON.
-type Bodies struct {
+// TestEvents is what a test gives to one topic, or expects of it.
+type TestEvents struct {
 	Topic  string
-	Bodies [][]byte
+	Events []event.Event
+	// Keyed says that some event is written with a $key, if only with null.
+	Keyed bool
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/aside"
+	"github.com/weir/weir/internal/plan"
 )
 
 const (
@@ -19,13 +20,14 @@ const (
 )
 
 // Compare is empty if the rows are those wanted, in any order.
-func Compare(events []event.Event, want [][]byte) string {
+func Compare(events []event.Event, want plan.TestEvents) string {
 	var extra, missing []event.Value
+	compared := aspectsOf(want)
 	for _, e := range events {
-		extra = append(extra, valueOf(e.Body))
+		extra = append(extra, compared.of(e))
 	}
-	for _, body := range want {
-		row := valueOf(body)
+	for _, e := range want.Events {
+		row := compared.of(e)
 		if i := slices.IndexFunc(extra, func(got event.Value) bool { return alike(got, row) }); i >= 0 {
 			extra = slices.Delete(extra, i, i+1)
 		} else {
@@ -47,7 +49,7 @@ func Compare(events []event.Event, want [][]byte) string {
 	for _, row := range extra {
 		lines = append(lines, "unexpected  "+row.String())
 	}
-	return list(fmt.Sprintf("got %d rows, of which %d are among the %d expected:", len(events), len(want)-len(missing), len(want)), lines)
+	return list(fmt.Sprintf("got %d rows, of which %d are among the %d expected:", len(events), len(want.Events)-len(missing), len(want.Events)), lines)
 }
 
 // SetAside lists late or failed events with their reasons.
