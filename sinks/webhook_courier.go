@@ -20,6 +20,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -163,10 +164,8 @@ func (c *courier) await(ctx context.Context, next time.Time) error {
 		if wait <= 0 {
 			return ctx.Err()
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wake.After(ctx, wait); err != nil {
+			return err
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -96,7 +97,7 @@ func (g *generator) Run(ctx context.Context, feed flow.Feed) (err error) {
 			seconds := float64(n-first)/g.rate - time.Since(start).Seconds()
 			wait = max(generateTick, time.Duration(min(seconds, time.Hour.Seconds())*float64(time.Second)))
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := wake.After(ctx, wait); err != nil {
 			return err
 		}
 	}
@@ -141,12 +142,4 @@ func (g *generator) fill(row *event.Row) error {
 		row.Set(g.fields[i], value)
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }

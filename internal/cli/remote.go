@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -121,10 +122,8 @@ func (r *remote) Do(ctx context.Context, ask func(admin.Admin) error) error {
 		default:
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(cmp.Or(time.Duration(failure.RetryAfter), remotePause)):
+		if err := wake.After(ctx, cmp.Or(time.Duration(failure.RetryAfter), remotePause)); err != nil {
+			return err
 		}
 	}
 }

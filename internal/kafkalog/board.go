@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 const boardTopic = log.InternalPrefix + "board"
@@ -109,7 +110,7 @@ func (l *Log) followBoard(client *kgo.Client) {
 		failures++
 		l.probe()
 		l.board.fail(err)
-		pause(l.running, backoff(failures))
+		_ = wake.After(l.running, backoff(failures)) // the loop looks at running
 	}
 }
 
@@ -164,7 +165,7 @@ func (b *board) put(key string, e entry) {
 	kind, name, _ := strings.Cut(key, "/")
 	for changed, prefixes := range b.watchers {
 		if kind+"/" != createdKey && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
-			signal(changed)
+			wake.Up(changed)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 const restoreFetch = 8 << 20
@@ -66,7 +67,7 @@ func (l *Log) restore(ctx context.Context, c *changelog, name string) error {
 			return err
 		}
 		if fetched.Next == at.Offset {
-			if time.Since(moved) > patience || !pause(ctx, minBackoff) {
+			if time.Since(moved) > patience || wake.After(ctx, minBackoff) != nil {
 				return fmt.Errorf("a transaction stays open in partition %d of the Kafka topic %q", c.partition, c.topic.kafka)
 			}
 			continue

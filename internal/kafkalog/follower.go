@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 // settling is how long a reader with an end waits for open transactions before it.
@@ -60,7 +61,7 @@ func (f *follower) Next() (*log.Chunk, error) {
 		for len(f.goals) > 0 && f.reached(f.goals[0].written) {
 			f.horizon, f.goals = f.goals[0].ticket, f.goals[1:]
 		}
-		if settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling; fresh && (!settles || !pause(f.log.running, minBackoff)) {
+		if settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling; fresh && (!settles || wake.After(f.log.running, minBackoff) != nil) {
 			return nil, nil
 		}
 	}
@@ -111,7 +112,7 @@ func (f *follower) read() (*log.Chunk, error) {
 		if err != nil {
 			return nil, err
 		}
-		if fetched.Next > at.Offset || pause(f.log.running, minBackoff) { // a broker may hold back a client that is over its quota
+		if fetched.Next > at.Offset || wake.After(f.log.running, minBackoff) == nil { // a broker may hold back a client that is over its quota
 			idle = 0
 		}
 		var expired []log.Expiry

@@ -22,6 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 // DefaultSession is Options.Session when that is 0.
@@ -217,7 +218,7 @@ func (l *Log) retry(ctx context.Context, try func(context.Context) error) error 
 			cause = err
 		}
 		switch {
-		case pause(limited, backoff(tries)):
+		case wake.After(limited, backoff(tries)) == nil:
 		case l.running.Err() != nil:
 			return errClosed
 		case ctx.Err() != nil:
@@ -225,21 +226,5 @@ func (l *Log) retry(ctx context.Context, try func(context.Context) error) error 
 		default:
 			return fmt.Errorf("%w: %w", log.ErrUnreachable, cause)
 		}
-	}
-}
-
-// pause reports whether ctx has lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

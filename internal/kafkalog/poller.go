@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -44,7 +45,7 @@ func (p *poller) outdate() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.bounds = map[string]bounds{} // an answer on its way goes to the old map
-	signal(p.wake)
+	wake.Up(p.wake)
 }
 
 func (p *poller) count(topics []string, by int) {
@@ -62,7 +63,7 @@ func (l *Log) Watch(topics ...string) (changed <-chan struct{}, stop func()) {
 	p, topics := &l.poller, slices.Clone(topics)
 	changed, unwatch := p.watchers.Watch(topics...)
 	p.count(topics, 1)
-	signal(p.wake)
+	wake.Up(p.wake)
 	return changed, sync.OnceFunc(func() {
 		unwatch()
 		p.count(topics, -1)

@@ -1,6 +1,10 @@
 package log
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/weir/weir/internal/wake"
+)
 
 // Watchers is what a Log needs for Watch. The zero value is ready.
 type Watchers struct {
@@ -39,9 +43,6 @@ func (w *Watchers) Notify(topic string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for signal := range w.byTopic[topic] {
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
+		wake.Up(signal)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/wake"
 )
 
 // These give a login to commands that have no file to take it from.
@@ -124,10 +125,8 @@ func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan, choices Choi
 			told = time.Now()
 			n.options.Logger.Error("cannot start yet; trying until the brokers answer", "cause", err)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(reconnectPause):
+		if err := wake.After(ctx, reconnectPause); err != nil {
+			return err
 		}
 	}
 }

@@ -71,13 +71,3 @@ func (f folder) claimed() (bool, error) {
 	}
 	return !free, lock.Unlock()
 }
-
-// pause waits for one pollInterval.
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
-	}
-}

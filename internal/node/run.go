@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/internal/wake"
 )
 
 // Run is a node that runs Weir files, one for each namespace.
@@ -118,7 +119,7 @@ func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 		if attempt == int(claimPatience/pollInterval) {
 			o.Logger.Info("waiting for another command to finish with the data folder", "data", o.Dir)
 		}
-		if err := pause(ctx); err != nil {
+		if err := wake.After(ctx, pollInterval); err != nil {
 			return nil, err
 		}
 	}

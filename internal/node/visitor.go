@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/wake"
 )
 
 // reachPatience is how long a command waits for a process that has the store, but does not answer.
@@ -90,7 +91,7 @@ func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
 		case failures > int(reachPatience/pollInterval):
 			return fmt.Errorf("another process has %s, and does not answer: %w", v.folder, err)
 		}
-		if err := pause(ctx); err != nil {
+		if err := wake.After(ctx, pollInterval); err != nil {
 			return err
 		}
 	}
@@ -126,7 +127,7 @@ func (v *Visitor) reach(ctx context.Context) (*Node, error) {
 
 // hold keeps the store until a run wants it, or the visitor is closed.
 func (v *Visitor) hold(ctx context.Context, node *Node) {
-	for pause(v.closing) == nil {
+	for wake.After(v.closing, pollInterval) == nil {
 		if claimed, _ := v.folder.claimed(); claimed {
 			break
 		}

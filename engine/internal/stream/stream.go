@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 // maxAhead bounds the memory of batches that wait, whatever the number of cores.
@@ -75,10 +76,7 @@ func Open[T any](l log.Log, from []log.Position, options log.ReadOptions, prepar
 
 // Poke asks for a batch with a fresh Horizon, even if no event has come.
 func (s *Stream[T]) Poke() {
-	select {
-	case s.poke <- struct{}{}:
-	default:
-	}
+	wake.Up(s.poke)
 }
 
 // Recycle gives back a batch that is no longer needed.

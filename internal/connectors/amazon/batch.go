@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/wake"
 )
 
 // maxRequests is how many requests a sink has under way.
@@ -112,7 +113,7 @@ func (d *delivery[T]) sendShare(ctx context.Context, lines []line, first *sync.W
 			failures = 0
 		} else {
 			d.outlet.Trouble(err)
-			if err := message.Pause(ctx, message.Backoff(failures)); err != nil {
+			if err := wake.After(ctx, message.Backoff(failures)); err != nil {
 				return err
 			}
 			failures++

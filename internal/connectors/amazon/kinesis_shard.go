@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 
 	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -59,7 +60,7 @@ func (s *shardReader) run(ctx context.Context, pages chan<- page) {
 		case <-ctx.Done():
 			return
 		}
-		if p.last || p.err != nil || message.Pause(ctx, pause) != nil {
+		if p.last || p.err != nil || wake.After(ctx, pause) != nil {
 			return
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -157,7 +158,7 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 			failures = 0
 		}
 		w.outlet.Trouble(fmt.Errorf("the server turns down messages for %q, as when a queue is full", cmp.Or(w.Queue, w.Exchange)))
-		if err := message.Pause(ctx, message.Backoff(failures)); err != nil {
+		if err := wake.After(ctx, message.Backoff(failures)); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/codec"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -148,10 +149,7 @@ func (r *replies) post(from *requests, replyTo string, reply []byte, limit int) 
 		return frame.Errorf(frame.ResourceLimitExceeded, "the client has yet to take %d bytes of replies", r.owed)
 	}
 	best.queue, r.owed = append(best.queue, reply), r.owed+len(reply)
-	select {
-	case best.posted <- struct{}{}:
-	default:
-	}
+	wake.Up(best.posted)
 	return nil
 }
 

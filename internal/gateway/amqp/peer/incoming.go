@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -29,7 +30,7 @@ type incoming struct {
 	arriving *delivery
 	inbox    []*delivery
 	owed     int64 // messages that have used credit, and have no outcome yet
-	more     signal
+	more     chan struct{}
 }
 
 type delivery struct {
@@ -47,7 +48,7 @@ func (l *Link) openSink(answer *frame.Attach) (start func(), err error) {
 	sink, maxSize, err := l.session.conn.host.Sink(l)
 	answer.MaxMessageSize = uint64(maxSize)
 	return func() {
-		l.in = &incoming{Link: l, sink: sink, maxSize: maxSize, more: newSignal()}
+		l.in = &incoming{Link: l, sink: sink, maxSize: maxSize, more: make(chan struct{}, 1)}
 		l.deliveryCount = l.Request.InitialDeliveryCount
 		l.in.topUp()
 		l.run(l.in.storeAll)
@@ -90,7 +91,7 @@ func (in *incoming) transfer(t *frame.Transfer) error {
 		c.unfinished -= len(d.Payload)
 		c.waiting += len(d.Payload) + deliveryWeight
 		in.arriving, in.inbox = nil, append(in.inbox, d)
-		in.more.raise()
+		wake.Up(in.more)
 	}
 	return nil
 }

@@ -158,22 +158,10 @@ func (l *Link) sendFlow(drained bool) {
 	l.session.sendFlow(frame.Flow{HasHandle: true, Handle: l.Request.Handle, DeliveryCount: l.deliveryCount, Credit: uint32(l.credit), Drain: drained})
 }
 
-// signal wakes the one goroutine that waits on it, now or when it next does.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // await reports false once the link has ended.
-func (l *Link) await(s signal) bool {
+func (l *Link) await(signal <-chan struct{}) bool {
 	select {
-	case <-s:
+	case <-signal:
 		return true
 	case <-l.ctx.Done():
 		return false

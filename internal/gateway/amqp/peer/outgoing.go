@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
+	"github.com/weir/weir/internal/wake"
 )
 
 var errEnded = errors.New("the link has ended")
@@ -19,18 +20,18 @@ type outgoing struct {
 
 	draining  bool
 	interrupt context.CancelFunc // ends the wait of a Pull
-	credited  signal
+	credited  chan struct{}
 	sent      int // during this Pull
 
 	awaited int // deliveries that have a receipt, and that the source has yet to settle
 	decided []decided
-	decides signal
+	decides chan struct{}
 }
 
 func (l *Link) openSource() (start func(), err error) {
 	source, err := l.session.conn.host.Source(l)
 	return func() {
-		l.out = &outgoing{Link: l, source: source, interrupt: func() {}, credited: newSignal(), decides: newSignal()}
+		l.out = &outgoing{Link: l, source: source, interrupt: func() {}, credited: make(chan struct{}, 1), decides: make(chan struct{}, 1)}
 		l.run(l.out.serve)
 	}, err
 }
@@ -61,7 +62,7 @@ func (o *outgoing) grant(f *frame.Flow) {
 	if o.draining || o.credit == 0 {
 		o.interrupt()
 	}
-	o.credited.raise()
+	wake.Up(o.credited)
 }
 
 // drained uses up the credit, and says so. It needs mu.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
+	"github.com/weir/weir/internal/wake"
 )
 
 // unsettled is a delivery whose outcome the client has yet to give.
@@ -35,7 +36,7 @@ func (s *session) disposition(d *frame.Disposition) {
 		u := s.unsettled[id]
 		delete(s.unsettled, id)
 		u.link.decided = append(u.link.decided, decided{Settlement{u.receipt, d.Outcome}, id, !d.Settled})
-		u.link.decides.raise()
+		wake.Up(u.link.decides)
 	}
 	if len(ids) == 0 && !d.Settled { // they had no receipts, so nothing is left to do
 		s.queue(&frame.Disposition{First: d.First, Last: d.Last, Settled: true, Outcome: frame.Outcome{State: d.State}})
@@ -108,6 +109,6 @@ func (o *outgoing) settle(settler Settler) {
 			}
 		}
 		o.awaited -= len(all)
-		o.credited.raise()
+		wake.Up(o.credited)
 	})
 }

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"context"
 	"time"
 )
 
@@ -9,14 +8,4 @@ import (
 // tries again by itself so as not to repeat the part that went well.
 func Backoff(failures int) time.Duration {
 	return min(50*time.Millisecond<<min(failures, 7), 5*time.Second)
-}
-
-// Pause waits for d, or fails when ctx ends.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
