@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/wake"
 )
@@ -108,7 +109,7 @@ func Namespaces(ctx context.Context, o Options) (namespaces []string, err error)
 	defer l.Close()
 	topics, err := l.prefixed(ctx)
 	for _, name := range topics {
-		rest, hidden := strings.CutPrefix(name, HiddenPrefix)
+		rest, hidden := strings.CutPrefix(name, kafkaclient.HiddenPrefix)
 		if namespace, rest, _ := strings.Cut(rest, "."); hidden && log.InternalPrefix+rest == boardTopic {
 			namespaces = append(namespaces, namespace)
 		}
@@ -181,7 +182,7 @@ func (l *Log) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(l.options.Client, []kgo.Opt{
 		kgo.DisableClientMetrics(), kgo.DialTimeout(patience / 3), kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(backoff), kgo.ProducerLinger(0), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.BrokerMaxWriteBytes(maxRequest), kgo.ProducerBatchMaxBytesFn(l.batchLimit),
+		kgo.BrokerMaxWriteBytes(kafkaclient.MaxRequest), kgo.ProducerBatchMaxBytesFn(l.batchLimit),
 	}, more)...)
 }
 

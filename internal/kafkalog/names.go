@@ -6,20 +6,15 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
-
-// MaxName is the length of the longest name that Kafka allows a topic.
-const MaxName = 249
-
-// HiddenPrefix, after Options.Prefix, starts the names of the topics that Weir keeps for itself.
-const HiddenPrefix = "weir."
 
 // names turns Weir's names into Kafka's.
 type names struct{ users, hidden string }
 
 func newNames(prefix, namespace string) names {
-	return names{users: prefix, hidden: prefix + HiddenPrefix + namespace + "."}
+	return names{users: prefix, hidden: prefix + kafkaclient.HiddenPrefix + namespace + "."}
 }
 
 func isHidden(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
@@ -41,10 +36,10 @@ func (n names) own(rest string) string {
 		}
 		return '-'
 	}, name)
-	if legal == name && len(name) <= MaxName {
+	if legal == name && len(name) <= kafkaclient.MaxName {
 		return name
 	}
-	return fmt.Sprintf("%.*s-%016x", MaxName-17, legal, xxhash.Sum64String(name))
+	return fmt.Sprintf("%.*s-%016x", kafkaclient.MaxName-17, legal, xxhash.Sum64String(name))
 }
 
 // fromKafka is the reverse of topic, for names that did not have to be made to fit.

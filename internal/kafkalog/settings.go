@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -24,13 +25,6 @@ func settingNames() []string {
 }
 
 const (
-	// maxRequest is what a hub takes in one Produce, and less than Kafka does.
-	maxRequest = 16 << 20
-	// framing is room for a batch's own bytes and for Weir's headers.
-	framing = 16 << 10
-	// MaxEventSize is the largest event that can be written.
-	MaxEventSize = maxRequest - 2*framing
-
 	usualBatch   = 1 << 20 // which Kafka allows unless it is told otherwise
 	hiddenEvent  = 8 << 20
 	smallSegment = 16 << 20 // Kafka compacts only the segments that are full
@@ -67,13 +61,13 @@ func settingsOf(c log.TopicConfig, versions time.Duration) settings {
 	if isHidden(c.Name) {
 		size = max(size, hiddenEvent)
 	}
-	s.set(maxMessage, int64(min(size, MaxEventSize)+framing))
+	s.set(maxMessage, int64(min(size, kafkaclient.MaxEventSize)+kafkaclient.Framing))
 	return s
 }
 
 // describe is the reverse of settingsOf.
 func (s settings) describe(c *log.TopicConfig) {
-	c.Compact, c.MaxSize = strings.Contains(s[cleanupPolicy], "compact"), max(s.batchLimit()-framing, s.batchLimit()/2)
+	c.Compact, c.MaxSize = strings.Contains(s[cleanupPolicy], "compact"), max(s.batchLimit()-kafkaclient.Framing, s.batchLimit()/2)
 	if !strings.Contains(s[cleanupPolicy], "delete") {
 		return
 	}
@@ -87,7 +81,7 @@ func (s settings) describe(c *log.TopicConfig) {
 
 func (s settings) batchLimit() int {
 	const smallest = 512 // that the client accepts
-	return int(min(max(cmp.Or(s.number(maxMessage), usualBatch), smallest), MaxEventSize+framing))
+	return int(min(max(cmp.Or(s.number(maxMessage), usualBatch), smallest), kafkaclient.MaxEventSize+kafkaclient.Framing))
 }
 
 func (l *Log) batchLimit(kafka string) int32 {

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -188,7 +189,7 @@ func (l *Log) Topic(name string) (log.Topic, error) {
 // TopicNames lists the topics that have the prefix, but for those that any namespace keeps for itself.
 func (l *Log) TopicNames(ctx context.Context) ([]string, error) {
 	names, err := l.prefixed(ctx)
-	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, HiddenPrefix) }), err
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, kafkaclient.HiddenPrefix) }), err
 }
 
 // Created lists the topics that were created through this namespace, but for its hidden ones.

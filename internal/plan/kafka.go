@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/kafkaclient"
-	"github.com/weir/weir/internal/kafkalog"
 )
 
 const maxKafkaPrefix = 100
@@ -45,10 +44,10 @@ func CheckKafkaPrefix(prefix string) error {
 // CheckTopicName says why a name that a hub allows cannot be used in this cluster.
 func (k *Kafka) CheckTopicName(name string) error {
 	switch whole := k.Prefix + name; {
-	case strings.HasPrefix(strings.ToLower(name), kafkalog.HiddenPrefix):
-		return fmt.Errorf("names that start with %q are Weir's own there", kafkalog.HiddenPrefix)
-	case len(whole) > kafkalog.MaxName:
-		return fmt.Errorf("with the prefix it is longer than %d characters", kafkalog.MaxName)
+	case strings.HasPrefix(strings.ToLower(name), kafkaclient.HiddenPrefix):
+		return fmt.Errorf("names that start with %q are Weir's own there", kafkaclient.HiddenPrefix)
+	case len(whole) > kafkaclient.MaxName:
+		return fmt.Errorf("with the prefix it is longer than %d characters", kafkaclient.MaxName)
 	case slices.Contains([]string{".", "..", "__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}, whole):
 		return errors.New("the brokers keep that name for themselves")
 	}
