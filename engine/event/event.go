@@ -26,6 +26,15 @@ type Event struct {
 	Arrived   Time
 }
 
+// Size counts the bytes of e's key, body and headers, which a topic's max_size limits.
+func (e *Event) Size() int {
+	size := len(e.Key) + len(e.Body)
+	for _, h := range e.Headers {
+		size += len(h.Name) + len(h.Value)
+	}
+	return size
+}
+
 // Header is a named value that travels beside an event's body.
 type Header struct {
 	Name  string

@@ -31,12 +31,7 @@ type Load struct {
 // Measure gives the load of events.
 func Measure(events []event.Event) (load Load) {
 	for i := range events {
-		e := &events[i]
-		size := int64(len(e.Key) + len(e.Body))
-		for _, header := range e.Headers {
-			size += int64(len(header.Name) + len(header.Value))
-		}
-		load = load.plus(Load{1, size, max(1, (size+BillingUnit-1)/BillingUnit)})
+		load.Add(events[i].Size())
 	}
 	return load
 }

@@ -130,10 +130,4 @@ func (s *Sealed) Batches() []*Batch {
 }
 
 // EventSize is the size that a topic's MaxSize limits.
-func EventSize(e *event.Event) int {
-	size := len(e.Key) + len(e.Body)
-	for _, h := range e.Headers {
-		size += len(h.Name) + len(h.Value)
-	}
-	return size
-}
+func EventSize(e *event.Event) int { return e.Size() }

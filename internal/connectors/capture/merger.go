@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/connectors/capture/bucket"
-	"github.com/weir/weir/internal/connectors/message"
 )
 
 const commitBytes = 256 << 10
@@ -58,7 +57,7 @@ func (m *merger) run(ctx context.Context, partitions map[int32][]entry) error {
 		r := waiting[0]
 		m.feed.Add(r.head)
 		r.mark.Records++
-		size += message.Size(&r.head) + 1
+		size += r.head.Size() + 1
 		switch more, err := r.advance(ctx); {
 		case err != nil:
 			return errors.Join(err, m.commit())

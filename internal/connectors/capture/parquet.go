@@ -9,7 +9,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/connectors/message"
 	"github.com/weir/weir/internal/records"
 )
 
@@ -73,7 +72,7 @@ func (p *parquetEncoder) add(e *event.Event) (int, error) {
 	if len(r.Headers) < len(e.Headers) {
 		r.ExactHeaders = new(string(records.AppendExactHeaders(nil, e.Headers)))
 	}
-	size := message.Size(e) + parquetOverhead
+	size := e.Size() + parquetOverhead
 	if p.rows, p.held = append(p.rows, r), p.held+size; len(p.rows) < parquetRows && p.held < p.memory {
 		return size, nil
 	}

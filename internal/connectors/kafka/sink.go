@@ -119,7 +119,7 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 		if w.ledger != nil && w.ledger.settled(o) {
 			continue
 		}
-		w.gathered, w.size = append(w.gathered, o), w.size+message.Size(&e)
+		w.gathered, w.size = append(w.gathered, o), w.size+e.Size()
 		if len(w.gathered) == maxGathered || w.size >= maxGatheredBytes {
 			if err := w.Flush(ctx); err != nil {
 				return err
@@ -154,7 +154,7 @@ func (w *writer) Flush(ctx context.Context) error {
 		return nil
 	}
 	batch := slices.DeleteFunc(w.gathered, func(o outgoing) bool {
-		if o.err = message.CheckSize(message.Size(&o.Event), int(w.MaxSize), "sink"); o.err != nil {
+		if o.err = message.CheckSize(o.Event.Size(), int(w.MaxSize), "sink"); o.err != nil {
 			w.reject(o)
 		}
 		return o.err != nil

@@ -216,7 +216,7 @@ func (r *reader) add(fetches kgo.Fetches) error {
 			e.Headers = append(e.Headers, event.Header{Name: h.Key, Value: h.Value})
 		}
 		message.Add(r.feed, e, func() string { return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset) })
-		if size += message.Size(&e); size >= maxCommit {
+		if size += e.Size(); size >= maxCommit {
 			if err := r.commit(); err != nil {
 				return err
 			}

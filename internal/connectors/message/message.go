@@ -40,15 +40,6 @@ func SetHeaders(e *event.Event, headers map[string][]byte) {
 	slices.SortFunc(e.Headers, func(a, b event.Header) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Size counts the bytes of e's key, body and headers.
-func Size(e *event.Event) int {
-	size := len(e.Key) + len(e.Body)
-	for _, h := range e.Headers {
-		size += len(h.Name) + len(h.Value)
-	}
-	return size
-}
-
 // CheckSize gives the cause if size is over the max_size of a topic or a sink.
 func CheckSize(size, limit int, whose string) error {
 	if size > limit {
@@ -60,7 +51,7 @@ func CheckSize(size, limit int, whose string) error {
 // Add gives e to the feed. If the topic cannot take it, Add reports false, and
 // has it skipped under the name that its broker knows it by.
 func Add(feed flow.Feed, e event.Event, place func() string) bool {
-	if err := CheckSize(Size(&e), feed.MaxSize(), "topic"); err != nil {
+	if err := CheckSize(e.Size(), feed.MaxSize(), "topic"); err != nil {
 		feed.Skip(place(), err)
 		return false
 	}

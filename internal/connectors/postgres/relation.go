@@ -90,6 +90,6 @@ func (c *capture) add(r *relation, op string, cells [][]byte, at event.Time) {
 		e.Body[len(e.Body)-1] = '}'
 	}
 	if message.Add(c.feed, e, func() string { return fmt.Sprintf("the row %.100s of %s", e.Key, c.table) }) {
-		c.queued += message.Size(&e)
+		c.queued += e.Size()
 	}
 }
