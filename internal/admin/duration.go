@@ -8,24 +8,21 @@ import (
 	"time"
 
 	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/chrono"
 )
 
 // Duration travels in JSON as text like "1m30s". It is also read from a number of seconds.
 type Duration time.Duration
 
-// ParseDuration reads "500ms", "1h30m", "7d", "2w" or a number of seconds. None may be negative.
+// ParseDuration reads what a Weir file may have, or a number of seconds. None may be negative.
 func ParseDuration(text string) (time.Duration, error) {
-	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
+	if d, err := chrono.ParseDuration(text); err == nil && d >= 0 {
 		return d, nil
 	}
-	number, unit := text, time.Second
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		number, unit = days, 24*time.Hour
-	} else if weeks, ok := strings.CutSuffix(text, "w"); ok {
-		number, unit = weeks, 7*24*time.Hour
-	}
-	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 && n*float64(unit) < math.MaxInt64 {
-		return time.Duration(n * float64(unit)), nil
+	const second = float64(time.Second)
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n >= 0 && n*second < math.MaxInt64 {
+		return time.Duration(n * second), nil
 	}
 	return 0, fmt.Errorf("%q is not a duration like 500ms, 10s, 1h30m or 7d", text)
 }

@@ -110,7 +110,7 @@ func (l *Log) followBoard(client *kgo.Client) {
 		failures++
 		l.probe()
 		l.board.fail(err)
-		_ = wake.After(l.running, backoff(failures)) // the loop looks at running
+		_ = wake.After(l.running, backoff(failures)) // the loop ends with the log
 	}
 }
 
