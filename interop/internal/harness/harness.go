@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"testing"
 	"time"
@@ -48,9 +47,11 @@ func FreePort(t *testing.T) string {
 
 // InRepository gives the path of one of the project's files.
 func InRepository(path string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..", path)
+	return filepath.Join(repository, path)
 }
+
+// repository is two above the folder of each package of tests, which is where they start.
+var repository, _ = filepath.Abs(filepath.Join("..", ".."))
 
 var buildWeir = sync.OnceValue(func() error {
 	if out, err := exec.Command("go", "build", "-C", InRepository("."), "-o", "bin/weir", "./cmd/weir").CombinedOutput(); err != nil {
