@@ -200,7 +200,9 @@ func runToEndOrStart(t *testing.T, run *exec.Cmd) (printed string) {
 var (
 	listedFlag = regexp.MustCompile(`(?m)^  +(?:-\w, )?(--[a-z-]+)`)
 	call       = regexp.MustCompile(`(?m)(?:^|[|(] ?|&& |\./cmd/|\./)weir ([a-z][^|#&)\n]*)`)
-	longFlag   = regexp.MustCompile(`(?:^|[ \[])(--[a-z][a-z-]*)`)
+	// lookalike is code that only seems to be a call or a flag of Weir's.
+	lookalike = regexp.MustCompile(`^(weir store format|--data-binary)`)
+	longFlag  = regexp.MustCompile(`(?:^|[ \[])(--[a-z][a-z-]*)`)
 )
 
 // flagsOf gives the flags of a command, such as "weir topics", and of all under it, as their help lists them.
@@ -228,10 +230,11 @@ func TestDocsAndHelpNameTheSameCommandsAndFlags(t *testing.T) {
 	for _, p := range pages(t) {
 		var code []string
 		for _, match := range inlineCode.FindAllStringSubmatch(p.prose, -1) {
+			if lookalike.MatchString(match[1]) {
+				continue
+			}
 			code = append(code, strings.ReplaceAll(match[1], "\n", " "))
-			// Code that starts with a flag does not say whose it is.
-			if flag := longFlag.FindString(match[1]); strings.HasPrefix(flag, "--") && !slices.Contains(anywhere, flag) &&
-				!slices.Contains(otherPeoplesFlags, flag) {
+			if flag := longFlag.FindString(match[1]); strings.HasPrefix(flag, "--") && !slices.Contains(anywhere, flag) {
 				t.Errorf("%s: no command has %s", p.path, flag)
 			}
 		}
@@ -248,6 +251,9 @@ func TestDocsAndHelpNameTheSameCommandsAndFlags(t *testing.T) {
 	manual, err := os.ReadFile("docs/commands.md")
 	must(t, err)
 	for command, own := range flags {
+		if strings.HasPrefix(command, "weir completion ") {
+			continue // cobra's, with help of their own
+		}
 		for _, word := range append(own, strings.TrimPrefix(command, "weir ")) {
 			if !regexp.MustCompile("[` \\[]" + word + "[` \\]]").Match(manual) {
 				t.Errorf("docs/commands.md lacks %q of %s", word, command)
@@ -255,8 +261,6 @@ func TestDocsAndHelpNameTheSameCommandsAndFlags(t *testing.T) {
 		}
 	}
 }
-
-var otherPeoplesFlags = []string{"--data-binary"}
 
 func checkCall(t *testing.T, path, arguments string, flags map[string][]string) {
 	command := "weir"
