@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/durable"
 )
 
 type fileSettings struct {
@@ -113,10 +114,7 @@ func openDurably(path string) (*os.File, error) {
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	for _, name := range folders {
-		if folder, err := os.Open(name); err == nil {
-			_ = folder.Sync() // not every file system can
-			folder.Close()
-		}
+		durable.SyncFolder(name)
 	}
 	return file, err
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/weir/weir/internal/durable"
 )
 
 // folder stages its files in itself, under hidden names, so that they can be moved into place.
@@ -47,10 +49,7 @@ func (f *folder) Put(_ context.Context, name string, staged *os.File, _ int64) e
 	for last := false; err == nil && !last; {
 		last = len(path) <= len(f.path)
 		path = filepath.Dir(path)
-		if parent, err := os.Open(path); err == nil {
-			_ = parent.Sync() // not every file system can
-			parent.Close()
-		}
+		durable.SyncFolder(path)
 	}
 	return err
 }
