@@ -29,8 +29,10 @@ linters:
         helpers:
           list-mode: lax
           files:
+            - "${base-path}/internal/backup/**"
             - "${base-path}/internal/chrono/**"
             - "${base-path}/internal/console/**"
+            - "${base-path}/internal/durable/**"
             - "${base-path}/internal/secret/**"
             - "${base-path}/internal/spelling/**"
             - "${base-path}/internal/status/**"
@@ -67,6 +69,7 @@ linters:
           deny: *weir
           allow:
             - github.com/weir/weir/engine/event
+            - github.com/weir/weir/internal/backup
             - github.com/weir/weir/internal/log
             - github.com/weir/weir/internal/store
             - github.com/weir/weir/internal/wake
@@ -133,6 +136,7 @@ linters:
             - github.com/weir/weir/engine/flow
             - github.com/weir/weir/internal/chrono
             - github.com/weir/weir/internal/connectors
+            - github.com/weir/weir/internal/durable
             - github.com/weir/weir/internal/kafkaclient
             - github.com/weir/weir/internal/records
             - github.com/weir/weir/internal/tlsclient
@@ -171,6 +175,7 @@ linters:
             - github.com/weir/weir/engine/flow
             - github.com/weir/weir/internal/access
             - github.com/weir/weir/internal/admin
+            - github.com/weir/weir/internal/backup
             - github.com/weir/weir/internal/chrono
             - github.com/weir/weir/internal/formula
             - github.com/weir/weir/internal/log
@@ -189,6 +194,7 @@ linters:
             - github.com/weir/weir/engine/event
             - github.com/weir/weir/internal/access
             - github.com/weir/weir/internal/admin
+            - github.com/weir/weir/internal/backup
             - github.com/weir/weir/internal/browse
             - github.com/weir/weir/internal/console
             - github.com/weir/weir/internal/gateway
