@@ -78,11 +78,9 @@ type Log struct {
 
 var _ log.Cluster = (*Log)(nil)
 
-// Open connects, creates the board if there is none, and reads it.
-func Open(o Options) (*Log, error) { return OpenContext(context.Background(), o) }
-
-// OpenContext is Open, which ctx may cut short. Brokers that refuse the connection are not waited for.
-func OpenContext(ctx context.Context, o Options) (*Log, error) {
+// Open connects, creates the board if there is none, and reads it. ctx may cut
+// it short. Brokers that refuse the connection are not waited for.
+func Open(ctx context.Context, o Options) (*Log, error) {
 	l, err := dial(ctx, o)
 	if err != nil {
 		return nil, err

@@ -159,7 +159,7 @@ func (ns *namespace) connect(ctx context.Context) error {
 		return err
 	}
 	o.Namespace, o.Replicas, o.Cache, o.Logger = ns.name, c.replicas, ns.log, c.options.Logger
-	if c.Log, err = kafkalog.OpenContext(ctx, o); err != nil {
+	if c.Log, err = kafkalog.Open(ctx, o); err != nil {
 		return err
 	}
 	ns.node.hub.add(c.Log)

@@ -2,6 +2,7 @@
 package kafkatest
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"testing"
@@ -80,7 +81,7 @@ func (b *Broker) Open(changes ...func(*kafkalog.Options)) *kafkalog.Log {
 	for _, change := range changes {
 		change(&options)
 	}
-	l, err := kafkalog.Open(options)
+	l, err := kafkalog.Open(context.Background(), options)
 	b.check(err)
 	b.t.Cleanup(l.Close)
 	return l
