@@ -201,7 +201,7 @@ var (
 	listedFlag = regexp.MustCompile(`(?m)^  +(?:-\w, )?(--[a-z-]+)`)
 	call       = regexp.MustCompile(`(?m)(?:^|[|(] ?|&& |\./cmd/|\./)weir ([a-z][^|#&)\n]*)`)
 	// lookalike is code that only seems to be a call or a flag of Weir's.
-	lookalike = regexp.MustCompile(`^(weir store format|--data-binary)`)
+	lookalike = regexp.MustCompile(`^(weir store format|--data-binary|--cacert)`)
 	longFlag  = regexp.MustCompile(`(?:^|[ \[])(--[a-z][a-z-]*)`)
 )
 

@@ -200,10 +200,10 @@ func (a *app) ask(ctx context.Context, ask func(admin.Admin) error) error {
 
 // takes checks the number of a command's arguments. most is -1 for any.
 func takes(least, most int) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
+	return func(command *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:
-			return errors.New("an argument is missing")
+			return fmt.Errorf("%s is missing", placeholder(command.Use, len(args)))
 		case most >= 0 && len(args) > most:
 			return fmt.Errorf("%q is one argument too many", args[most])
 		}

@@ -1,8 +1,8 @@
 # A Weir file to start from: simulated sensors, and each one's figures for each minute.
 #
-#   weir check   finds mistakes
-#   weir test    runs the tests at the foot of this file
-#   weir run     runs it, and goes on where the last run stopped; with --temp it starts afresh
+#   weir check FILE   finds its mistakes
+#   weir test FILE    runs the tests at its foot
+#   weir run FILE     goes on where the last run stopped, or with --temp starts afresh
 
 sources:
   sensors:
