@@ -65,7 +65,8 @@ func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 // schema is as much of JSON Schema as says what a file may hold.
 type schema struct {
 	Ref                     string `json:"$ref"`
-	Type, Default           any
+	Description             string
+	Type                    any
 	Enum                    []any
 	Properties, Definitions map[string]*schema
 	PatternProperties       map[string]*schema
@@ -108,8 +109,8 @@ func (s *surface) keys(path string, at *schema) {
 	if at.Type != nil {
 		s.add("%s: %v", path, at.Type)
 	}
-	if at.Default != nil {
-		s.add("%s defaults to %v", path, at.Default)
+	if _, initial, has := strings.Cut(at.Description, " The default is "); has {
+		s.add("%s defaults to %s", path, strings.TrimSuffix(initial, "."))
 	}
 	for _, value := range at.Enum {
 		s.add("%s may be %v", path, value)

@@ -22,8 +22,16 @@ type catalog struct {
 	faults     []error // in the declarations, and so in the program and not the file
 }
 
+// declared is what [flow.NewStep], [flow.NewSource] and [flow.NewSink] give.
+type declared[Context, Product any] interface {
+	flow.Part
+	Settings() reflect.Type
+	Build(settings reflect.Value, c Context) Product
+}
+
 type kind[Context, Product any] struct {
-	flow.Kind[Context, Product]
+	flow.Spec
+	declared[Context, Product]
 	shape *settings.Shape
 }
 
@@ -50,11 +58,11 @@ func newCatalog(parts []flow.Part) *catalog {
 
 func (c *catalog) add(part flow.Part) error {
 	switch part := part.(type) {
-	case flow.Kind[flow.Builder, flow.Stage]:
+	case declared[flow.Builder, flow.Stage]:
 		return c.steps.add("step", part)
-	case flow.Kind[flow.Checker, flow.Source]:
+	case declared[flow.Checker, flow.Source]:
 		return c.sources.add("source", part)
-	case flow.Kind[flow.Checker, flow.Sink]:
+	case declared[flow.Checker, flow.Sink]:
 		return c.sinks.add("sink", part)
 	case flow.Function:
 		return addFunction(&c.functions, "function", part)
@@ -73,15 +81,16 @@ func addFunction[F flow.Part](functions *[]F, role string, f F) error {
 	return nil
 }
 
-func (k kinds[Context, Product]) add(role string, part flow.Kind[Context, Product]) error {
-	if _, taken := k[part.Name]; taken {
-		return fmt.Errorf("two %ss are named %q", role, part.Name)
+func (k kinds[Context, Product]) add(role string, part declared[Context, Product]) error {
+	spec := part.Describe()
+	if _, taken := k[spec.Name]; taken {
+		return fmt.Errorf("two %ss are named %q", role, spec.Name)
 	}
-	shape, err := settings.ShapeOf(part.Settings)
+	shape, err := settings.ShapeOf(part.Settings())
 	if err != nil {
-		return fmt.Errorf("the settings of the %s %q are declared wrongly: %w", role, part.Name, err)
+		return fmt.Errorf("the settings of the %s %q are declared wrongly: %w", role, spec.Name, err)
 	}
-	k[part.Name] = kind[Context, Product]{part, shape}
+	k[spec.Name] = kind[Context, Product]{spec, part, shape}
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (c *checker) say(note func(report.Place, string, ...any), key, message stri
 // user's own. It reports whether the part was free of mistakes.
 func (k kind[Context, Product]) build(c *checker, context Context) (product Product, sound bool) {
 	before := c.loader.report.Raised()
-	value := reflect.New(k.Settings).Elem()
+	value := reflect.New(k.Settings()).Elem()
 	if !c.loader.decoder.Decode(c.entry, k.shape, value) {
 		c.muted = true
 	}

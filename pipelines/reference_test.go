@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"testing"
@@ -91,6 +92,10 @@ func TestSchemaAgreesWithTheCheck(t *testing.T) {
 
 var sideTopic = regexp.MustCompile(`\btopic: ([\w.-]+)`)
 
+type connector[Product any] interface {
+	Build(reflect.Value, flow.Checker) Product
+}
+
 // exampleFile puts a part's example into the smallest file that can hold it.
 func exampleFile(part flow.Part) string {
 	example := part.Describe().Example
@@ -99,9 +104,9 @@ func exampleFile(part flow.Part) string {
 		return withSteps("- set:\n    result: |\n" + indent(example, 6))
 	case flow.Aggregate:
 		return withSteps("- aggregate:\n    result: |\n" + indent(example, 6))
-	case flow.Kind[flow.Checker, flow.Source]:
+	case connector[flow.Source]:
 		return "sources:\n  example:\n    to: out\n" + indent(example, 4)
-	case flow.Kind[flow.Checker, flow.Sink]:
+	case connector[flow.Sink]:
 		return "topics: {in: }\nsinks:\n  example:\n    from: in\n" + indent(example, 4)
 	}
 	file := withSteps(example)

@@ -106,7 +106,7 @@ func (l *loader) keepFiles(revised, live *tree.Node) {
 				twin, ok := other.Find(entry.Key.Text)
 				return ok && slices.Equal(leaves(twin.Value), leaves(entry.Value))
 			}
-			if known && namesFile(kind.Settings) && !slices.ContainsFunc(stepsOf(live), same) {
+			if known && namesFile(kind.Settings()) && !slices.ContainsFunc(stepsOf(live), same) {
 				l.report.Errorf(entry.Key.Place, "a trial cannot add or change the step %s, which can name a file: use weir replay", entry.Key.Quote())
 			}
 		}

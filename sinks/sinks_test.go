@@ -39,7 +39,9 @@ type checker struct {
 func (c *checker) Errorf(key, _ string, _ ...any) { c.mistakes = append(c.mistakes, key) }
 
 func build(part flow.Part, settings any, c *checker) flow.Sink {
-	return part.(flow.Kind[flow.Checker, flow.Sink]).Build(reflect.ValueOf(settings), c)
+	return part.(interface {
+		Build(reflect.Value, flow.Checker) flow.Sink
+	}).Build(reflect.ValueOf(settings), c)
 }
 
 func sinkTo(path string, columns ...string) flow.Sink {

@@ -55,7 +55,9 @@ func (h *host) Expr(f flow.Formula, vars ...string) flow.Expr {
 func (h *host) build(part flow.Part, settings any) flow.Source {
 	h.layout = event.NewLayout()
 	h.compiler = formula.NewCompiler(h.layout, formula.Functions(), nil, func(string, string) {})
-	return part.(flow.Kind[flow.Checker, flow.Source]).Build(reflect.ValueOf(settings), h)
+	return part.(interface {
+		Build(reflect.Value, flow.Checker) flow.Source
+	}).Build(reflect.ValueOf(settings), h)
 }
 
 // run returns all that h has taken, once the source has ended.

@@ -1,4 +1,4 @@
-// Package settings turns one declaration, a Go type tagged as [flow.Kind]
+// Package settings turns one declaration, a Go type tagged as package flow
 // describes, into a decoder, a JSON Schema and a reference table.
 package settings
 
