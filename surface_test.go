@@ -110,7 +110,7 @@ func (s *surface) keys(path string, at *schema) {
 		s.add("%s: %v", path, at.Type)
 	}
 	if _, initial, has := strings.Cut(at.Description, " The default is "); has {
-		s.add("%s defaults to %s", path, strings.TrimSuffix(initial, "."))
+		s.add("%s defaults to %s", path, strings.TrimRight(strings.Fields(initial)[0], ".,"))
 	}
 	for _, value := range at.Enum {
 		s.add("%s may be %v", path, value)
