@@ -62,7 +62,8 @@ func (s *Store) Purge(prefix, below []byte) error {
 // been deleted or overwritten since it last ran. It rewrites the whole tree.
 func (s *Store) WorthReclaiming(litter int64, idle bool) bool {
 	const least = 4 << 20
-	if litter < least || s.cuts.Load() > 0 || s.enter() != nil {
+	crowded := s.crowded.Load()
+	if litter < least && !crowded || s.cuts.Load() > 0 || s.enter() != nil {
 		return false
 	}
 	defer s.users.Done()
@@ -72,6 +73,9 @@ func (s *Store) WorthReclaiming(litter int64, idle bool) bool {
 	}
 	if s.needFree(tree+2*memTableSize) != nil {
 		return false
+	}
+	if crowded {
+		return true
 	}
 	if idle || s.needFree(s.options.MinFree) != nil {
 		return litter >= tree/8
@@ -89,6 +93,7 @@ func (s *Store) Reclaim() error {
 		return err
 	}
 	defer s.users.Done()
+	s.crowded.Store(false)
 	if err := s.flush(); err != nil {
 		return err
 	}

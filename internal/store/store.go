@@ -71,6 +71,7 @@ type Store struct {
 	wreck   *wreck         // what is read in place of Badger, by Inspect
 	witness *os.File
 	reserve reserve
+	crowded atomic.Bool // by small value logs, which Reclaim will merge
 	faulted atomic.Bool // Badger was interrupted, and may still hold its locks
 
 	mu          sync.Mutex
@@ -130,6 +131,9 @@ func (s *Store) open() error {
 		return fmt.Errorf("%w: %s", ErrDamaged, strings.Join(v.problems, "; "))
 	}
 	if err := s.prepare(v.furthest); err != nil {
+		return err
+	}
+	if err := s.condemnSmallLogs(); err != nil {
 		return err
 	}
 	if err := s.openWitness(); err != nil {
