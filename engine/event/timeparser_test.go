@@ -124,3 +124,19 @@ func BenchmarkParseTime(b *testing.B) {
 		_, _ = p.Parse(v)
 	}
 }
+
+func FuzzTimePatterns(f *testing.F) {
+	f.Add("%d/%m/%Y %H:%M:%S.%f %z", "31/02/2026 14:30:05.25 +0200")
+	f.Add("%a %b %e %I%p %y %Z", "Fri Apr  3 02PM 26 CET")
+	f.Add("%s", "1700000000")
+	f.Add("%G-W%V-%u %j", "2026-W14-5 093")
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		p, err := NewTimeParser(pattern, nil)
+		if err != nil {
+			return
+		}
+		if at, err := p.Parse(String(text)); err == nil && (at == MinTime || at == MaxTime) {
+			t.Errorf("%q gave an end of time", text)
+		}
+	})
+}

@@ -37,3 +37,28 @@ func TestAValueFillsOnlyItsOwnLevels(t *testing.T) {
 		}
 	}
 }
+
+// lenient is a checker for which every expression is $event.
+type lenient struct {
+	flow.Checker
+	wrong bool
+}
+
+func (c *lenient) Errorf(string, string, ...any)        { c.wrong = true }
+func (*lenient) Expr(flow.Formula, ...string) flow.Expr { return wholeBody{} }
+
+func FuzzATemplateGivesATopicName(f *testing.F) {
+	f.Add("fleet/{id}/{kind}x", `["a",1]`)
+	row := event.NewLayout().NewRow()
+	f.Fuzz(func(t *testing.T, text, body string) {
+		var c lenient
+		topic := parseTemplate(flow.Formula{Text: text}, &c)
+		if c.wrong || text == "" {
+			return
+		}
+		row.Load(&event.Event{Body: []byte(body)})
+		if name, err := topic.fill(row); err == nil && (checkFilter(name) != nil || strings.ContainsAny(name, "+#")) {
+			t.Errorf("%q gives %q", text, name)
+		}
+	})
+}

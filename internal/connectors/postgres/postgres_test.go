@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -114,4 +115,26 @@ func TestOffsetsOnlyMoveForward(t *testing.T) {
 	if moved := o.cover(offsets{2, 3, 0, 4}); !moved || !slices.Equal(o, offsets{5, 3, 0, 4}) || o.cover(offsets{5}) {
 		t.Errorf("they are %v", o)
 	}
+}
+
+// FuzzValues holds that any value can be offered to any column, and that text and arrays come back as JSON.
+func FuzzValues(f *testing.F) {
+	f.Add(`[["a\"",null],["{}","\\"]]`, uint8(kindText))
+	f.Add(`"2026-04-03 14:30:05+02"`, uint8(kindLocalTime))
+	f.Add(`[0:1]={"{\"a\": 1}",NULL}`, uint8(kindJSON))
+	w := jsonWriter{pgtype.NewMap()}
+	f.Fuzz(func(t *testing.T, text string, choice uint8) {
+		element := &sqlType{kind: kind(choice) % kindArray}
+		for _, column := range []*sqlType{element, {kindArray, element}} {
+			if v, err := event.Parse([]byte(text)); err == nil && !v.IsNil() {
+				_, _ = newTextWriter().append(nil, column, v)
+			}
+			if element.kind != kindText && element.kind != kindJSON {
+				continue // the server writes these in one way only
+			}
+			if got := w.append(nil, column, []byte(text)); !json.Valid(got) {
+				t.Errorf("%q gives %q", text, got)
+			}
+		}
+	})
 }

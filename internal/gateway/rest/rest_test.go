@@ -276,3 +276,34 @@ func TestJSONThatNestsWithoutEndIsRefused(t *testing.T) {
 	h.ask("POST ~queues/work/ack", `{"receipts":[`+deep).is(400, `levels deep`)
 	h.ask("POST ~pipelines/p/replay", `{"definition":"`+base64.StdEncoding.EncodeToString([]byte(`{"more":`+deep))+`"}`).is(400, `max depth`)
 }
+
+// FuzzNoRequestMeetsABug covers the routes' paths, parameters and bodies.
+func FuzzNoRequestMeetsABug(f *testing.F) {
+	_, url, _ := start(f, file)
+	routes := rest.Routes()
+	for i := range routes {
+		f.Add(uint8(i), "", "{}")
+		for _, name := range routes[i].Query {
+			f.Add(uint8(i), name+"=1", `{"key":"k","headers":{"a":"b"},"body":1}`)
+		}
+	}
+	f.Add(uint8(11), "from=0:1,1:0&partition=0,1", "")
+	names := strings.NewReplacer("{topic}", "wide", "{group}", "g", "{queue}", "work", "{pipeline}", "count", "{part}", "count",
+		"{partition}", "0", "{publisher}", "p", "{member}", "m")
+	f.Fuzz(func(t *testing.T, choice uint8, query, body string) {
+		route := routes[int(choice)%len(routes)]
+		request, err := http.NewRequestWithContext(t.Context(), route.Method, url+names.Replace(route.Path)+"?"+query, strings.NewReader(body))
+		if err != nil || request.URL.Query().Has("wait") {
+			return
+		}
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		if !request.URL.Query().Has("follow") {
+			_, _ = io.Copy(io.Discard, response.Body) // so that the connection serves again
+		}
+		if response.StatusCode == http.StatusInternalServerError {
+			t.Errorf("%s %s: %s", route.Method, request.URL, response.Status)
+		}
+	})
+}
