@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp"
+	"github.com/weir/weir/internal/gateway/amqp/peer"
 )
 
 const (
@@ -67,6 +68,22 @@ func TestALinkOutlivesItsTokenOnlyIfThatIsRenewed(t *testing.T) {
 	rules.Policies[0].Keys = []string{"another"}
 	r.access.Configure(rules)
 	r.refused(errorOf(readers[0].Receive(r.ctx, nil)), unauthorized, "changed")
+}
+
+func TestAClientWithNoValidTokenLeftIsAStrangerAgain(t *testing.T) {
+	r := newRig(t, guarded, func(r *rig) {
+		r.timeouts = &peer.Timeouts{Greeting: time.Second, Idle: time.Hour, Transfer: time.Hour, Hoard: time.Hour}
+	})
+	lapsed, valid := r.login("devices", "devices-key"), r.login("ops", "ops-key")
+	rules := guardedRules()
+	rules.Policies[1].Keys = []string{"another"}
+	r.access.Configure(rules)
+	select {
+	case <-lapsed.conn.Done():
+	case <-r.ctx.Done():
+	}
+	r.refused(lapsed.conn.Err(), "no valid token")
+	r.ok(valid.send("a", text("still here")))
 }
 
 func TestRevokingAPublisherEndsItsLink(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
@@ -37,6 +37,7 @@ const (
 	GreetingTimeout = 30 * time.Second
 	IdleTimeout     = 4 * time.Minute
 	TransferTimeout = time.Minute
+	hoardPatience   = 2 * time.Second
 
 	// All connections share this much memory for messages that are yet to be stored.
 	sharedMemory = 128 << 20
@@ -68,14 +69,15 @@ type Door struct {
 
 	mu      sync.Mutex // orders enter and Close
 	clients map[*client]struct{}
+	crowded rate.Sometimes
 }
 
 // New makes a door, for [Door.Listen] or [Door.OverWebSocket].
 func New(o Options) *Door {
-	d := &Door{Options: o, clients: map[*client]struct{}{}, shared: peer.Options{
-		Timeouts:  peer.Timeouts{Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout},
+	d := &Door{Options: o, clients: map[*client]struct{}{}, crowded: rate.Sometimes{Interval: time.Minute}, shared: peer.Options{
+		Timeouts:  peer.Timeouts{Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout, Hoard: hoardPatience},
 		Container: "weir", Mechanisms: []string{mechanismPlain, "ANONYMOUS", "MSSBCBS"}, Logger: o.Logger,
-		Memory: semaphore.NewWeighted(sharedMemory),
+		Memory: peer.NewMemory(sharedMemory),
 		Busy:   frame.Errorf(serverBusy, "the hub has too many messages on their way: try again"),
 	}}
 	if o.Timeouts != nil {
@@ -137,9 +139,11 @@ func (d *Door) enter(c *client) bool {
 		return false
 	}
 	if len(d.clients) >= MaxConnections {
+		d.crowded.Do(func() {
+			d.Logger.Warn("closing AMQP connections that have not authenticated, or else new ones, as there are too many", "limit", MaxConnections)
+		})
 		strangers := slices.DeleteFunc(slices.Collect(maps.Keys(d.clients)), func(other *client) bool { return other.conn.Trusted() })
 		if len(strangers) == 0 {
-			d.Logger.Warn("refused an AMQP connection, as there are too many", "limit", MaxConnections)
 			return false
 		}
 		oldest := slices.MinFunc(strangers, func(a, b *client) int { return a.since.Compare(b.since) })

@@ -90,6 +90,19 @@ func (c *client) hold(audience string, grant *access.Grant) error {
 	return nil
 }
 
+// Review implements peer.Host.
+func (c *client) Review() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, grant := range c.grants {
+		if grant.Err() == nil {
+			c.conn.Trust() // one may be valid again, as when a publisher is resumed
+			return
+		}
+	}
+	c.conn.Distrust()
+}
+
 // check gives the grant to act under, or says why this one will not do.
 type check func(*access.Grant) (*access.Grant, error)
 

@@ -16,6 +16,8 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/codec"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
 )
 
 // wire is a client that sends frames as it likes.
@@ -181,15 +183,67 @@ func TestAMessageThatIsAbortedOrTooLargeLeavesItsLinkWorking(t *testing.T) {
 }
 
 func TestUnfinishedMessagesHoldOnlySoMuchMemory(t *testing.T) {
-	const parts, size = 16, 60_000
-	w, links := newRig(t).connect(begun()), peer.MaxUnfinished/(parts*size)+1
-	for i := range links {
-		w.write(on(0, sendTo(i, "a")), bytes.Repeat(on(0, &frame.Transfer{Handle: uint32(i), HasID: true, ID: uint32(i), More: true, Payload: make([]byte, size)}), parts))
-	}
-	w.write(on(0, &frame.Transfer{Handle: uint32(links - 1)}))
-	w.refused(await[frame.Disposition](w).Error, "com.microsoft:server-busy")
-	w.write(on(0, &frame.Detach{Closed: true}, &frame.Transfer{Handle: uint32(links - 1), HasID: true, ID: uint32(links), Payload: payload("fits")}))
+	w := newRig(t).hoard()
+	w.write(on(0, &frame.Detach{Closed: true}, &frame.Transfer{Handle: hoarded - 1, HasID: true, ID: hoarded, Payload: payload("fits")}))
 	w.equal(await[frame.Disposition](w).State, frame.Accepted)
+}
+
+const (
+	parts, partSize = 16, 60_000
+	hoarded         = peer.MaxUnfinished/(parts*partSize) + 1
+)
+
+// hoard begins more messages than a connection may hold, and finishes none but the last, which is refused.
+func (r *rig) hoard() *wire {
+	w := r.connect(begun())
+	for i := range hoarded {
+		w.write(on(0, sendTo(i, "a")), bytes.Repeat(on(0, &frame.Transfer{Handle: uint32(i), HasID: true, ID: uint32(i), More: true, Payload: make([]byte, partSize)}), parts))
+	}
+	w.write(on(0, &frame.Transfer{Handle: hoarded - 1}))
+	w.refused(await[frame.Disposition](w).Error, "com.microsoft:server-busy")
+	return w
+}
+
+func TestAFewConnectionsCannotTakeTheMemoryOfAll(t *testing.T) {
+	r := newRig(t)
+	for range 4 {
+		r.hoard()
+	}
+	r.ok(r.dial(nil).send("a", text(strings.Repeat("x", 1_000_000))))
+}
+
+func TestThoseWhoSitOnMemoryThatAnotherNeedsAreClosed(t *testing.T) {
+	r := newRig(t, func(r *rig) {
+		r.timeouts = &peer.Timeouts{Greeting: 100 * time.Millisecond, Idle: time.Hour, Transfer: time.Hour, Hoard: time.Millisecond}
+	})
+	first := r.hoard()
+	r.hoard()
+	r.hoard()
+	r.ok(r.Declare(log.TopicConfig{Name: "large", Partitions: 1, MaxSize: 16 << 20}))
+	modest := r.dial(nil)
+	r.until("a large message gets through", func() bool { return modest.send("large", text(strings.Repeat("x", 12<<20))) == nil })
+	r.refused(await[frame.Close](first).Error, "that other clients need")
+}
+
+func TestAQueueSendsNoEventThatWaitedForTheClientPastItsLock(t *testing.T) {
+	for name, stall := range map[string]*frame.Flow{
+		"no credit": {NextIncomingID: 1, IncomingWindow: 9, HasHandle: true, DeliveryCount: 1},
+		"no window": {NextIncomingID: 1, HasHandle: true, DeliveryCount: 1, Credit: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, func(r *rig) { r.lock = 200 * time.Millisecond })
+			r.publish("sent", "waiting")
+			w := r.connect(begun(), on(0, receiveFrom(0, "jobs"), &frame.Flow{IncomingWindow: 1, HasHandle: true, Credit: 2}))
+			await[frame.Transfer](w)
+			w.write(on(0, stall))
+			r.until("no lock is left", func() bool { return r.jobs().Locked == 0 })
+			r.ok(r.SetQueues([]hub.QueueConfig{{Name: "jobs", From: "a", Attempts: 3, Lock: time.Hour}}))
+			w.write(on(0, &frame.Flow{NextIncomingID: 1, IncomingWindow: 9, HasHandle: true, DeliveryCount: 1, Credit: 1}))
+			id := await[frame.Transfer](w).ID
+			w.write(on(0, &frame.Disposition{Receiver: true, First: id, Last: id, Outcome: frame.Outcome{State: frame.Accepted}}))
+			w.equal(await[frame.Disposition](w).Outcome, frame.Outcome{State: frame.Accepted})
+		})
+	}
 }
 
 func TestTheSessionsWindowHoldsTransfersBack(t *testing.T) {
@@ -207,9 +261,9 @@ func TestTheSessionsWindowHoldsTransfersBack(t *testing.T) {
 func TestThoseWhoTakeTooLongAreClosed(t *testing.T) {
 	const brief, long = 100 * time.Millisecond, time.Hour
 	for want, timeouts := range map[string]peer.Timeouts{
-		"did not authenticate": {Greeting: brief, Idle: long, Transfer: long},
-		"has sent nothing":     {Greeting: long, Idle: brief, Transfer: long},
-		"to arrive":            {Greeting: long, Idle: long, Transfer: brief},
+		"did not authenticate": {Greeting: brief, Idle: long, Transfer: long, Hoard: long},
+		"has sent nothing":     {Greeting: long, Idle: brief, Transfer: long, Hoard: long},
+		"to arrive":            {Greeting: long, Idle: long, Transfer: brief, Hoard: long},
 	} {
 		w := newRig(t, guarded, func(r *rig) { r.timeouts = &timeouts }).connect(
 			begun(), on(0, sendTo(0, "$cbs"), &frame.Transfer{HasID: true, More: true, Payload: []byte{0}}))

@@ -100,7 +100,7 @@ func (r *reader) Pull(ctx context.Context, credit int, wait bool, send peer.Send
 	grant.Sent(access.Measure(events))
 	defer r.encoder.rest()
 	for i := range events {
-		if err := send(r.encoder.encode(&events[i], 0, notes), ""); err != nil {
+		if err := send(r.encoder.encode(&events[i], 0, notes), "", time.Time{}); err != nil {
 			return err
 		}
 		r.events.Advance(&events[i])

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp/codec"
@@ -167,7 +168,7 @@ func (l *replyLink) take() (reply []byte) {
 // Pull implements peer.Source.
 func (l *replyLink) Pull(ctx context.Context, _ int, wait bool, send peer.Send) error {
 	if reply := l.take(); reply != nil {
-		return send(reply, "")
+		return send(reply, "", time.Time{})
 	}
 	awaitIf(ctx, wait, l.posted)
 	return nil

@@ -3,6 +3,7 @@ package amqp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -63,18 +64,24 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 		gone []string // sent settled
 	)
 	defer t.encoder.rest()
+	by := time.Now().Add(t.queue.Config().Lock / 2) // so that the worker has at least the other half
 	for len(deliveries) > 0 && err == nil {
 		d := &deliveries[0]
 		message := t.encoder.encode(&d.Event, d.Attempt, nil)
 		if !t.link.SendsSettled() {
-			err = send(message, d.Receipt) // even after a failure, the receipt comes back to Settle
-		} else if err = send(message, ""); err != nil {
+			if err = send(message, d.Receipt, by); errors.Is(err, peer.ErrUnsent) {
+				break // after any other failure, the receipt comes back to Settle
+			}
+		} else if err = send(message, "", by); err != nil {
 			break
 		} else {
 			gone = append(gone, d.Receipt)
 		}
 		load.Add(log.EventSize(&d.Event))
 		deliveries = deliveries[1:]
+	}
+	if errors.Is(err, peer.ErrUnsent) {
+		err = nil
 	}
 	if grant.Sent(load); len(gone) > 0 {
 		_, unacked := t.queue.Ack(gone)

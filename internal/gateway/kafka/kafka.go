@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"runtime"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
@@ -83,14 +83,15 @@ type Door struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 
-	mu    sync.Mutex
-	conns map[*conn]struct{}
+	mu      sync.Mutex
+	conns   map[*conn]struct{}
+	crowded rate.Sometimes
 }
 
 // Open serves the listener until Close.
 func Open(listener net.Listener, o Options) *Door {
 	d := &Door{
-		Options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{},
+		Options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{}, crowded: rate.Sometimes{Interval: time.Minute},
 		requests: semaphore.NewWeighted(sharedMemory), fetches: semaphore.NewWeighted(sharedMemory),
 		expanding: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
 	}
@@ -118,7 +119,7 @@ func (d *Door) accept() {
 		}
 		c := newConn(d, socket)
 		if !d.enter(c) {
-			c.hangUp(fmt.Errorf("the door has %d connections", MaxConnections))
+			c.hangUp(nil)
 			continue
 		}
 		d.tasks.Go(func() {
@@ -133,6 +134,9 @@ func (d *Door) enter(c *conn) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.conns) >= MaxConnections {
+		d.crowded.Do(func() {
+			d.Logger.Warn("closing Kafka connections that have not logged in, or else new ones, as there are too many", "limit", MaxConnections)
+		})
 		var oldest *conn
 		for other := range d.conns {
 			if !other.greeted.Load() && (oldest == nil || other.since.Before(oldest.since)) {

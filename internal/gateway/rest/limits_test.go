@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/internal/metrics"
 )
 
-func TestConnectionsOverTheLimitAreClosedUntilOthersEnd(t *testing.T) {
+func TestAConnectionOverTheLimitTakesThePlaceOfAnUnusedOneOrIsClosed(t *testing.T) {
 	server := (&Door{Logger: slog.New(slog.DiscardHandler)}).Server()
 	connect := func() (conn net.Conn, kept bool) {
 		conn, _ = net.Pipe()
@@ -23,6 +23,7 @@ func TestConnectionsOverTheLimitAreClosedUntilOthersEnd(t *testing.T) {
 			server.ConnState(conn, http.StateClosed)
 			return conn, false
 		}
+		server.ConnState(conn, http.StateActive)
 		return conn, true
 	}
 	var last net.Conn
@@ -36,8 +37,13 @@ func TestConnectionsOverTheLimitAreClosedUntilOthersEnd(t *testing.T) {
 		t.Fatal("a connection over the limit was kept")
 	}
 	server.ConnState(last, http.StateClosed)
-	if _, kept := connect(); !kept {
+	idle, kept := connect()
+	if !kept {
 		t.Fatal("the place of a connection that ended was not given to another")
+	}
+	server.ConnState(idle, http.StateIdle)
+	if _, kept := connect(); !kept || idle.SetDeadline(time.Time{}) == nil {
+		t.Fatal("an idle connection did not make room")
 	}
 }
 

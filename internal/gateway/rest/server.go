@@ -1,7 +1,9 @@
 package rest
 
 import (
+	"container/list"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -9,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/weir/weir/internal/access"
 )
@@ -26,7 +30,7 @@ const (
 
 // Server gives a server of the door, with the limits set.
 func (d *Door) Server() *http.Server {
-	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}}
+	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}, crowded: rate.Sometimes{Interval: time.Minute}}
 	return &http.Server{
 		Handler:           d.handler(),
 		MaxHeaderBytes:    MaxHeaderBytes,
@@ -40,16 +44,18 @@ func (d *Door) Server() *http.Server {
 }
 
 type connections struct {
-	logger *slog.Logger
-	mu     sync.Mutex
-	all    map[net.Conn]*connection
-	warned time.Time
+	logger  *slog.Logger
+	mu      sync.Mutex
+	all     map[net.Conn]*connection
+	unused  list.List // of the net.Conns that wait for a request, or for the rest of its head; oldest first
+	crowded rate.Sometimes
 }
 
 // connection is closed when the publisher that last used it is revoked.
 type connection struct {
 	net.Conn
 	admitted atomic.Pointer[admission]
+	unused   *list.Element // under the lock of all connections
 
 	mu      sync.Mutex
 	unwatch func() // nil unless a publisher was the last to use it
@@ -58,29 +64,41 @@ type connection struct {
 
 type connectionKey struct{}
 
+// add makes room, if it must, by closing the connection that has gone longest without a request.
 func (cs *connections) add(ctx context.Context, conn net.Conn) context.Context {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if len(cs.all) >= MaxConnections {
-		if time.Since(cs.warned) > time.Minute {
-			cs.warned = time.Now()
-			cs.logger.Warn("closing new connections, as there are too many", "limit", MaxConnections)
+	c := &connection{Conn: conn, unused: cs.unused.PushBack(conn)}
+	if cs.all[conn] = c; len(cs.all) > MaxConnections {
+		cs.crowded.Do(func() {
+			cs.logger.Warn("closing HTTP connections that have no request, or else new ones, as there are too many", "limit", MaxConnections)
+		})
+		oldest, _ := cs.unused.Remove(cs.unused.Front()).(net.Conn) // the server notices, and reports it closed
+		if secured, ok := oldest.(*tls.Conn); ok {                  // whose own Close may wait for the client
+			oldest = secured.NetConn()
 		}
-		_ = conn.Close() // the server notices, and reports it closed
+		_ = oldest.Close()
 	}
-	cs.all[conn] = &connection{Conn: conn}
-	return context.WithValue(ctx, connectionKey{}, cs.all[conn])
+	return context.WithValue(ctx, connectionKey{}, c)
 }
 
 func (cs *connections) changed(conn net.Conn, state http.ConnState) {
-	if state != http.StateClosed && state != http.StateHijacked {
+	if state == http.StateNew {
 		return
 	}
+	ended := state == http.StateClosed || state == http.StateHijacked
 	cs.mu.Lock()
 	c := cs.all[conn]
-	delete(cs.all, conn)
-	cs.mu.Unlock()
 	if c != nil {
+		cs.unused.Remove(c.unused)
+	}
+	if ended {
+		delete(cs.all, conn)
+	} else if c != nil && state == http.StateIdle {
+		c.unused = cs.unused.PushBack(conn)
+	}
+	cs.mu.Unlock()
+	if c != nil && ended {
 		c.follow(nil, true)
 	}
 }

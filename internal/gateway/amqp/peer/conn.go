@@ -41,6 +41,7 @@ type Conn struct {
 	host    Host
 	since   time.Time
 	trusted atomic.Bool
+	lapsed  atomic.Int64 // when trust last ended, after since
 	heard   atomic.Int64 // when the last frame came, after since
 
 	ctx      context.Context // ends when no more frames will be handled
@@ -84,7 +85,14 @@ func New(ctx context.Context, socket net.Conn, o *Options) *Conn {
 // Trust lifts the limits for strangers.
 func (c *Conn) Trust() { c.trusted.Store(true) }
 
-// Trusted reports whether Trust has been called.
+// Distrust makes the client a stranger again, with a stranger's time to be trusted.
+func (c *Conn) Distrust() {
+	if c.trusted.Swap(false) {
+		c.lapsed.Store(int64(time.Since(c.since)))
+	}
+}
+
+// Trusted reports whether Trust is in force.
 func (c *Conn) Trusted() bool { return c.trusted.Load() }
 
 // Close starts to end the connection.
@@ -112,6 +120,7 @@ func (c *Conn) Serve(host Host) error {
 	for c.ctx.Err() == nil {
 		select {
 		case <-c.tick.C:
+			host.Review()
 			c.keepTime()
 		case <-c.ctx.Done():
 		}
@@ -147,27 +156,37 @@ func (c *Conn) locked(do func()) {
 func (c *Conn) keepTime() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch age, limits := time.Since(c.since), c.options.Timeouts; {
-	case !c.Trusted() && age > limits.Greeting:
+	age, lapsed, limits := time.Since(c.since), time.Duration(c.lapsed.Load()), c.options.Timeouts
+	switch began := c.oldestUnfinished(); {
+	case !c.Trusted() && lapsed == 0 && age > limits.Greeting:
 		c.Close(frame.Errorf(frame.Unauthorized, "the client did not authenticate within %v", limits.Greeting))
+	case !c.Trusted() && age-lapsed > limits.Greeting: // forced, so that an SDK that was idle connects again
+		c.Close(frame.Errorf(frame.ConnectionForced, "the client has had no valid token for %v", limits.Greeting))
 	case age-time.Duration(c.heard.Load()) > limits.Idle:
 		c.Close(frame.Errorf(frame.ConnectionForced, "the client has sent nothing for %v", limits.Idle))
-	case c.unfinished > 0 && c.hasStalled():
+	case time.Since(began) > limits.Transfer:
 		c.Close(frame.Errorf(frame.ConnectionForced, "a message has taken more than %v to arrive", limits.Transfer))
+	case c.options.Memory.shortSince(began.Add(limits.Hoard)):
+		c.Close(frame.Errorf(frame.ConnectionForced, "a message has taken more than %v to arrive, in memory that other clients need", limits.Hoard))
 	case c.heartbeats && len(c.out.Bytes) == 0:
 		c.queue(0, nil)
 	}
 }
 
-func (c *Conn) hasStalled() bool {
+// oldestUnfinished gives when the oldest message that is still arriving began, or else now.
+func (c *Conn) oldestUnfinished() time.Time {
+	oldest := time.Now()
+	if c.unfinished == 0 {
+		return oldest
+	}
 	for _, s := range c.sessions {
 		for _, l := range s.links {
-			if l.in != nil && l.in.arriving != nil && time.Since(l.in.arriving.began) > c.options.Transfer {
-				return true
+			if l.in != nil && l.in.arriving != nil && l.in.arriving.began.Before(oldest) {
+				oldest = l.in.arriving.began
 			}
 		}
 	}
-	return false
+	return oldest
 }
 
 // finish ends the links, and queues the last frame.

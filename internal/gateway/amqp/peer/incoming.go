@@ -104,7 +104,7 @@ func (in *incoming) add(d *delivery, part []byte) {
 		return
 	case size > in.maxSize:
 		d.refusal = frame.Errorf(frame.MessageSizeExceeded, "a message on this link may have %d bytes", in.maxSize)
-	case c.unfinished+len(part) > MaxUnfinished, in.borrows() && !c.options.Memory.TryAcquire(int64(len(part))):
+	case c.unfinished+len(part) > MaxUnfinished, in.borrows() && !c.options.Memory.borrow(len(part), c.unfinished, c.unfinished == len(d.Payload)):
 		d.refusal = c.options.Busy
 	default:
 		if size > cap(d.Payload) {
@@ -122,7 +122,7 @@ func (in *incoming) borrows() bool { return in.maxSize > MaxFrameSize }
 
 func (in *incoming) release(d *delivery) {
 	if in.borrows() {
-		in.session.conn.options.Memory.Release(int64(len(d.Payload)))
+		in.session.conn.options.Memory.release(len(d.Payload))
 	}
 	if d.buffer != nil && cap(d.Payload) <= maxPooled {
 		*d.buffer = d.Payload

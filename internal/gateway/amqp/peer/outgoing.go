@@ -3,6 +3,7 @@ package peer
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/wake"
@@ -100,11 +101,14 @@ func (o *outgoing) pull() (pulled bool, err error) {
 	return credit > 0, nil
 }
 
-func (o *outgoing) send(payload []byte, receipt string) error {
+func (o *outgoing) send(payload []byte, receipt string, by time.Time) error {
 	s, c := o.session, o.session.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := frame.Transfer{Handle: o.Request.Handle, HasID: true, Settled: receipt == "" && o.Request.SendMode != frame.SendUnsettled}
+	if !by.IsZero() && (!o.awaitRoom() || o.credit == 0 || time.Now().After(by)) {
+		return ErrUnsent
+	}
 	if !o.awaitTurn() {
 		o.orphan(receipt)
 		return errEnded

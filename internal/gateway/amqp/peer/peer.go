@@ -4,15 +4,14 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 )
 
-// Limits on a connection. Those for a stranger hold until [Conn.Trust].
+// Limits on a connection. Those for a stranger hold unless it is trusted.
 const (
 	MaxFrameSize = 64 << 10
 	MaxSASLSize  = 16 << 10
@@ -35,9 +34,10 @@ const (
 
 // Timeouts says how long a client may take.
 type Timeouts struct {
-	Greeting time.Duration // to be trusted
+	Greeting time.Duration // to be trusted, at first or again
 	Idle     time.Duration // between two frames; it is told half of this
 	Transfer time.Duration // to send one message, or to take what is written to it
+	Hoard    time.Duration // to send one message, while others lack memory
 }
 
 // Options is what the connections of a server share.
@@ -45,10 +45,8 @@ type Options struct {
 	Timeouts
 	Container  string   // the server's name
 	Mechanisms []string // of SASL
-	// Memory lends the bytes of messages, from their first frame until their sink
-	// has had them. One for which there are none is rejected with Busy.
-	// Links whose messages fit in a frame do without.
-	Memory *semaphore.Weighted
+	// A message that gets no Memory is rejected with Busy. Links whose messages fit in a frame do without.
+	Memory *Memory
 	Busy   *frame.Error
 	Logger *slog.Logger
 }
@@ -64,6 +62,8 @@ type Host interface {
 	Source(*Link) (Source, error)
 	// Explain gives what the client is told of an error from the host, a sink or a source.
 	Explain(error) *frame.Error
+	// Review is called every few seconds, beside the others, and may call [Conn.Distrust].
+	Review()
 }
 
 // Message is one that a client has sent.
@@ -82,8 +82,12 @@ type Sink interface {
 }
 
 // Send hands a message to the client, and keeps none of its bytes. A receipt
-// asks for the outcome, which a [Settler] is then told.
-type Send func(payload []byte, receipt string) error
+// asks for the outcome, which a [Settler] is then told. A message with a time
+// to go by does not wait for credit: if it cannot go, the error is [ErrUnsent].
+type Send func(payload []byte, receipt string, by time.Time) error
+
+// ErrUnsent says that a message, with its receipt, is still the source's.
+var ErrUnsent = errors.New("the client was not ready for the message")
 
 // Source has the messages of a link.
 type Source interface {
