@@ -20,6 +20,10 @@ const (
 	MaxMembers     = 2048   // of one group
 	MaxGroupTopics = 256    // that one member reads
 
+	// Of all groups in a namespace together.
+	MaxAllMembers = 100_000
+	MaxAllOffsets = 500_000
+
 	DefaultSession = 30 * time.Second
 	MinSession     = 100 * time.Millisecond
 	MaxSession     = time.Hour
@@ -52,6 +56,8 @@ type groups struct {
 	sync.Mutex
 	byName  map[string]*group
 	pending map[pendingOffset]int // how many open transactions would move each
+
+	memberRoom, offsetRoom room
 }
 
 // group is a consumer group. Its offsets are stored. Its members are not, and
@@ -171,6 +177,9 @@ func (n *Namespace) join(group string, m *member, r JoinRequest) (a Assignment, 
 	if len(g.members) >= MaxMembers {
 		return a, nil, fmt.Errorf("%w: a group holds %d members", ErrLimit, MaxMembers)
 	}
+	if err := n.groups.roomForMember(); err != nil {
+		return a, nil, err
+	}
 	// The start is stored, or a group that begins at the end would skip events at each handover until its first checkpoint.
 	starts := map[*partition]int64{}
 	for _, t := range m.topics {
@@ -182,7 +191,9 @@ func (n *Namespace) join(group string, m *member, r JoinRequest) (a Assignment, 
 			}
 		}
 	}
-	wait = n.saveOffsets(g, starts)
+	if wait, err = n.saveOffsets(g, starts); err != nil {
+		return a, nil, err
+	}
 	g.members[m.id] = m
 	g.balance()
 	return g.heartbeat(m, n.hub.now()), wait, nil

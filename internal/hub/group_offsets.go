@@ -28,13 +28,16 @@ func (n *Namespace) loadGroups() error {
 
 // saveOffsets is called with the groups' lock held, so that offsets reach the
 // disk in the order in which they were accepted. The caller waits without it.
-func (n *Namespace) saveOffsets(g *group, offsets map[*partition]int64) (wait func() error) {
+func (n *Namespace) saveOffsets(g *group, offsets map[*partition]int64) (wait func() error, err error) {
+	if err := n.groups.roomForOffsets(g, maps.Keys(offsets)); err != nil {
+		return nil, err
+	}
 	var entries []store.Entry
 	for p, offset := range offsets {
 		g.set(p, offset, noRemark)
 		entries = append(entries, n.offsetRecord(g.name, p, offset, noRemark))
 	}
-	return n.hub.writeInSteps(entries)
+	return n.hub.writeInSteps(entries), nil
 }
 
 // writeInSteps queues small entries that need not be stored together, however many they are.
@@ -90,7 +93,7 @@ func (n *Namespace) CommitOffsets(groupName, memberID string, generation uint64,
 			if err != nil {
 				return nil, err
 			}
-			return n.saveOffsets(g, offsets), nil
+			return n.saveOffsets(g, offsets)
 		}
 		g, m, err := n.member(groupName, memberID)
 		if err != nil {
@@ -101,7 +104,7 @@ func (n *Namespace) CommitOffsets(groupName, memberID string, generation uint64,
 				return nil, fmt.Errorf("%w: partition %d of topic %q is not this member's in generation %d", log.ErrFenced, p.number, p.topic.name, generation)
 			}
 		}
-		return n.saveOffsets(g, offsets), nil
+		return n.saveOffsets(g, offsets)
 	})
 }
 
@@ -142,7 +145,7 @@ func (n *Namespace) ResetGroup(group, topic string, to Start, partitions ...int3
 			}
 			offsets[p] = max(offset, p.visible().first)
 		}
-		return n.saveOffsets(g, offsets), nil
+		return n.saveOffsets(g, offsets)
 	})
 }
 

@@ -51,6 +51,7 @@ var (
 const (
 	MaxNamespaces = 1024
 	MaxTopics     = 100_000 // in one namespace
+	MaxPartitions = 200_000 // of all its topics
 	MaxNameLength = 255     // in bytes, of a namespace, group, member or queue
 )
 

@@ -132,6 +132,11 @@ func (n *Namespace) enterKafka(r KafkaJoin) (id string, waiting <-chan answer[Ka
 	if err := g.admit(r, known); err != nil {
 		return r.ID, nil, err
 	}
+	if known == nil {
+		if err := n.groups.roomForMember(); err != nil {
+			return r.ID, nil, err
+		}
+	}
 	if r.ID == "" {
 		r.ID = fmt.Sprintf("%.200s-%s", cmp.Or(r.Instance, r.Client), rand.Text())
 		if r.TwoSteps && r.Instance == "" {

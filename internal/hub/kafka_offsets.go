@@ -3,6 +3,7 @@ package hub
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
@@ -93,6 +94,9 @@ func (n *Namespace) CommitKafka(by KafkaMember, offsets []KafkaOffset) error {
 			if err := g.kafka.admitCommit(by, n.hub.now()); err != nil {
 				return nil, err
 			}
+		}
+		if err := n.groups.roomForOffsets(g, maps.Keys(found)); err != nil {
+			return nil, err
 		}
 		return n.setOffsets(g, found), nil
 	})

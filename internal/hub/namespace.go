@@ -31,12 +31,13 @@ type Namespace struct {
 	checkpoints map[string]log.Checkpoint
 	blobs       map[log.BlobID]int64 // their sizes
 
-	declaring sync.Mutex // one change to the topics at a time
-	watchers  log.Watchers
-	receipts  receipts
-	groups    groups
-	producers producers
-	queues    queues
+	declaring  sync.Mutex // one change to the topics at a time
+	partitions int        // of all topics; under declaring
+	watchers   log.Watchers
+	receipts   receipts
+	groups     groups
+	producers  producers
+	queues     queues
 }
 
 var _ log.Log = (*Namespace)(nil)

@@ -74,6 +74,7 @@ func (n *Namespace) loadTopics() error {
 		}
 		t := n.newTopic(id, log.TopicConfig(r.configRecord), r.Created)
 		n.topics[strings.ToLower(t.name)] = t
+		n.partitions += len(t.partitions)
 		return true, t.loadPartitions()
 	})
 }
@@ -123,6 +124,8 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 		return nil
 	case t == nil && len(n.topics) >= MaxTopics:
 		return fmt.Errorf("%w: a namespace holds %d topics", ErrLimit, MaxTopics)
+	case t == nil && n.partitions+int(c.Partitions) > MaxPartitions:
+		return fmt.Errorf("%w: the topics of a namespace hold %d partitions in all, so there is no room for %q", ErrLimit, MaxPartitions, c.Name)
 	case t == nil:
 		t = n.newTopic(0, c, event.TimeOf(n.hub.now()))
 	}
@@ -139,7 +142,11 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 			}
 			return append(entries, n.headRecord(), store.Record(n.key(kindTopic).u64(t.id), value)), nil
 		},
-		Done: n.hub.show(func() { t.config, n.topics[strings.ToLower(c.Name)] = c, t }),
+		Done: n.hub.show(func() {
+			if t.config, n.topics[strings.ToLower(c.Name)] = c, t; present == nil {
+				n.partitions += len(t.partitions)
+			}
+		}),
 	})
 }
 
@@ -173,6 +180,7 @@ func (n *Namespace) DeleteTopic(name string) error {
 		},
 		Done: n.hub.show(func() {
 			delete(n.topics, strings.ToLower(name))
+			n.partitions -= len(t.partitions)
 			n.deleted = append(n.deleted, t.id)
 			n.hub.litter.Add(t.size())
 		}),
