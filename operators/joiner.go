@@ -3,6 +3,7 @@ package operators
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"hash/maphash"
 
 	"github.com/weir/weir/engine/event"
@@ -33,6 +34,9 @@ type joiner struct {
 	recent  [256]decodedRow
 	seed    maphash.Seed
 }
+
+// maxInReach bounds the events of the other side that one is tried with.
+const maxInReach = 250_000
 
 // The sides of a join.
 const (
@@ -128,7 +132,11 @@ func (j *joiner) findMatches(side int, at event.Time, doubt bool, pairWith func(
 	}
 	from, to := j.reachOf(side).behind(at), j.reachOf(1-side).ahead(at)
 	kept := j.side(j.key, cell, side)
-	for i := kept.Search(func(e *joinEvent) bool { return e.at >= from }); i < kept.Len() && kept.At(i).at <= to; i++ {
+	first := kept.Search(func(e *joinEvent) bool { return e.at >= from })
+	if beyond := first + maxInReach; beyond < kept.Len() && kept.At(beyond).at <= to {
+		return fmt.Errorf(`over %d events are in its reach, which is the limit: add an equality to "match", or shorten the time`, maxInReach)
+	}
+	for i := first; i < kept.Len() && kept.At(i).at <= to; i++ {
 		terms := j.rest
 		if doubt || side == theirSide && kept.At(i).unsettled {
 			terms = j.match

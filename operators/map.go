@@ -35,8 +35,9 @@ func buildMap(s mapSettings, b flow.Builder) flow.Stage {
 	return flow.Stage{Open: func(env flow.Env) flow.Operator {
 		values := make([]event.Value, len(assignments))
 		return flow.OperatorFunc(func(row *event.Row) (err error) {
+			size := 0
 			for i, a := range assignments {
-				if values[i], err = a.eval(row); err != nil {
+				if values[i], err = a.eval(row, &size); err != nil {
 					return err
 				}
 			}

@@ -41,6 +41,9 @@ type scanPlan struct {
 	shown       [2]*event.Field // for Inspect
 }
 
+// maxScanState is low because each event copies it, so a state that keeps growing costs the square of its size.
+const maxScanState = 1 << 20
+
 // stateUse matches $state, with the member that follows it if one does.
 var stateUse = regexp.MustCompile(`\$state\b(?:\??\.([\pL\pN_]+))?`)
 
@@ -127,15 +130,20 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	}
 	s.edited.CopyFrom(row)
 	s.edited.Vars = s.vars[:]
+	size := 0
 	for i, a := range s.assignments {
-		if s.values[i], err = a.eval(s.edited); err != nil {
+		if s.values[i], err = a.eval(s.edited, &size); err != nil {
 			return err
 		}
 		s.edited.Set(a.field, s.values[i])
 	}
+	state := s.state()
+	if state.Size() > maxScanState {
+		return fmt.Errorf("$state would have %d bytes, and the limit is %d MB", state.Size(), maxScanState>>20)
+	}
 	edited, made := s.table.Edit(s.key)
 	cell := edited.(*scanCell)
-	cell.prev, cell.state = prev.Clone(), s.state()
+	cell.prev, cell.state = prev.Clone(), state
 	s.leases.Renew(&cell.Lease, made, row.Time, s.key)
 	s.env.Emit(s.edited)
 	return nil

@@ -32,8 +32,9 @@ func buildSet(formulas flow.Formulas, b flow.Builder) flow.Stage {
 				return err
 			}
 			edited.CopyFrom(row)
+			size := 0
 			for _, a := range assignments {
-				value, err := a.eval(edited)
+				value, err := a.eval(edited, &size)
 				if err != nil {
 					return err
 				}
@@ -51,8 +52,17 @@ type assignment struct {
 	expr  flow.Expr
 }
 
-func (a assignment) eval(row *event.Row) (event.Value, error) {
+// maxAssigned bounds the fields that one step gives a row, together.
+const maxAssigned = 64 << 20
+
+var errAssignedTooMuch = fmt.Errorf("the step's fields would be larger than %d MB together", maxAssigned>>20)
+
+// eval adds the value's size to that of the step's fields so far.
+func (a assignment) eval(row *event.Row, size *int) (event.Value, error) {
 	value, err := a.expr.Eval(row)
+	if *size += value.Size(); *size > maxAssigned {
+		err = errAssignedTooMuch
+	}
 	if err != nil {
 		return value, fmt.Errorf("computing %q: %w", a.field.Name(), err)
 	}

@@ -39,7 +39,7 @@ func windowStep() flow.Part {
 			"looks back on them. Until a count window is full, it holds back the clock of the steps after it;\n" +
 			"the pipeline's `forget` drops a remainder that has waited too long.\n" +
 			"\n" +
-			"An event may lie in at most 100,000 hopping windows, and a window may have at most 100,000 early rows.",
+			"The hopping windows that an event lies in, and a window's early rows, have [limits](../limits.md).",
 		Example: `- group: road
 - window: {hopping: 1h, every: 10m}
 - aggregate:

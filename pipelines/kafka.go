@@ -108,7 +108,7 @@ func (l *loader) checkKafkaTopics(root *tree.Node) {
 			l.report.Errorf(t.named.Place, `the topic %s cannot be on Kafka beside %s of line %d: to Kafka, "." and "_" are the same`,
 				t.named.Quote(), other.named.Quote(), other.named.Line)
 		}
-		if alike[folded] = t; t.MaxSize > kafkaclient.MaxEventSize {
+		if alike[folded] = t; int(t.settings.MaxSize) > kafkaclient.MaxEventSize {
 			at := tree.Entry{Key: root, Value: root}.Follow("topics").Follow(t.Name).Follow("max_size")
 			l.report.Errorf(at.Key.Place, `on Kafka, "max_size" may be at most %dMB`, kafkaclient.MaxEventSize>>20)
 		}

@@ -75,10 +75,10 @@ func TestTopicsTakeTheirSettingsAndDefaults(t *testing.T) {
 		{Name: "newest", Partitions: 1, Compact: true, MaxSize: 256 << 10},
 		{Name: "slow", Partitions: 1, Retention: 14 * day, RetentionSize: 3 << 29, MaxSize: 1 << 20},
 		{Name: "hourly", Partitions: 1, Retention: 7 * day, MaxSize: 1 << 20},
-		{Name: "speeds.late", Partitions: 1, Retention: day, MaxSize: 1 << 20},
-		{Name: "speeds.failed", Partitions: 1, MaxSize: 1 << 20},
-		{Name: "screen.failed", Partitions: 1, MaxSize: 1 << 20},
-		{Name: "work.failed", Partitions: 1, MaxSize: 1 << 20},
+		{Name: "speeds.late", Partitions: 1, Retention: day, MaxSize: 8 << 20},
+		{Name: "speeds.failed", Partitions: 1, MaxSize: 8 << 20},
+		{Name: "screen.failed", Partitions: 1, MaxSize: 8 << 20},
+		{Name: "work.failed", Partitions: 1, MaxSize: 8 << 20},
 	} {
 		expect(t, want.Name, p.Topics[want.Name].TopicConfig, want)
 	}

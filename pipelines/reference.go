@@ -10,8 +10,6 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/plan"
-	"github.com/weir/weir/pipelines/internal/report"
-	"github.com/weir/weir/pipelines/internal/tree"
 )
 
 const generatedNote = "<!-- Generated from the declarations in the code. To update: go test ./pipelines -update -->\n\n"
@@ -39,7 +37,7 @@ func (c *catalog) filePage() string {
 		shape, doc := c.file.Field(section)
 		fmt.Fprintf(&page, "## %s\n\n%s\n\n%s", section, doc, shape.Markdown())
 	}
-	fmt.Fprintf(&page, fileRules, plan.MaxTopicName, maxPartName, tree.MaxBytes>>20, tree.MaxExpanded>>20, tree.MaxDepth, tree.MaxKeys, tree.MaxEmpty, report.MaxNotes)
+	fmt.Fprintf(&page, fileRules, plan.MaxTopicName, maxPartName)
 	return page.String()
 }
 

@@ -35,7 +35,7 @@ type topicSettings struct {
 	Retention     *time.Duration `key:"retention" min:"1ms" enum:"forever" doc:"How long events are kept after they arrive. The default is 7d, and forever for a topic that is compacted, looked up, or a part's late or failed topic."`
 	RetentionSize flow.Size      `key:"retention_size" min:"1B" doc:"The size beyond which the oldest events are removed. Absent, there is no limit."`
 	Compact       bool           `key:"compact" default:"false" doc:"Keep only the newest event of each key. An empty body deletes its key."`
-	MaxSize       flow.Size      `key:"max_size" default:"1MB" min:"1B" max:"256MB" doc:"The size of the largest event, with its key and headers."`
+	MaxSize       flow.Size      `key:"max_size" default:"1MB" min:"1B" max:"32MB" doc:"The size of the largest event, with its key and headers."`
 	Replicas      int            `key:"replicas" min:"1" max:"100" doc:"How many brokers hold the topic, if Weir creates it on Kafka. Absent, it is as the kafka section says. It has no effect on a hub."`
 }
 

@@ -19,6 +19,9 @@ const (
 	failedSuffix     = ".failed"
 )
 
+// minAsideSize is the least max_size of a late or failed topic, which must take any event of the file, and rows that are too large for their own.
+const minAsideSize = 8 << 20
+
 // topic is a topic while the file is checked.
 type topic struct {
 	*plan.Topic
@@ -155,7 +158,14 @@ func (t *topic) configure(s *scope) {
 
 // finishTopics sets what depends on who reads and writes each topic.
 func (l *loader) finishTopics() {
+	largest := minAsideSize
 	for _, t := range l.topics {
+		largest = max(largest, t.MaxSize)
+	}
+	for _, t := range l.topics {
+		if t.aside {
+			t.MaxSize = largest
+		}
 		slices.Sort(t.LookedUpBy)
 		t.LookedUpBy = slices.Compact(t.LookedUpBy)
 		switch retention := t.settings.Retention; {

@@ -39,8 +39,22 @@ func builtins() map[string]function {
 	} {
 		all[name] = function{all[name].least, all[name].most, operation{many: f}}
 	}
+	for _, name := range []string{"split", "splitAfter"} {
+		all[name] = function{all[name].least, all[name].most, operation{many: fewParts(all[name].op.many)}}
+	}
 	all["get"] = function{2, 2, operation{two: member}}
 	return all
+}
+
+// fewParts counts the parts before split makes them.
+func fewParts(split func([]event.Value) (event.Value, error)) func([]event.Value) (event.Value, error) {
+	return func(args []event.Value) (event.Value, error) {
+		capped := len(args) > 2 && args[2].Int() >= 0 && args[2].Int() <= maxItems
+		if !capped && args[0].Size() > maxItems && strings.Count(args[0].Text(), args[1].Text()) > maxItems {
+			return null, errTooManyItems
+		}
+		return split(args)
+	}
 }
 
 func length(v event.Value) (event.Value, error) {

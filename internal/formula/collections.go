@@ -66,6 +66,9 @@ func overArray(name string, f func([]event.Value) (event.Value, error)) func(eve
 		if _, err := check(v); err != nil {
 			return null, err
 		}
+		if err := checkItems(v); err != nil {
+			return null, err
+		}
 		return f(elements(v))
 	}
 }
@@ -74,6 +77,9 @@ func overMembers(f func(event.Member) event.Value) func(event.Value) (event.Valu
 	return func(v event.Value) (event.Value, error) {
 		if v.Kind() != event.KindObject {
 			return null, errUnfit
+		}
+		if err := checkItems(v); err != nil {
+			return null, err
 		}
 		var results []event.Value
 		for _, m := range members(v) {

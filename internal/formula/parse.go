@@ -43,7 +43,7 @@ func parse(text string) (ast.Node, error) {
 	return tree.Node, nil
 }
 
-const tooManyNodes = "the expression has too many parts; split it over several fields of a set step"
+var tooManyNodes = fmt.Sprintf("the expression has more than %d parts; split it over several fields of a set step", maxNodes)
 
 func renameBareCounts(text string) string {
 	tokens, err := lexer.Lex(file.NewSource(text))

@@ -79,6 +79,9 @@ func (r *resolver) build(node ast.Node, t *term) *term {
 	if err != nil {
 		return r.fail(node, "%v", err)
 	}
+	if value.Size() > maxFolded {
+		return t
+	}
 	return constant(value)
 }
 

@@ -23,8 +23,9 @@ type term struct {
 	op   operation // of formApply
 	name string    // of a loop or variable
 
-	scope  int  // the outermost scope whose variable it uses
-	varies bool // it reads the row
+	scope   int  // the outermost scope whose variable it uses
+	varies  bool // it reads the row
+	waiting int  // see countWaiting
 
 	eval     evaluator
 	field    *event.Field // if the term is no more than that
@@ -59,11 +60,6 @@ type operation struct {
 	name string
 }
 
-// maxValueSize bounds the text, arrays and objects that expressions build.
-const maxValueSize = 64 << 20
-
-var errTooLarge = fmt.Errorf("the result would be larger than %d MB", maxValueSize>>20)
-
 func (op *operation) call(args []event.Value) (v event.Value, err error) {
 	size := 0
 	for _, arg := range args {
@@ -79,6 +75,8 @@ func (op *operation) call(args []event.Value) (v event.Value, err error) {
 		v, err = op.two(args[0], args[1])
 	case size > maxValueSize:
 		err = errTooLarge
+	case size > maxItems && checkItems(args...) != nil:
+		err = errTooManyItems
 	default:
 		v, err = op.many(args)
 	}
@@ -90,6 +88,9 @@ func (op *operation) call(args []event.Value) (v event.Value, err error) {
 
 // compile makes the evaluator of a term that is not open.
 func (t *term) compile() (evaluator, error) {
+	if t.waiting = t.countWaiting(); t.waiting > maxWaiting {
+		return compileProgram(t, func(*term) bool { return true })
+	}
 	switch t.form {
 	case formApply:
 		return compileApply(&t.op, t.args), nil

@@ -159,6 +159,9 @@ func (x translator) condition(t *term) ast.Node {
 func (x translator) loop(t *term) ast.Node {
 	needsElement := t.name == "reduce" && len(t.args) == 2
 	unpack := x.callback(func(r *run, args []event.Value) (any, error) {
+		if err := checkItems(args[0]); err != nil {
+			return nil, err
+		}
 		items := []any{}
 		for element := range args[0].Elements() {
 			items = append(items, box(element))

@@ -30,6 +30,7 @@ type Chain struct {
 	// made stands in as the Event of rows that steps make.
 	made      *event.Event
 	releasing Due
+	split     split
 
 	// settled says that Advance would do nothing at settledAt. That ends when a
 	// step is given something already due, and never holds if the chain is restless.
@@ -120,7 +121,7 @@ func (c *Chain) Releasing() Due { return c.releasing }
 
 // Preview shows a row of its table to the step with this index.
 func (c *Chain) Preview(step int, row *event.Row) {
-	if table, ok := c.stages[step].operator.(flow.TableOperator); ok {
+	if table, ok := c.stages[step].opened.(flow.TableOperator); ok {
 		table.Preview(row)
 	}
 }
@@ -170,7 +171,7 @@ func (c *Chain) BeforeSave() {
 // Inspect yields the state of each step that can show it.
 func (c *Chain) Inspect(yield func(step plan.Step, row *event.Row) bool) {
 	for _, s := range c.stages {
-		if inspector, ok := s.operator.(flow.Inspector); ok {
+		if inspector, ok := s.opened.(flow.Inspector); ok {
 			for row := range inspector.Inspect {
 				if !yield(s.Step, row) {
 					return

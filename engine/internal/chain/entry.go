@@ -36,6 +36,9 @@ func (e Entry) AsPublished() bool { return e == Entry{} || e.Offset == sideOffse
 // Possible reports whether the row can go back in at all.
 func (e Entry) Possible() bool { return e.Offset != nowhereOffset }
 
+// Nowhere is the entry of a row from the same place that cannot go back in.
+func (e Entry) Nowhere() Entry { return Entry{e.Remade, nowhereOffset} }
+
 func (e Entry) String() string { return fmt.Sprintf("%d,%d", e.Remade, e.Offset) }
 
 // ParseEntry reads what String wrote.

@@ -89,12 +89,19 @@ func (s *stage) storeRow(row *event.Row, side bool) {
 	if side {
 		b[heldKeySize-1] = 1
 	}
+	published := row.Event
+	if !side && !s.entry.AsPublished() { // or each part of a split event would be stored with the whole
+		s.remade = *published
+		s.remade.Body, row.Event = row.Body(), &s.remade
+	}
 	b, err := row.AppendBinary(b)
+	row.Event = published
 	if err != nil {
 		s.setAside(row, side, err)
 		return
 	}
 	s.held.stored.Push(row.Time, b[:heldKeySize], b[heldKeySize:])
+	s.chain.Spend(len(b))
 	s.buffer = b
 }
 

@@ -19,6 +19,7 @@ type stage struct {
 	store *state.Store
 	entry Entry
 
+	opened   flow.Operator // as the step made it
 	operator flow.Operator
 	side     flow.SideOperator
 	holder   flow.Holder
@@ -30,6 +31,7 @@ type stage struct {
 	flushing bool
 	scratch  *event.Row
 	buffer   []byte
+	remade   event.Event // stands in for the Event of a row that is being stored
 }
 
 func (s *stage) open() {
@@ -39,9 +41,16 @@ func (s *stage) open() {
 			s.Late = func(at, clock event.Time) bool { return at < clock }
 		}
 	}
-	s.operator = s.Open(s)
-	s.side, _ = s.operator.(flow.SideOperator)
-	s.holder, _ = s.operator.(flow.Holder)
+	if s.Splits {
+		counted := &splitter{stage: s}
+		s.opened = s.Open(counted)
+		counted.inner, s.operator, s.side = s.opened, counted, counted
+	} else {
+		s.opened = s.Open(s)
+		s.operator = s.opened
+		s.side, _ = s.opened.(flow.SideOperator)
+	}
+	s.holder, _ = s.opened.(flow.Holder)
 	s.timed = s.State != "" || s.held != nil || s.holder != nil || len(s.timers) > 0
 }
 
@@ -104,7 +113,7 @@ func (s *stage) Fail(row *event.Row, cause error) {
 	if row.Event == nil {
 		row.Event = s.chain.made
 	}
-	s.chain.host.SetAside(Aside{Row: row, Cause: cause, Step: s.label(), Entry: Entry{s.entry.Remade, nowhereOffset}})
+	s.chain.host.SetAside(Aside{Row: row, Cause: cause, Step: s.label(), Entry: s.entry.Nowhere()})
 }
 
 func (s *stage) Clock() event.Time {

@@ -1,16 +1,25 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/aside"
 	"github.com/weir/weir/engine/internal/chain"
+	"github.com/weir/weir/internal/log"
 )
 
 // timeEntry is the entry of an event that had no time, and so reached no step.
 const timeEntry = "time"
+
+const (
+	// noteSize is about what the headers of a note take, with the ledger's count of it.
+	noteSize = 512
+	// keptOfHuge is how much is set aside of a row that no topic could take.
+	keptOfHuge = 1 << 10
+)
 
 // SetAside sends a row to the late or the failed topic.
 func (t *task) SetAside(a chain.Aside) {
@@ -24,7 +33,9 @@ func (t *task) SetAside(a chain.Aside) {
 	}
 	if !a.Entry.AsPublished() {
 		e.Key, e.Body, e.Time = a.Row.Key, a.Row.Body(), a.Row.Time
+		a = t.shorten(a, &e)
 	}
+	t.chain.Spend(log.EventSize(&e) + noteSize)
 	if a.Cause == nil {
 		note.Reason = fmt.Sprintf("late: it is dated %s, and its partition's clock stood at %s, set by %s",
 			a.Row.Time, a.Row.Clock, t.clockCause())
@@ -37,6 +48,18 @@ func (t *task) SetAside(a chain.Aside) {
 		note.Entry = a.Entry.String()
 	}
 	t.fail(e, note)
+}
+
+// shorten fails, with only its start, a row that steps have made too large to be set aside. Its commit would be refused for ever.
+func (t *task) shorten(a chain.Aside, e *event.Event) chain.Aside {
+	size, limit := log.EventSize(e), t.pipeline.Failed.MaxSize
+	if size <= limit {
+		return a
+	}
+	e.Key, e.Body = e.Key[:min(len(e.Key), keptOfHuge)], e.Body[:min(len(e.Body), keptOfHuge)]
+	a.Entry, a.Cause = a.Entry.Nowhere(), fmt.Errorf("only the start of the row is kept, as its %d bytes are over the limit of %d: %w",
+		size, limit, cmp.Or(a.Cause, errors.New("it is late")))
+	return a
 }
 
 // clockCause says what set the clock by which the row at hand is judged.

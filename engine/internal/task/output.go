@@ -48,6 +48,7 @@ func (t *task) Output(row *event.Row) (err error) {
 			e.Key, e.Topic, e.Arrived = row.Key, out.Topic.Name, row.Event.Arrived
 			out.router.Rekey(e)
 			t.target.write(out, e, again)
+			t.chain.Spend(size)
 			t.Counts.Written++
 			again = true
 		}

@@ -45,6 +45,11 @@ func (a Aggregate) NewFold() windows.Fold {
 	}
 	fold.computes = slices.Contains(fold.bare, -1)
 	fold.trial = fold.newTally()
+	for i, accumulator := range fold.trial.accumulators {
+		if _, grows := accumulator.(totals.Repeater); grows {
+			fold.repeaters = append(fold.repeaters, i)
+		}
+	}
 	return fold
 }
 
@@ -54,6 +59,7 @@ type aggregator struct {
 	args           [][]event.Value // of each call, for that row; calls with the same arguments share them
 	inputs         []input
 	bare           []int // for each result, the call that is all there is to it, or -1
+	repeaters      []int // the calls whose results grow
 	out            *event.Row
 	totals, values []event.Value
 	computes       bool   // some result is more than a bare aggregate, and so may fail
@@ -101,6 +107,11 @@ func (a *aggregator) Update(pane windows.Pane, group []byte) (*event.Row, error)
 	t := pane.(*tally)
 	if err := t.check(); err != nil {
 		return nil, err
+	}
+	for _, i := range a.repeaters {
+		if err := t.accumulators[i].(totals.Repeater).CheckRepeat(); err != nil && !skips(a.args[i]) {
+			return nil, fmt.Errorf("%s: %w", a.Calls[i].Text, err)
+		}
 	}
 	a.Group.Start(a.out, a.row.Time, group)
 	// The row stands in for its event, so it is as late as that is.

@@ -14,6 +14,9 @@ import (
 const (
 	MaxCollected      = 1_000_000
 	MaxCollectedBytes = 64 << 20
+	// With no window, each event gives the whole collection again.
+	maxRepeated      = 10_000
+	maxRepeatedBytes = 1 << 20
 )
 
 // Collect gives an array of the values in time order.
@@ -36,6 +39,14 @@ func tooMuchToCollect() error {
 func (c *collect) Check([]event.Value) error {
 	if len(c.items) >= MaxCollected || len(c.text) >= MaxCollectedBytes {
 		return tooMuchToCollect()
+	}
+	return nil
+}
+
+// CheckRepeat implements [Repeater].
+func (c *collect) CheckRepeat() error {
+	if len(c.items) >= maxRepeated || len(c.text) >= maxRepeatedBytes {
+		return fmt.Errorf("cannot hold more than %d values or %d MB with no window", maxRepeated, maxRepeatedBytes>>20)
 	}
 	return nil
 }

@@ -17,6 +17,12 @@ type Foreseer interface {
 	Foresee(args []event.Value) (event.Value, error)
 }
 
+// Repeater is an accumulator whose result grows with its values.
+type Repeater interface {
+	// CheckRepeat says why it cannot take another, if its result is wanted after each.
+	CheckRepeat() error
+}
+
 // checkNumber accepts numbers, and durations, which count as their seconds.
 func checkNumber(v event.Value) error {
 	if v.IsNumber() || v.Kind() == event.KindDuration {

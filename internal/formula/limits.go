@@ -1,0 +1,59 @@
+package formula
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// maxValueSize bounds the text, arrays and objects that expressions build.
+const maxValueSize = 64 << 20
+
+var errTooLarge = fmt.Errorf("the result would be larger than %d MB", maxValueSize>>20)
+
+// maxItems bounds what is taken apart, as an item then needs far more memory than its text.
+const maxItems = 2_000_000
+
+var errTooManyItems = fmt.Errorf("it would handle more than %d elements at once", maxItems)
+
+// checkItems counts the elements and members of values, at any depth, by their commas.
+func checkItems(values ...event.Value) error {
+	size, items := 0, 0
+	for _, v := range values {
+		size += v.Size()
+	}
+	if size < maxItems*len("1,") {
+		return nil
+	}
+	for _, v := range values {
+		if v.Kind() == event.KindArray || v.Kind() == event.KindObject {
+			items += strings.Count(v.String(), ",")
+		}
+	}
+	if items > maxItems {
+		return errTooManyItems
+	}
+	return nil
+}
+
+// maxWaiting is how many computed values closures may keep while they compute
+// another. A term that needs more runs on the VM, which counts their sizes.
+const maxWaiting = 6
+
+// countWaiting gives the most computed values that wait at once while t is evaluated.
+func (t *term) countWaiting() (most int) {
+	earlier := 0
+	for _, arg := range t.args {
+		if len(arg.args) == 0 {
+			continue
+		}
+		if most = max(most, earlier+arg.waiting); t.form == formApply {
+			earlier = 1 // those of one operation have a limit together
+		}
+	}
+	return most
+}
+
+// maxFolded bounds a constant that is kept beside the expression's text. A larger one is made for each event.
+const maxFolded = 1 << 20
