@@ -42,8 +42,22 @@ func builtins() map[string]function {
 	for _, name := range []string{"split", "splitAfter"} {
 		all[name] = function{all[name].least, all[name].most, operation{many: fewParts(all[name].op.many)}}
 	}
+	all["repeat"] = function{2, 2, operation{two: repeat}}
 	all["get"] = function{2, 2, operation{two: member}}
 	return all
+}
+
+// repeat is bounded by its result alone, where expr's also refuses a count over a million.
+func repeat(v, times event.Value) (event.Value, error) {
+	text, isText := asText(v)
+	n, isWhole := wholeNumber(times)
+	switch {
+	case !isText || !isWhole || n < 0:
+		return null, errUnfit
+	case text != "" && n > maxValueSize/int64(len(text)):
+		return null, errTooLarge
+	}
+	return event.String(strings.Repeat(text, int(n))), nil
 }
 
 // fewParts counts the parts before split makes them.
