@@ -14,6 +14,10 @@ import (
 	"testing"
 
 	"github.com/goccy/go-yaml"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/weir/weir/internal/cli"
 )
 
 // page is a Markdown file, with its fenced blocks apart from its prose.
@@ -198,34 +202,28 @@ func runToEndOrStart(t *testing.T, run *exec.Cmd) (printed string) {
 }
 
 var (
-	listedFlag = regexp.MustCompile(`(?m)^  +(?:-\w, )?(--[a-z-]+)`)
-	call       = regexp.MustCompile(`(?m)(?:^|[|(] ?|&& |\./cmd/|\./)weir ([a-z][^|#&)\n]*)`)
+	call = regexp.MustCompile(`(?m)(?:^|[|(] ?|&& |\./cmd/|\./)weir ([a-z][^|#&)\n]*)`)
 	// lookalike is code that only seems to be a call or a flag of Weir's.
 	lookalike = regexp.MustCompile(`^(weir store format|--data-binary|--cacert)`)
 	longFlag  = regexp.MustCompile(`(?:^|[ \[])(--[a-z][a-z-]*)`)
 )
 
-// flagsOf gives the flags of a command, such as "weir topics", and of all under it, as their help lists them.
-func flagsOf(t *testing.T, command string) map[string][]string {
-	help := succeed(t, ".", append(strings.Fields(command)[1:], "--help")...)
-	flags := map[string][]string{command: nil}
-	for _, match := range listedFlag.FindAllStringSubmatch(help, -1) {
-		flags[command] = append(flags[command], match[1])
-	}
-	_, children, _ := strings.Cut(help, "Available Commands:\n")
-	children, _, _ = strings.Cut(children, "\n\n")
-	for line := range strings.Lines(children) {
-		maps.Copy(flags, flagsOf(t, command+" "+strings.Fields(line)[0]))
+// flagsOf gives the flags of a command and of all under it, by names like "weir topics create".
+func flagsOf(command *cobra.Command) map[string][]string {
+	command.InitDefaultHelpFlag()
+	var own []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { own = append(own, "--"+flag.Name) })
+	flags := map[string][]string{command.CommandPath(): own}
+	for _, child := range command.Commands() {
+		maps.Copy(flags, flagsOf(child))
 	}
 	return flags
 }
 
-func TestDocsAndHelpNameTheSameCommandsAndFlags(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it starts a process for each command")
-	}
-	t.Parallel()
-	flags := flagsOf(t, "weir")
+func TestDocsNameTheCommandsAndFlagsThatExist(t *testing.T) {
+	root, err := cli.Tree()
+	must(t, err)
+	flags := flagsOf(root)
 	anywhere := slices.Concat(slices.Collect(maps.Values(flags))...)
 	for _, p := range pages(t) {
 		var code []string
