@@ -212,7 +212,11 @@ var (
 func flagsOf(command *cobra.Command) map[string][]string {
 	command.InitDefaultHelpFlag()
 	var own []string
-	command.Flags().VisitAll(func(flag *pflag.Flag) { own = append(own, "--"+flag.Name) })
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			own = append(own, "--"+flag.Name)
+		}
+	})
 	flags := map[string][]string{command.CommandPath(): own}
 	for _, child := range command.Commands() {
 		maps.Copy(flags, flagsOf(child))
