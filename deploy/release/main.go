@@ -78,11 +78,11 @@ func release(folder string, chosen []target) error {
 }
 
 func (t target) archive(common []file, committed time.Time) (name string, packed []byte, err error) {
-	executable, version, err := t.build()
+	notices, err := t.notices()
 	if err != nil {
 		return "", nil, err
 	}
-	notices, err := t.notices()
+	executable, version, err := t.build()
 	if err != nil {
 		return "", nil, err
 	}

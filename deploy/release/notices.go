@@ -13,7 +13,7 @@ import (
 )
 
 // noticeName matches LICENSE.txt, NOTICE, edl-v10 and the like, but no source file.
-var noticeName = regexp.MustCompile(`(?i)^(licen[cs]e|notice|copying|patents|e[dp]l-v)[\w-]*(\.(txt|md))?$`)
+var noticeName = regexp.MustCompile(`(?i)^((un)?licen[cs]e|notice|copying|patents|e[dp]l-v)[\w-]*(\.(txt|md))?$`)
 
 // module is one that is linked into the executable.
 type module struct {
