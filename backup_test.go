@@ -72,6 +72,10 @@ func backUp(t *testing.T, dir string) []byte {
 }
 
 func TestBackupsTakenUnderLoadGoOnExactlyOnce(t *testing.T) {
+	cuts := *backupCuts
+	if testing.Short() {
+		cuts = 1
+	}
 	text, err := os.ReadFile("testdata/kill.yaml")
 	must(t, err)
 	definition := strings.Replace(string(text), "meters: {file: readings.jsonl,", "meters: {paced: {},", 1)
@@ -86,7 +90,7 @@ func TestBackupsTakenUnderLoadGoOnExactlyOnce(t *testing.T) {
 
 	// The source starts each backup and goes on at once. It waits only if the one before is not done.
 	due, ended := make(chan int), make(chan error, 1)
-	stride := len(lines) / (*backupCuts + 1) / linesPerCommit * linesPerCommit
+	stride := len(lines) / (cuts + 1) / linesPerCommit * linesPerCommit
 	go func() {
 		defer close(due)
 		ended <- runIn(t, live, definition, paced(func(line int) {
@@ -100,7 +104,7 @@ func TestBackupsTakenUnderLoadGoOnExactlyOnce(t *testing.T) {
 	}()
 	var copies []string
 	for range due {
-		if len(copies) < *backupCuts {
+		if len(copies) < cuts {
 			files["cut.weir"] = backUp(t, live)
 			copies = append(copies, workplace(t, files))
 			// The sinks' files are ahead of the cut, as they are after any real loss.

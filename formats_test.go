@@ -66,7 +66,7 @@ func TestStoresOfEveryFormatAreOpenedAndContinued(t *testing.T) {
 		kept := keptFormatOf(number)
 		var before clients
 		must(t, json.Unmarshal(kept.read(t, "clients.json"), &before))
-		for _, c := range []struct {
+		for i, c := range []struct {
 			name     string
 			restored bool
 			after    time.Duration
@@ -79,6 +79,9 @@ func TestStoresOfEveryFormatAreOpenedAndContinued(t *testing.T) {
 			// So long an absence counts as a jump of the clock, and ages nothing.
 			{"ten years later", false, 3650 * day, keptHub.clientsGoOn, "committed open"},
 		} {
+			if testing.Short() && i > 0 {
+				break
+			}
 			t.Run(fmt.Sprint("format ", number, ", ", c.name), func(t *testing.T) {
 				t.Parallel()
 				dir := kept.unpack(t, c.restored)

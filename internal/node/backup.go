@@ -4,8 +4,12 @@ import (
 	"context"
 	"io"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
 )
+
+// maxBackups bounds the memory of those that run at one time.
+const maxBackups = 16
 
 // ErrBackupOnKafka says why topics on Kafka are neither backed up nor restored.
 var ErrBackupOnKafka = needsHub("a backup", "The brokers hold the events, positions and state, and a data folder is only a cache: replicate or mirror them with Kafka's own tools")
@@ -20,6 +24,10 @@ func (n *Node) backup(ctx context.Context, namespace string, to io.Writer) (back
 		return backup.Summary{}, err
 	}
 	defer done()
+	defer n.backups.Add(-1)
+	if n.backups.Add(1) > maxBackups {
+		return backup.Summary{}, admin.Errorf(admin.Conflict, "%d backups are under way, which is the most at a time", maxBackups)
+	}
 	if namespace != "" {
 		if err := mustKnow("namespace", n.hub.Namespaces(), namespace); err != nil {
 			return backup.Summary{}, err

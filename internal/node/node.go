@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/engine/flow"
@@ -61,6 +62,7 @@ type Node struct {
 	metrics  *metrics.Metrics
 	ports    []*port
 	servers  servers
+	backups  atomic.Int32 // under way
 
 	leaving, aborting context.Context
 	leave, abort      context.CancelFunc

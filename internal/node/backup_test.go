@@ -1,0 +1,35 @@
+package node
+
+import (
+	"io"
+	"log/slog"
+	"testing"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func TestOnlySoManyBackupsRunAtATime(t *testing.T) {
+	v, err := Visit(t.Context(), Options{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}, "", true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer v.Close()
+	// Each backup starts the next from its one write, and so is still under way.
+	var under int
+	var nest writerFunc
+	nest = func(p []byte) (int, error) {
+		under++
+		_, err := v.Backup(t.Context(), nest)
+		return len(p), err
+	}
+	if _, err := v.Backup(t.Context(), nest); admin.CodeOf(err) != admin.Conflict || under != maxBackups {
+		t.Errorf("after %d backups: %v", under, err)
+	}
+	if _, err := v.Backup(t.Context(), io.Discard); err != nil {
+		t.Errorf("once they have ended: %v", err)
+	}
+}
