@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"syscall"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/weir/weir/internal/store/storetest"
 )
 
 // The scripts in testdata/script/both run twice: with the store free, and with
@@ -24,6 +27,7 @@ import (
 //	spawn NAME ARG...            starts weir ARG..., writing to NAME.out and NAME.err
 //	await PATTERN FILE           waits until the file matches
 //	capture NAME PATTERN FILE    sets a variable to the match, or to its last group
+//	flip TEXT GLOB               damages the first byte of each place where those files have the text
 //	signal NAME SIGNAL           sends HUP, INT, TERM or KILL
 //	finish NAME STATUS           waits for the process; -1 is a kill
 //	hold ARG...                  spawns "holder" as weir run ARG..., if the store is to be held
@@ -39,7 +43,7 @@ func TestScripts(t *testing.T) {
 				Dir:                 "testdata/script/" + c.dir,
 				RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error {
-					env.Values[scriptKey{}] = &script{env: env, held: c.held, processes: map[string]*exec.Cmd{}}
+					env.Values[scriptKey{}] = &script{t: t, env: env, held: c.held, processes: map[string]*exec.Cmd{}}
 					return nil
 				},
 				Condition: func(name string) (bool, error) {
@@ -52,8 +56,8 @@ func TestScripts(t *testing.T) {
 					"exits": command((*script).exits), "eventually": command((*script).eventually),
 					"spawn": command((*script).spawn), "await": command((*script).await),
 					"signal": command((*script).signal), "finish": command((*script).finish),
-					"capture": command((*script).capture),
-					"hold":    command((*script).hold), "release": command((*script).release),
+					"capture": command((*script).capture), "flip": command((*script).flip),
+					"hold": command((*script).hold), "release": command((*script).release),
 				},
 			})
 		})
@@ -64,6 +68,7 @@ type scriptKey struct{}
 
 type script struct {
 	*testscript.TestScript
+	t         *testing.T
 	env       *testscript.Env
 	held      bool
 	processes map[string]*exec.Cmd
@@ -133,6 +138,21 @@ func (s *script) capture(args ...string) {
 		s.Fatalf("no match for %#q in %s", args[1], args[2])
 	}
 	s.Setenv(args[0], match[len(match)-1])
+}
+
+func (s *script) flip(args ...string) {
+	paths, err := filepath.Glob(s.MkAbs(args[1]))
+	s.Check(err)
+	flipped := false
+	for _, path := range paths {
+		for _, at := range regexp.MustCompile(regexp.QuoteMeta(args[0])).FindAllIndex(storetest.Written(s.t, path), -1) {
+			storetest.Flip(s.t, path, int64(at[0]), 0xff)
+			flipped = true
+		}
+	}
+	if !flipped {
+		s.Fatalf("no file has %q", args[0])
+	}
 }
 
 func (s *script) spawn(args ...string) {

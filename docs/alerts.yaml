@@ -45,6 +45,11 @@ groups:
         for: 10m
         annotations:
           summary: "The disk of {{ $labels.instance }} is slow to sync."
+      - alert: WeirRefusesEvents
+        expr: weir_store_writable == 0
+        for: 1m
+        annotations:
+          summary: "{{ $labels.instance }} refuses events: its disk is nearly full, or a write has failed."
       - alert: WeirDiskFills
         expr: weir_disk_free_bytes < 2e9 or predict_linear(weir_disk_free_bytes[1h], 6 * 3600) < 0
         for: 15m

@@ -102,8 +102,10 @@ type Receipt struct {
 type Status struct {
 	Namespace string `json:"namespace"`
 	// Defined says that a file has been run here, and Running that it runs now.
-	Defined bool          `json:"defined"`
-	Running bool          `json:"running"`
+	Defined bool `json:"defined"`
+	Running bool `json:"running"`
+	// Trouble says why the store refuses events.
+	Trouble string        `json:"trouble,omitempty"`
 	Topics  []Topic       `json:"topics"`
 	Parts   []status.Part `json:"parts"`
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/status"
 )
 
 // Client is an [Admin] that speaks the HTTP API.
@@ -83,6 +84,11 @@ func (c *Client) PublishWith(ctx context.Context, topic string, events []event.E
 // Status implements [Admin].
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return fetch[Status](ctx, c, request{method: http.MethodGet, path: "/status"})
+}
+
+// Verify has the hub check its store.
+func (c *Client) Verify(ctx context.Context) (status.Verdict, error) {
+	return fetch[status.Verdict](ctx, c, request{method: http.MethodGet, path: "/verify"})
 }
 
 // Flush implements [Admin].

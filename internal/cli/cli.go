@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
 )
 
 const defaultData = "./weir-data"
@@ -89,7 +90,7 @@ func (a *app) root() (*cobra.Command, error) {
 			a.initCommand(), a.runCommand(), a.checkCommand(), a.testCommand(), a.replayCommand(), a.buildCommand(),
 			a.publishCommand(), a.consumeCommand(), a.statusCommand(), a.topicsCommand(), a.stateCommand(),
 			a.groupsCommand(), a.queuesCommand(), a.tokenCommand(), a.usageCommand(),
-			a.backupCommand(), a.restoreCommand(),
+			a.backupCommand(), a.restoreCommand(), a.verifyCommand(),
 			a.flushCommand(), a.redriveCommand(), a.schemaCommand(), a.versionCommand(),
 		)
 	}
@@ -160,6 +161,7 @@ func (a *app) options() node.Options {
 type hub interface {
 	Do(ctx context.Context, ask func(admin.Admin) error) error
 	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
+	Verify(ctx context.Context) (status.Verdict, error)
 	Close() error
 }
 

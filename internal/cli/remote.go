@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/wake"
 )
 
@@ -134,6 +135,14 @@ func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summa
 		return err
 	})
 	return summary, err
+}
+
+func (r *remote) Verify(ctx context.Context) (verdict status.Verdict, err error) {
+	err = r.Do(ctx, func(admin.Admin) (err error) {
+		verdict, err = r.client.Verify(ctx)
+		return err
+	})
+	return verdict, err
 }
 
 func (r *remote) Close() error {

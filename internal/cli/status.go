@@ -46,6 +46,9 @@ func statusText(s admin.Status) []byte {
 		state = "running"
 	}
 	fmt.Fprintf(&text, "Namespace %s is %s.\n\n", s.Namespace, state)
+	if s.Trouble != "" {
+		fmt.Fprintf(&text, "Events are refused: %s.\n\n", s.Trouble)
+	}
 	_ = writeTopics(&text, s.Topics) // a buffer takes all
 	if len(s.Parts) > 0 {
 		text.WriteByte('\n')

@@ -21,17 +21,21 @@ func inNamespace(kind byte) bool {
 	return !slices.Contains([]byte{0x00, 0xff, kindNamespace, kindLitter}, kind)
 }
 
+func (h *Hub) cut() (cut *store.Store, release func(), err error) {
+	h.janitor.Lock() // so that no space is being given back
+	defer h.janitor.Unlock()
+	return h.store.Cut()
+}
+
 // Backup writes one moment of a namespace, or of all if the name is empty.
 // It checks all that it reads, and stops at any damage. Commits go on meanwhile.
 func (h *Hub) Backup(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error) {
-	h.janitor.Lock() // so that no space is being given back
-	cut, release, err := h.store.Cut()
-	h.janitor.Unlock()
+	cut, release, err := h.cut()
 	if err != nil {
 		return backup.Summary{}, err
 	}
 	defer release()
-	frozen := &Hub{store: cut, now: h.now, logger: h.logger}
+	frozen := frozenHub(cut)
 	return backup.Write(to, backup.Header{StoreFormat: store.Format, Taken: h.now().UTC()}, func(add func(backup.Entry) error) error {
 		return asCorrupt(cut.Records(key{kindNamespace}, func(name, id []byte) error {
 			if namespace != "" && namespace != string(name) {

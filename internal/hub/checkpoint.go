@@ -81,14 +81,17 @@ func (n *Namespace) showCheckpoint(owner string, c log.Checkpoint) {
 
 func (n *Namespace) loadCheckpoints() error {
 	return n.hub.store.Records(n.key(kindCheckpoint), func(owner, value []byte) error {
-		f := fields(value)
-		c := log.Checkpoint{Positions: f.positions()}
-		if len(f) > 0 {
-			c.Data = f
-		}
-		n.checkpoints[string(owner)] = c
+		n.checkpoints[string(owner)] = parseCheckpoint(value)
 		return nil
 	})
+}
+
+func parseCheckpoint(f fields) log.Checkpoint {
+	c := log.Checkpoint{Positions: f.positions()}
+	if len(f) > 0 {
+		c.Data = f
+	}
+	return c
 }
 
 // forgetPositions takes a topic out of every checkpoint, so that one created in its place inherits nothing.

@@ -72,7 +72,6 @@ func TestLocksKeysTransactionsAndTombstonesLastTheirTimeAcrossAJump(t *testing.T
 		}
 		repeated()
 		receipts := r.receives(1, "1")
-		anyone := func(string, int32) bool { return true }
 		who := Transactor{Name: "t", Producer: log.Producer{ID: log.NoProducer}, MaySend: anyone, MayRead: anyone}
 		who.Producer = must(r.ClaimTransactor(who, time.Minute))
 		r.ok(r.Enlist(who, []log.Position{at(0, 0)}))

@@ -18,9 +18,8 @@ func (n *Namespace) loadGroups() error {
 	topics := n.topicsByID()
 	return n.hub.store.Records(n.key(kindOffset), func(suffix, value []byte) error {
 		k, f := fields(suffix), fields(value)
-		name, t := k.name(), topics[k.u64()]
-		if t != nil {
-			n.groups.keep(name).set(t.partitions[k.u16()], f.i64(), f.remark())
+		if name, p := k.name(), k.partition(topics); p != nil {
+			n.groups.keep(name).set(p, f.i64(), f.remark())
 		}
 		return nil
 	})

@@ -23,6 +23,8 @@ import (
 var (
 	// ErrLocked means that another process holds the store.
 	ErrLocked = store.ErrLocked
+	// ErrDamaged means that the store's files are not whole, and it is not opened.
+	ErrDamaged = store.ErrDamaged
 	// ErrClosed means that the hub has been closed.
 	ErrClosed = store.ErrClosed
 	// ErrDiskFull means that nothing was stored. It passes when there is room.
@@ -83,10 +85,11 @@ type Hub struct {
 	namespaces map[string]*Namespace
 	fresh      freshBatches
 
-	creating sync.Mutex   // one new namespace at a time
-	commits  atomic.Int64 // since Open
-	litter   atomic.Int64 // bytes made garbage since the store last reclaimed
-	janitor  janitor
+	creating     sync.Mutex   // one new namespace at a time
+	commits      atomic.Int64 // since Open
+	declarations atomic.Int64 // changes to topics, since Open
+	litter       atomic.Int64 // bytes made garbage since the store last reclaimed
+	janitor      janitor
 
 	running context.Context // ends when Close begins
 	stop    context.CancelFunc
@@ -129,6 +132,11 @@ func (h *Hub) load() error {
 func (h *Hub) Close() error {
 	h.stop()
 	h.tasks.Wait()
+	h.janitor.Lock()
+	defer h.janitor.Unlock()
+	if err := h.saveTally(); err != nil && !errors.Is(err, ErrClosed) {
+		h.logger.Warn("the store's tally is out of date", "cause", err)
+	}
 	return h.store.Close()
 }
 
@@ -146,7 +154,7 @@ func (h *Hub) Namespace(name string) (*Namespace, error) {
 		return nil, fmt.Errorf("%w: a hub holds %d namespaces", ErrLimit, MaxNamespaces)
 	}
 	n := h.newNamespace(name, uint32(len(h.namespaces)+1))
-	if err := h.store.Write(store.Record(key{kindNamespace}.text(name), binary.BigEndian.AppendUint32(nil, n.id))); err != nil {
+	if err := h.store.Write(n.record()); err != nil {
 		return nil, err
 	}
 	h.mu.Lock()

@@ -49,6 +49,10 @@ type Aborted struct{ ProducerID, FirstOffset int64 }
 // abortedKey is followed by the offset of the marker, and the value is the transaction's first offset.
 func (p *partition) abortedKey(producer int64) key { return p.key(kindAborted).i64(producer) }
 
+func (p *partition) abortedRecord(o openTransaction, marker int64) store.Entry {
+	return store.Record(p.abortedKey(o.producer).i64(marker), key(nil).i64(o.offset))
+}
+
 // abortOf finds the aborted transaction that a batch below the stable offset belongs to, if any.
 func (p *partition) abortOf(b *log.Batch) (found *Aborted, err error) {
 	if b.Role != log.InTransaction || b.FirstOffset >= p.visible().abortedTo {
@@ -129,6 +133,13 @@ func (n *Namespace) ReadStored(from log.Position, maxBytes int, level Isolation)
 	if err == nil && (from.Offset < seen.first || from.Offset > seen.next) {
 		return Stored{}, p.outOfRange(from.Offset, seen)
 	}
+	to := s.End(level)
+	if len(s.Batches) > 0 {
+		to = s.Batches[0].FirstOffset
+	}
+	if lost := p.lost.passed(from.Offset, to); err == nil && lost > 0 { // its protocol has no way to tell it
+		n.hub.logger.Warn("a Kafka client passes over events that a salvage left out", "topic", from.Topic, "partition", from.Partition, "from", from.Offset, "count", lost)
+	}
 	return s, err
 }
 
@@ -177,10 +188,12 @@ func (p *partition) readCommitted(offset int64, maxBytes int) (log.Fetch, error)
 			if f.End = s.Stable; len(seen.open) > 0 {
 				f.HeldAt = seen.open[0].seq
 			}
+			f.Expired = max(f.Expired, p.lost.passed(offset, f.End))
 			return f, nil
 		}
 		from = s.Batches[len(s.Batches)-1].LastOffset + 1
 		if f.Batches = s.sift(); len(f.Batches) > 0 {
+			f.Expired = max(f.Expired, p.lost.passed(offset, f.Batches[0].FirstOffset))
 			return f, nil
 		}
 	}

@@ -19,6 +19,7 @@ type janitor struct {
 	commits     int64 // at the last sweep
 	resting     int   // idle sweeps still to spend on giving memory back
 	savedLitter int64
+	tallied     int64 // commits and declarations, at the last tally
 }
 
 func (h *Hub) sweepUntilClosed(every time.Duration) {
@@ -73,6 +74,7 @@ func (h *Hub) sweep(ctx context.Context, isIdle func() bool) error {
 		}
 		errs = append(errs, err)
 	}
+	errs = append(errs, h.saveTally())
 	idle, reclaimed := isIdle(), false
 	if litter := h.litter.Load(); ctx.Err() == nil && h.store.WorthReclaiming(litter, idle) {
 		err := h.store.Reclaim()
@@ -124,7 +126,7 @@ func (n *Namespace) purgeDeleted() error {
 	deleted := slices.Clone(n.deleted)
 	n.hub.mu.RUnlock()
 	for _, id := range deleted {
-		for _, kind := range []byte{kindBatch, kindStretch, kindAborted, kindSequence, kindPartition, kindTopic} {
+		for _, kind := range []byte{kindBatch, kindStretch, kindAborted, kindLoss, kindSequence, kindPartition, kindTopic} {
 			if err := n.hub.store.Purge(n.key(kind).u64(id), nil); err != nil {
 				return err
 			}

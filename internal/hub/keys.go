@@ -24,6 +24,7 @@ const (
 	kindQueue      = 'q'
 	kindMessage    = 'm'
 	kindStretch    = 'e'
+	kindLoss       = 'l'
 	kindAborted    = 'a'
 	kindSequence   = 'd'
 	kindProducerID = 'n'

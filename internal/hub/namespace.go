@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"encoding/binary"
 	"errors"
 	"sync"
 
@@ -66,10 +67,7 @@ func (h *Hub) newNamespace(name string, id uint32) *Namespace {
 func (n *Namespace) load() error {
 	value, err := n.hub.store.Get(n.key(kindHead))
 	if err == nil {
-		f := fields(value)
-		n.staged = head{seq: f.u64(), steady: event.Time(f.i64()), topics: f.u64()}
-		n.head = n.staged.seq
-		n.receipts.next.Store(f.u64())
+		n.parseHead(value)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -79,6 +77,16 @@ func (n *Namespace) load() error {
 		}
 	}
 	return nil
+}
+
+func (n *Namespace) parseHead(f fields) {
+	n.staged = head{seq: f.u64(), steady: event.Time(f.i64()), topics: f.u64()}
+	n.head = n.staged.seq
+	n.receipts.next.Store(f.u64())
+}
+
+func (n *Namespace) record() store.Entry {
+	return store.Record(key{kindNamespace}.text(n.name), binary.BigEndian.AppendUint32(nil, n.id))
 }
 
 func (n *Namespace) headRecord() store.Entry {

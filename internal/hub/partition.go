@@ -14,6 +14,8 @@ type partition struct {
 	extent              // under Hub.mu
 	fresh  []*log.Batch // under Hub.mu: the newest batches, with none missing between them
 
+	lost losses // never changed once loaded
+
 	purgedTo int64 // belongs to the janitor
 }
 
@@ -48,17 +50,27 @@ func (p *partition) record() store.Entry {
 	return store.Bulk(p.key(kindPartition), value)
 }
 
+func parseExtent(f fields) extent {
+	e := extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64(), stretch{f.i64(), f.i64()}, nil, f.i64()}
+	for len(f) > 0 {
+		e.open = append(e.open, openTransaction{f.i64(), f.i64(), f.u64()})
+	}
+	return e
+}
+
 func (t *topic) loadPartitions() error {
-	return t.namespace.hub.store.Records(t.namespace.key(kindPartition).u64(t.id), func(suffix, value []byte) error {
-		k, f := fields(suffix), fields(value)
+	n := t.namespace
+	err := n.hub.store.Records(n.key(kindPartition).u64(t.id), func(suffix, value []byte) error {
+		k := fields(suffix)
 		p := t.partitions[k.u16()]
-		p.extent = extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64(), stretch{f.i64(), f.i64()}, nil, f.i64()}
-		for len(f) > 0 {
-			p.open = append(p.open, openTransaction{f.i64(), f.i64(), f.u64()})
-		}
+		p.extent = parseExtent(value)
 		p.staged = p.extent
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return n.hub.store.Records(n.key(kindLoss).u64(t.id), t.addLoss)
 }
 
 // partition finds a partition. The caller holds Hub.mu.

@@ -80,13 +80,13 @@ func (n *Namespace) loadSequences() error {
 	topics := n.topicsByID()
 	return n.hub.store.Records(n.key(kindSequence), func(suffix, value []byte) error {
 		k, f := fields(suffix), fields(value)
-		if t := topics[k.u64()]; t != nil {
+		if p := k.partition(topics); p != nil {
 			s := &sequence{epoch: int16(f.u16()), at: event.Time(f.i64())}
 			for len(f) > 0 {
 				both := f.i64()
 				s.recent = append(s.recent, sequenced{int32(both >> 32), int32(both), f.i64()})
 			}
-			n.producers.sequences[sequenceID{t.partitions[k.u16()], k.i64()}] = s
+			n.producers.sequences[sequenceID{p, k.i64()}] = s
 		}
 		return nil
 	})

@@ -72,8 +72,11 @@ func (p *partition) readFresh(offset int64, maxBytes int) (extent, []*log.Batch)
 // readStored gives the whole batches that come before any damage, and the
 // damage as an error only if it comes first.
 func (p *partition) readStored(from int64, seen extent, maxBytes int) (batches []*log.Batch, err error) {
+	if from = p.lost.skip(from); from >= seen.next {
+		return nil, nil
+	}
 	err = p.scan(from, func(i store.Item, last int64, _ event.Time) (bool, error) {
-		if last >= seen.next {
+		if last >= seen.next || len(batches) > 0 && len(p.lost.within(from, last)) > 0 {
 			return false, nil
 		}
 		stored, err := i.Unchecked()

@@ -53,14 +53,19 @@ func (h *Hub) Restore(ctx context.Context, from io.Reader) (backup.Summary, erro
 }
 
 // resume loads a namespace that has just been restored.
-//
-// Producers that got their ids after the cut may still be running. A new one
-// with the same id would have its batches taken for repeats, so ids go on from
-// the time in microseconds, which is beyond any that can have been given.
 func (n *Namespace) resume() error {
 	if err := n.load(); err != nil {
 		return err
 	}
+	return n.skipProducerIDs()
+}
+
+// skipProducerIDs is for a namespace that has gone back to an earlier moment.
+//
+// Producers that got their ids since may still be running. A new one with the
+// same id would have its batches taken for repeats, so ids go on from the time
+// in microseconds, which is beyond any that can have been given.
+func (n *Namespace) skipProducerIDs() error {
 	n.producers.nextID = max(n.producers.nextID, n.hub.now().UnixMicro())
 	_, err := n.NewProducer()
 	return err

@@ -148,6 +148,9 @@ func (t *topic) purge() error {
 				p.hub().store.Purge(p.key(kindStretch), p.key(kindStretch).i64(first)),
 				p.purgeAborted(first),
 			)
+			if len(p.lost.within(p.purgedTo, first)) > 0 {
+				err = errors.Join(err, p.hub().store.Purge(p.key(kindLoss), p.key(kindLoss).i64(first)))
+			}
 			if err == nil {
 				p.purgedTo = first
 			}

@@ -146,6 +146,7 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 			if t.config, n.topics[strings.ToLower(c.Name)] = c, t; present == nil {
 				n.partitions += len(t.partitions)
 			}
+			n.hub.declarations.Add(1)
 		}),
 	})
 }
@@ -183,6 +184,7 @@ func (n *Namespace) DeleteTopic(name string) error {
 			n.partitions -= len(t.partitions)
 			n.deleted = append(n.deleted, t.id)
 			n.hub.litter.Add(t.size())
+			n.hub.declarations.Add(1)
 		}),
 	})
 	if err != nil {

@@ -59,10 +59,10 @@ func (k key) producer(p log.Producer) key { return k.i64(p.ID).u16(int32(p.Epoch
 
 func (f *fields) producer() log.Producer { return log.Producer{ID: f.i64(), Epoch: int16(f.u16())} }
 
-// partition gives nil for one whose topic has been deleted.
+// partition gives nil for one that has been deleted or lost.
 func (f *fields) partition(topics map[uint64]*topic) *partition {
 	t, number := topics[f.u64()], f.u16()
-	if t == nil {
+	if t == nil || int(number) >= len(t.partitions) {
 		return nil
 	}
 	return t.partitions[number]
@@ -265,7 +265,7 @@ func (n *Namespace) markers(tx *transaction, commit bool, with []store.Entry) st
 				continue
 			}
 			if !commit {
-				entries = append(entries, store.Record(p.abortedKey(tx.producer.ID).i64(e.next), key(nil).i64(e.open[i].offset)))
+				entries = append(entries, p.abortedRecord(e.open[i], e.next))
 				e.abortedTo = e.next + 1
 			}
 			e.open = slices.Concat(e.open[:i], e.open[i+1:])

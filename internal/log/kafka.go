@@ -136,3 +136,9 @@ func (b *Batch) KafkaSize() int {
 
 // PlainSize is about the number of bytes that b's events take uncompressed.
 func (b *Batch) PlainSize() int { return b.plainSize }
+
+// Commits reports whether a marker commits its transaction.
+func (b *Batch) Commits() (bool, error) {
+	outcome, err := b.Events(nil)
+	return len(outcome) == 1 && len(outcome[0].Key) == 4 && outcome[0].Key[3] == 1, err
+}

@@ -154,9 +154,16 @@ func (r *Reader) gather(chunk *Chunk) error {
 			last = max(last, b.LastSeq)
 		}
 		if len(c.batches) == 0 {
-			if err := r.fetch(chunk, c); err != nil {
+			f, err := r.read(c)
+			if err != nil {
 				return err
 			}
+			if f.Expired > 0 {
+				r.postpone(c, f)
+				size = r.options.ChunkBytes
+				continue
+			}
+			r.accept(chunk, c, f)
 		}
 		r.file(c)
 	}
@@ -192,10 +199,32 @@ func (r *Reader) take(c *cursor) (piece, error) {
 
 // fetch reads ahead for a cursor that has no batches.
 func (r *Reader) fetch(chunk *Chunk, c *cursor) error {
-	f, err := r.log.Read(c.Position, max(chunksPerFetch*r.options.ChunkBytes/len(r.cursors), minFetchBytes))
-	if err != nil {
-		return err
+	f, err := r.read(c)
+	if err == nil {
+		r.accept(chunk, c, f)
 	}
+	return err
+}
+
+func (r *Reader) read(c *cursor) (Fetch, error) {
+	return r.log.Read(c.Position, max(chunksPerFetch*r.options.ChunkBytes/len(r.cursors), minFetchBytes))
+}
+
+// postpone leaves a gap to the next chunk. Callers move past a chunk's gaps before
+// they take its events, and one who stopped in between would miss those before the gap.
+func (r *Reader) postpone(c *cursor, f Fetch) {
+	if len(f.Batches) == 0 {
+		if f.HeldAt != 0 {
+			r.limit = min(r.limit, f.HeldAt)
+		}
+		r.idle, r.held = append(r.idle, c), true // so that it is read again
+		return
+	}
+	c.seq = f.Batches[0].FirstSeq
+	heap.Push(&r.waiting, c)
+}
+
+func (r *Reader) accept(chunk *Chunk, c *cursor, f Fetch) {
 	if f.Expired > 0 {
 		c.Offset += f.Expired
 		chunk.Expired = append(chunk.Expired, Expiry{Position: c.Position, Count: f.Expired})
@@ -205,14 +234,13 @@ func (r *Reader) fetch(chunk *Chunk, c *cursor) error {
 	}
 	if len(f.Batches) == 0 {
 		c.Offset = max(c.Offset, f.End)
-		return nil
+		return
 	}
 	c.batches = slices.Clone(f.Batches)
 	c.seq = max(c.seq, c.batches[0].FirstSeq)
 	for _, b := range c.batches {
 		r.ahead += b.Size()
 	}
-	return nil
 }
 
 // file puts c among the waiting or the idle.

@@ -23,13 +23,15 @@ type Metrics struct {
 	commits  prometheus.Histogram
 	requests *prometheus.CounterVec
 	disk     func() (used, free int64, err error)
+	refusal  func() error
 }
 
-// New starts counting. disk is called at each scrape.
-func New(disk func() (used, free int64, err error)) *Metrics {
+// New starts counting. At each scrape it calls disk, and refusal, which says why the store would take no events.
+func New(disk func() (used, free int64, err error), refusal func() error) *Metrics {
 	m := &Metrics{
 		process: prometheus.NewRegistry(),
 		disk:    disk,
+		refusal: refusal,
 		commits: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "weir_commit_seconds", Help: "How long each synced write to the disk took.",
 			Buckets: prometheus.ExponentialBuckets(0.000125, 2, 16),
@@ -59,6 +61,11 @@ func (m *Metrics) Handler(ctx context.Context, namespaces []admin.Admin) (http.H
 	s := &scrape{descriptions: map[string]*prometheus.Desc{}}
 	s.add(nil, "weir_disk_used_bytes", "What the store takes on its disk.", float64(used))
 	s.add(nil, "weir_disk_free_bytes", "What is free on the store's disk.", float64(free))
+	var writable int64
+	if m.refusal() == nil {
+		writable = 1
+	}
+	s.count(nil, "weir_store_writable", "0 while the store refuses events, because its disk is nearly full or a write has failed.", writable)
 	for _, namespace := range namespaces {
 		if err := s.namespace(ctx, namespace); err != nil {
 			return nil, err

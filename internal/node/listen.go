@@ -148,7 +148,7 @@ func (n *Node) closeOnLeaving(door interface{ Close() }) {
 
 // door gives one with no gate, which lets everyone do everything.
 func (n *Node) door() *rest.Door {
-	return &rest.Door{Admin: n.Admin, Backup: n.backup, Health: n.health, Metrics: n.metrics, Logger: n.options.Logger}
+	return &rest.Door{Admin: n.Admin, Backup: n.backup, Verify: n.verify, Health: n.health, Metrics: n.metrics, Logger: n.options.Logger}
 }
 
 func (n *Node) health() error {

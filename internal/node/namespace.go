@@ -199,6 +199,9 @@ func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
 		return admin.Status{}, err
 	}
 	s := admin.Status{Namespace: ns.name, Defined: p != nil, Running: ns.running, Parts: []status.Part{}}
+	if refusal := ns.node.hub.Hub.Err(); refusal != nil {
+		s.Trouble = refusal.Error()
+	}
 	if s.Topics, err = ns.describeAll(); err != nil || p == nil {
 		return s, err
 	}

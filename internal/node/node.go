@@ -76,7 +76,7 @@ type Node struct {
 // open fails with hub.ErrLocked if another process holds the folder.
 func open(o Options, kafka clusters) (*Node, error) {
 	n := &Node{options: o, folder: folder(o.Dir), clusters: kafka, namespaces: map[string]*namespace{}}
-	n.metrics = metrics.New(func() (used, free int64, err error) { return n.hub.Disk() })
+	n.metrics = metrics.New(func() (used, free int64, err error) { return n.hub.Disk() }, func() error { return n.hub.Hub.Err() })
 	if err := n.folder.mustNotBeHalfRestored(); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func open(o Options, kafka clusters) (*Node, error) {
 	var err error
 	n.hub.links = &links{}
 	if n.hub.Hub, err = hub.Open(dir, hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
-		return nil, err
+		return nil, adviseOnDamage(err, kafka != nil)
 	}
 	n.leaving, n.leave = context.WithCancel(context.Background())
 	n.aborting, n.abort = context.WithCancel(context.Background())

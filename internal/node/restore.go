@@ -35,7 +35,7 @@ func (f folder) restoring() string { return filepath.Join(string(f), "restoring"
 // mustNotBeHalfRestored keeps a folder whose restore was killed from passing for a new one.
 func (f folder) mustNotBeHalfRestored() error {
 	if _, err := os.Stat(f.restoring()); err == nil {
-		return admin.Errorf(admin.Conflict, "a restore into %s did not finish: run it again, or delete %s to start with nothing", f, f.restoring())
+		return admin.Errorf(admin.Conflict, "a restore or salvage into %s did not finish: run it again, or delete %s to start with nothing", f, f.restoring())
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func (f folder) mustNotBeHalfRestored() error {
 func (f folder) mustBeUnused() error {
 	for _, path := range []string{f.store(), f.cache(), f.clustersFile()} {
 		if _, err := os.Lstat(path); err == nil {
-			return admin.Errorf(admin.Conflict, "%s holds a store already: move it away, or name another folder with --data", f)
+			return admin.Errorf(admin.Conflict, "%s holds a store already: move it away, or name another folder", f)
 		}
 	}
 	return nil
@@ -60,66 +60,71 @@ func (f folder) missing() (paths []string) {
 	return paths
 }
 
-// Restore makes the data folder o.Dir from backups. If it fails, it takes away all that it has made.
-func Restore(ctx context.Context, o Options, r Restoration) ([]backup.Summary, error) {
-	f := folder(o.Dir)
+// Restore makes the data folder o.Dir from backups.
+func Restore(ctx context.Context, o Options, r Restoration) (summaries []backup.Summary, err error) {
+	err = folder(o.Dir).build(ctx, o, func(h *hub.Hub) error {
+		for _, b := range r.Backups {
+			summary, err := h.Restore(ctx, b)
+			if err != nil {
+				return fmt.Errorf("%s: %w", b.Name, err)
+			}
+			summaries = append(summaries, summary)
+		}
+		if r.SameInput {
+			return nil
+		}
+		return renewSinks(h)
+	})
+	return summaries, err
+}
+
+// build makes a new data folder with what fill stores. If it fails, it takes away all that it has made.
+func (f folder) build(ctx context.Context, o Options, fill func(*hub.Hub) error) error {
 	if err := f.mustBeUnused(); err != nil {
-		return nil, err
+		return err
 	}
 	made := f.missing()
 	if err := f.create(); err != nil {
-		return nil, err
+		return err
 	}
 	lock, err := f.claim(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	summaries, err := f.restore(ctx, o, r)
-	if err = errors.Join(err, lock.Unlock()); err != nil && len(made) > 0 && f.mustBeUnused() == nil {
+	if err = errors.Join(f.buildStore(o, fill), lock.Unlock()); err != nil && len(made) > 0 && f.mustBeUnused() == nil {
 		for _, path := range append([]string{lock.Path()}, made...) {
 			_ = os.Remove(path) // one that is not empty has become someone else's
 		}
 	}
-	return summaries, err
+	return err
 }
 
-// restore needs the run lock.
-func (f folder) restore(ctx context.Context, o Options, r Restoration) ([]backup.Summary, error) {
+// buildStore needs the run lock.
+func (f folder) buildStore(o Options, fill func(*hub.Hub) error) error {
 	if err := errors.Join(f.mustBeUnused(), os.RemoveAll(f.restoring())); err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(f.restoring())
 	h, err := hub.Open(f.restoring(), hub.Options{Logger: o.Logger, SweepEvery: -1})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	summaries, err := r.fill(ctx, h)
-	if err := errors.Join(err, h.Close()); err != nil {
-		return nil, classify(err)
+	if err := errors.Join(fill(h), h.Close()); err != nil {
+		return classify(err)
 	}
 	durable.SyncFolder(f.restoring())
-	return summaries, durable.Rename(f.restoring(), f.store())
+	return durable.Rename(f.restoring(), f.store())
 }
 
-func (r Restoration) fill(ctx context.Context, h *hub.Hub) (summaries []backup.Summary, err error) {
-	for _, b := range r.Backups {
-		summary, err := h.Restore(ctx, b)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", b.Name, err)
-		}
-		summaries = append(summaries, summary)
-	}
-	if r.SameInput {
-		return summaries, nil
-	}
+func renewSinks(h *hub.Hub) error {
 	for _, name := range h.Namespaces() {
 		namespace, err := h.Namespace(name)
 		if err == nil {
 			err = engine.RenewSinks(namespace)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return summaries, nil
+	return nil
 }

@@ -77,13 +77,20 @@ func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
 
 // visit is Do for the whole folder. The node is nil if another process has the store.
 func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
+	return v.persist(ctx, func() error {
+		node, err := v.reach(ctx)
+		if err != nil {
+			return err
+		}
+		return ask(node)
+	})
+}
+
+// persist calls try for as long as it finds the hub [admin.Unavailable].
+func (v *Visitor) persist(ctx context.Context, try func() error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		node, err := v.reach(ctx)
-		if err == nil {
-			err = ask(node)
-		}
-		switch {
+		switch err := try(); {
 		case admin.CodeOf(err) != admin.Unavailable || BrokersAway(err):
 			return err
 		case time.Since(began) > time.Second:

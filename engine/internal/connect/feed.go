@@ -36,6 +36,7 @@ const (
 type feed struct {
 	source   *Source
 	stopping <-chan struct{}
+	stop     func() // for a failed commit, of which a source that is waiting for input would not learn
 	lease    log.Lease
 	first    []byte // the cursor at the start
 	record   record // as of the events added so far
@@ -69,10 +70,10 @@ type load struct {
 	sealed sync.WaitGroup
 }
 
-func newFeed(ctx context.Context, s *Source, lease log.Lease, r record) *feed {
+func newFeed(ctx context.Context, stop func(), s *Source, lease log.Lease, r record) *feed {
 	depth := min(2*runtime.GOMAXPROCS(0), maxSealing)
 	f := &feed{
-		source: s, stopping: ctx.Done(), lease: lease, first: r.Cursor, record: r, stored: r,
+		source: s, stopping: ctx.Done(), stop: stop, lease: lease, first: r.Cursor, record: r, stored: r,
 		added: &added{}, spare: make(chan *added, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
 	f.running.Go(f.handOver)
@@ -129,7 +130,7 @@ func (f *feed) Commit(cursor []byte) error {
 		return err
 	}
 	l := &load{commit: log.Commit{Lease: f.lease, Checkpoint: checkpoint}, bulk: f.added.size >= bulkBytes}
-	l.commit.HadRoom = f.source.Plan.Finite() && f.awaitRoom()
+	l.commit.HadRoom = (f.source.Plan.Finite() || len(cursor) == 0) && f.awaitRoom()
 	events, turn := f.added, f.stored.Counts.Written
 	f.stored = f.record
 	f.unsaved.Add(1)
@@ -219,6 +220,7 @@ func (f *feed) awaitStored() {
 	for pending := range f.storing {
 		if _, err := pending.Wait(); err != nil {
 			f.failure.CompareAndSwap(nil, &err)
+			f.stop()
 		} else {
 			f.source.Recovered()
 		}

@@ -40,8 +40,10 @@ func (s *Source) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	feed := newFeed(ctx, s, lease, r)
-	err = s.Plan.Secrets.Error(s.runGuarded(ctx, feed))
+	attempt, end := context.WithCancel(ctx)
+	defer end()
+	feed := newFeed(attempt, end, s, lease, r)
+	err = s.Plan.Secrets.Error(s.runGuarded(attempt, feed))
 	stored := feed.close()
 	if stored != nil {
 		err = stored

@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/weir/weir/internal/log"
 )
@@ -51,6 +52,16 @@ func decodeManifest(b []byte) (manifest, error) {
 		return manifest{}, fmt.Errorf("the manifest is malformed: %w", log.ErrCorrupt)
 	}
 	return m, nil
+}
+
+// NeededBlobs lists those that a manifest names.
+func NeededBlobs(space string, encoded []byte) ([]log.BlobID, error) {
+	m, err := decodeManifest(encoded)
+	b := blobs{space: space}
+	for _, list := range slices.Concat(m.tables, m.queues) {
+		b.drop(list.runs...) // which only lists them
+	}
+	return b.garbage, err
 }
 
 func decodeRunLists(d *decoder, nextBlob uint64) (lists []runList) {

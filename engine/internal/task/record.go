@@ -3,12 +3,14 @@ package task
 import (
 	"crypto/rand"
 	"fmt"
+	"strings"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/chain"
 	"github.com/weir/weir/engine/internal/clock"
+	"github.com/weir/weir/engine/internal/state"
 	"github.com/weir/weir/engine/internal/stream"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/status"
@@ -78,6 +80,23 @@ func loadAs(l log.Log, pipeline, owner string) (*record, error) {
 	if err != nil || checkpoint.Data == nil {
 		return nil, err
 	}
+	return parseRecord(pipeline, checkpoint)
+}
+
+// NeededBlobs lists the state that a pipeline's checkpoint names.
+func NeededBlobs(owner string, c log.Checkpoint) ([]log.BlobID, error) {
+	pipeline, is := strings.CutPrefix(owner, Owner(""))
+	if !is || c.Data == nil {
+		return nil, nil
+	}
+	r, err := parseRecord(pipeline, c)
+	if err != nil {
+		return nil, err
+	}
+	return state.NeededBlobs(r.Space, r.Manifest)
+}
+
+func parseRecord(pipeline string, checkpoint log.Checkpoint) (*record, error) {
 	r := &record{}
 	if err := json.Unmarshal(checkpoint.Data, r); err != nil {
 		return nil, fmt.Errorf("%w: the checkpoint of pipeline %s: %w", log.ErrCorrupt, pipeline, err)

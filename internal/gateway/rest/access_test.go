@@ -74,7 +74,7 @@ func TestEveryRouteLetsInOnlyThoseWithItsRight(t *testing.T) {
 
 		"GET /metrics": operators, "GET ~status": operators, "GET ~usage": operators, "GET ~topics": operators, "POST ~topics": operators,
 		"GET ~groups": operators, "DELETE ~groups/{group}": operators, "GET ~queues": operators, "POST ~flush": operators,
-		"GET ~backup": operators, "GET ~graph": operators, "GET ~pipelines/{pipeline}": operators, "POST ~pipelines/{pipeline}/check": operators,
+		"GET ~backup": operators, "GET ~verify": operators, "GET ~graph": operators, "GET ~pipelines/{pipeline}": operators, "POST ~pipelines/{pipeline}/check": operators,
 		"GET ~pipelines/{pipeline}/state": operators, "POST ~pipelines/{pipeline}/replay": operators, "POST ~parts/{part}/redrive": operators,
 	}
 	if len(table) != len(rest.Routes()) {

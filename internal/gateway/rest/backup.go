@@ -2,14 +2,17 @@ package rest
 
 import "slices"
 
-// getBackup gives the folder's owner every namespace, unless one is named. A key opens only its own.
-func getBackup(c *call) error {
-	namespace := c.query.Get("namespace")
+// scope gives the folder's owner every namespace, unless one is named. A key opens only its own.
+func (c *call) scope() string {
 	if c.door.Gate != nil {
-		namespace = c.grant.Namespace()
+		return c.grant.Namespace()
 	}
+	return c.query.Get("namespace")
+}
+
+func getBackup(c *call) error {
 	s := &stream{call: c, contentType: "application/octet-stream"}
-	_, err := c.door.Backup(c.Context(), namespace, pieces{s})
+	_, err := c.door.Backup(c.Context(), c.scope(), pieces{s})
 	if err == nil || !s.started {
 		return err
 	}

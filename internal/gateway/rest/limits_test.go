@@ -49,7 +49,7 @@ func TestAConnectionOverTheLimitTakesThePlaceOfAnUnusedOneOrIsClosed(t *testing.
 
 func TestLargeBodiesShareABudgetThatSmallOnesPass(t *testing.T) {
 	const room = 4 * smallBody
-	d := &Door{Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil)}
+	d := &Door{Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil, nil)}
 	route := &Route{Path: "/body", handle: func(c *call) error { _, err := c.body(); return c.done(err) }}
 	for _, c := range []struct {
 		others       int64

@@ -31,6 +31,11 @@ func getHealth(c *call) error {
 	return admin.Errorf(admin.Unavailable, "the store has failed: see the log")
 }
 
+func getVerdict(c *call) error {
+	verdict, err := c.door.Verify(c.Context(), c.scope())
+	return c.reply(http.StatusOK, verdict, err)
+}
+
 func getUsage(c *call) error {
 	usage, err := c.admin.Usage(c.Context())
 	return c.reply(http.StatusOK, usage, err)

@@ -87,6 +87,18 @@ paths:
           description: The backup. One that fails on the way has this status too, so check it with weir restore --check
           content: {application/octet-stream: {}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/verify:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getVerdict
+      summary: Read all that the namespace has stored, and name any damage
+      x-right: manage
+      responses:
+        "200":
+          description: What was found. The store is whole if there is neither `files` nor `damage`
+          content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/topics:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -917,6 +929,34 @@ components:
         start: {type: string, format: date-time}
         step_seconds: {type: number}
         events: {type: array, items: {type: integer}}
+    Verdict:
+      type: object
+      properties:
+        whole:
+          type: object
+          description: What has passed
+          properties:
+            topics: {type: integer}
+            events: {type: integer}
+            records: {type: integer}
+            blobs: {type: integer}
+            bytes: {type: integer}
+        files: {type: array, items: {type: string}, description: Damage that keeps the store from opening again}
+        damage: {type: array, items: {$ref: "#/components/schemas/Damage"}}
+        unlisted: {type: integer, description: "Damage beyond the first 10,000 entries"}
+        salvaged: {type: array, items: {$ref: "#/components/schemas/Damage"}, description: Events that an earlier salvage left out}
+    Damage:
+      type: object
+      description: Events, from the offset first to last, or else what is named
+      properties:
+        namespace: {type: string}
+        topic: {type: string}
+        partition: {type: integer}
+        first: {type: integer}
+        last: {type: integer}
+        what: {type: string}
+        cause: {type: string}
+        afterwards: {type: string, description: What it means for a salvaged store}
     Usage:
       type: object
       properties:

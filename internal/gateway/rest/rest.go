@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/console"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/status"
 )
 
 // Door is what the routes are served from.
@@ -25,7 +26,9 @@ type Door struct {
 	// Admin gives a namespace, or the only one if the name is empty.
 	Admin func(namespace string) (admin.Admin, error)
 	// Backup writes a namespace, or all if the name is empty.
-	Backup  func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
+	Backup func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
+	// Verify checks a namespace, or all if the name is empty.
+	Verify  func(ctx context.Context, namespace string) (status.Verdict, error)
 	Health  func() error
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger
@@ -107,7 +110,7 @@ func (c *call) run(route *Route) (err error) {
 	if c.grant, err = c.admit(c.query.Get("namespace")); err != nil {
 		return err
 	}
-	if route.Path != backupPath { // which may be of several namespaces
+	if route.Path != backupPath && route.Path != verifyPath { // which may be of several namespaces
 		if c.admin, err = c.adminOf(c.grant); err != nil {
 			return err
 		}

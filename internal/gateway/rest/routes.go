@@ -22,6 +22,7 @@ type Route struct {
 const (
 	metricsPath = "/metrics"
 	backupPath  = "/api/v1/backup"
+	verifyPath  = "/api/v1/verify"
 )
 
 // isOurs reports whether Weir defines the route, and not Event Hubs.
@@ -46,6 +47,7 @@ func Routes() []Route {
 		{get, "/api/v1/graph", manage, nil, getGraph},
 		{get, "/api/v1/usage", manage, nil, getUsage},
 		{get, backupPath, manage, nil, getBackup},
+		{get, verifyPath, manage, nil, getVerdict},
 
 		{get, "/api/v1/topics", manage, nil, listTopics},
 		{post, "/api/v1/topics", manage, nil, createTopic},

@@ -90,14 +90,18 @@ func Installed(t *testing.T, kit, name string) string {
 
 func skipIfAbsent(t *testing.T, err error) {
 	t.Helper()
-	if err == nil {
-		return
+	if err != nil {
+		Skip(t, fmt.Sprintf("%v: the install scripts in .ci put it in place", err))
 	}
-	stop := t.Skipf
+}
+
+// Skip ends a test that cannot run here. Where WEIR_NO_SKIP is set, it fails.
+func Skip(t *testing.T, reason string) {
+	t.Helper()
 	if os.Getenv("WEIR_NO_SKIP") == "1" {
-		stop = t.Fatalf
+		t.Fatal(reason)
 	}
-	stop("%v: the install scripts in .ci put it in place", err)
+	t.Skip(reason)
 }
 
 // JVM is a script of .ci/kafka, with Java tuned to start fast.

@@ -1,0 +1,95 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/weir/weir/engine"
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/status"
+)
+
+// ErrVerifyOnKafka says why a cache is not verified.
+var ErrVerifyOnKafka = needsHub("weir verify", "The brokers hold the events, positions and state. A data folder is only a cache: delete it if it is damaged")
+
+func checkOf(namespace string) hub.Check {
+	return hub.Check{Namespace: namespace, Needs: engine.NeededBlobs}
+}
+
+// adviseOnDamage adds what to do about a store that does not open.
+func adviseOnDamage(err error, cache bool) error {
+	switch {
+	case !errors.Is(err, hub.ErrDamaged) && !errors.Is(err, log.ErrCorrupt):
+		return err
+	case cache:
+		return fmt.Errorf("%w\nIt is only a cache of what Kafka holds: delete that folder, and start again", err)
+	}
+	return fmt.Errorf("%w\nweir verify says what is lost, and can salvage the rest", err)
+}
+
+// verify checks a namespace, or all if the name is empty.
+func (n *Node) verify(ctx context.Context, namespace string) (status.Verdict, error) {
+	if n.clusters != nil {
+		return status.Verdict{}, ErrVerifyOnKafka
+	}
+	ctx, done, err := n.enter(ctx)
+	if err != nil {
+		return status.Verdict{}, err
+	}
+	defer done()
+	verdict, err := n.hub.Verify(ctx, checkOf(namespace))
+	return verdict, classify(err)
+}
+
+func (f folder) mustHoldTopics() error {
+	if kafka, err := f.clusters(); kafka != nil || err != nil {
+		return cmp.Or(err, ErrVerifyOnKafka)
+	}
+	if _, err := os.Stat(f.store()); err != nil {
+		return fmt.Errorf("there is no store in %s: %w", f, err)
+	}
+	return nil
+}
+
+// Verify checks the visitor's namespace or, if it names none, all in the folder.
+// Unlike other calls it does not open the store, which may be in no state for that.
+func (v *Visitor) Verify(ctx context.Context) (verdict status.Verdict, err error) {
+	if err := v.folder.mustHoldTopics(); err != nil {
+		return verdict, err
+	}
+	err = v.persist(ctx, func() error {
+		claimed, err := v.folder.claimed()
+		if err == nil && !claimed {
+			verdict, err = hub.VerifyFolder(ctx, v.folder.store(), checkOf(v.namespace))
+		}
+		if claimed || errors.Is(err, hub.ErrLocked) {
+			verdict, err = v.client.Verify(ctx)
+		}
+		return classify(err)
+	})
+	return verdict, err
+}
+
+// Salvage verifies the data folder o.Dir, and makes the data folder to from all that is whole.
+func Salvage(ctx context.Context, o Options, to string) (verdict status.Verdict, err error) {
+	from := folder(o.Dir)
+	if err := cmp.Or(from.mustExist(), from.mustHoldTopics()); err != nil {
+		return verdict, err
+	}
+	err = folder(to).build(ctx, o, func(h *hub.Hub) (err error) {
+		verdict, err = h.Salvage(ctx, from.store(), checkOf(""))
+		if errors.Is(err, hub.ErrLocked) {
+			return admin.Errorf(admin.Conflict, "another process is using %s: stop it before a salvage", from)
+		}
+		if err != nil || len(verdict.Files) == 0 {
+			return err
+		}
+		return renewSinks(h) // commits may be lost with no trace, and their offsets given again
+	})
+	return verdict, err
+}
