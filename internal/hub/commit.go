@@ -135,7 +135,6 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	c.staged = true
 	c.receipt.Seq = n.staged.seq
 	n.staged.steady, c.receipt.Arrived = n.clock.stamp()
-	entries = n.stageClock(entries)
 	for _, w := range c.written {
 		c.receipt.Starts = append(c.receipt.Starts, w.partition.at(w.partition.staged.next))
 	}
@@ -159,7 +158,7 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	}
 	if c.Events.Len() > 0 {
 		n.staged.seq += uint64(c.Events.Len())
-		entries = append(entries, n.headRecord())
+		entries = append(n.stageClock(entries), n.headRecord())
 	}
 	return entries, nil
 }
