@@ -85,6 +85,7 @@ func TestStoresOfEveryFormatAreOpenedAndContinued(t *testing.T) {
 			t.Run(fmt.Sprint("format ", number, ", ", c.name), func(t *testing.T) {
 				t.Parallel()
 				dir := kept.unpack(t, c.restored)
+				succeed(t, dir, "verify")
 				visitAt(t, dir, before.Killed.Add(c.after), func(h keptHub) { c.check(h, before) })
 				kept.finish(t, dir)
 				compareOutputs(t, dir, string(kept))
