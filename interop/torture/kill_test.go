@@ -2,6 +2,7 @@ package torture
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -38,10 +39,17 @@ func (r *run) liveOnce(random *rand.Rand) (moment string) {
 		return "in start-up and recovery"
 	}
 	h.awaitReady()
+	ready, goal := time.Now(), r.answers.Load()+int64(25*life.Seconds())
 	time.Sleep(life)
+	r.await(func() error { // on a slow machine, too, a life gets work done
+		if r.answers.Load() < goal {
+			return errors.New("the writers get no answers")
+		}
+		return nil
+	})
 	if kind < 4 {
 		h.reload()
-		time.Sleep(firstSweep - life - 50*time.Millisecond)
+		time.Sleep(firstSweep - time.Since(ready) - 50*time.Millisecond)
 		sweep, cancel := context.WithTimeout(r.ctx, life)
 		defer cancel()
 		if h.awaitFileChanges(fileChanges, sweep.Done()) > 0 {

@@ -48,7 +48,7 @@ type fate string
 const (
 	acknowledged fate = "acknowledged"
 	aborted      fate = "aborted"
-	inDoubt      fate = "in doubt" // the answer was lost, and the door has no safe retry
+	inDoubt      fate = "in doubt" // the answer was lost, and the writer did not try again
 )
 
 // entry is an event of a topic with one partition and one writer, who sends one at a time.

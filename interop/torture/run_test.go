@@ -41,7 +41,8 @@ type run struct {
 	t           *testing.T
 	hub         *hub
 	tableLoaded chan struct{}
-	rush        atomic.Bool // the clients take no rest between rounds
+	rush        atomic.Bool  // the clients take no rest between rounds
+	answers     atomic.Int64 // batches that a door has acknowledged
 
 	ctx              context.Context
 	writers, readers crowd

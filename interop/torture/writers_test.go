@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/Azure/go-amqp"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -22,26 +24,41 @@ const (
 	backdating = 24 * time.Hour
 )
 
-// compose enters a batch in the ledger before it is sent. Its events are a
-// little out of order, and a few are late. Each lane is a key of its own.
-func (c *client) compose(lanes int, topics ...string) *batch {
-	b := &batch{fate: inDoubt}
-	for _, topic := range topics {
-		for range 1 + c.random.IntN(5) {
-			at := time.Now().Add(-backdating - upTo(c.random, 300*time.Millisecond))
-			if c.oneIn(50) {
-				at = at.Add(-upTo(c.random, 5*time.Second))
-			}
-			c.made++
-			f := fields{From: fmt.Sprint(c.name, "/", c.random.IntN(lanes)), N: c.made, Site: c.random.IntN(siteCount), Value: c.random.IntN(100), At: at.UnixMilli()}
-			b.events = append(b.events, outgoing{topic, f.From, string(encode(f))})
-		}
+// invent makes an event that is a little out of order, or now and then late. Each lane is a key of its own.
+func (c *client) invent(lanes int, topic string) outgoing {
+	at := time.Now().Add(-backdating - upTo(c.random, 300*time.Millisecond))
+	if c.oneIn(50) {
+		at = at.Add(-upTo(c.random, 5*time.Second))
 	}
+	c.made++
+	f := fields{From: fmt.Sprint(c.name, "/", c.random.IntN(lanes)), N: c.made, Site: c.random.IntN(siteCount), Value: c.random.IntN(100), At: at.UnixMilli()}
+	return outgoing{topic, f.From, string(encode(f))}
+}
+
+// enter puts a batch in the ledger before it is sent.
+func (c *client) enter(events ...outgoing) *batch {
+	b := &batch{events, inDoubt}
 	c.with(func() { c.batches[c.name] = append(c.batches[c.name], b) })
 	return b
 }
 
-func (c *client) conclude(b *batch, outcome fate) { c.with(func() { b.fate = outcome }) }
+// compose enters a batch with a few events for each topic.
+func (c *client) compose(lanes int, topics ...string) *batch {
+	var events []outgoing
+	for _, topic := range topics {
+		for range 1 + c.random.IntN(5) {
+			events = append(events, c.invent(lanes, topic))
+		}
+	}
+	return c.enter(events...)
+}
+
+func (c *client) conclude(b *batch, outcome fate) {
+	c.with(func() { b.fate = outcome })
+	if outcome == acknowledged && c.name != "file" {
+		c.answers.Add(1)
+	}
+}
 
 func (b *batch) lines() (text []byte) {
 	for _, e := range b.events {
@@ -103,21 +120,27 @@ func (b *batch) records() (records []*kgo.Record) {
 	return records
 }
 
-// writeIdempotently has several requests in flight, and leaves the retries to the library.
+// writeIdempotently has several requests in flight, and leaves the retries to the library,
+// which gives up only if a kill meets its handshake.
 func writeIdempotently(c *client) error {
 	return c.asProducer(func(kafka *kgo.Client) error {
 		return c.rounds(func() error {
-			b, outcome := c.compose(3, "orders"), kgo.AbortingFirstErrPromise(kafka)
-			for _, r := range b.records() {
-				kafka.Produce(c.ctx, r, outcome.Promise())
+			var pending errgroup.Group
+			for range 1 + c.random.IntN(5) {
+				b, answer := c.enter(c.invent(3, "orders")), make(chan error, 1)
+				kafka.Produce(c.ctx, b.records()[0], func(_ *kgo.Record, err error) { answer <- err })
+				pending.Go(func() error {
+					err := <-answer
+					if _, refused := errors.AsType[*kerr.Error](err); refused {
+						c.t.Errorf("the idempotent producer was refused: %v", err)
+					} else if err == nil {
+						c.conclude(b, acknowledged)
+					}
+					return err
+				})
 				c.pause(time.Millisecond)
 			}
-			if err := outcome.Err(); err != nil {
-				c.t.Errorf("the idempotent producer gave up: %v", err)
-				return err
-			}
-			c.conclude(b, acknowledged)
-			return nil
+			return pending.Wait()
 		})
 	})
 }
