@@ -68,6 +68,9 @@ func checkTemplate(text string, c flow.Checker) template {
 		c.Errorf("path", `"path" must tell files apart: it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
 	default:
 		t.pattern = regexp.MustCompile(`(?:^|/)` + pattern + regexp.QuoteMeta(literals[len(literals)-1]) + `\.\w+$`)
+		if _, l, _ := t.read(t.name(label{namespace: "1a1", topic: "1a1", partition: 23}) + ".avro"); l.partition != 23 {
+			c.Errorf("path", `"path" must set {PartitionId} apart from the names beside it, as with a slash`)
+		}
 	}
 	return t
 }
