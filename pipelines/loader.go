@@ -72,6 +72,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.loadQueues(file.Queues)
 	l.orderPipelines()
 	l.checkUpstream()
+	l.warnOfSlips(file)
 	l.finishTopics()
 	l.loadAccess(file.Access)
 	l.loadListen(root, file)

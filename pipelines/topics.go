@@ -156,6 +156,25 @@ func (t *topic) configure(s *scope) {
 	t.Key = s.Expr(t.settings.Key)
 }
 
+// warnOfSlips finds the sources that seem to miss a declared topic by a slip. Theirs is made for them, so nothing else would tell.
+func (l *loader) warnOfSlips(file fileSettings) {
+	var unwritten []string
+	declared := map[*topic]bool{}
+	for _, entry := range file.Topics {
+		t := l.topicNamed(entry.Key.Text)
+		if declared[t] = true; !t.fed && !t.aside && len(t.writers) == 0 {
+			unwritten = append(unwritten, t.Name)
+		}
+	}
+	for _, source := range file.Sources {
+		if to := source.Value.To.Node; to != nil && !declared[l.topicNamed(to.Text)] && !to.FromEnvironment() {
+			if nearest, near := spelling.Nearest(to.Text, unwritten); near {
+				l.report.Warnf(to.Place, "the topic %s is not declared, and nothing in the file writes %q: did you mean that? If not, declare this one too", to.Quote(), nearest)
+			}
+		}
+	}
+}
+
 // finishTopics sets what depends on who reads and writes each topic.
 func (l *loader) finishTopics() {
 	largest := minAsideSize

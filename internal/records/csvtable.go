@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -76,9 +77,22 @@ type evidence struct {
 	// grouped counts the numerals that may as well be thousands: 1.234 and 1,234.
 	grouped   [codeNumeral + 1]int
 	formatted int // cells like 1,234.50 or 12%
+	serials   int // numbers that a spreadsheet would show as a day from 1982 to 2064
 	odd       []byte
 	oddLine   int64
 }
+
+func (e *evidence) count() (cells int) {
+	for _, n := range e.numerals {
+		cells += n
+	}
+	return cells
+}
+
+var (
+	serialDay = regexp.MustCompile(`^[345]\d{4}([.,]\d+)?$`)
+	namesDate = regexp.MustCompile(`(?i:(^|[^a-z])(date|day|time|timestamp)|[ _]at)$|[a-z](Date|At)$|(?i:^date)`)
+)
 
 // sample is the evidence of the first rows of a table.
 type sample struct {
@@ -115,7 +129,9 @@ func (s *sample) add(r *row, line int64) {
 		if kind == notNumeral && e.numerals[notNumeral] == 0 || grouped && e.odd == nil {
 			e.odd, e.oddLine = cell, line
 		}
-		e.numerals[kind]++
+		if e.numerals[kind]++; e.serials == e.count()-1 && serialDay.Match(cell) {
+			e.serials++
+		}
 	}
 }
 
@@ -214,6 +230,12 @@ func (d *csvDecoder) explain(h *heading, s *sample) {
 			warn(line, "column %q is read as text, because %s; set its type under types to choose", column, why)
 		}
 	})
+	for i, c := range s.Columns {
+		if e := &s.evidence[i]; e.serials > 0 && e.serials == e.count() && d.options.Types[c.Name] == "" && namesDate.MatchString(c.Name) {
+			warn(h.above+1, "column %q looks like a spreadsheet's day numbers, which as times would be seconds since 1970; "+
+				"save it as dates, or set its type under types if they are plain numbers", c.Name)
+		}
+	}
 	switch {
 	case h.titled:
 		warn(h.above+1, "this is taken for the header, and what stands above it for a title")

@@ -56,6 +56,7 @@ func TestFormats(t *testing.T) {
 		{about: "ragged", name: "a.csv", text: "a,b\n1\n1,2,3\n", want: []string{`{"a":1,"b":null}`, `{"a":1,"b":2,"column_3":"3"}`}, said: "a.csv:3"},
 		{about: "total", name: "a.csv", text: "a,b\nx,1\nTotal,1\n", want: []string{`{"a":"x","b":1}`, `{"a":"Total","b":1}`}, said: "a.csv:3: this row looks like a total"},
 		{about: "array as JSON Lines", name: "a.jsonl", text: "[\n1]", want: []string{"[", "1]"}, said: "set the format to json"},
+		{about: "day numbers", name: "a.csv", text: "a,date\nx,46085.5\n", want: []string{`{"a":"x","date":46085.5}`}, said: "looks like a spreadsheet's day numbers"},
 		{about: "no header", name: "a.csv", text: "x,1\ny,2\n", want: []string{`{"x":"y","1":2}`}, said: "looks like data"},
 	} {
 		t.Run(c.about, func(t *testing.T) {

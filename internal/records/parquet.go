@@ -1,11 +1,13 @@
 package records
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -22,7 +24,47 @@ func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet
 	if err := skimFooter(raw); err != nil {
 		return nil, fmt.Errorf("reading its footer: %w", err)
 	}
-	return parquet.OpenFile(raw, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	file, err := parquet.OpenFile(raw, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range file.Metadata().RowGroups {
+		for i := range group.Columns {
+			if err := checkPages(raw, &group.Columns[i].MetaData); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return file, nil
+}
+
+// maxParquetPage bounds a page, which the library unpacks whole.
+const maxParquetPage = 128 << 20
+
+var errLargePage = fmt.Errorf("unpacks to more than the limit of %d MB: write the file with smaller pages", maxParquetPage>>20)
+
+// checkPages reads the heads of a column's pages, if all together are over the limit for one. Damage is left to the library.
+func checkPages(raw io.ReaderAt, chunk *schema.ColumnMetaData) error {
+	const headRoom = 16 << 10
+	if chunk.TotalUncompressedSize <= maxParquetPage {
+		return nil
+	}
+	start := chunk.DataPageOffset
+	if chunk.DictionaryPageOffset > 0 {
+		start = min(start, chunk.DictionaryPageOffset)
+	}
+	for at := start; at < start+chunk.TotalCompressedSize; {
+		var page schema.PageHeader
+		head := new(thrift.CompactProtocol).NewReader(bufio.NewReaderSize(io.NewSectionReader(raw, at, start+chunk.TotalCompressedSize-at), headRoom))
+		if thrift.NewDecoder(head).Decode(&page) != nil || page.CompressedPageSize < 0 {
+			break
+		}
+		if page.UncompressedPageSize > maxParquetPage {
+			return fmt.Errorf("the page at byte %d, of column %q, %w", at, strings.Join(chunk.PathInSchema, "."), errLargePage)
+		}
+		at += int64(head.BytesRead()) + int64(page.CompressedPageSize)
+	}
+	return nil
 }
 
 // skimFooter sees that each list in the footer is as long as it claims. The library
@@ -67,7 +109,7 @@ func (t *parquetText) Read(p []byte) (int, error) {
 		if t.err != nil {
 			return 0, t.err
 		}
-		if t.err = t.fill(); t.err != nil && t.err != io.EOF { //nolint:errorlint // a wrapped EOF is damage
+		if t.err = t.fill(); t.err != nil && t.err != io.EOF && !errors.Is(t.err, errLargePage) { //nolint:errorlint // a wrapped EOF is damage
 			t.err = fmt.Errorf("this is not a Parquet file, or it is damaged or still being written: %s", t.err.Error())
 		}
 	}

@@ -56,6 +56,10 @@ func (b *builder) repairLine(at report.Place, message string) bool {
 		}
 		return false
 	}
+	if column := slices.Index([]rune(line), '\u00a0'); column >= 0 && !strings.ContainsAny(string([]rune(line)[:column]), `"'#`) {
+		b.report.Errorf(report.Place{Line: at.Line, Column: column + 1}, "this is a no-break space, as in text from a web page: YAML needs a plain one")
+		return false
+	}
 	if m := keyAndValue.FindStringSubmatch(line); m != nil {
 		start := report.Place{Line: at.Line, Column: utf8.RuneCountInString(m[1]) + 1}
 		if cause := trap(m[3]); cause != "" && at.Column >= start.Column {
