@@ -12,7 +12,7 @@ import (
 // The limits of one exact count of distinct values.
 const (
 	MaxDistinct      = 5_000_000
-	MaxDistinctBytes = 256 << 20
+	MaxDistinctBytes = 64 << 20
 )
 
 // CountDistinct counts the different values exactly.
