@@ -20,6 +20,7 @@ type janitor struct {
 	resting     int   // idle sweeps still to spend on giving memory back
 	savedLitter int64
 	tallied     int64 // commits and declarations, at the last tally
+	tallyRest   int   // sweeps that may pass without one
 }
 
 func (h *Hub) sweepUntilClosed(every time.Duration) {
@@ -74,7 +75,7 @@ func (h *Hub) sweep(ctx context.Context, isIdle func() bool) error {
 		}
 		errs = append(errs, err)
 	}
-	errs = append(errs, h.saveTally())
+	errs = append(errs, h.tallyNowAndThen())
 	idle, reclaimed := isIdle(), false
 	if litter := h.litter.Load(); ctx.Err() == nil && h.store.WorthReclaiming(litter, idle) {
 		err := h.store.Reclaim()

@@ -21,7 +21,17 @@ type topicTally struct {
 	Next []int64 `json:"next"`
 }
 
-// saveTally belongs to the janitor.
+// tallyPerSweep is the bytes of tally that a sweep writes on average, at most.
+const tallyPerSweep = 256 << 10
+
+// tallyNowAndThen belongs to the janitor, as does saveTally.
+func (h *Hub) tallyNowAndThen() error {
+	if h.janitor.tallyRest--; h.janitor.tallyRest >= 0 {
+		return nil
+	}
+	return h.saveTally()
+}
+
 func (h *Hub) saveTally() error {
 	changes := h.commits.Load() + h.declarations.Load()
 	if changes == h.janitor.tallied {
@@ -48,7 +58,7 @@ func (h *Hub) saveTally() error {
 		return nil // the last one stays true
 	}
 	if err == nil {
-		h.janitor.tallied = changes
+		h.janitor.tallied, h.janitor.tallyRest = changes, len(encoded)/tallyPerSweep
 	}
 	return err
 }

@@ -50,8 +50,8 @@ func (c *partitionCheck) batch(i store.Item, last int64, steady event.Time) (mor
 	if err != nil {
 		return false, err
 	}
-	b, err := log.ParseBatch(p.topic.name, p.number, stored)
-	if err != nil || b.LastOffset != last || b.Check() != nil {
+	b := p.wholeBatch(last, stored)
+	if b == nil {
 		c.lose(last+1, causeUnreadable)
 		return true, nil
 	}
@@ -62,6 +62,14 @@ func (c *partitionCheck) batch(i store.Item, last int64, steady event.Time) (mor
 		c.Whole.Events += int64(b.Count)
 	}
 	return true, errors.Join(c.follow(b), c.keep(store.SelfChecked(p.batchKey(last, steady), stored)))
+}
+
+// wholeBatch gives nil for one that is damaged.
+func (p *partition) wholeBatch(lastOffset int64, stored []byte) *log.Batch {
+	if b, err := log.ParseBatch(p.topic.name, p.number, stored); err == nil && b.LastOffset == lastOffset && b.Check() == nil {
+		return b
+	}
+	return nil
 }
 
 // gapTo accounts for offsets that no batch has.

@@ -136,6 +136,19 @@ func TestDeletionsThatCompactionHasDroppedAreNotMissed(t *testing.T) {
 	open(t, dir, Options{})
 }
 
+func TestADamagedTableIsNotCompactedForSpace(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir, Options{})
+	fill(t, s, 10, 100)
+	check(t, s.Close(), nil)
+	s = open(t, dir, Options{})
+	flip(t, dir, tableSuffix, "<k003>")
+	check(t, s.Reclaim(), ErrDamaged)
+	check(t, s.Close(), nil)
+	_, err := Open(dir, Options{})
+	check(t, err, ErrDamaged)
+}
+
 func TestAFileCutUnderARunningStoreIsAnErrorAndNoCrash(t *testing.T) {
 	s, err := Open(t.TempDir(), Options{})
 	check(t, err, nil)

@@ -94,6 +94,9 @@ func (s *Store) Reclaim() error {
 	}
 	defer s.users.Done()
 	s.crowded.Store(false)
+	if _, err := s.CheckTables(); err != nil { // after damage, the flush is refused
+		return err
+	}
 	if err := s.flush(); err != nil {
 		return err
 	}

@@ -128,7 +128,7 @@ func (s *Store) open() error {
 	}
 	v := s.takeSurvey(exists)
 	if len(v.problems) > 0 {
-		return fmt.Errorf("%w: %s", ErrDamaged, strings.Join(v.problems, "; "))
+		return damaged(v.problems)
 	}
 	if err := s.prepare(v.furthest); err != nil {
 		return err

@@ -134,7 +134,7 @@ func withoutPath(err error) error {
 }
 
 func (v *survey) addTable(path string) {
-	damaged := 0
+	bad := 0
 	t, err := readTable(path, func(t *tableFile, block int, changes []change) {
 		for _, c := range changes {
 			v.notePointer(c)
@@ -146,15 +146,15 @@ func (v *survey) addTable(path string) {
 		if block+1 < len(t.blocks) {
 			h.to = y.ParseKey(t.blocks[block+1].first)
 		}
-		v.holes, damaged = append(v.holes, h), damaged+1
+		v.holes, bad = append(v.holes, h), bad+1
 	})
 	if err != nil {
 		v.holes = append(v.holes, hole{})
 		v.reportf("the table %s cannot be read: %v", filepath.Base(path), withoutPath(err))
 		return
 	}
-	if damaged > 0 {
-		v.reportf("the table %s fails its checksum in %d of its %d blocks", filepath.Base(path), damaged, len(t.blocks))
+	if bad > 0 {
+		v.reportf("the table %s fails its checksum in %d of its %d blocks", filepath.Base(path), bad, len(t.blocks))
 	}
 	v.tables, v.version = append(v.tables, t), max(v.version, t.version)
 }
@@ -205,7 +205,8 @@ func (v *survey) addLogs(witnessed uint64) (lost string) {
 	return fmt.Sprintf("the last %d of %d commits are gone, with the write-ahead log or table that held them", acknowledged-reached, acknowledged)
 }
 
-// CheckTables says what is wrong with the tables of a store that is open.
+// CheckTables says what is wrong with the tables of a store that is open. If anything is,
+// the store takes no more writes, since they would bring on a compaction that hides the damage.
 func (s *Store) CheckTables() (problems []string, err error) {
 	if err := s.enter(); err != nil {
 		return nil, err
@@ -219,5 +220,12 @@ func (s *Store) CheckTables() (problems []string, err error) {
 			problems = append(problems, v.problems...)
 		}
 	}
+	if len(problems) > 0 {
+		s.fail(damaged(problems))
+	}
 	return problems, nil
+}
+
+func damaged(problems []string) error {
+	return fmt.Errorf("%w: %s", ErrDamaged, strings.Join(problems, "; "))
 }
