@@ -175,7 +175,7 @@ func (c *core) storeRows(p *plan.Plan, pipeline *plan.Pipeline, name string) (fu
 		draft := log.NewDraft("replay/" + pipeline.Name)
 		lane := draft.Topic(topic.Name)
 		for i := range rows {
-			if size := log.EventSize(&rows[i]); size > topic.MaxSize {
+			if size := rows[i].Size(); size > topic.MaxSize {
 				return fmt.Errorf("a row has %d bytes, over the max_size of topic %s, which is %d", size, name, topic.MaxSize)
 			}
 			router.Rekey(&rows[i])

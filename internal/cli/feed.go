@@ -13,7 +13,6 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/log"
 )
 
 // maxSkipsNamed is how many skipped lines are reported one by one.
@@ -71,7 +70,7 @@ func (f *feed) Add(e event.Event) {
 	if f.key != nil {
 		e.Key = f.key
 	}
-	if size := log.EventSize(&e); err == nil && size > f.maxSize {
+	if size := e.Size(); err == nil && size > f.maxSize {
 		err = fmt.Errorf("it has %d bytes, and the topic's max_size is %d", size, f.maxSize)
 	}
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/log"
 )
 
 // maxHeldBytes bounds the events that one queue keeps in memory. The others are read again when they are due.
@@ -152,7 +151,7 @@ func (q *Queue) touch(m *message) {
 
 // hold keeps a copy of m's event if there is room. The original would keep its whole batch alive.
 func (q *Queue) hold(m *message, e *event.Event) {
-	size := log.EventSize(e) + batchOverhead
+	size := e.Size() + batchOverhead
 	if q.held+size > maxHeldBytes {
 		return
 	}
@@ -167,7 +166,7 @@ func (q *Queue) hold(m *message, e *event.Event) {
 
 func (q *Queue) release(m *message) {
 	if m.event != nil {
-		q.held -= log.EventSize(m.event) + batchOverhead
+		q.held -= m.event.Size() + batchOverhead
 		m.event = nil
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/log"
 )
 
 // Delivery is an event that is locked for its receiver. Its bytes must not be changed.
@@ -97,7 +96,7 @@ func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error)
 		q.lock(m)
 		q.counts.Delivered++
 		deliveries = append(deliveries, Delivery{Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts, LockedUntil: q.namespace.clock.onWall(m.due)})
-		size += log.EventSize(e)
+		size += e.Size()
 	}
 	return deliveries, more, cmp.Or(unread, unburied)
 }

@@ -42,7 +42,7 @@ func (r *Router) Route(config log.TopicConfig, events []event.Event, together bo
 			}
 			e.Partition = turn
 		}
-		size := log.EventSize(e)
+		size := e.Size()
 		if config.MaxSize > 0 && size > config.MaxSize {
 			return nil, 0, fmt.Errorf("%w: event %d has %d bytes, and the max_size of topic %q is %d", ErrTooLarge, i+1, size, config.Name, config.MaxSize)
 		}

@@ -47,7 +47,7 @@ func (l *Log) recordsOf(sealed *log.Sealed, now time.Time) ([]kgo.Record, error)
 		limit, headers := t.settings.batchLimit(), headerMaker{writer: writer, events: len(events)}
 		for i := range events {
 			e := &events[i]
-			switch size := log.EventSize(e); {
+			switch size := e.Size(); {
 			case size > limit:
 				return nil, fmt.Errorf("an event of %d bytes is over the %s of the Kafka topic %q, which is %d", size, maxMessage, t.kafka, limit)
 			case t.Compact && e.Key == nil:

@@ -128,6 +128,3 @@ func (s *Sealed) Batches() []*Batch {
 	}
 	return s.batches
 }
-
-// EventSize is the size that a topic's MaxSize limits.
-func EventSize(e *event.Event) int { return e.Size() }

@@ -61,7 +61,7 @@ type ProduceRules struct {
 	TopicConfig
 	// AppendTime gives the events their arrival in place of their timestamps.
 	AppendTime bool
-	// Measure is told the EventSize of each event.
+	// Measure is told the size of each event.
 	Measure func(size int)
 }
 

@@ -92,7 +92,7 @@ func (f *feed) Progress(done, total int64) {
 }
 
 func (f *feed) Add(e event.Event) {
-	size := log.EventSize(&e)
+	size := e.Size()
 	if size > f.MaxSize() {
 		f.Skip(fmt.Sprint("event ", f.record.Counts.Read+1), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, f.MaxSize()))
 		return

@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/aside"
 	"github.com/weir/weir/engine/internal/chain"
-	"github.com/weir/weir/internal/log"
 )
 
 // timeEntry is the entry of an event that had no time, and so reached no step.
@@ -35,7 +34,7 @@ func (t *task) SetAside(a chain.Aside) {
 		e.Key, e.Body, e.Time = a.Row.Key, a.Row.Body(), a.Row.Time
 		a = t.shorten(a, &e)
 	}
-	t.chain.Spend(log.EventSize(&e) + noteSize)
+	t.chain.Spend(e.Size() + noteSize)
 	if a.Cause == nil {
 		note.Reason = fmt.Sprintf("late: it is dated %s, and its partition's clock stood at %s, set by %s",
 			a.Row.Time, a.Row.Clock, t.clockCause())
@@ -52,7 +51,7 @@ func (t *task) SetAside(a chain.Aside) {
 
 // shorten fails, with only its start, a row that steps have made too large to be set aside. Its commit would be refused for ever.
 func (t *task) shorten(a chain.Aside, e *event.Event) chain.Aside {
-	size, limit := log.EventSize(e), t.pipeline.Failed.MaxSize
+	size, limit := e.Size(), t.pipeline.Failed.MaxSize
 	if size <= limit {
 		return a
 	}

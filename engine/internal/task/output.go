@@ -30,7 +30,7 @@ func (t *task) Output(row *event.Row) (err error) {
 	e := &t.written
 	e.Key, e.Body, e.Headers, e.Time, e.HasTime = row.Key, t.body, row.Event.Headers, row.Time, true
 	t.writing = row.Clock
-	size := log.EventSize(e)
+	size := e.Size()
 	for i := range t.outputs {
 		out := &t.outputs[i]
 		if out.accepts = true; out.When != nil {

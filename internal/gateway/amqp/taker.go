@@ -11,7 +11,6 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
 	"github.com/weir/weir/internal/hub"
-	"github.com/weir/weir/internal/log"
 )
 
 // taker is a link on which a client works a queue.
@@ -77,7 +76,7 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 		} else {
 			gone = append(gone, d.Receipt)
 		}
-		load.Add(log.EventSize(&d.Event))
+		load.Add(d.Event.Size())
 		deliveries = deliveries[1:]
 	}
 	if errors.Is(err, peer.ErrUnsent) {
