@@ -203,6 +203,7 @@ linters:
             - github.com/weir/weir/internal/log
             - github.com/weir/weir/internal/metrics
             - github.com/weir/weir/internal/plan
+            - github.com/weir/weir/internal/status
             - github.com/weir/weir/internal/wake
         node:
           list-mode: lax
