@@ -99,6 +99,7 @@ func (r *run) torture(kills int, afterKill func()) *evidence {
 			r.t.Error(err)
 		}
 	}
+	harness.Run(r.t, h.command("verify"))
 	return e
 }
 
