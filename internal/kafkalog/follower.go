@@ -61,7 +61,11 @@ func (f *follower) Next() (*log.Chunk, error) {
 		for len(f.goals) > 0 && f.reached(f.goals[0].written) {
 			f.horizon, f.goals = f.goals[0].ticket, f.goals[1:]
 		}
-		if settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling; fresh && (!settles || wake.After(f.log.running, minBackoff) != nil) {
+		if !fresh {
+			continue
+		}
+		settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling
+		if again := settles && wake.After(f.log.running, minBackoff) == nil; !again {
 			return nil, nil
 		}
 	}
