@@ -16,8 +16,12 @@ import (
 
 var kills = flag.Int("kills", 12, "how often the hub is killed")
 
-// firstSweep is how long a process runs before it applies retention and compaction, and gives space back.
-const firstSweep = 2 * time.Second
+const (
+	// firstSweep is how long a process runs before it applies retention and compaction.
+	firstSweep = 2 * time.Second
+	// reclaimAt is how many bytes must expire before a busy hub gives space back.
+	reclaimAt = 64 << 20
+)
 
 func TestKillsLoseAndDoubleNothing(t *testing.T) {
 	t.Parallel()
@@ -31,7 +35,7 @@ func TestKillsLoseAndDoubleNothing(t *testing.T) {
 // liveOnce starts a process, and returns at the moment to kill it.
 func (r *run) liveOnce(random *rand.Rand) (moment string) {
 	h, kind, life := r.hub, random.IntN(10), upTo(random, time.Second)
-	fileChanges, delay := random.IntN(8), upTo(random, 40*time.Millisecond)
+	fileChanges, delay := random.IntN(7), upTo(random, 40*time.Millisecond)
 	h.start([]string{"1MB", "256MB"}[random.IntN(2)])
 	if kind < 2 {
 		h.awaitFileChanges(fileChanges/2, h.ready)
@@ -47,15 +51,19 @@ func (r *run) liveOnce(random *rand.Rand) (moment string) {
 		}
 		return nil
 	})
-	if kind < 4 {
+	switch kind {
+	case 2:
 		h.reload()
-		time.Sleep(firstSweep - time.Since(ready) - 50*time.Millisecond)
-		sweep, cancel := context.WithTimeout(r.ctx, life)
-		defer cancel()
-		if h.awaitFileChanges(fileChanges, sweep.Done()) > 0 {
-			return "while space is given back"
-		}
+		time.Sleep(firstSweep - time.Since(ready) + 5*delay)
 		return "around a sweep"
+	case 3:
+		r.flood.Store(reclaimAt)
+		patience, cancel := context.WithTimeout(r.ctx, 20*time.Second)
+		defer cancel()
+		if h.awaitFileChanges(1+fileChanges, patience.Done()) <= fileChanges {
+			return "after a flood"
+		}
+		return "while files are rotated or collected"
 	}
 	r.rush.Store(true) // so that the kill meets commits under way
 	time.Sleep(20 * time.Millisecond)

@@ -42,6 +42,7 @@ type run struct {
 	hub         *hub
 	tableLoaded chan struct{}
 	rush        atomic.Bool  // the clients take no rest between rounds
+	flood       atomic.Int64 // bytes of logs to send at once
 	answers     atomic.Int64 // batches that a door has acknowledged
 
 	ctx              context.Context
@@ -97,7 +98,7 @@ func dice(name string) *rand.Rand {
 	return rand.New(rand.NewPCG(*seed, uint64(crc32.ChecksumIEEE([]byte(name)))))
 }
 
-func (r *run) newClient(name string, ctx, leave context.Context) *client {
+func (r *run) newClient(ctx, leave context.Context, name string) *client {
 	return &client{run: r, name: name, random: dice(name), ctx: ctx, leave: leave, http: &http.Client{Transport: &http.Transport{DialContext: r.hub.dial}}}
 }
 
@@ -106,18 +107,18 @@ func (r *run) addWriter(name string, visit func(*client) error) {
 	r.writers.Go(func() {
 		select {
 		case <-r.tableLoaded:
-			r.newClient(name, r.ctx, r.writers.leave).keepVisiting(visit)
+			r.newClient(r.ctx, r.writers.leave, name).keepVisiting(visit)
 		case <-r.ctx.Done():
 		}
 	})
 }
 
 func (r *run) addReader(name string, visit func(*client) error) {
-	r.readers.Go(func() { r.newClient(name, r.readers.leave, r.readers.leave).keepVisiting(visit) })
+	r.readers.Go(func() { r.newClient(r.readers.leave, r.readers.leave, name).keepVisiting(visit) })
 }
 
 func (r *run) addClients() {
-	r.writers.Go(func() { r.newClient("sites", r.ctx, r.writers.leave).keepVisiting(writeSites) })
+	r.writers.Go(func() { r.newClient(r.ctx, r.writers.leave, "sites").keepVisiting(writeSites) })
 	r.addWriter("prices", writePrices)
 	r.addWriter("logs", writeLogs)
 	r.addWriter("file", writeNotes)
@@ -166,7 +167,7 @@ func (r *run) await(check func() error) {
 // finish needs a hub that stays up. It lets all work come to its end, sends the
 // clients home, and gives what the hub then holds beside the ledger.
 func (r *run) finish() *evidence {
-	c := r.newClient("inspector", r.ctx, r.ctx)
+	c := r.newClient(r.ctx, r.ctx, "inspector")
 	defer c.http.CloseIdleConnections()
 	r.await(c.everythingHasHappened)
 	r.writers.sendHome()

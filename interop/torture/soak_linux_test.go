@@ -1,6 +1,7 @@
 package torture
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -57,13 +58,13 @@ func (c *client) measure() usage {
 
 func median(samples []usage) (middle usage) {
 	for gauge := range middle {
-		samples = slices.SortedFunc(slices.Values(samples), func(a, b usage) int { return int(1000 * (a[gauge] - b[gauge])) })
+		samples = slices.SortedFunc(slices.Values(samples), func(a, b usage) int { return cmp.Compare(a[gauge], b[gauge]) })
 		middle[gauge] = samples[len(samples)/2][gauge]
 	}
 	return middle
 }
 
-// rise judges the gauges from the first given on.
+// rise judges the gauges from number first on.
 func rise(before, after usage, first int) (err error) {
 	for i := first; i < len(gauges); i++ {
 		if after[i] > before[i]+gauges[i].slack {
@@ -94,7 +95,7 @@ func TestALongRunLeaksNothing(t *testing.T) {
 	r := newRun(t, h, fmt.Sprint("-soak ", *soak))
 	h.start("256MB")
 	h.awaitReady()
-	meter, random := r.newClient("meter", r.ctx, r.ctx), dice("reloads")
+	meter, random := r.newClient(r.ctx, r.ctx, "meter"), dice("reloads")
 	idle := meter.measure()
 
 	r.addClients()
@@ -105,7 +106,7 @@ func TestALongRunLeaksNothing(t *testing.T) {
 			h.reload()
 		}
 		if len(samples)%120 == 0 {
-			t.Logf("%.0f", median(samples[len(samples)-120:]))
+			t.Logf("memory, disk, goroutines and descriptors: %.0f", median(samples[len(samples)-120:]))
 		}
 	}
 	if err := r.finish().check(); err != nil {

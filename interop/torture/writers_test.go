@@ -280,7 +280,12 @@ func writePrices(c *client) error {
 func writeLogs(c *client) error {
 	noise, source := make([]byte, 96<<10), rand.NewChaCha8([32]byte{byte(c.random.Uint64())})
 	return c.rounds(func() error {
-		_, _ = source.Read(noise)
-		return c.extend("logs", "log", encode(noise))
+		for {
+			_, _ = source.Read(noise)
+			body := encode(noise)
+			if err := c.extend("logs", "log", body); err != nil || c.flood.Add(-int64(len(body))) <= 0 {
+				return err
+			}
+		}
 	})
 }
