@@ -18,9 +18,12 @@ type evidence struct {
 }
 
 // check judges the topics as they were followed.
-func (e *evidence) check() error {
-	return errors.Join(e.checkBatches(), e.checkCompacted("sites"), e.checkCompacted("prices"), e.checkReaders(), e.checkMirror(),
-		e.checkQueue("patient", true), e.checkQueue("hasty", false), e.checkPipelines(), differ("the sink's file", e.sunk, bodies(e.followed["enriched"])))
+func (e *evidence) check() (err error) {
+	for _, model := range e.models() {
+		err = errors.Join(err, model())
+	}
+	return errors.Join(err, e.checkBatches(), e.checkCompacted("sites"), e.checkCompacted("prices"), e.checkReaders(), e.checkMirror(),
+		e.checkQueue("patient", true), e.checkQueue("hasty", false), differ("the sink's file", e.sunk, bodies(e.followed["enriched"])))
 }
 
 // checkStored holds if nothing that was once visible has changed or gone. It needs topics with no retention.

@@ -14,9 +14,10 @@ import (
 	"github.com/weir/weir/interop/internal/harness"
 )
 
-var kills = flag.Int("kills", 12, "how often the hub is killed")
+var kills = flag.Int("kills", kindsOfLife, "how often the hub is killed")
 
 const (
+	kindsOfLife = 10
 	// firstSweep is how long a process runs before it applies retention and compaction.
 	firstSweep = 2 * time.Second
 	// reclaimAt is how many bytes must expire before a busy hub gives space back.
@@ -33,8 +34,8 @@ func TestKillsLoseAndDoubleNothing(t *testing.T) {
 }
 
 // liveOnce starts a process, and returns at the moment to kill it.
-func (r *run) liveOnce(random *rand.Rand) (moment string) {
-	h, kind, life := r.hub, random.IntN(10), upTo(random, time.Second)
+func (r *run) liveOnce(kind int, random *rand.Rand) (moment string) {
+	h, life := r.hub, upTo(random, time.Second)
 	fileChanges, delay := random.IntN(7), upTo(random, 40*time.Millisecond)
 	h.start([]string{"1MB", "256MB"}[random.IntN(2)])
 	if kind < 2 {
@@ -83,8 +84,12 @@ func (r *run) liveOnce(random *rand.Rand) (moment string) {
 func (r *run) torture(kills int, afterKill func()) *evidence {
 	random, h := dice("fate"), r.hub
 	r.addClients()
-	for n := 1; n <= kills && !r.t.Failed(); n++ {
-		r.count("kills " + r.liveOnce(random))
+	var kinds []int // each comes once before any comes again
+	for n := 1; n <= kills && !r.t.Failed(); n, kinds = n+1, kinds[1:] {
+		if len(kinds) == 0 {
+			kinds = random.Perm(kindsOfLife)
+		}
+		r.count("kills " + r.liveOnce(kinds[0], random))
 		h.kill()
 		r.rush.Store(false)
 		afterKill()
@@ -118,10 +123,8 @@ func tamperWith(t *testing.T, e *evidence) {
 			t.Errorf("%s goes unnoticed", what)
 		}
 	}
-	checks := map[string]func() error{"orders": e.checkBatches, "notes": e.checkBatches, "mirrored": e.checkMirror, "seconds.late": e.checkPipelines}
-	for _, pipeline := range pipelines {
-		checks[pipeline] = e.checkPipelines
-	}
+	checks := e.models()
+	checks["orders"], checks["notes"], checks["mirrored"], checks["seconds.late"] = e.checkBatches, e.checkBatches, e.checkMirror, checks["seconds"]
 	for topic, check := range checks {
 		sound := e.followed[topic]
 		// Of the orders, one that is in doubt may well be missing.

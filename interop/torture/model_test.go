@@ -2,7 +2,6 @@ package torture
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,13 +16,17 @@ const (
 	joinReach = 50 * time.Millisecond
 )
 
-// checkPipelines works out each pipeline's rows from its input, in the plainest way.
-func (e *evidence) checkPipelines() error {
-	return errors.Join(e.checkEnriched(), e.checkTotals(), e.checkPaid(),
-		e.checkWindows("seconds", "enriched", tumbling(time.Second)),
-		e.checkWindows("rollup", "seconds", tumbling(5*time.Second)),
-		e.checkWindows("bursts", "orders", sessions),
-		e.checkWindows("pulse", "notes", tumbling(250*time.Millisecond)))
+// models has a check for each pipeline, which works out its rows from its input in the plainest way.
+func (e *evidence) models() map[string]func() error {
+	return map[string]func() error{
+		"enriched": e.checkEnriched,
+		"totals":   e.checkTotals,
+		"paid":     e.checkPaid,
+		"seconds":  func() error { return e.checkWindows("seconds", "enriched", tumbling(time.Second)) },
+		"rollup":   func() error { return e.checkWindows("rollup", "seconds", tumbling(5*time.Second)) },
+		"bursts":   func() error { return e.checkWindows("bursts", "orders", sessions) },
+		"pulse":    func() error { return e.checkWindows("pulse", "notes", tumbling(250*time.Millisecond)) },
+	}
 }
 
 // checkEnriched allows either version of a site where one arrived in the same instant as the order.

@@ -1,7 +1,6 @@
 package torture
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -230,11 +229,11 @@ func writeNotes(c *client) error {
 
 // extend adds the next event of a series. An empty body is a tombstone.
 func (c *client) extend(topic, key string, body []byte) error {
-	line := encode(struct {
-		Key  string `json:"key"`
-		Body string `json:"body_base64"`
-	}{key, base64.StdEncoding.EncodeToString(body)})
-	answer, err := c.insist("/api/v1/topics/"+topic+"/events?meta", "application/x-ndjson", line)
+	path, line := "/api/v1/topics/"+topic+"/events?key="+key, body
+	if len(body) == 0 {
+		path, line = path+"&meta", []byte(`{"body_base64":""}`)
+	}
+	answer, err := c.insist(path, "application/x-ndjson", line)
 	var receipt struct {
 		Arrived time.Time
 		Offsets cursor
@@ -278,9 +277,10 @@ func writePrices(c *client) error {
 
 // writeLogs sends bulk that does not compress, so that the store has files to rotate and space to give back.
 func writeLogs(c *client) error {
-	noise, source := make([]byte, 96<<10), rand.NewChaCha8([32]byte{byte(c.random.Uint64())})
+	noise, source := make([]byte, 700<<10), rand.NewChaCha8([32]byte{byte(c.random.Uint64())})
 	return c.rounds(func() error {
 		for {
+			noise := noise[:min(max(c.flood.Load(), 96<<10), int64(len(noise)))]
 			_, _ = source.Read(noise)
 			body := encode(noise)
 			if err := c.extend("logs", "log", body); err != nil || c.flood.Add(-int64(len(body))) <= 0 {
