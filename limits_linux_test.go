@@ -69,6 +69,7 @@ func TestAWeirFileFarPastALimitIsRefusedAtItsPlace(t *testing.T) {
 	for name, c := range map[string]struct{ file, want string }{
 		"size":     {strings.Repeat("# a comment\n", 5_000_000), `1:1: .*2 ?MB`},
 		"brackets": {"topics: " + strings.Repeat("[", 1_000_000), `1:\d+: .*limit of 100 levels`},
+		"items":    {"x-list: [" + strings.Repeat("1,", 1_000_000) + "]", `1:\d+: .*limit of 1000000`},
 		"dashes":   {"topics:\n" + strings.Repeat("- ", 500_000) + "x", `2:\d+: .*limit of 100 levels`},
 		"keys":     {"topics:\n" + joined(100_000, func(i int) string { return fmt.Sprintf("  t%d: {}\n", i) }), `5002:3: .*limit of 5000 keys`},
 		"aliases": {"tests:\n  a0: &a0 [x]\n" + joined(40, func(i int) string {
@@ -77,12 +78,14 @@ func TestAWeirFileFarPastALimitIsRefusedAtItsPlace(t *testing.T) {
 		"a long expression": {filter(strings.Repeat("x + ", 400_000) + "1"), `7:\d+: .*longer than 256 KB`},
 		"many parts":        {filter(strings.Repeat("x+", 100_000) + "1"), `7:\d+: .*20000 parts`},
 		"parentheses":       {filter(strings.Repeat("(", 100_000) + "x" + strings.Repeat(")", 100_000)), `7:\d+: .*20000 parts`},
-		"a giant constant":  {filter(`len(repeat("x", 1e11)) > 0`), `7:\d+: .*larger than 64 MB`},
-		"hopping":           {window("{hopping: 365d, every: 1ms}"), `7:\d+: .*windows, and the limit is 100000`},
-		"early":             {window("{tumbling: 365d, early: 1ms}"), `7:\d+: .*early rows, and the limit is 100000`},
-		"fill":              {window("{tumbling: 1s, fill: 1000000000}"), `7:\d+: .*0 to 100000`},
-		"partitions":        {"topics: {in: {partitions: 1000000}}", `1:\d+: .*1 to 1024`},
-		"max_size":          {"topics: {in: {max_size: 10GB}}", `1:\d+: .*1B to 32MB`},
+		"many large constants": {filter("true") + strings.Repeat("      - set: {x: 'repeat(\"x\", 1e6)'}\n", 2000) + "      - filter: 1 +",
+			`2008:\d+: .*ends too soon`},
+		"a giant constant": {filter(`len(repeat("x", 1e11)) > 0`), `7:\d+: .*larger than 64 MB`},
+		"hopping":          {window("{hopping: 365d, every: 1ms}"), `7:\d+: .*windows, and the limit is 100000`},
+		"early":            {window("{tumbling: 365d, early: 1ms}"), `7:\d+: .*early rows, and the limit is 100000`},
+		"fill":             {window("{tumbling: 1s, fill: 1000000000}"), `7:\d+: .*0 to 100000`},
+		"partitions":       {"topics: {in: {partitions: 1000000}}", `1:\d+: .*1 to 1024`},
+		"max_size":         {"topics: {in: {max_size: 10GB}}", `1:\d+: .*1B to 32MB`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			says(t, capped(t, workplace(t, map[string][]byte{"weir.yaml": []byte(c.file)}), "check", "weir.yaml"), 2, `weir\.yaml:`+c.want)
@@ -132,7 +135,7 @@ func TestARecordFarPastALimitIsSkippedAndTheOthersAreRead(t *testing.T) {
 		"element.json.zst": {swollen(t, zstdPacked, 300, `[{"n":1},"`, `",{"n":2}]`), 0, tooLong, both},
 		"page.parquet":     {parquetOf(t, strings.Repeat("x", 130<<20)), 1, `: .*column "text".*128 MB`, ""},
 		"cells.csv":        {[]byte("n,m\n1,\n" + strings.Repeat("7,", 1_000_000) + "\n2,\n"), 0, `:3.*65536`, strings.ReplaceAll(both, "}", `,"m":null}`)},
-		"columns.csv":      {[]byte(strings.Repeat(strings.Repeat("c,", 1_000_000)+"c\n", 3)), 1, `:1: .*65536`, ""},
+		"columns.csv":      {[]byte(strings.Repeat(",", 30_000_000) + "c\n1\n"), 1, `:1: .*65536`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file := fmt.Appendf(nil, "sources: {read: {file: %s, to: in}}\nsinks: {show: {from: in, stdout: {}}}", name)
@@ -168,6 +171,7 @@ func TestAnEventFarPastALimitFailsAndGoodOnesGoOn(t *testing.T) {
 	t.Parallel()
 	const (
 		good    = `{"good":true,"t":9,"n":1,"text":"x"}` + "\n"
+		large   = "set: {x: 'repeat(text, n)'}\n"
 		hourly  = "group: good\nwindow: {tumbling: 1h}\n"
 		numbers = "set: {i: t*n..t*n+n-1}\nexplode: i\n"
 	)
@@ -191,17 +195,22 @@ func TestAnEventFarPastALimitFailsAndGoodOnesGoOn(t *testing.T) {
 			`to: only the start.*limit of 8388608`},
 		"growth through scan": {"group: good\nscan: {s: '($state.s ?? \"\") + text'}", times(200, `{"text":"`+strings.Repeat("x", 50_000)+`"}`),
 			`2 \(scan\).*\$state.*1 MB`},
+		"nesting through scan": {"group: good\nscan: {s: $state}", times(10_000, `{}`), `2 \(scan\).*\$state.*512`},
 		"explode, four times": {"set: {a: 1..n}\nexplode: a\nset: {b: 1..n}\nexplode: b\nset: {c: 1..n}\nexplode: c\nset: {d: 1..n}\nexplode: d\nfilter: good",
 			times(1, `{"n":1000}`), `2 \(explode\).*1000000 rows`},
 		"explode into large rows": {"set: {a: 1..n}\nexplode: a\nset: {x: 'repeat(text, n)'}", times(1, `{"n":500000,"text":"x"}`), `2 \(explode\).*256 MB`},
 		"explode of a large row":  {"set: {a: 1..n, x: 'repeat(text, n)'}\nexplode: a", times(1, `{"n":500000,"text":"x"}`), `2 \(explode\).*128 ?MB`},
 		"collect":                 {numbers + hourly + "aggregate: {x: len(collect(i))}", times(2, `{"t":0,"n":550000}`), `5 \(aggregate\).*1000000 values`},
-		"collect of large values": {"set: {x: 'repeat(text, n)'}\n" + hourly + "aggregate: {x: len(collect(x))}", times(1000, `{"n":1e6,"text":"x"}`),
+		"collect of large values": {large + hourly + "aggregate: {x: len(collect(x))}", times(1000, `{"n":1e6,"text":"x"}`),
 			`4 \(aggregate\).*64 MB`},
 		"collect with no window": {"group: good\naggregate: {x: collect(text)}", times(200, `{"text":"`+strings.Repeat("x", 50_000)+`"}`),
 			`2 \(aggregate\).*1 MB with no window`},
 		"countDistinct": {"set: {x: 'repeat(text, n) + string($offset)'}\n" + hourly + "aggregate: {x: countDistinct(x)}", times(300, `{"n":1e6,"text":"x"}`),
 			`4 \(aggregate\).*different values or \d+ MB`},
+		"top":           {large + hourly + "top: {n: 10000, by: n}\ndrop: [x]", times(1000, `{"n":1e6,"text":"x"}`), `4 \(top\).*64 MB`},
+		"a group's key": {large + "group: [x, good]\naggregate: {n: count()}", times(1, `{"n":5e7,"text":"x"}`), `3 \(aggregate\).*group is 1 MB`},
+		"join with large events": {"filter: n != nil\n" + large + "join: {topic: in, as: other, match: text == other.text && other.n != 1e6, within: 1h}",
+			times(140, `{"t":0,"n":1e6,"text":"y"}`) + times(1, `{"t":1,"text":"y"}`), `3 \(join\).*128 MB`},
 		"detect": {numbers + "group: good\ndetect: {within: 1h, pattern: [{name: a}, {name: b, when: good}]}", times(1, `{"t":0,"n":150000}`) + good,
 			`4 \(detect\).*100000 candidates`},
 		"join": {"filter: n != nil\n" + numbers + "join: {topic: in, as: other, match: text == other.text, within: 1h}",

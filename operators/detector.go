@@ -135,13 +135,17 @@ func (t track) judgeQueue(i int, row *event.Row) (err error) {
 	if err := row.Check(); err != nil {
 		return err
 	}
-	probe := t.d.probe
+	probe, tried := t.d.probe, 0
 	probe.CopyFrom(row)
 	for place := range queue.Len() {
 		fits := false
 		if c := queue.At(place); c.heeds(row.Time) {
 			for _, earlier := range stage.reads {
-				probe.Set(t.d.stages[earlier].field, t.stageValue(c, earlier))
+				value := t.stageValue(c, earlier)
+				if tried += value.Size(); tried > maxTriedBytes {
+					return errTriesTooMuch
+				}
+				probe.Set(t.d.stages[earlier].field, value)
 			}
 			if fits, err = stage.fits(probe); err != nil {
 				return err

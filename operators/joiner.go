@@ -35,8 +35,14 @@ type joiner struct {
 	seed    maphash.Seed
 }
 
-// maxInReach bounds the events of the other side that one is tried with.
-const maxInReach = 250_000
+const (
+	// maxInReach bounds the events of the other side that one is tried with.
+	maxInReach = 250_000
+	// maxTriedBytes bounds the kept events that a join or a detect tries one with, as all are in memory until it is done.
+	maxTriedBytes = 128 << 20
+)
+
+var errTriesTooMuch = fmt.Errorf("it would be tried with over %d MB of earlier events, which is the limit: drop their large fields first, or shorten the time", maxTriedBytes>>20)
 
 // The sides of a join.
 const (
@@ -136,9 +142,16 @@ func (j *joiner) findMatches(side int, at event.Time, doubt bool, pairWith func(
 	if beyond := first + maxInReach; beyond < kept.Len() && kept.At(beyond).at <= to {
 		return fmt.Errorf(`over %d events are in its reach, which is the limit: add an equality to "match", or shorten the time`, maxInReach)
 	}
-	for i := first; i < kept.Len() && kept.At(i).at <= to; i++ {
+	for i, tried := first, 0; i < kept.Len(); i++ {
+		other := kept.At(i)
+		if other.at > to {
+			break
+		}
+		if tried += len(other.row) + other.value.Size(); tried > maxTriedBytes {
+			return errTriesTooMuch
+		}
 		terms := j.rest
-		if doubt || side == theirSide && kept.At(i).unsettled {
+		if doubt || side == theirSide && other.unsettled {
 			terms = j.match
 		}
 		if len(terms) > 0 {

@@ -41,8 +41,22 @@ type scanPlan struct {
 	shown       [2]*event.Field // for Inspect
 }
 
-// maxScanState is low because each event copies it, so a state that keeps growing costs the square of its size.
-const maxScanState = 1 << 20
+const (
+	// maxScanState is low because each event copies it, so a state that keeps growing costs the square of its size.
+	maxScanState = 1 << 20
+	// smallState is too short to be past a limit, even on nesting.
+	smallState = 1 << 10
+)
+
+func checkState(state event.Value) error {
+	if state.Size() > maxScanState {
+		return fmt.Errorf("$state would have %d bytes, and the limit is %d MB", state.Size(), maxScanState>>20)
+	}
+	if _, err := event.Parse(state.AppendJSON(nil)); err != nil {
+		return fmt.Errorf("$state cannot be kept: %w", err)
+	}
+	return nil
+}
 
 // stateUse matches $state, with the member that follows it if one does.
 var stateUse = regexp.MustCompile(`\$state\b(?:\??\.([\pL\pN_]+))?`)
@@ -138,8 +152,10 @@ func (s *scanner) Process(row *event.Row) (err error) {
 		s.edited.Set(a.field, s.values[i])
 	}
 	state := s.state()
-	if state.Size() > maxScanState {
-		return fmt.Errorf("$state would have %d bytes, and the limit is %d MB", state.Size(), maxScanState>>20)
+	if state.Size() > smallState {
+		if err := checkState(state); err != nil {
+			return err
+		}
 	}
 	edited, made := s.table.Edit(s.key)
 	cell := edited.(*scanCell)

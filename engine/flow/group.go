@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,12 +26,18 @@ func TakeGroup(b Builder) Group {
 	return Group{}
 }
 
+// maxGroupValue bounds each field of a group, as state and timers keep their keys in memory.
+const maxGroupValue = 1 << 20
+
 // AppendKey appends the key of row's group. Keys sort as the groups' values do.
 func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
 	for _, expr := range g.Exprs {
 		value, err := expr.Eval(row)
 		if err != nil {
 			return key, err
+		}
+		if value.Size() > maxGroupValue {
+			return key, fmt.Errorf("%s has %d bytes, and the limit for a group is %d MB", expr, value.Size(), maxGroupValue>>20)
 		}
 		key = value.AppendKey(key)
 	}

@@ -55,5 +55,13 @@ func (t *term) countWaiting() (most int) {
 	return most
 }
 
-// maxFolded bounds a constant that is kept beside the expression's text. A larger one is made for each event.
-const maxFolded = 1 << 20
+// keepsFolded reports whether a constant that has been worked out may be kept. What
+// an expression keeps stays in proportion to its text, and the rest is made for each event.
+func (r *resolver) keepsFolded(v event.Value) bool {
+	const small, room, perByte = 1 << 10, 8 << 10, 16
+	if v.Size() <= small {
+		return true
+	}
+	r.folded += v.Size()
+	return r.folded <= room+perByte*len(r.text)
+}

@@ -25,6 +25,7 @@ type resolver struct {
 	innerLoop string   // the name of the innermost loop
 	reads     []string // fields and $ variables
 	readsAll  bool     // $event or $body
+	folded    int      // bytes of large constants
 	err       *Error
 }
 
@@ -79,7 +80,7 @@ func (r *resolver) build(node ast.Node, t *term) *term {
 	if err != nil {
 		return r.fail(node, "%v", err)
 	}
-	if value.Size() > maxFolded {
+	if !r.keepsFolded(value) {
 		return t
 	}
 	return constant(value)

@@ -47,6 +47,9 @@ func (r *row) split(text []byte, delimiter byte, last bool) rowState {
 		}
 		switch {
 		case at < len(text) && text[at] == delimiter:
+			if len(r.cells) > maxColumns+1 {
+				r.dropExcess()
+			}
 			continue
 		case !last && (at == len(text) || at == len(text)-1 && text[at] == '\r'):
 			return rowUnfinished
@@ -57,6 +60,14 @@ func (r *row) split(text []byte, delimiter byte, last bool) rowState {
 		r.length = at
 		return rowWhole
 	}
+}
+
+// dropExcess keeps one cell to stand for all past the limit, as a cell takes far more memory than its delimiter.
+func (r *row) dropExcess() {
+	if last := r.cells[len(r.cells)-1]; !blank(last) {
+		r.cells[maxColumns] = last
+	}
+	r.cells = r.cells[:maxColumns+1]
 }
 
 func endsCell(c, delimiter byte) bool { return c == delimiter || c == '\n' || c == '\r' }

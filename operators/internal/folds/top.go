@@ -15,6 +15,9 @@ import (
 // MaxTied is how many rows a ranking may hold once ties have taken it past its n.
 const MaxTied = 100_000
 
+// maxRankedBytes bounds the rows of a ranking, which is saved as one piece.
+const maxRankedBytes = 64 << 20
+
 // Top keeps the N best rows of each span.
 type Top struct {
 	Layout    *event.Layout
@@ -129,6 +132,7 @@ func (r *ranker) Update(pane windows.Pane, _ []byte) (*event.Row, error) {
 type ranking struct {
 	fold    *ranker
 	entries []*entry
+	bytes   int // of their rows
 }
 
 func (k *ranking) rank(place int) event.Value {
@@ -161,6 +165,10 @@ func (k *ranking) Add() (err error) {
 	if r.scratch, err = r.row.AppendBinary(r.scratch[:0]); err != nil {
 		return err
 	}
+	if k.bytes+len(r.scratch) > maxRankedBytes {
+		return fmt.Errorf("the top would hold more than %d MB: drop the large fields first, or lower \"n\"", maxRankedBytes>>20)
+	}
+	k.bytes += len(r.scratch)
 	kept := &entry{by: make([]event.Value, len(candidate.by)), order: candidate.order, row: slices.Clone(r.scratch)}
 	for i, value := range candidate.by {
 		kept.by[i] = value.Clone()
@@ -195,12 +203,16 @@ func (k *ranking) trim() {
 		last, rest := k.entries[keep-1], k.entries[keep:]
 		keep += sort.Search(len(rest), func(i int) bool { return k.fold.compare(rest[i], last) != 0 })
 	}
+	for _, dropped := range k.entries[keep:] {
+		k.bytes -= len(dropped.row)
+	}
 	k.entries = slices.Delete(k.entries, keep, len(k.entries))
 }
 
 func (k *ranking) Merge(other windows.Pane) {
 	theirs := other.(*ranking).entries
 	ours := len(k.entries)
+	k.bytes += other.(*ranking).bytes
 	k.entries = append(k.entries, theirs...)
 	for to := len(k.entries) - 1; len(theirs) > 0; to-- {
 		if worst := theirs[len(theirs)-1]; ours > 0 && k.fold.ahead(worst, k.entries[ours-1]) {
@@ -213,7 +225,7 @@ func (k *ranking) Merge(other windows.Pane) {
 	k.trim()
 }
 
-func (k *ranking) Reset() { k.entries = nil }
+func (k *ranking) Reset() { k.entries, k.bytes = nil, 0 }
 
 func (k *ranking) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
@@ -238,6 +250,7 @@ func (k *ranking) UnmarshalBinary(b []byte) error {
 			by[j] = r.Value()
 		}
 		k.entries[i] = &entry{by: by, order: flow.Order{Time: r.Time(), Turn: r.Uint()}, row: r.Bytes()}
+		k.bytes += len(k.entries[i].row)
 	}
 	return r.Done()
 }

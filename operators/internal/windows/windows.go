@@ -69,6 +69,9 @@ func fits(t event.Time, size time.Duration) bool {
 // maxSparePanes bounds the empty panes that a step keeps for reuse.
 const maxSparePanes = 4096
 
+// usualKey is a length beyond which a group's key is worth checking against its limit.
+const usualKey = 64 << 10
+
 // runner is what every kind of window needs as it runs.
 type runner struct {
 	env     flow.Env
@@ -99,6 +102,11 @@ func (r *runner) read(row *event.Row) error {
 			return err
 		}
 		r.group = value.AppendKey(r.group)
+	}
+	if len(r.group) > usualKey {
+		if _, err := r.groupBy.AppendKey(r.group[:0], row); err != nil {
+			return err
+		}
 	}
 	return r.fold.Read(row)
 }

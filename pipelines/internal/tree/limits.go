@@ -12,6 +12,8 @@ const (
 	// MaxExpanded bounds what aliases add, in bytes of keys and values.
 	MaxExpanded = 4 << 20
 	MaxDepth    = 100
+	// MaxTokens bounds the keys, values and marks between them, each of which takes the parser hundreds of bytes.
+	MaxTokens = 1_000_000
 	// MaxKeys bounds one indented map, and MaxEmpty the keys and items with no
 	// value. The parser's time grows with the square of either.
 	MaxKeys  = 5000
@@ -33,8 +35,11 @@ func (b *builder) withinLimits(tokens token.Tokens) bool {
 		}
 		return &levels[len(levels)-1]
 	}
-	for _, t := range tokens {
+	for i, t := range tokens {
 		switch {
+		case i == MaxTokens:
+			b.report.Errorf(b.source.locate(t), "the file has more than the limit of %d keys, values and marks between them", MaxTokens)
+			return false
 		case t.Type == token.MappingStartType || t.Type == token.SequenceStartType:
 			brackets = append(brackets, t.Type)
 		case t.Type == token.MappingEndType || t.Type == token.SequenceEndType:
