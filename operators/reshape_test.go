@@ -47,3 +47,22 @@ func TestExplodeRefusesAnEventThatWouldBecomeHuge(t *testing.T) {
 		t.Fatalf("got %d rows and %d failed", len(rows), len(failed))
 	}
 }
+
+func TestSplitsStopAtTheSameRowLiveAndInAReplay(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes a million rows, twice")
+	}
+	tr := trial{steps: "set: {a: 1..n}\nexplode: a\nset: {b: 1..n}\nexplode: b\nfilter: b == n && a % 111 == 0\nmap: a"}
+	r := tr.run(t, 1, toIn(`{"t":1,"n":1001}`, `{"t":2,"n":111}`))
+	// The outer rows count too, so the millionth falls within a = 999.
+	topicHolds(t, r, "out", "111", "222", "333", "444", "555", "666", "777", "888", "111")
+	if failed := r.Rows("job.failed"); len(failed) != 1 {
+		t.Errorf("%d rows failed, want the one that was cut short", len(failed))
+	}
+}
+
+func TestThePartsOfALargeEventWaitWithoutTheWhole(t *testing.T) {
+	large := `{"t":1,"items":[` + strings.Repeat("1,", 20_000) + `1]}` // whose copies would be past the limit on splits
+	r := trial{steps: "explode: items\nwindow: {session: 1m}\naggregate: {n: count()}\nmap: n"}.run(t, 0, toIn(large))
+	topicHolds(t, r, "out", "20001")
+}
