@@ -2,11 +2,16 @@ package weir_test
 
 import (
 	"go/types"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 )
+
+// forTheEngine matches the names that the comment of package event leaves out of the promise.
+var forTheEngine = regexp.MustCompile(`^event\.(Layout\.(Scan|Width|Unseen)|Row\.(LoadScanned|Member)|Field\.(Read|Place)) `)
 
 func (s *surface) goAPI(t *testing.T) {
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedTypes, Context: t.Context()}, ".", "./engine/flow", "./engine/event")
@@ -22,6 +27,7 @@ func (s *surface) goAPI(t *testing.T) {
 			}
 		}
 	}
+	*s = slices.DeleteFunc(*s, forTheEngine.MatchString)
 }
 
 func (s *surface) declaration(name string, object types.Object) {

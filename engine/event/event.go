@@ -3,6 +3,10 @@
 //
 // Bytes that this package hands out are never written to again, so they may be
 // shared freely. They often point into a large batch: clone what you keep for long.
+//
+// Some names are exported only because Weir's engine lies in other packages, and
+// may change: [Layout.Scan], [Layout.Width], [Layout.Unseen], [Row.LoadScanned],
+// [Row.Member], [Field.Read] and Field.Place. No part needs them.
 package event
 
 import (
