@@ -108,13 +108,13 @@ linters:
         engine:
           list-mode: lax
           files:
-            - "${base-path}/engine/**"
-            - "!${base-path}/engine/event/**"
-            - "!${base-path}/engine/flow/**"
+            - "${base-path}/internal/engine/**"
             - "!$test"
           deny: *weir
           allow:
-            - github.com/weir/weir/engine
+            - github.com/weir/weir/engine/event
+            - github.com/weir/weir/engine/flow
+            - github.com/weir/weir/internal/engine
             - github.com/weir/weir/internal/log
             - github.com/weir/weir/internal/plan
             - github.com/weir/weir/internal/spelling
@@ -124,9 +124,9 @@ linters:
         parts:
           list-mode: lax
           files:
-            - "${base-path}/operators/**"
-            - "${base-path}/sources/**"
-            - "${base-path}/sinks/**"
+            - "${base-path}/internal/operators/**"
+            - "${base-path}/internal/sources/**"
+            - "${base-path}/internal/sinks/**"
             - "${base-path}/internal/connectors/**"
             - "${base-path}/internal/records/**"
             - "!${base-path}/internal/connectors/message/messagetest/**"
@@ -139,15 +139,15 @@ linters:
             - github.com/weir/weir/internal/connectors
             - github.com/weir/weir/internal/durable
             - github.com/weir/weir/internal/kafkaclient
+            - github.com/weir/weir/internal/operators/internal
             - github.com/weir/weir/internal/records
             - github.com/weir/weir/internal/tlsclient
             - github.com/weir/weir/internal/wake
-            - github.com/weir/weir/operators/internal
         # No part and no engine.
         pipelines:
           list-mode: lax
           files:
-            - "${base-path}/pipelines/**"
+            - "${base-path}/internal/pipelines/**"
             - "!$test"
           deny: *weir
           allow:
@@ -157,10 +157,10 @@ linters:
             - github.com/weir/weir/internal/formula
             - github.com/weir/weir/internal/kafkaclient
             - github.com/weir/weir/internal/log
+            - github.com/weir/weir/internal/pipelines
             - github.com/weir/weir/internal/plan
             - github.com/weir/weir/internal/secret
             - github.com/weir/weir/internal/spelling
-            - github.com/weir/weir/pipelines
         # What doors and commands ask with. No back end.
         requests:
           list-mode: lax
@@ -211,9 +211,9 @@ linters:
           deny:
             - {pkg: github.com/weir/weir/internal/cli, desc: "commands call the node"}
             - &connectors {pkg: github.com/weir/weir/internal/connectors, desc: &listed "only the root package lists the parts"}
-            - &operators {pkg: github.com/weir/weir/operators, desc: *listed}
-            - &sinks {pkg: github.com/weir/weir/sinks, desc: *listed}
-            - &sources {pkg: github.com/weir/weir/sources, desc: *listed}
+            - &operators {pkg: github.com/weir/weir/internal/operators, desc: *listed}
+            - &sinks {pkg: github.com/weir/weir/internal/sinks, desc: *listed}
+            - &sources {pkg: github.com/weir/weir/internal/sources, desc: *listed}
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**", "!$test"]

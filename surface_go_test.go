@@ -14,7 +14,15 @@ import (
 var forTheEngine = regexp.MustCompile(`^event\.(Layout\.(Scan|Width|Unseen)|Row\.(LoadScanned|Member)|Field\.(Read|Place)) `)
 
 func (s *surface) goAPI(t *testing.T) {
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedTypes, Context: t.Context()}, ".", "./engine/flow", "./engine/event")
+	all, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles, Context: t.Context()}, "./...")
+	must(t, err)
+	var importable []string
+	for _, p := range all {
+		if p.Name != "main" && len(p.GoFiles) > 0 && !strings.Contains(p.PkgPath+"/", "/internal/") {
+			importable = append(importable, p.PkgPath)
+		}
+	}
+	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedTypes, Context: t.Context()}, importable...)
 	must(t, err)
 	if packages.PrintErrors(loaded) > 0 {
 		t.FailNow()

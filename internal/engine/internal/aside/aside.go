@@ -1,0 +1,120 @@
+// Package aside describes events that a part sets aside, as late or failed, and
+// brings failed ones back.
+package aside
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/engine/internal/stream"
+	"github.com/weir/weir/internal/engine/internal/work"
+	"github.com/weir/weir/internal/log"
+)
+
+// maxReason keeps a reason that quotes its event from doubling the event's size.
+const maxReason = 1024
+
+// Note says why and where an event was set aside. It travels in headers.
+type Note struct {
+	Reason string
+	Step   string
+	Origin string // topic/partition/offset, or a description of a row that a step made
+	// Entry tells the part where a redriven event goes back in. Empty means that it cannot.
+	Entry string
+}
+
+func (n *Note) headers() map[string]*string {
+	return map[string]*string{"weir-reason": &n.Reason, "weir-step": &n.Step, "weir-origin": &n.Origin, "weir-entry": &n.Entry}
+}
+
+// Attach replaces any note on e with n.
+func (n Note) Attach(e *event.Event) {
+	Detach(e)
+	if len(n.Reason) > maxReason {
+		n.Reason = strings.ToValidUTF8(n.Reason[:maxReason], "") + "…"
+	}
+	values := n.headers()
+	for _, name := range []string{"weir-reason", "weir-step", "weir-origin", "weir-entry"} {
+		if value := *values[name]; value != "" {
+			e.Headers = append(e.Headers, event.Header{Name: name, Value: []byte(value)})
+		}
+	}
+}
+
+// Detach takes the note off e, and gives e headers of its own.
+func Detach(e *event.Event) (n Note) {
+	values := n.headers()
+	e.Headers = slices.DeleteFunc(slices.Clone(e.Headers), func(h event.Header) bool {
+		value, ours := values[h.Name]
+		if ours {
+			*value = string(h.Value)
+		}
+		return ours
+	})
+	return n
+}
+
+// Origin names where e was read.
+func Origin(e *event.Event) string { return fmt.Sprintf("%s/%d/%d", e.Topic, e.Partition, e.Offset) }
+
+// Restore gives e the place that Origin named, or none if a step made it.
+func (n Note) Restore(e *event.Event) {
+	e.Topic, e.Partition, e.Offset = "", 0, 0
+	if parts := strings.Split(n.Origin, "/"); len(parts) == 3 {
+		partition, _ := strconv.ParseInt(parts[1], 10, 32)
+		e.Offset, _ = strconv.ParseInt(parts[2], 10, 64)
+		e.Topic, e.Partition = parts[0], int32(partition)
+	}
+}
+
+// ReturnTopic is the hidden topic through which a part, and no other reader, gets its failed events again.
+func ReturnTopic(part string) string { return log.InternalPrefix + "redrive." + part }
+
+// Forgo keeps the events that are now in a part's failed topic from being redriven.
+func Forgo(l log.Log, part, failed string) error {
+	positions, err := log.Newest(l, failed)
+	if err != nil {
+		return err
+	}
+	return work.Store(l, ReturnTopic(part), log.Commit{Checkpoint: &log.Checkpoint{Positions: positions}})
+}
+
+// Redrive copies to the part's ReturnTopic, exactly once, each event that is now in its failed topic.
+func Redrive(ctx context.Context, l log.Log, part, failed string) (count int64, err error) {
+	lease, err := l.Claim(ReturnTopic(part))
+	if err != nil {
+		return 0, err
+	}
+	checkpoint, err := l.Checkpoint(lease.Owner)
+	if err != nil {
+		return 0, err
+	}
+	place := stream.PlaceIn(checkpoint.Positions, failed)
+	if place == nil {
+		if place, err = stream.Begin(l, failed, false); err != nil {
+			return 0, err
+		}
+	}
+	places := stream.Places{place}
+	err = stream.Each(ctx, l, places.Positions(), log.ReadOptions{Until: l.Head()}, func(b *stream.Batch[struct{}]) error {
+		draft := log.NewDraft("")
+		for _, e := range b.Events {
+			place.Next[e.Partition] = e.Offset + 1
+			if bare := e; Detach(&bare).Entry != "" {
+				draft.Topic(ReturnTopic(part)).Add(0, &e)
+			}
+		}
+		copied := int64(draft.Len())
+		commit := log.Commit{Lease: lease, Events: draft.Seal(), Checkpoint: &log.Checkpoint{Positions: places.Positions()}}
+		if _, err := l.Commit(commit).Wait(); err != nil {
+			return err
+		}
+		count += copied
+		return nil
+	})
+	return count, err
+}

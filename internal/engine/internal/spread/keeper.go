@@ -1,0 +1,79 @@
+package spread
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/weir/weir/internal/engine/internal/clock"
+	"github.com/weir/weir/internal/engine/internal/round"
+	"github.com/weir/weir/internal/engine/internal/task"
+	"github.com/weir/weir/internal/plan"
+)
+
+// keeper has the clocks of all of a pipeline's partitions side by side, which
+// no lane has. It learns from the lanes what events have done to them, and tells
+// the lanes, as floors, what silence and the inputs' writers have.
+type keeper struct {
+	clocks clock.Set
+	inputs []keptInput
+	timing uint32 // stands for the inputs' rules of time
+}
+
+type keptInput struct {
+	*bookInput
+	rules *plan.Input
+}
+
+// newKeeper works on b's own clocks.
+func newKeeper(b *book, p *plan.Pipeline) *keeper {
+	k := &keeper{}
+	for _, rules := range p.Inputs {
+		if in := b.input(rules.Topic.Name); in != nil && in.Clock != nil {
+			k.clocks.Add(in.Clock, task.Rules(rules, false))
+			k.inputs = append(k.inputs, keptInput{in, rules})
+			k.timing = crc32.Update(k.timing, crc32.IEEETable, fmt.Appendln(nil, in.Topic, rules.TimeText, rules.Lateness, rules.Writers))
+		}
+	}
+	return k
+}
+
+func (k *keeper) gather(reports task.Reports) {
+	for _, in := range k.inputs {
+		k.clocks.Gather(in.Clock, reports.Clocks(in.rules))
+	}
+}
+
+// raise adds to r the floors that have moved. Silence moves none in a partition where events wait.
+func (k *keeper) raise(r *round.Round, waits func(topic string, partition int32) bool) {
+	for _, in := range k.inputs {
+		moved := false
+		for p := range int32(len(in.Floors)) {
+			at := in.Clock.Partition(p)
+			if at > max(in.Floors[p], in.Clock.Own[p]) && (len(in.rules.Writers) > 0 || !waits(in.Topic, p)) {
+				in.Floors[p], moved = at, true
+			}
+		}
+		if moved {
+			r.Stretch(in.Topic).Floors = slices.Clone(in.Floors)
+		}
+	}
+}
+
+// repeat makes the moves of a live round again. If that had other rules of time, its floors are worked out anew.
+func (k *keeper) repeat(r *round.Round) {
+	for _, m := range r.Moves {
+		k.clocks.Apply(m)
+	}
+	for _, in := range k.inputs {
+		stretch := r.Stretch(in.Topic)
+		if len(in.rules.Writers) > 0 && stretch.Floors != nil {
+			in.Clock.Raise(0, stretch.Floors[0])
+		} else if r.Timing != k.timing {
+			stretch.Floors = nil
+		}
+	}
+	if r.Timing != k.timing {
+		k.raise(r, r.Reads)
+	}
+}

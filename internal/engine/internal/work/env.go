@@ -1,0 +1,28 @@
+package work
+
+import (
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/weir/weir/internal/engine/internal/state"
+	"github.com/weir/weir/internal/log"
+)
+
+// Env is what all the parts of a namespace share.
+type Env struct {
+	Log    log.Log
+	Budget *state.Budget
+	Logger *slog.Logger
+	Stdin  io.Reader
+	Stdout io.Writer
+	// GaveUp is told of a part that has stopped for good.
+	GaveUp func(error)
+	// Filling reports whether a finite source is still at work on the topic.
+	Filling func(topic string) bool
+	// Now is the wall clock.
+	Now func() time.Time
+	// Virtual says that Now moves only when a test says so. Silence is then
+	// looked at only on request, and no event is too old or too new for a clock.
+	Virtual bool
+}

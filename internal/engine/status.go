@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/weir/weir/internal/engine/internal/aside"
+	"github.com/weir/weir/internal/engine/internal/connect"
+	"github.com/weir/weir/internal/engine/internal/task"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+)
+
+// Status describes the sources, pipelines and sinks, as of their last commits.
+func (e *Engine) Status() ([]status.Part, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	parts, err := e.storedStatus()
+	for i := range parts {
+		if e.crew != nil {
+			e.crew.describe(&parts[i])
+		}
+	}
+	return parts, err
+}
+
+func (e *Engine) pipelineStatus(p *plan.Pipeline) (status.Part, error) {
+	return task.Status(e.env.Log, p)
+}
+
+func (c *core) storedStatus() (parts []status.Part, err error) {
+	if c.plan == nil {
+		return nil, nil
+	}
+	add := func(part status.Part, failure error) {
+		part.Session = part.Total.Minus(c.baseline[part.Name])
+		parts, err = append(parts, part), errors.Join(err, failure)
+	}
+	for _, source := range c.plan.Sources {
+		add(connect.SourceStatus(c.env.Log, source))
+	}
+	for _, pipeline := range c.plan.Pipelines {
+		add(c.kind.pipelineStatus(pipeline))
+	}
+	for _, sink := range c.plan.Sinks {
+		add(connect.SinkStatus(c.env.Log, sink))
+	}
+	return parts, err
+}
+
+// noteBaseline remembers what each part had counted when this process first saw it.
+func (c *core) noteBaseline() error {
+	parts, err := c.storedStatus()
+	for _, part := range parts {
+		if _, ok := c.baseline[part.Name]; !ok {
+			c.baseline[part.Name] = part.Total
+		}
+	}
+	return err
+}
+
+func (c *crew) describe(part *status.Part) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var job interface {
+		Running() bool
+		Trouble() error
+	}
+	if source := c.sources[part.Name]; source != nil {
+		job = source.Job
+		part.Done, part.Size = source.Progress()
+	} else if live := c.pipelines[part.Name]; live != nil {
+		job = live.Job
+	} else if sink := c.sinks[part.Name]; sink != nil {
+		job = sink
+	} else {
+		return
+	}
+	part.Running = job.Running()
+	if trouble := job.Trouble(); trouble != nil {
+		part.Trouble = trouble.Error()
+	}
+}
+
+// State yields a pipeline's open windows and totals as JSON objects: those of the group with this key, or all.
+func (e *Engine) State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error {
+	loaded, c := e.current()
+	p, err := findPipeline(loaded, pipeline)
+	if err != nil {
+		return err
+	}
+	var found task.Inspection
+	if live := c.pipeline(pipeline); live != nil {
+		found, err = live.Inspect(ctx, key)
+	} else {
+		found, err = task.Inspect(e.env, p, key)
+	}
+	if err != nil {
+		return err
+	}
+	return found.Each(yield)
+}
+
+// Redrive feeds the events in a pipeline's or sink's failed topic to that part
+// again, each once, and says how many there were.
+func (c *core) Redrive(ctx context.Context, part string) (int64, error) {
+	p := c.loaded()
+	if p == nil {
+		return 0, errNoPlan
+	}
+	// A plan restored from the store has no sinks, but their topics are there.
+	if _, err := c.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
+		return 0, cmp.Or(plan.MustKnow("pipeline or sink", p.ReaderNames(), part), err)
+	}
+	return aside.Redrive(ctx, c.env.Log, part, part+".failed")
+}
