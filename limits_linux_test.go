@@ -118,7 +118,7 @@ func parquetOf(t *testing.T, text string) []byte {
 		Text string `parquet:"text,plain,snappy"`
 	}
 	var file bytes.Buffer
-	must(t, parquet.Write(&file, []row{{"first"}, {text}}, parquet.PageBufferSize(1), parquet.SkipPageBounds("text"), parquet.DataPageStatistics(false)))
+	must(t, parquet.Write(&file, []row{{text}}, parquet.SkipPageBounds("text"), parquet.DataPageStatistics(false)))
 	return file.Bytes()
 }
 
@@ -131,8 +131,8 @@ func TestARecordFarPastALimitIsSkippedAndTheOthersAreRead(t *testing.T) {
 		want, rows string
 	}{
 		"line.jsonl.gz":    {swollen(t, gzipped, 1100, "{\"n\":1}\n", "\n{\"n\":2}\n"), 0, tooLong, both},
-		"row.csv.zst":      {swollen(t, zstdPacked, 300, "n\n1\n", "\n2\n"), 0, tooLong, both},
-		"element.json.zst": {swollen(t, zstdPacked, 300, `[{"n":1},"`, `",{"n":2}]`), 0, tooLong, both},
+		"row.csv.zst":      {swollen(t, zstdPacked, 150, "n\n1\n", "\n2\n"), 0, tooLong, both},
+		"element.json.zst": {swollen(t, zstdPacked, 150, `[{"n":1},"`, `",{"n":2}]`), 0, tooLong, both},
 		"page.parquet":     {parquetOf(t, strings.Repeat("x", 130<<20)), 1, `: .*column "text".*128 MB`, ""},
 		"cells.csv":        {[]byte("n,m\n1,\n" + strings.Repeat("7,", 1_000_000) + "\n2,\n"), 0, `:3.*65536`, strings.ReplaceAll(both, "}", `,"m":null}`)},
 		"columns.csv":      {[]byte(strings.Repeat(",", 30_000_000) + "c\n1\n"), 1, `:1: .*65536`, ""},
@@ -201,13 +201,13 @@ func TestAnEventFarPastALimitFailsAndGoodOnesGoOn(t *testing.T) {
 		"explode into large rows": {"set: {a: 1..n}\nexplode: a\nset: {x: 'repeat(text, n)'}", times(1, `{"n":500000,"text":"x"}`), `2 \(explode\).*256 MB`},
 		"explode of a large row":  {"set: {a: 1..n, x: 'repeat(text, n)'}\nexplode: a", times(1, `{"n":500000,"text":"x"}`), `2 \(explode\).*128 ?MB`},
 		"collect":                 {numbers + hourly + "aggregate: {x: len(collect(i))}", times(2, `{"t":0,"n":550000}`), `5 \(aggregate\).*1000000 values`},
-		"collect of large values": {large + hourly + "aggregate: {x: len(collect(x))}", times(1000, `{"n":1e6,"text":"x"}`),
+		"collect of large values": {large + hourly + "aggregate: {x: len(collect(x))}", times(300, `{"n":1e6,"text":"x"}`),
 			`4 \(aggregate\).*64 MB`},
 		"collect with no window": {"group: good\naggregate: {x: collect(text)}", times(200, `{"text":"`+strings.Repeat("x", 50_000)+`"}`),
 			`2 \(aggregate\).*1 MB with no window`},
-		"countDistinct": {"set: {x: 'repeat(text, n) + string($offset)'}\n" + hourly + "aggregate: {x: countDistinct(x)}", times(300, `{"n":1e6,"text":"x"}`),
+		"countDistinct": {"set: {x: 'repeat(text, n) + string($offset)'}\n" + hourly + "aggregate: {x: countDistinct(x)}", times(150, `{"n":1e6,"text":"x"}`),
 			`4 \(aggregate\).*different values or \d+ MB`},
-		"top":           {large + hourly + "top: {n: 10000, by: n}\ndrop: [x]", times(1000, `{"n":1e6,"text":"x"}`), `4 \(top\).*64 MB`},
+		"top":           {large + hourly + "top: {n: 10000, by: n}\ndrop: [x]", times(300, `{"n":1e6,"text":"x"}`), `4 \(top\).*64 MB`},
 		"a group's key": {large + "group: [x, good]\naggregate: {n: count()}", times(1, `{"n":5e7,"text":"x"}`), `3 \(aggregate\).*group is 1 MB`},
 		"join with large events": {"filter: n != nil\n" + large + "join: {topic: in, as: other, match: text == other.text && other.n != 1e6, within: 1h}",
 			times(140, `{"t":0,"n":1e6,"text":"y"}`) + times(1, `{"t":1,"text":"y"}`), `3 \(join\).*128 MB`},

@@ -43,7 +43,7 @@ const maxParquetPage = 128 << 20
 
 var errLargePage = fmt.Errorf("unpacks to more than the limit of %d MB: write the file with smaller pages", maxParquetPage>>20)
 
-// checkPages reads the heads of a column's pages, if all together are over the limit for one. Damage is left to the library.
+// checkPages reads the heads of a column's pages, if all together are over the limit for one.
 func checkPages(raw io.ReaderAt, chunk *schema.ColumnMetaData) error {
 	const headRoom = 16 << 10
 	if chunk.TotalUncompressedSize <= maxParquetPage {
@@ -55,14 +55,16 @@ func checkPages(raw io.ReaderAt, chunk *schema.ColumnMetaData) error {
 	}
 	for at := start; at < start+chunk.TotalCompressedSize; {
 		var page schema.PageHeader
-		head := new(thrift.CompactProtocol).NewReader(bufio.NewReaderSize(io.NewSectionReader(raw, at, start+chunk.TotalCompressedSize-at), headRoom))
-		if thrift.NewDecoder(head).Decode(&page) != nil || page.CompressedPageSize < 0 {
-			break
+		rest := io.NewSectionReader(raw, at, start+chunk.TotalCompressedSize-at)
+		head := bufio.NewReaderSize(rest, headRoom)
+		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(head)).Decode(&page); err != nil {
+			return fmt.Errorf("the page at byte %d: %w", at, err)
 		}
 		if page.UncompressedPageSize > maxParquetPage {
 			return fmt.Errorf("the page at byte %d, of column %q, %w", at, strings.Join(chunk.PathInSchema, "."), errLargePage)
 		}
-		at += int64(head.BytesRead()) + int64(page.CompressedPageSize)
+		read, _ := rest.Seek(0, io.SeekCurrent) // the decoder's own count leaves out its varints
+		at += read - int64(head.Buffered()) + int64(max(page.CompressedPageSize, 0))
 	}
 	return nil
 }

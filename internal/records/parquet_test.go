@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -135,4 +136,18 @@ func FuzzParquet(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAColumnMayBeFarLargerThanThePageLimit(t *testing.T) {
+	type row struct {
+		Text string `parquet:"text,plain,snappy"`
+	}
+	var file bytes.Buffer
+	must(t, parquet.Write(&file, []row{{"a"}, {"b"}, {"c"}}, parquet.PageBufferSize(1)))
+	raw := io.NewSectionReader(bytes.NewReader(file.Bytes()), 0, int64(file.Len()))
+	opened, err := OpenParquet(raw)
+	must(t, err)
+	column := opened.Metadata().RowGroups[0].Columns[0].MetaData
+	column.TotalUncompressedSize = 10 * maxParquetPage // so that its pages are walked
+	must(t, checkPages(raw, &column))
 }

@@ -76,7 +76,7 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 		} else {
 			gone = append(gone, d.Receipt)
 		}
-		load.Add(d.Event.Size())
+		load.Add(d.Size())
 		deliveries = deliveries[1:]
 	}
 	if errors.Is(err, peer.ErrUnsent) {
