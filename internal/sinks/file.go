@@ -161,6 +161,9 @@ func (w *fileWriter) recover() error {
 	if !ours {
 		cursor = fileCursor{Size: w.size}
 	}
+	if w.size, err = trimZeros(w.file, cursor.Size, w.size); err != nil {
+		return err
+	}
 	w.leftover = &leftover{file: w.file, at: cursor.Size, end: w.size}
 	switch {
 	case w.rows.delimiter == 0:

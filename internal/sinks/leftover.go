@@ -17,6 +17,24 @@ type leftover struct {
 	reader  *bufio.Reader // stands at at
 }
 
+// trimZeros cuts off the zeros that a power cut leaves when a file's new length
+// reached the disk and its bytes did not. It keeps all before from, and gives the new size.
+func trimZeros(file *os.File, from, size int64) (int64, error) {
+	end, block := size, make([]byte, 64<<10)
+	for zeros := true; zeros && end > from; {
+		tail := block[:min(int64(len(block)), end-from)]
+		if _, err := file.ReadAt(tail, end-int64(len(tail))); err != nil {
+			return 0, err
+		}
+		kept := len(bytes.TrimRight(tail, "\x00"))
+		end, zeros = end-int64(len(tail)-kept), kept == 0
+	}
+	if end == size {
+		return size, nil
+	}
+	return end, os.Truncate(file.Name(), end)
+}
+
 // missing gives what must be appended for the file to hold record. If that is
 // anything, the leftover is used up.
 func (l *leftover) missing(record []byte) ([]byte, error) {

@@ -138,6 +138,17 @@ func TestCrashesLeaveEachRowOnce(t *testing.T) {
 	}
 }
 
+func TestZerosThatAPowerCutLeftAreRemoved(t *testing.T) {
+	for _, survived := range []string{"", "second\n", "second\nth"} {
+		var o outlet
+		path := filepath.Join(t.TempDir(), "a.jsonl")
+		o.deliver(t, sinkTo(path), "first")
+		must(t, os.WriteFile(path, append([]byte("first\n"+survived), make([]byte, 100_000)...), 0o644))
+		o.deliver(t, sinkTo(path), "second", "third")
+		expect(t, path, "first\nsecond\nthird\n")
+	}
+}
+
 func TestOthersLinesAreKept(t *testing.T) {
 	var o outlet
 	path := filepath.Join(t.TempDir(), "a.jsonl")
