@@ -46,6 +46,7 @@ func (v *verdict) Errorf(string, string, ...any) { v.wrong = true }
 
 func FuzzATemplateReadsItsOwnNames(f *testing.F) {
 	f.Add("", int32(3))
+	f.Add("{Topic}1{PartitionId}{Offset}", int32(12))
 	f.Add("{Topic}{PartitionId}{Offset}", int32(12))
 	f.Add("t={Topic}/{PartitionId}-{Offset}.parquet", int32(12))
 	f.Fuzz(func(t *testing.T, text string, partition int32) {

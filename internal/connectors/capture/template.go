@@ -16,6 +16,11 @@ const eventHubsPath = "{Namespace}/{EventHub}/{PartitionId}/{Year}/{Month}/{Day}
 
 var placeholder = regexp.MustCompile(`\{[^{}/]*\}`)
 
+// anyLength is a placeholder whose length varies, and onlyDigits what may stand between two without setting them apart.
+const anyLength, onlyDigits = `\{(Namespace|EventHub|PartitionId)\}`, `(\d|\{(Offset|Year|Month|Day|Hour|Minute|Second)\})*`
+
+var runTogether = regexp.MustCompile(anyLength + onlyDigits + `\{PartitionId\}|\{PartitionId\}` + onlyDigits + anyLength)
+
 // spellings says what each placeholder stands for in a name.
 func spellings() map[string]string {
 	return map[string]string{
@@ -68,7 +73,7 @@ func checkTemplate(text string, c flow.Checker) template {
 		c.Errorf("path", `"path" must tell files apart: it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
 	default:
 		t.pattern = regexp.MustCompile(`(?:^|/)` + pattern + regexp.QuoteMeta(literals[len(literals)-1]) + `\.\w+$`)
-		if _, l, _ := t.read(t.name(label{namespace: "1a1", topic: "1a1", partition: 23}) + ".avro"); l.partition != 23 {
+		if _, l, _ := t.read(t.name(label{namespace: "1a1", topic: "1a1", partition: 23}) + ".avro"); l.partition != 23 || runTogether.MatchString(t.text) {
 			c.Errorf("path", `"path" must set {PartitionId} apart from the names beside it, as with a slash`)
 		}
 	}
