@@ -13,8 +13,8 @@ import (
 const (
 	// maxHeld bounds the packets that wait in memory. Others are read again in their turn.
 	maxHeld = 16 << 20
-	// maxUnpacked bounds what a packet may claim to hold.
-	maxUnpacked = 1 << 30
+	// maxUnpacked bounds what a packet may claim to hold. The largest row takes three times the largest event.
+	maxUnpacked = 128 << 20
 )
 
 // Inbox gathers the packets for one lane, and gives out their rows round by round.
