@@ -85,14 +85,14 @@ func length(v event.Value) (event.Value, error) {
 	return event.Int(int64(utf8.RuneCountInString(text))), nil
 }
 
-func typeName(v event.Value) (event.Value, error) {
+func typeName(v event.Value) (event.Value, error) { //nolint:unparam // an operation's signature
 	return event.String([...]string{
 		event.KindBool: "bool", event.KindInt: "int", event.KindFloat: "float", event.KindString: "string",
 		event.KindTime: "time.Time", event.KindDuration: "time.Duration", event.KindArray: "array", event.KindObject: "map",
 	}[v.Kind()]), nil
 }
 
-func toString(v event.Value) (event.Value, error) {
+func toString(v event.Value) (event.Value, error) { //nolint:unparam // an operation's signature
 	if v.Kind() == event.KindString {
 		return v, nil
 	}

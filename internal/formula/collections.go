@@ -255,7 +255,7 @@ func sorted(all []keyed, direction []event.Value) (event.Value, error) {
 }
 
 // groupPairs finishes groupBy, given an array of [key, element].
-func groupPairs(pairs event.Value) (event.Value, error) {
+func groupPairs(pairs event.Value) (event.Value, error) { //nolint:unparam // an operation's signature
 	var all []event.Member
 	groups := map[string][]event.Value{}
 	for _, item := range unpair(pairs) {

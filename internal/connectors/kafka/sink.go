@@ -154,7 +154,7 @@ func (w *writer) Flush(ctx context.Context) error {
 		return nil
 	}
 	batch := slices.DeleteFunc(w.gathered, func(o outgoing) bool {
-		if o.err = message.CheckSize(o.Event.Size(), int(w.MaxSize), "sink"); o.err != nil {
+		if o.err = message.CheckSize(o.Size(), int(w.MaxSize), "sink"); o.err != nil {
 			w.reject(o)
 		}
 		return o.err != nil

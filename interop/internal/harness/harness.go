@@ -4,6 +4,7 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -39,10 +40,23 @@ func Must(t *testing.T, err error) {
 // FreePort gives a loopback port that nothing listens on.
 func FreePort(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	Must(t, err)
-	defer listener.Close()
-	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+	// The system hands out none of these itself. The UDP twin of a port is held
+	// as a claim, which the tests of other packages see too.
+	const first, count = 20_000, 10_000
+	for range count {
+		port := fmt.Sprint(first + rand.IntN(count))
+		claim, err := net.ListenPacket("udp", "127.0.0.1:"+port)
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { claim.Close() })
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			Must(t, listener.Close())
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
 }
 
 // InRepository gives the path of one of the project's files.

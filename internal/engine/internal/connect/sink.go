@@ -71,7 +71,8 @@ func (s *Sink) run(ctx context.Context) error {
 	defer s.retrying.Store(nil)
 	err := s.plan.Secrets.Error(s.deliver(ctx))
 	if ctx.Err() != nil && !work.Interrupted(err) && !errors.Is(err, log.ErrCorrupt) {
-		return forgive(s.env.Logger, err)
+		forgive(s.env.Logger, err)
+		return nil
 	}
 	return err
 }

@@ -48,7 +48,8 @@ func (s *Source) run(ctx context.Context) error {
 	if stored != nil {
 		err = stored
 	} else if ctx.Err() != nil {
-		return forgive(s.env.Logger, err)
+		forgive(s.env.Logger, err)
+		return nil
 	}
 	if limited, is := s.env.Log.(log.Limited); is && stored != nil && len(feed.record.Cursor) > 0 && limited.Room() != nil {
 		return err // the disk filled too fast for the feed to wait, and the input can be read again
@@ -61,11 +62,10 @@ func (s *Source) run(ctx context.Context) error {
 
 // forgive keeps a far side's fault from failing a stop or a reload. Nothing is
 // lost by it: the connector goes on from its last commit.
-func forgive(logger *slog.Logger, err error) error {
+func forgive(logger *slog.Logger, err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		logger.Warn("stopped while in trouble", "cause", err)
 	}
-	return nil
 }
 
 func (s *Source) runGuarded(ctx context.Context, feed *feed) (err error) {
