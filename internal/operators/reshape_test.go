@@ -62,6 +62,9 @@ func TestSplitsStopAtTheSameRowLiveAndInAReplay(t *testing.T) {
 }
 
 func TestThePartsOfALargeEventWaitWithoutTheWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector")
+	}
 	large := `{"t":1,"items":[` + strings.Repeat("1,", 20_000) + `1]}` // whose copies would be past the limit on splits
 	r := trial{steps: "explode: items\nwindow: {session: 1m}\naggregate: {n: count()}\nmap: n"}.run(t, 0, toIn(large))
 	topicHolds(t, r, "out", "20001")

@@ -112,7 +112,7 @@ func TestAmazonGuaranteesHoldThroughKillsAndAnOutage(t *testing.T) {
 		return fmt.Sprintf("sns: {topic: '%s', %s}", moto.createTopic(t, name), reach(at))
 	}
 	moto.createQueue(t, "unread.fifo")
-	h := trial(t, 14, proxy.Stop, func() { proxy.Start(t) },
+	h := trial(t, 14, func(hub) { proxy.Stop() }, func() { proxy.Start(t) },
 		route{"standard", sqsAt(at, "standard"), sqsAt(at, "standard"), atLeastOnce},
 		route{"fifo", sqsAt(at, "strict.fifo"), sqsAt(at, "strict.fifo"), onlyOnce},
 		route{"sns", sns("news"), sqsAt(at, "news"), atLeastOnce},

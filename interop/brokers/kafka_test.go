@@ -3,6 +3,7 @@ package brokers
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -44,6 +45,25 @@ func startKafka(t *testing.T) *kafka {
 func (k *kafka) start(t *testing.T) {
 	k.process = harness.Launch(t, harness.JVM(t, "broker", k.arguments...))
 	awaitPort(t, k.process, k.open)
+}
+
+// kill holds Weir still until the broker is in the middle of ending no transaction.
+// A lone broker that is killed there may never write the transaction's markers.
+func (k *kafka) kill(t *testing.T, h hub) {
+	harness.Must(t, h.Cmd.Process.Signal(syscall.SIGSTOP))
+	calm := 0
+	harness.Eventually(t, func() error {
+		ending, err := k.admin.ListTransactions(t.Context(), nil, []string{"PrepareCommit", "PrepareAbort", "PrepareEpochFence"})
+		if calm++; err != nil || len(ending) > 0 {
+			calm = 0
+		}
+		if calm < 5 { // Weir's last request may still be on its way
+			return fmt.Errorf("transactions are ending: %v, %w", ending, err)
+		}
+		return nil
+	})
+	k.process.Kill()
+	harness.Must(t, h.Cmd.Process.Signal(syscall.SIGCONT))
 }
 
 func (k *kafka) client(t *testing.T, options ...kgo.Opt) *kgo.Client {
@@ -106,7 +126,7 @@ func TestKafka(t *testing.T) {
 		k.createTopic(t, "plain", 2, nil)
 		k.createTopic(t, "once", 4, nil)
 		cluster := "kafka: {timeout: 3s, " + k.login("plain", password)
-		h := trial(t, 4000, func() { k.process.Kill() }, func() { k.start(t) },
+		h := trial(t, 4000, func(h hub) { k.kill(t, h) }, func() { k.start(t) },
 			route{"plain", cluster + ", topic: plain}", cluster + ", topics: plain}", inOrder},
 			route{"once", cluster + ", topic: once, exactly_once: true, compression: zstd}", cluster + ", topics: once}", exactlyOnce},
 		)

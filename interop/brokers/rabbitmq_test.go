@@ -81,7 +81,7 @@ func TestRabbitMQ(t *testing.T) {
 			r.declare(t, kind, amqp.Table{amqp.QueueTypeArg: kind})
 			routes = append(routes, route{kind, r.settings("queue: " + kind), r.settings(fmt.Sprintf("queue: %s, stream: %t", kind, kind == "stream")), atLeastOnce})
 		}
-		h := trial(t, 600, func() { r.process.Stop(t) }, func() { r.start(t) }, routes...)
+		h := trial(t, 600, func(hub) { r.process.Stop(t) }, func() { r.start(t) }, routes...)
 
 		// Whatever the sink repeated, the source has each of the stream's messages once.
 		channel := r.channel(t)

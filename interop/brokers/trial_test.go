@@ -28,7 +28,7 @@ type route struct {
 
 // trial sends numbered events along the routes while Weir is
 // killed three times and the server is stopped and started. It gives the hub, at rest.
-func trial(t *testing.T, wave int, stop, start func(), routes ...route) hub {
+func trial(t *testing.T, wave int, stop func(hub), start func(), routes ...route) hub {
 	topics, sinks, sources := "topics:\n  out: {partitions: 3, key: k}\n", "sinks:\n", "sources:\n"
 	var connectors []string
 	for _, r := range routes {
@@ -50,7 +50,7 @@ func trial(t *testing.T, wave int, stop, start func(), routes ...route) hub {
 		h.Kill()
 	}
 	runIntoWave(2)
-	stop()
+	stop(h)
 	h.Publish("out", `{"n":-1,"k":-1}`)
 	h.await(troubled(""), connectors...)
 	start()
