@@ -115,14 +115,14 @@ func (p *page) press(selector, text string) {
 	p.do(chromedp.KeyEvent("\r"))
 }
 
-// fill replaces the text of the field of this name.
+// fill replaces the text of the field of this name. It waits out a list that the field is about to replace.
 func (p *page) fill(name, text string) {
 	p.Helper()
 	p.until(`name => {
 		const field = document.querySelector('dialog [name=' + name + ']') ?? document.getElementsByName(name)[0];
 		field?.focus();
 		field?.select?.();
-		return document.activeElement === field;
+		return document.activeElement === field && !field.matches('select');
 	}`, name)
 	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
 	harness.Must(p.T, err)
