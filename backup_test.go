@@ -72,14 +72,14 @@ func backUp(t *testing.T, dir string) []byte {
 }
 
 func TestBackupsTakenUnderLoadGoOnExactlyOnce(t *testing.T) {
-	cuts := *backupCuts
+	events, cuts := *backupEvents, *backupCuts
 	if testing.Short() {
-		cuts = 1
+		events, cuts = fewReadings, 1
 	}
 	text, err := os.ReadFile("testdata/kill.yaml")
 	must(t, err)
 	definition := strings.Replace(string(text), "meters: {file: readings.jsonl,", "meters: {paced: {},", 1)
-	input := readings(*backupEvents)
+	input := readings(events)
 	lines := bytes.Split(bytes.TrimSpace(input), []byte("\n"))
 	paced := func(reach func(int)) flow.Part {
 		return flow.NewSource(flow.Spec{Name: "paced"}, func(struct{}, flow.Checker) flow.Source { return pacedSource{lines, reach} })

@@ -20,6 +20,9 @@ var (
 	killEvents = flag.Int("kill.events", 12_000, "how many events the kill test's input has")
 )
 
+// fewReadings is for the race detector, and still gives each output of testdata/kill.yaml a row.
+const fewReadings = 2000
+
 // readings makes input that is somewhat out of order, with a few lines that are very late or broken.
 func readings(count int) []byte {
 	random := rand.New(rand.NewPCG(7, 7))
@@ -91,18 +94,22 @@ func runFor(t *testing.T, life time.Duration, dir string, args ...string) (kille
 }
 
 func TestKillsAtRandomMomentsChangeNoOutput(t *testing.T) {
+	events, rounds := *killEvents, *killRounds
+	if testing.Short() {
+		events, rounds = fewReadings, 1
+	}
 	definition, err := os.ReadFile("testdata/kill.yaml")
 	must(t, err)
 	files := map[string][]byte{
 		"weir.yaml":      definition,
-		"readings.jsonl": readings(*killEvents),
+		"readings.jsonl": readings(events),
 		"sites.csv":      []byte("site,name\n0,Aarhus\n1,Bergen\n2,Cork\n3,Delft\n4,Essen\n"),
 	}
 	undisturbed, began := workplace(t, files), time.Now()
 	succeed(t, undisturbed, "run", "weir.yaml")
 	took := time.Since(began)
 
-	for seed := *killSeed; seed < *killSeed+*killRounds; seed++ {
+	for seed := *killSeed; seed < *killSeed+rounds; seed++ {
 		memory := []string{"4MB", "256MB"}[seed%2]
 		t.Run(fmt.Sprintf("seed %d with %s", seed, memory), func(t *testing.T) {
 			random, dir := rand.New(rand.NewPCG(seed, 0)), workplace(t, files)

@@ -158,7 +158,7 @@ func (h *cappedHub) producePacked(records []byte, codec kgo.CompressionCodecType
 }
 
 func TestARequestFarPastALimitIsRefusedAndTheDoorsGoOn(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	const events = "/api/v1/topics/in/events"
 	h := startCappedHub(t)
 	h.refuses(h.post(events, "gzip", swollen(t, gzipped, 4000, "", "")), `413 .*64 MB`)
@@ -194,7 +194,7 @@ func exhaust(limit int, try func(i int64) error) (refusal error) {
 }
 
 func TestTooManyTopicsAndGroupsAreRefusedAndTheDoorsGoOn(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	h := startCappedHub(t)
 	join := func(topic string) func(int64) error {
 		return func(i int64) error {
@@ -211,7 +211,7 @@ func TestTooManyTopicsAndGroupsAreRefusedAndTheDoorsGoOn(t *testing.T) {
 }
 
 func TestSilentAndSlowConnectionsMakeRoomForGoodOnes(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	var files syscall.Rlimit
 	if must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)); files.Cur < rest.MaxConnections+2000 {
 		t.Skipf("a process may open only %d files", files.Cur)

@@ -19,11 +19,16 @@ import (
 	"github.com/parquet-go/parquet-go"
 )
 
-// capped prepares weir with 1 GB of writable private memory, past which it dies. Badger's mapped files are shared, and do not count.
-func capped(t *testing.T, dir string, args ...string) *exec.Cmd {
+// beginCapped comes before a test makes its inputs, which are large.
+func beginCapped(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector, which the short run is for, needs more memory than the cap")
 	}
+	t.Parallel()
+}
+
+// capped prepares weir with 1 GB of writable private memory, past which it dies. Badger's mapped files are shared, and do not count.
+func capped(t *testing.T, dir string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute) // for a loaded machine; a missing limit takes hours
 	t.Cleanup(cancel)
 	const script = `ulimit -d 1048576 && ulimit -s 1024 && exec weir "$@"` // each thread's stack counts
@@ -59,7 +64,7 @@ func joined(n int, each func(i int) string) string {
 }
 
 func TestAWeirFileFarPastALimitIsRefusedAtItsPlace(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	filter := func(expression string) string {
 		return "topics: {in: {}}\npipelines:\n  job:\n    from: in\n    to: out\n    steps:\n      - filter: '" + expression + "'\n"
 	}
@@ -123,7 +128,7 @@ func parquetOf(t *testing.T, text string) []byte {
 }
 
 func TestARecordFarPastALimitIsSkippedAndTheOthersAreRead(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	const both, tooLong = "{\"n\":1}\n{\"n\":2}\n", `:\d.*max_size of 1048576 bytes`
 	for name, c := range map[string]struct {
 		content    []byte
@@ -168,7 +173,7 @@ sinks: {show: {from: out, file: out/rows.jsonl}}
 `
 
 func TestAnEventFarPastALimitFailsAndGoodOnesGoOn(t *testing.T) {
-	t.Parallel()
+	beginCapped(t)
 	const (
 		good    = `{"good":true,"t":9,"n":1,"text":"x"}` + "\n"
 		large   = "set: {x: 'repeat(text, n)'}\n"

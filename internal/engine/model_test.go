@@ -56,6 +56,9 @@ func same(t *testing.T, what string, got, want []string) {
 // forSeeds runs a property under each seed, on one core and on several.
 func forSeeds(t *testing.T, count uint64, property func(t *testing.T, seed uint64, dice *rand.Rand)) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	if testing.Short() {
+		count = 4
+	}
 	for seed := range count {
 		runtime.GOMAXPROCS(1 + int(seed%4))
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { property(t, seed, rand.New(rand.NewPCG(seed, 2))) })

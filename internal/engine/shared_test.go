@@ -65,6 +65,9 @@ func TestProcessesTogetherGiveTheRowsOfOne(t *testing.T) {
 	}
 	for name, steps := range cases {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && strings.Contains(steps, "join") {
+				t.Skip("its many commits take a minute under the race detector")
+			}
 			f, dice := newFleet(t), rand.New(rand.NewPCG(uint64(len(name)), 6))
 			file := fileOf(steps) + "  next: {from: out, to: sums, steps: [" + recount + "]}\n"
 			inputs := trips(dice, 250)

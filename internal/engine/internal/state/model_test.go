@@ -47,7 +47,11 @@ type trial struct {
 }
 
 func TestStoreAgreesWithPlainMaps(t *testing.T) {
-	for seed := range uint64(24) {
+	seeds := uint64(24)
+	if testing.Short() {
+		seeds = 3
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			pick := func(from ...int) int { return from[random.IntN(len(from))] }
