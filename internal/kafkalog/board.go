@@ -95,7 +95,7 @@ func (l *Log) followBoard(client *kgo.Client) {
 		}
 		ctx, cancel := context.WithTimeout(l.running, boardWait+patience/3)
 		err := l.askLeaderOnce(ctx, at, func(ctx context.Context, t *topic) (err error) {
-			fetched, err = l.fetch(ctx, client, t, at, usualFetch, wait)
+			fetched, err = l.fetch(ctx, client, t, at, wish{maxBytes: usualFetch, wait: wait})
 			return err
 		})
 		cancel()

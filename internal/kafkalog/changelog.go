@@ -62,7 +62,7 @@ func (l *Log) restore(ctx context.Context, c *changelog, name string) error {
 	}
 	began, size := time.Now(), 0
 	for at, moved := (log.Position{Topic: name, Partition: c.partition, Offset: from}), began; at.Offset < end; {
-		fetched, err := l.Fetch(ctx, at, restoreFetch)
+		fetched, err := l.Fetch(ctx, at, restoreFetch, nil)
 		if err != nil {
 			return err
 		}

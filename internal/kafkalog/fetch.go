@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -20,18 +21,25 @@ const (
 
 var decompressor = kgo.DefaultDecompressor()
 
+// wish is how much to fetch, how long the broker may wait for any, and where to put it.
+type wish struct {
+	maxBytes int
+	wait     time.Duration
+	spent    []event.Event
+}
+
 // Fetch implements [log.Cluster].
-func (l *Log) Fetch(ctx context.Context, from log.Position, maxBytes int) (f log.Fetched, err error) {
+func (l *Log) Fetch(ctx context.Context, from log.Position, maxBytes int, spent []event.Event) (f log.Fetched, err error) {
 	err = l.askLeader(ctx, from, func(ctx context.Context, t *topic) error {
-		f, err = l.fetch(ctx, l.client, t, from, maxBytes, 0)
+		f, err = l.fetch(ctx, l.client, t, from, wish{maxBytes: maxBytes, spent: spent})
 		return err
 	})
 	return f, err
 }
 
 // fetch makes one attempt, and passes over what retention has removed.
-func (l *Log) fetch(ctx context.Context, client *kgo.Client, t *topic, from log.Position, maxBytes int, wait time.Duration) (log.Fetched, error) {
-	f, err := fetchAt(ctx, client, t, from, maxBytes, wait)
+func (l *Log) fetch(ctx context.Context, client *kgo.Client, t *topic, from log.Position, w wish) (log.Fetched, error) {
+	f, err := fetchAt(ctx, client, t, from, w)
 	if !errors.Is(err, kerr.OffsetOutOfRange) {
 		return f, err
 	}
@@ -45,16 +53,16 @@ func (l *Log) fetch(ctx context.Context, client *kgo.Client, t *topic, from log.
 	}
 	expired := first - from.Offset
 	from.Offset = first
-	f, err = l.fetch(ctx, client, t, from, maxBytes, wait)
+	f, err = l.fetch(ctx, client, t, from, w)
 	f.Expired += expired
 	return f, err
 }
 
-func fetchAt(ctx context.Context, client *kgo.Client, t *topic, from log.Position, maxBytes int, wait time.Duration) (f log.Fetched, err error) {
+func fetchAt(ctx context.Context, client *kgo.Client, t *topic, from log.Position, w wish) (f log.Fetched, err error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
-	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = from.Partition, from.Offset, int32(min(max(maxBytes, 1), maxFetch))
+	partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = from.Partition, from.Offset, int32(min(max(w.maxBytes, 1), maxFetch))
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(wait.Milliseconds()), 1, partition.PartitionMaxBytes
+	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(w.wait.Milliseconds()), 1, partition.PartitionMaxBytes
 	request.IsolationLevel, request.SessionEpoch = readCommitted, -1
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.kafka, TopicID: t.uuid, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
 	response, err := request.RequestWith(ctx, client.Broker(int(t.leaders[from.Partition])))
@@ -79,7 +87,7 @@ func fetchAt(ctx context.Context, client *kgo.Client, t *topic, from log.Positio
 	if parsed.Err != nil {
 		return f, final{fmt.Errorf("%w: %w", log.ErrCorrupt, parsed.Err)}
 	}
-	f.Events, f.Writers = eventsOf(parsed.Records, t.Name)
+	f.Events, f.Writers = eventsOf(parsed.Records, t.Name, w.spent)
 	f.Next = next
 	return f, nil
 }

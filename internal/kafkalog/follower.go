@@ -112,7 +112,7 @@ func (f *follower) read() (*log.Chunk, error) {
 		if idle++; at.Offset >= end {
 			continue
 		}
-		fetched, err := f.log.Fetch(f.log.running, *at, cmp.Or(f.options.ChunkBytes, usualFetch/4))
+		fetched, err := f.log.Fetch(f.log.running, *at, cmp.Or(f.options.ChunkBytes, usualFetch/4), nil)
 		if err != nil {
 			return nil, err
 		}

@@ -246,10 +246,10 @@ func TestAReaderIsToldWhatWasTrimmed(t *testing.T) {
 	must(l.Commit(log.Commit{Events: sealed("", 0, "1", "2", "3")}).Wait())
 	r.equal(bodies(readAll(l, "")), "1 2 3")
 	r.is(l.Trim(t.Context(), log.Position{Topic: "a", Offset: 2}), nil)
-	fetched := must(l.Fetch(t.Context(), log.Position{Topic: "a"}, 1<<20))
+	fetched := must(l.Fetch(t.Context(), log.Position{Topic: "a"}, 1<<20, nil))
 	r.equal([]any{bodies(fetched.Events), fetched.Expired, fetched.Next}, []any{"3", int64(2), int64(4)})
 	r.equal(must(l.Extents(t.Context(), "a"))["a"], []log.Extent{{First: 2, Stable: 4, Written: 4}, {}})
-	r.is(errorOf(l.Fetch(t.Context(), log.Position{Topic: "a", Offset: 99}, 1)), log.ErrCorrupt)
+	r.is(errorOf(l.Fetch(t.Context(), log.Position{Topic: "a", Offset: 99}, 1, nil)), log.ErrCorrupt)
 }
 
 func TestOnlyTopicsThatWeirCreatedAreAltered(t *testing.T) {

@@ -88,8 +88,8 @@ func (m *headerMaker) of(e *event.Event) []kgo.RecordHeader {
 }
 
 // eventsOf is the reverse of recordsOf. Keys and bodies stay where the fetch put them.
-func eventsOf(records []*kgo.Record, topic string) (events []event.Event, writers []string) {
-	events = make([]event.Event, len(records))
+func eventsOf(records []*kgo.Record, topic string, spent []event.Event) (events []event.Event, writers []string) {
+	events = slices.Grow(spent[:0], len(records))[:len(records)]
 	var (
 		headers []event.Header
 		writer  string
@@ -99,6 +99,7 @@ func eventsOf(records []*kgo.Record, topic string) (events []event.Event, writer
 		e, arrived, start := &events[i], event.TimeOf(r.Timestamp), len(headers)
 		e.Key, e.Body, e.Time, e.Arrived = r.Key, r.Value, arrived, arrived
 		e.Topic, e.Partition, e.Offset = topic, r.Partition, r.Offset
+		e.Seq, e.HasTime, e.Headers = 0, false, nil
 		if bytes.HasPrefix(e.Key, []byte(madeUpKey)) {
 			e.Key = nil
 		}

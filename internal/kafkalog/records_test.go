@@ -17,13 +17,13 @@ func FuzzRecords(f *testing.F) {
 	f.Add([]byte(madeUpKey), []byte{}, writerHeader, []byte("pipeline/job"))
 	f.Fuzz(func(t *testing.T, key, body []byte, name string, value []byte) {
 		record := &kgo.Record{Key: key, Value: body, Headers: []kgo.RecordHeader{{Key: name, Value: value}}}
-		events, _ := eventsOf([]*kgo.Record{record}, "topic")
+		events, _ := eventsOf([]*kgo.Record{record}, "topic", nil)
 		if _, err := changesOf(log.Fetched{Events: events}); err != nil && !errors.Is(err, log.ErrCorrupt) {
 			t.Errorf("as a piece of state: %v", err)
 		}
 		first := events[0]
 		record.Headers = new(headerMaker).of(&first)
-		events, _ = eventsOf([]*kgo.Record{record}, "topic")
+		events, _ = eventsOf([]*kgo.Record{record}, "topic", nil)
 		same := func(e event.Event) bool {
 			return bytes.Equal(e.Body, body) && e.Time == first.Time && len(e.Headers) == len(first.Headers)
 		}

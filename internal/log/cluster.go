@@ -32,8 +32,8 @@ type Cluster interface {
 	// It asks for every Written only once it has every Stable.
 	Extents(ctx context.Context, topics ...string) (map[string][]Extent, error)
 	// Fetch reads committed events from a position on, up to about maxBytes. It
-	// does not wait for any to come. Their Seqs are 0.
-	Fetch(ctx context.Context, from Position, maxBytes int) (Fetched, error)
+	// does not wait for any to come. Their Seqs are 0. They are written over spent, if that has room.
+	Fetch(ctx context.Context, from Position, maxBytes int, spent []event.Event) (Fetched, error)
 
 	// Sync brings the copy of checkpoints and posts up to date.
 	Sync(ctx context.Context) error

@@ -22,12 +22,13 @@ type Reader struct {
 	// ahead is what the last fetch gave beyond its span. The next round is likely to want it.
 	ahead   log.Fetched
 	aheadAt log.Position
+	spent   []event.Event // of the last fetch, for the next to write over
 }
 
 // NewReader makes one.
 func NewReader(cluster log.Cluster) *Reader { return &Reader{cluster: cluster} }
 
-// Read yields a span's events, numbered, and counts the offsets that had expired.
+// Read yields a span's events, numbered, and counts the offsets that had expired. Only their bytes outlast the call of yield.
 func (r *Reader) Read(ctx context.Context, span Span, yield func([]event.Event) error) (expired int64, err error) {
 	for at := span.Position; at.Offset < span.End; {
 		fetched, err := r.fetch(ctx, at)
@@ -58,8 +59,8 @@ func (r *Reader) fetch(ctx context.Context, at log.Position) (log.Fetched, error
 		return r.ahead, nil
 	}
 	for began := time.Now(); time.Since(began) < lagPatience; {
-		fetched, err := r.cluster.Fetch(ctx, at, fetchBytes)
-		if err != nil || fetched.Next > at.Offset {
+		fetched, err := r.cluster.Fetch(ctx, at, fetchBytes, r.spent)
+		if r.spent = fetched.Events; err != nil || fetched.Next > at.Offset {
 			return fetched, err
 		}
 		select {

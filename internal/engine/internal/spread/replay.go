@@ -271,7 +271,7 @@ func (r *Replay) LiveRows(ctx context.Context, yield func([]event.Event) error) 
 func (env Env) readUpTo(ctx context.Context, at *log.Position, end int64, take func(e *event.Event, writer string) (bool, error)) error {
 	return await(ctx, nil, func() (bool, error) {
 		for at.Offset < end {
-			fetched, err := env.Cluster.Fetch(ctx, *at, fetchBytes)
+			fetched, err := env.Cluster.Fetch(ctx, *at, fetchBytes, nil)
 			if err != nil || fetched.Next <= at.Offset {
 				return false, err
 			}

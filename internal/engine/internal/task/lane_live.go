@@ -140,7 +140,7 @@ func (l *LiveLane) gather(ctx context.Context, number int64) error {
 	changed, unwatch := l.cluster.Watch(l.packets.Topic)
 	defer unwatch()
 	for !l.inbox.Complete(number) {
-		fetched, err := l.cluster.Fetch(ctx, l.packets, exchangeFetchBytes)
+		fetched, err := l.cluster.Fetch(ctx, l.packets, exchangeFetchBytes, nil)
 		if err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ func (l *LiveLane) gather(ctx context.Context, number int64) error {
 }
 
 func (l *LiveLane) reread(ctx context.Context, offset int64) ([]byte, error) {
-	fetched, err := l.cluster.Fetch(ctx, log.Position{Topic: l.packets.Topic, Partition: l.packets.Partition, Offset: offset}, 1)
+	fetched, err := l.cluster.Fetch(ctx, log.Position{Topic: l.packets.Topic, Partition: l.packets.Partition, Offset: offset}, 1, nil)
 	if err != nil {
 		return nil, err
 	}
