@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
@@ -114,12 +115,18 @@ func (h *cappedHub) refuses(err error, pattern string) {
 	}
 }
 
+// post sends all before it reads the answer, as many clients do.
 func (h *cappedHub) post(path, encoding string, body []byte) error {
 	request, err := http.NewRequestWithContext(h.Context(), http.MethodPost, "http://"+h.doors["http"]+path, bytes.NewReader(body))
 	must(h.T, err)
 	request.Header.Set("Content-Encoding", encoding)
-	request.Header.Set("Expect", "100-continue")
-	response, err := http.DefaultClient.Do(request)
+	conn, err := net.Dial("tcp", h.doors["http"])
+	must(h.T, err)
+	defer conn.Close()
+	if err := request.Write(conn); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
 	if err != nil {
 		return err
 	}
@@ -161,7 +168,7 @@ func TestARequestFarPastALimitIsRefusedAndTheDoorsGoOn(t *testing.T) {
 	beginCapped(t)
 	const events = "/api/v1/topics/in/events"
 	h := startCappedHub(t)
-	h.refuses(h.post(events, "gzip", swollen(t, gzipped, 4000, "", "")), `413 .*64 MB`)
+	h.refuses(h.post(events, "gzip", swollen(t, gzipped, 20_000, "", "")), `413 .*64 MB`)
 	h.refuses(h.post(events, "", make([]byte, 60<<20)), `413 .*event 1 .*max_size of topic .*in.* is 1048576`)
 	h.refuses(h.post(events, "", bytes.Repeat([]byte("1\n"), 30_000_000)), `413 .*100000 events`)
 	h.refuses(h.post("/api/v1/topics", "", bytes.Repeat([]byte("["), 60<<20)), `400 .*512`)

@@ -62,9 +62,11 @@ func (c *call) body() (body []byte, err error) {
 		return nil, errTooLarge()
 	case encoding == "gzip":
 		var plain io.Reader
-		if plain, err = gzip.NewReader(io.LimitReader(c.Body, admin.MaxRequestBytes)); err == nil {
+		packed := io.LimitReader(c.Body, admin.MaxRequestBytes)
+		if plain, err = gzip.NewReader(packed); err == nil {
 			body, err = io.ReadAll(&counted{Reader: plain, call: c})
 		}
+		_, _ = io.Copy(io.Discard, packed) // a client that is still sending would see a reset in place of the refusal
 	case encoding != "" && encoding != "identity":
 		return nil, admin.Errorf(admin.Unsupported, "Content-Encoding must be gzip or absent, not %q", encoding)
 	case c.ContentLength >= 0 && c.ContentLength <= smallBody:
