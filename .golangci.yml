@@ -71,6 +71,7 @@ linters:
             - github.com/weir/weir/engine/event
             - github.com/weir/weir/internal/backup
             - github.com/weir/weir/internal/log
+            - github.com/weir/weir/internal/spelling
             - github.com/weir/weir/internal/status
             - github.com/weir/weir/internal/store
             - github.com/weir/weir/internal/wake

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // Compiler compiles the expressions of one file, on one goroutine.
@@ -98,7 +99,7 @@ func (e *expression) Holds(row *event.Row) (bool, error) {
 }
 
 func (e *expression) failure(cause error) error {
-	return fmt.Errorf("%s: %w", shorten(e.normal, 120), cause)
+	return fmt.Errorf("%s: %w", spelling.Shorten(e.normal, 120), cause)
 }
 
 // bareField is the commonest expression, which needs no closure.

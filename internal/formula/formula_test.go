@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spelling"
 )
 
 const sample = `{"n": 7, "f": 2.50, "one": 1.0, "big": 9223372036854775807, "s": "Århus", "digits": "3", "yes": true, "none": null,
@@ -354,7 +355,7 @@ func TestCommonExpressionsDoNotAllocate(t *testing.T) {
 
 func BenchmarkEval(b *testing.B) {
 	for _, text := range []string{"n", "n > 100", "round(f * 1.609, 1)", commonExpression, "count(items, # > 1)"} {
-		b.Run(shorten(text, 20), func(b *testing.B) {
+		b.Run(spelling.Shorten(text, 20), func(b *testing.B) {
 			c := newTestCompiler()
 			expr := c.mustCompile(b, text)
 			row := c.rowOf(sample)

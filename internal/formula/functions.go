@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // Functions gives the functions that Weir adds to expr's.
@@ -107,7 +108,7 @@ func compileRegex(pattern string) (*regexp.Regexp, error) {
 	}
 	compiled, err := regexp.Compile(pattern)
 	if cause, ok := errors.AsType[*syntax.Error](err); ok {
-		err = fmt.Errorf("the pattern %q is not valid: %s", shorten(pattern, 60), cause.Code)
+		err = fmt.Errorf("the pattern %q is not valid: %s", spelling.Shorten(pattern, 60), cause.Code)
 	}
 	return compiled, err
 }

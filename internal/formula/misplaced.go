@@ -8,6 +8,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // A call like max(x) may be meant for an array or, by mistake, for all events.
@@ -79,7 +80,7 @@ func (r *resolver) notAnArray(name string, arg ast.Node) string {
 		where = ""
 	}
 	return fmt.Sprintf("here %q works on an array, which %q is not; to work across events, write %s%s",
-		name, shorten(normalForm(arg), 120), shorten(acrossEvents(name, arg), 140), where)
+		name, spelling.Shorten(normalForm(arg), 120), spelling.Shorten(acrossEvents(name, arg), 140), where)
 }
 
 // warnOfLoneValue has min, max, mean and median say so, once, when they hand back the single value that they were given.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/spelling"
 )
 
 func unaryOperation(operator string) operation {
@@ -194,7 +195,7 @@ func member(base, key event.Value) (event.Value, error) {
 		}
 		return event.String(string(characters[index])), nil
 	}
-	return null, fmt.Errorf("%s has no member %s", describe(base), shorten(key.String(), 40))
+	return null, fmt.Errorf("%s has no member %s", describe(base), spelling.Shorten(key.String(), 40))
 }
 
 // elementAt counts from the end for a negative index.

@@ -11,6 +11,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/parser/lexer"
+
+	"github.com/weir/weir/internal/spelling"
 )
 
 // The limits on one expression.
@@ -104,10 +106,10 @@ func syntaxError(text string, err error) *Error {
 	case strings.Contains(message, "exceeds maximum"):
 		message = tooManyNodes
 	case strings.HasSuffix(message, "token EOF"):
-		offset, message = len(strings.TrimRight(text, " \t\r\n")), fmt.Sprintf("the expression %q ends too soon", shorten(text, 60))
+		offset, message = len(strings.TrimRight(text, " \t\r\n")), fmt.Sprintf("the expression %q ends too soon", spelling.Shorten(text, 60))
 	case strings.HasPrefix(message, "unexpected token"):
 		token := text[offset:max(offset, byteOffset(text, cause.To))]
-		message = fmt.Sprintf("unexpected %q in the expression%s", shorten(token, 60), syntaxHint(token))
+		message = fmt.Sprintf("unexpected %q in the expression%s", spelling.Shorten(token, 60), syntaxHint(token))
 	case strings.HasPrefix(message, "literal not terminated"):
 		message = "text in the expression has no closing quote"
 	case strings.Contains(message, "bad number syntax"):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // resolver turns the syntax tree of one expression into terms. It keeps the first mistake and goes on.
@@ -280,7 +281,7 @@ func (r *resolver) equalityWarning(n *ast.BinaryNode) func(a, b event.Value) {
 	warn, place := r.warn, r.place
 	return func(a, b event.Value) {
 		if warn != nil {
-			warn(place, mismatch(strings.ReplaceAll(shorten(normalForm(n), 120), "%", "%%")+" compares %s with %s, which are never equal", a, b).Error())
+			warn(place, mismatch(strings.ReplaceAll(spelling.Shorten(normalForm(n), 120), "%", "%%")+" compares %s with %s, which are never equal", a, b).Error())
 		}
 	}
 }

@@ -8,12 +8,13 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/chrono"
+	"github.com/weir/weir/internal/spelling"
 )
 
 func loadZone(name string) (*time.Location, error) {
 	zone, ok := chrono.Zone(name)
 	if !ok {
-		return nil, fmt.Errorf("unknown time zone %q: %s", shorten(name, 60), chrono.ZoneHint)
+		return nil, fmt.Errorf("unknown time zone %q: %s", spelling.Shorten(name, 60), chrono.ZoneHint)
 	}
 	return zone, nil
 }

@@ -30,14 +30,7 @@ func describe(v event.Value) string {
 	if v.IsNil() {
 		return "nil"
 	}
-	return fmt.Sprintf("%s (%s)", v.Kind(), shorten(v.String(), 40))
-}
-
-func shorten(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
+	return fmt.Sprintf("%s (%s)", v.Kind(), spelling.Shorten(v.String(), 40))
 }
 
 // mismatch says that a and b do not go together, by a format with a verb for each, and how they might.

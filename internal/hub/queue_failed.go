@@ -22,13 +22,6 @@ const (
 	buryStep  = 512
 )
 
-func shorten(reason string) string {
-	if len(reason) <= maxReason {
-		return reason
-	}
-	return strings.ToValidUTF8(reason[:maxReason], "") + "…"
-}
-
 // settle ends the locks and delays that have run out, and buries what has no attempts left.
 func (q *Queue) settle() error {
 	// This need not be saved: after a restart the same locks run out again.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/spelling"
 )
 
 const (
@@ -164,7 +165,7 @@ func (q *Queue) admit(f *feed, e *event.Event) bool {
 		return false
 	}
 	if failure != nil {
-		m.hopeless, m.reason = true, shorten("the queue's filter failed: "+failure.Error())
+		m.hopeless, m.reason = true, spelling.Shorten("the queue's filter failed: "+failure.Error(), maxReason)
 	}
 	q.messages[m.id] = m
 	q.hold(m, e)

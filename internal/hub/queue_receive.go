@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // Delivery is an event that is locked for its receiver. Its bytes must not be changed.
@@ -176,7 +177,7 @@ func (q *Queue) Reject(receipts []string, reason string) (lost []string, err err
 }
 
 func (q *Queue) giveBack(receipts []string, delay time.Duration, reason string, hopeless bool) (lost []string, err error) {
-	reason = shorten(reason)
+	reason = spelling.Shorten(reason, maxReason)
 	return q.withLocks(receipts, func(m *message) {
 		m.reason, m.hopeless = reason, hopeless
 		q.unlock(m, delay)

@@ -184,7 +184,7 @@ func (l *Log) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 	}, more)...)
 }
 
-func backoff(tries int) time.Duration { return min(minBackoff<<min(tries, 10), maxBackoff) }
+func backoff(tries int) time.Duration { return wake.Backoff(minBackoff, maxBackoff, tries) }
 
 // final marks an error that trying again would not mend.
 type final struct{ error }

@@ -1,4 +1,4 @@
-// Package spelling guesses what a misspelt name was meant to be.
+// Package spelling words messages: it guesses what a misspelt name was meant to be, and shortens what they quote.
 package spelling
 
 import (

@@ -23,3 +23,9 @@ func After(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// Backoff is a pause that starts at first and has doubled so many times, up to most.
+func Backoff(first, most time.Duration, doublings int) time.Duration {
+	const ample = 20 // takes a millisecond past a quarter of an hour, and does not overflow a minute
+	return min(first<<min(doublings, ample), most)
+}

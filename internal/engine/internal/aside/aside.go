@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/engine/internal/stream"
 	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/spelling"
 )
 
 // maxReason keeps a reason that quotes its event from doubling the event's size.
@@ -34,9 +35,7 @@ func (n *Note) headers() map[string]*string {
 // Attach replaces any note on e with n.
 func (n Note) Attach(e *event.Event) {
 	Detach(e)
-	if len(n.Reason) > maxReason {
-		n.Reason = strings.ToValidUTF8(n.Reason[:maxReason], "") + "…"
-	}
+	n.Reason = spelling.Shorten(n.Reason, maxReason)
 	values := n.headers()
 	for _, name := range []string{"weir-reason", "weir-step", "weir-origin", "weir-entry"} {
 		if value := *values[name]; value != "" {

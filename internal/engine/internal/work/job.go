@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/wake"
 )
 
 const (
@@ -83,7 +84,7 @@ func (j *Job) run(ctx context.Context, attempt func(context.Context) error) erro
 		case errors.As(err, new(Final)), errors.Is(err, log.ErrCorrupt), ctx.Err() != nil:
 			return err
 		}
-		backoff := min(firstBackoff<<min(j.note(err)-1, 10), maxBackoff)
+		backoff := wake.Backoff(firstBackoff, maxBackoff, j.note(err)-1)
 		j.logger.Warn("trying again", "in", backoff, "cause", err)
 		select {
 		case <-time.After(backoff):
