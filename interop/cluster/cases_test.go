@@ -24,8 +24,8 @@ func TestCasesGiveTheirRowsWithOneProcessAndWithThree(t *testing.T) {
 	t.Parallel()
 	kafka := newKafkas(t, 1).start(t)
 	var subtests []subtest
-	for _, pattern := range []string{"interop/cluster/testdata/cases/*", "../shared/acceptance/*/*"} {
-		answers, err := filepath.Glob(harness.InRepository(pattern + "/expected.jsonl*"))
+	for _, group := range caseGroups(t) {
+		answers, err := filepath.Glob(harness.InRepository(group + "/*/expected.jsonl*"))
 		harness.Must(t, err)
 		for _, answer := range answers {
 			for _, count := range []int{1, 3} {
@@ -35,6 +35,17 @@ func TestCasesGiveTheirRowsWithOneProcessAndWithThree(t *testing.T) {
 		}
 	}
 	together(t, subtests...)
+}
+
+// caseGroups lists the folders of cases: the project's own, and the acceptance groups that .ci/acceptance names.
+func caseGroups(t *testing.T) []string {
+	done, err := os.ReadFile(harness.InRepository(".ci/acceptance"))
+	harness.Must(t, err)
+	groups := []string{"interop/cluster/testdata/cases"}
+	for _, group := range strings.Fields(string(done)) {
+		groups = append(groups, "../shared/acceptance/"+group)
+	}
+	return groups
 }
 
 func checkCase(t *testing.T, s site, answer string, count int) {
