@@ -39,18 +39,24 @@ func stampOf(info fs.FileInfo) stamp {
 // through a rename, a copy or compression, and fails for a file that was
 // truncated or replaced. Two shortcuts spare reading it all again: an unchanged
 // stamp, and, for a file that this process has already checked, an unchanged tail.
+//
+// Content alone does not make a file of another name the marked one, as two days'
+// files may begin alike. It must also be the same file, or be named as its copy.
 type mark struct {
 	position
-	Name    string // relative to the pattern's folder
+	Name    string // relative to the pattern's folder, unless it was found beside a link's target elsewhere
+	Target  string `json:",omitempty"` // what Name was a symbolic link to, named likewise
+	Born    int64  `json:",omitempty"` // when the file was made, if that is known
 	Format  format
 	Stamp   stamp // of the file when it last matched
 	Done    bool  `json:",omitempty"` // nothing is left to read while Stamp holds
 	Waiting bool  `json:",omitempty"` // Done, but for a last record that may be half-written
 	Rotated bool  `json:",omitempty"` // it was renamed, and is read even outside the pattern
 
-	held   *os.File // kept open while following, in case the file is removed
-	failed bool     // reading it failed while Stamp held
-	warned map[string]bool
+	held       *os.File // kept open while following, in case the file is removed
+	failed     bool     // reading it failed while Stamp held
+	identified bool     // this process has looked up Target and Born
+	warned     map[string]bool
 }
 
 func (m *mark) unchanged(info fs.FileInfo) bool {

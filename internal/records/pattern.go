@@ -38,7 +38,33 @@ func newPattern(path string) pattern {
 	return p
 }
 
-func (p pattern) path(name string) string { return filepath.Join(p.folder, name) }
+func (p pattern) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(p.folder, name)
+}
+
+// target names the file that name is a symbolic link to, if it is one. Outside the folder, that is its whole path.
+func (p pattern) target(name string) string {
+	info, err := os.Lstat(p.path(name))
+	if err != nil || info.Mode()&fs.ModeSymlink == 0 {
+		return ""
+	}
+	target := realPath(p.path(name))
+	inside, err := filepath.Rel(realPath(p.folder), target)
+	if err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return target
+}
+
+// realPath gives path from the root and with no links, or nothing if it leads nowhere.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path)
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
 
 func (p pattern) String() string { return p.path(p.rest) }
 
@@ -83,9 +109,8 @@ func (p pattern) list() ([]entry, error) {
 	return entries, nil
 }
 
-// beside gives the files in the folder that name is in.
-func (p pattern) beside(name string) (entries []entry) {
-	folder := filepath.Dir(name)
+// within gives all the files of a folder.
+func (p pattern) within(folder string) (entries []entry) {
 	found, _ := os.ReadDir(p.path(folder)) // a folder that is gone holds no renamed file
 	for _, f := range found {
 		if e, err := p.stat(filepath.Join(folder, f.Name())); err == nil {

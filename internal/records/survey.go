@@ -5,18 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 )
-
-// maxRelatives is how many files of a like name are searched for one that was renamed.
-const maxRelatives = 32
-
-var rotationSuffix = regexp.MustCompile(`(?i)([._-]\d[\d._-]*)?(\.gz|\.zst)?$`)
-
-// family is what app.log, app.log.1 and app.log-20260102.gz have in common.
-func family(name string) string { return rotationSuffix.ReplaceAllString(name, "") }
 
 // task is a file with its mark.
 type task struct {
@@ -32,44 +22,60 @@ type survey struct {
 	claimed map[string]task
 	lost    []*mark // their files are nowhere to be found
 
-	// The files that a renamed one may be among. They are indexed when first needed.
-	folders  map[string]bool
-	byInode  map[uint64][]entry
-	byFamily map[string][]entry
+	neighbours // indexed when first needed
 }
 
 // match finds the file of each mark: under its name, or else under another.
 func (s *survey) match() error {
-	var moved, rotated []*mark
+	var moved []*mark
 	for _, m := range s.marks {
 		e, err := s.pattern.stat(m.Name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
-		case s.options.Follow && inode(e.info) != m.Stamp.Inode:
+		case s.options.Follow && s.swapped(m, e):
 			// Look for the file itself first: its successor may begin the same way.
 		case s.claim(m, e):
 			continue
 		}
 		moved = append(moved, m)
 	}
-	for _, m := range moved {
-		name, wasRotated := m.Name, m.Rotated
-		if !slices.ContainsFunc(s.candidates(m), func(e entry) bool { return s.claim(m, e) }) {
-			s.lost = append(s.lost, m)
-		} else if m.Name != name {
-			if m.Rotated = true; !wasRotated && family(m.Name) == name {
-				rotated = append(rotated, m)
-			}
-		}
+	s.trace(moved)
+	return nil
+}
+
+// swapped reports whether another file than m's has taken its name.
+func (s *survey) swapped(m *mark, e entry) bool {
+	if inode(e.info) != m.Stamp.Inode {
+		return true
 	}
+	return m.held == nil && m.Born != 0 && !m.unchanged(e.info) && birth(s.pattern.path(e.name)) != m.Born
+}
+
+// trace finds the files that have left their marks' names. Renamed files are
+// claimed before any copy is, so that no mark takes another's file for its likeness.
+func (s *survey) trace(moved []*mark) {
+	var rotated []*mark
+	for _, candidates := range []func(*mark, []string) []entry{s.itself, s.copies} {
+		moved = slices.DeleteFunc(moved, func(m *mark) bool {
+			name, homes := m.Name, s.homes(m)
+			found := slices.ContainsFunc(candidates(m, homes), func(e entry) bool { return s.claim(m, e) })
+			if m.Name != name && !m.Rotated {
+				m.Rotated = true
+				if slices.Contains(homes, family(m.Name)) {
+					rotated = append(rotated, m)
+				}
+			}
+			return found
+		})
+	}
+	s.lost = moved
 	if s.options.Follow {
 		for _, m := range rotated {
 			s.claimLaterRotations(m)
 		}
 	}
-	return nil
 }
 
 // claim gives e to m, unless it is taken or is another file. One that cannot be
@@ -78,15 +84,24 @@ func (s *survey) claim(m *mark, e entry) bool {
 	if _, taken := s.claimed[e.name]; taken {
 		return false
 	}
-	if !m.unchanged(e.info) {
+	changed := !m.unchanged(e.info)
+	if changed {
 		if err := s.verify(m, e); errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) || err != nil && e.name != m.Name {
 			return false
 		}
 	}
-	s.dirty = s.dirty || m.Name != e.name
-	m.Name = e.name
+	if changed || m.Name != e.name || !m.identified {
+		s.identify(m, e)
+	}
 	s.claimed[e.name] = task{entry: e, mark: m}
 	return true
+}
+
+// identify notes in m what its file e can be found by, should it move.
+func (s *survey) identify(m *mark, e entry) {
+	born, target := birth(s.pattern.path(e.name)), s.pattern.target(e.name)
+	s.dirty = s.dirty || m.Name != e.name || m.Born != born || m.Target != target
+	m.Name, m.Born, m.Target, m.identified = e.name, born, target, true
 }
 
 func (s *survey) verify(m *mark, e entry) error {
@@ -102,39 +117,6 @@ func (s *survey) verify(m *mark, e entry) error {
 	return err
 }
 
-// candidates lists the files that m's may have become, likeliest first.
-func (s *survey) candidates(m *mark) []entry {
-	if s.folders == nil {
-		s.folders, s.byInode, s.byFamily = map[string]bool{}, map[uint64][]entry{}, map[string][]entry{}
-		for _, e := range s.listed {
-			s.byInode[inode(e.info)] = append(s.byInode[inode(e.info)], e)
-		}
-	}
-	if folder := filepath.Dir(m.Name); !s.folders[folder] {
-		s.folders[folder] = true
-		entries := s.pattern.beside(m.Name)
-		slices.SortFunc(entries, func(a, b entry) int { return b.info.ModTime().Compare(a.info.ModTime()) })
-		for _, e := range entries {
-			s.byInode[inode(e.info)] = append(s.byInode[inode(e.info)], e)
-			s.byFamily[family(e.name)] = append(s.byFamily[family(e.name)], e)
-		}
-	}
-	var found []entry
-	// With nothing read, only an open file proves that its inode was not given to another.
-	if m.Stamp.Inode != 0 {
-		for _, e := range s.byInode[m.Stamp.Inode] {
-			if m.Offset > 0 || m.held != nil || family(e.name) == family(m.Name) {
-				found = append(found, e)
-			}
-		}
-	}
-	if e, err := s.pattern.stat(m.Name); err == nil {
-		found = append(found, e)
-	}
-	relatives := s.byFamily[family(m.Name)]
-	return append(found, relatives[:min(len(relatives), maxRelatives)]...)
-}
-
 // claimLaterRotations marks the files that came and were rotated away after m's,
 // while nobody was looking.
 func (s *survey) claimLaterRotations(m *mark) {
@@ -148,6 +130,7 @@ func (s *survey) claimLaterRotations(m *mark) {
 
 func (s *survey) start(e entry, f format) *mark {
 	m := &mark{Name: e.name, Format: f, Stamp: stampOf(e.info)}
+	s.identify(m, e)
 	s.marks, s.claimed[e.name], s.dirty = append(s.marks, m), task{entry: e, mark: m}, true
 	return m
 }
