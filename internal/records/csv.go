@@ -51,7 +51,10 @@ func (d *csvDecoder) adopt(t *table) error {
 
 func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 	if d.Table == nil {
-		used, err = d.learn(text, end)
+		if gap := padding(text); !d.awaitsText(gap, text) {
+			used, err = d.learn(text[gap:], end)
+			used += gap
+		}
 	} else if d.fields == nil {
 		err = d.adopt(d.Table)
 	}
@@ -68,6 +71,13 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 			}
 			d.Skipping = false
 			d.Lines++
+			continue
+		}
+		if gap := padding(rest); gap > 0 {
+			if d.awaitsText(gap, rest) {
+				break
+			}
+			used += gap
 			continue
 		}
 		tooLong := len(rest) > limit

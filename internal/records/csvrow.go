@@ -139,6 +139,7 @@ func (r *row) filled() int { return len(r.cells) - r.count(blank) }
 func eachRow(text []byte, delimiter byte, last bool, visit func(r *row, offset int, lines int64) bool) {
 	var r row
 	for offset, lines := 0, int64(0); offset < len(text); offset, lines = offset+r.length, lines+r.lines {
+		offset += padding(text[offset:])
 		switch state := r.split(text[offset:], delimiter, last); {
 		case state == rowWhole:
 			if r.extent() > 0 && !visit(&r, offset, lines) {

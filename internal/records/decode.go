@@ -1,6 +1,7 @@
 package records
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type position struct {
 	Sum      uint32     // CRC-32C of all the text before Offset
 	Lines    int64      // line breaks before Offset
 	Skipping bool       `json:",omitempty"` // inside a record that is too long
+	Values   bool       `json:",omitempty"` // JSON Lines by name, but it began with an array
 	Table    *table     `json:",omitempty"`
 	Array    arrayState `json:",omitzero"`
 
@@ -109,13 +111,16 @@ type reading struct {
 	growing  bool            // the end of the text may not be the end of a record
 	sizeHint int64           // bytes left, if known, to spare small reads a whole block
 	warned   map[string]bool // what has been said once
+	compact  bytes.Buffer    // scratch space
 	onRead   func() error    // called when all that was read has been decoded
 }
 
 func (r *reading) decoder() decoder {
 	switch r.format {
-	case formatArray:
-		return r.decodeArray
+	case formatJSON:
+		return r.decodeValues
+	case formatJSONLines:
+		return r.decodeJSONLines
 	case formatCSV, formatTSV:
 		return (&csvDecoder{reading: r}).decode
 	}
@@ -170,9 +175,27 @@ func (r *reading) drain(decode decoder, text []byte, end ending) (rest []byte, e
 	}
 }
 
-// recordLimit is the most text that is held for one CSV row or array element,
+// recordLimit is the most text that is held for one record,
 // which may shrink on its way to an event.
 func (r *reading) recordLimit() int { return 4 * max(r.out.maxSize, 1<<20) }
+
+const byteOrderMark = "\uFEFF"
+
+// padding measures what is no part of the record that text starts with: the
+// zeros that a file has where it was truncated under its writer, and the
+// byte-order mark of a file that was joined on.
+func padding(text []byte) int {
+	if len(text) == 0 || text[0] != 0 && text[0] != byteOrderMark[0] {
+		return 0
+	}
+	return len(text) - len(bytes.TrimLeft(text, "\x00"+byteOrderMark))
+}
+
+// awaitsText reports whether to leave a gap unread that reaches to the end of
+// the text. Some writers lay out zeros first, and fill them in later.
+func (r *reading) awaitsText(gap int, text []byte) bool {
+	return gap == len(text) && gap <= r.recordLimit()
+}
 
 func (r *reading) place() string { return fmt.Sprintf("%s:%d", r.name, r.Lines+1) }
 

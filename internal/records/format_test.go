@@ -55,7 +55,7 @@ func TestFormats(t *testing.T) {
 		{about: "names", name: "a.csv", text: ",a,a,a_2\n0,1,2,3\n", want: []string{`{"column_1":0,"a":1,"a_3":2,"a_2":3}`}},
 		{about: "ragged", name: "a.csv", text: "a,b\n1\n1,2,3\n", want: []string{`{"a":1,"b":null}`, `{"a":1,"b":2,"column_3":"3"}`}, said: "a.csv:3"},
 		{about: "total", name: "a.csv", text: "a,b\nx,1\nTotal,1\n", want: []string{`{"a":"x","b":1}`, `{"a":"Total","b":1}`}, said: "a.csv:3: this row looks like a total"},
-		{about: "array as JSON Lines", name: "a.jsonl", text: "[\n1]", want: []string{"[", "1]"}, said: "set the format to json"},
+		{about: "array as JSON Lines", name: "a.jsonl", text: "[\n1]", want: []string{"1"}},
 		{about: "day numbers", name: "a.csv", text: "a,date\nx,46085.5\n", want: []string{`{"a":"x","date":46085.5}`}, said: "looks like a spreadsheet's day numbers"},
 		{about: "no header", name: "a.csv", text: "x,1\ny,2\n", want: []string{`{"x":"y","1":2}`}, said: "looks like data"},
 	} {
@@ -77,9 +77,9 @@ func TestBadInputIsNamed(t *testing.T) {
 		options    Options
 		want       string
 	}{
-		{"a.json", "{\"a\":1}\n", Options{}, "a.json:1: this is not a JSON array"},
+		{"a.json", "{\"a\":1}\nhello", Options{}, "a.json:2: a JSON object or array should start here"},
 		{"a.json", "[1,\n2,\n{\"a\"", Options{}, "a.json:2: the JSON array is never closed"},
-		{"a.json", "[1]\n[2]", Options{}, "more follows the end"},
+		{"a.json", "{\n\"a\": 1", Options{}, "a.json:1: the JSON object is never closed"},
 		{"a.csv", "a,b\n1,2\n3,K\xf6ln\n", Options{}, "a.csv:3: this is not UTF-8"},
 		{"a.csv", "\"a,b", Options{}, "never closed"},
 		{"a.csv", "a,b\n1,2\n", Options{Types: map[string]string{"c": "string"}}, `column "c", but the columns are ["a" "b"]`},
@@ -181,14 +181,14 @@ func FuzzDecoders(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, format := range []format{formatJSONLines, formatLines, formatCSV, formatArray} {
+		for _, format := range []format{formatJSONLines, formatLines, formatCSV, formatJSON} {
 			whole, err := decodeAll(format, strings.NewReader(text))
 			cut, _ := decodeAll(format, iotest.OneByteReader(strings.NewReader(text)))
 			if !slices.Equal(whole, cut) {
 				t.Fatalf("%s: %q whole, %q byte by byte", format, whole, cut)
 			}
 			var elements []json.RawMessage
-			isArray := format == formatArray && len(text) < 200 && json.Unmarshal([]byte(text), &elements) == nil && elements != nil
+			isArray := format == formatJSON && len(text) < 200 && json.Unmarshal([]byte(text), &elements) == nil && elements != nil
 			if isArray && (err != nil || len(elements) != len(whole)) {
 				t.Fatalf("got %q, %v", whole, err)
 			}

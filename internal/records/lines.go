@@ -10,16 +10,36 @@ import (
 // decodeLines is the [decoder] of JSON Lines, whose bodies are slices of the
 // input, and of plain lines.
 func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
-	wrap := r.format == formatLines
+	wrap, mend := r.format == formatLines, r.format == formatJSONLines
+	nonFinite := mend && mentionsNonFinite(text)
 	var body []byte
 	for used < len(text) && !r.out.full() {
 		line := text[used:]
+		if gap := padding(line); gap > 0 && !r.Skipping {
+			if r.awaitsText(gap, line) {
+				break
+			}
+			used += gap
+			continue
+		}
 		length := bytes.IndexByte(line, '\n')
 		whole := length >= 0
 		if whole {
 			line = line[:length]
+		}
+		if mend && !r.Skipping && !(whole && standsAlone(line)) {
+			taken, wait := r.publishObjects(text[used:], end)
+			used += taken
+			if wait {
+				break
+			}
+			if taken > 0 {
+				continue
+			}
+		}
+		if whole {
 			used++
-		} else if end != endsHere && !r.Skipping && len(line) <= r.out.maxSize+len("\r") {
+		} else if end != endsHere && !r.Skipping && len(line) <= r.recordLimit() {
 			break
 		}
 		used += len(line)
@@ -39,10 +59,9 @@ func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 			}
 			body = append(appendString(append(body[:0], `{"line":`...), line), '}')
 			r.publish(r.out.keep(body))
+		case nonFinite:
+			r.publish(nullNonFinite(line))
 		default:
-			if r.Lines == 0 && len(line) == 1 && (line[0] == '[' || line[0] == '{') {
-				r.warnOnce("indented", "this JSON is spread over lines, but each line is read as an event; for an array, set the format to json")
-			}
 			r.publish(line)
 		}
 		if whole {

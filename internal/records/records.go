@@ -32,7 +32,7 @@ type format string
 
 const (
 	formatJSONLines format = "jsonl"
-	formatArray     format = "json"
+	formatJSON      format = "json"
 	formatCSV       format = "csv"
 	formatTSV       format = "tsv"
 	formatParquet   format = "parquet"
@@ -43,7 +43,7 @@ func formatNamed(name string) (format, bool) {
 	switch f := format(strings.ToLower(name)); f {
 	case "ndjson":
 		return formatJSONLines, true
-	case formatJSONLines, formatArray, formatCSV, formatTSV, formatParquet, formatLines:
+	case formatJSONLines, formatJSON, formatCSV, formatTSV, formatParquet, formatLines:
 		return f, true
 	}
 	return formatLines, false
