@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +73,20 @@ func (h hub) awaitEvents(topic string, count int) (events []harness.Event) {
 		return nil
 	})
 	return events
+}
+
+// awaitBodies waits until a topic has each of these.
+func (h hub) awaitBodies(topic string, wanted ...string) {
+	h.t.Helper()
+	harness.Eventually(h.t, func() error {
+		got := h.bodies(topic)
+		for _, body := range wanted {
+			if !slices.Contains(got, body) {
+				return fmt.Errorf("%s lacks %s among %.20q", topic, body, got)
+			}
+		}
+		return nil
+	})
 }
 
 func same[T any](t *testing.T, what string, got, want T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,6 +55,7 @@ type place struct {
 	Cluster string          `json:"cluster"`
 	ID      string          `json:"id,omitempty"` // not every broker gives topics one
 	Next    map[int32]int64 `json:"next"`
+	Epochs  map[int32]epoch `json:"epochs,omitempty"`
 }
 
 func (p place) sameTopic(other place) bool {
@@ -104,7 +106,7 @@ func (r *reader) survey(ctx context.Context) error {
 		return err
 	}
 	for name, topic := range metadata.Topics {
-		present := place{Cluster: metadata.Cluster, Next: map[int32]int64{}}
+		present := place{Cluster: metadata.Cluster, Next: map[int32]int64{}, Epochs: map[int32]epoch{}}
 		if topic.ID != (kadm.TopicID{}) {
 			present.ID = topic.ID.String()
 		}
@@ -112,6 +114,7 @@ func (r *reader) survey(ctx context.Context) error {
 		switch {
 		case known && stored.sameTopic(present):
 			present.Next = stored.Next
+			maps.Copy(present.Epochs, stored.Epochs)
 		case r.assigned[name] > 0:
 			return fmt.Errorf("the topic %q was replaced while it was being read", name)
 		case known:
@@ -140,6 +143,16 @@ func (r *reader) assign(ctx context.Context, topic string, partitions int, lates
 	if err := errors.Join(startsErr, endsErr, starts.Error(), ends.Error()); err != nil {
 		return err
 	}
+	at := r.places[topic]
+	var newlyLed []int32
+	for partition, end := range ends[topic] {
+		if int(partition) >= r.assigned[topic] && at.predates(partition, end.LeaderEpoch) {
+			newlyLed = append(newlyLed, partition)
+		}
+	}
+	if _, err := r.rewind(ctx, topic, newlyLed...); err != nil {
+		return err
+	}
 	offsets := map[int32]kgo.Offset{}
 	for partition := int32(r.assigned[topic]); int(partition) < partitions; partition++ {
 		start, hasStart := starts.Lookup(topic, partition)
@@ -148,7 +161,11 @@ func (r *reader) assign(ctx context.Context, topic string, partitions int, lates
 			return fmt.Errorf("the cluster gave none for partition %d", partition)
 		}
 		next := r.resume(topic, partition, start.Offset, end.Offset)
-		r.places[topic].Next[partition], offsets[partition] = next, kgo.NewOffset().At(next)
+		if _, known := at.Epochs[partition]; !known || next != at.Next[partition] {
+			at.noteEpoch(partition, end.LeaderEpoch, next)
+		}
+		at.Next[partition] = next
+		offsets[partition] = kgo.NewOffset().At(next)
 	}
 	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
 	r.assigned[topic] = partitions
@@ -175,20 +192,17 @@ func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
 }
 
 func (r *reader) readAWhile(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, surveyEvery)
+	while, cancel := context.WithTimeout(ctx, surveyEvery)
 	defer cancel()
 	for over := false; !over; {
-		fetches := r.client.PollFetches(ctx)
-		if err := r.add(fetches); err != nil {
+		fetches := r.client.PollFetches(while)
+		if err := r.add(ctx, fetches); err != nil {
 			return err
 		}
-		over = ctx.Err() != nil
+		over = while.Err() != nil
 		var failure error
 		for _, failed := range fetches.Errors() {
-			if loss, ok := errors.AsType[*kgo.ErrDataLoss](failed.Err); ok {
-				r.places[loss.Topic].Next[loss.Partition] = loss.ResetTo
-			}
-			if !over || !errors.Is(failed.Err, ctx.Err()) {
+			if !over || !errors.Is(failed.Err, while.Err()) {
 				failure = fmt.Errorf("reading %s/%d: %w", failed.Topic, failed.Partition, failed.Err)
 			}
 		}
@@ -199,14 +213,19 @@ func (r *reader) readAWhile(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) add(fetches kgo.Fetches) error {
+func (r *reader) add(ctx context.Context, fetches kgo.Fetches) error {
 	size := 0
 	for record := range fetches.RecordsAll() {
-		next := r.places[record.Topic].Next
+		if err := r.checkEpoch(ctx, record); err != nil {
+			return err
+		}
+		at := r.places[record.Topic]
+		next := at.Next
 		if record.Offset < next[record.Partition] {
 			return fmt.Errorf("%s/%d has gone back from offset %d to %d", record.Topic, record.Partition, next[record.Partition], record.Offset)
 		}
 		next[record.Partition] = record.Offset + 1
+		at.noteEpoch(record.Partition, record.LeaderEpoch, record.Offset)
 		if record.Attrs.IsControl() {
 			continue
 		}
