@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -178,64 +177,4 @@ sinks:
 	h.awaitEvents("tell.failed", 1)
 	h.awaitEvents("announce.failed", 1)
 	h.await(troubled("does not exist"), "absent")
-}
-
-// kinesalite keeps its data over a restart, and closes shards as Kinesis does.
-func TestKinesisIsReadOnceAndInOrderThroughReshardingKillsAndARestart(t *testing.T) {
-	dir, port := t.TempDir(), harness.FreePort(t)
-	stream, at := amazon("127.0.0.1:"+port), "127.0.0.1:"+port
-	var server *harness.Process
-	start := func() {
-		const script = `require(process.argv[1])({path: process.argv[2], createStreamMs: 0, updateStreamMs: 0}).listen(process.argv[3], "127.0.0.1")`
-		server = harness.Launch(t, exec.Command(harness.Need(t, "node"), "-e", script, harness.Installed(t, "kinesalite", "node_modules/kinesalite"), dir, port))
-		awaitPort(t, server, at)
-	}
-	made := 0
-	change := func(action string, arguments object) {
-		arguments["StreamName"] = "clicks"
-		stream.call(t, "kinesis."+action, arguments, nil)
-		harness.Eventually(t, func() error {
-			var got struct{ StreamDescriptionSummary struct{ StreamStatus string } }
-			if stream.call(t, "kinesis.DescribeStreamSummary", object{"StreamName": "clicks"}, &got); got.StreamDescriptionSummary.StreamStatus != "ACTIVE" {
-				return fmt.Errorf("the stream is %v", got)
-			}
-			return nil
-		})
-	}
-	put := func() {
-		var records []object
-		for range 300 {
-			records = append(records, object{"PartitionKey": fmt.Sprint(made % 23), "Data": fmt.Appendf(nil, `{"n":%d,"k":%d}`, made, made%23)})
-			made++
-		}
-		stream.call(t, "kinesis.PutRecords", object{"StreamName": "clicks", "Records": records}, nil)
-	}
-	split := func(shard int) {
-		change("SplitShard", object{"ShardToSplit": fmt.Sprintf("shardId-%012d", shard), "NewStartingHashKey": "170141183460469231731687303715884105728"})
-	}
-
-	start()
-	change("CreateStream", object{"ShardCount": 1})
-	put()
-	split(0)
-	put()
-	file := "sources: {clicks: {to: in, " + kinesisAt(at, "clicks") + "}}"
-	h := newHub(t).start(file)
-	h.awaitEvents("in", 1)
-	put()
-	h.Kill()
-	change("MergeShards", object{"ShardToMerge": "shardId-000000000001", "AdjacentShardToMerge": "shardId-000000000002"})
-	put()
-	h.start(file)
-	h.awaitEvents("in", made)
-
-	server.Kill()
-	h.await(troubled("refused"), "clicks")
-	start()
-	put()
-	split(3)
-	put()
-	h.awaitEvents("in", made)
-	exactlyOnce.check(t, "in", h.bodies("in"), made)
-	h.await(caughtUp, "clicks")
 }

@@ -76,6 +76,14 @@ func (a Account) load(ctx context.Context, region string) (aws.Config, error) {
 	return loaded, err
 }
 
+// checkAccount keeps what is meant for LocalStack, whose ARNs name no host, from being sent to AWS.
+func checkAccount(id string, endpoint *string) error {
+	if id == "000000000000" && endpoint == nil {
+		return errors.New(`the account 000000000000 is an emulator's: give its URL in "endpoint"`)
+	}
+	return nil
+}
+
 // hasCode reports whether the service answered with one of these errors.
 func hasCode(err error, codes ...string) bool {
 	answer, ok := errors.AsType[smithy.APIError](err)

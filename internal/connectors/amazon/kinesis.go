@@ -50,10 +50,11 @@ func (s Stream) connect(ctx context.Context) (streamClient, error) {
 		client = streamClient{arn: &s.Name}
 	}
 	config, err := s.load(ctx, parsed.Region)
-	if err == nil {
-		client.Client = kinesis.NewFromConfig(config)
+	if err != nil {
+		return client, err
 	}
-	return client, err
+	client.Client = kinesis.NewFromConfig(config)
+	return client, checkAccount(parsed.AccountID, client.Options().BaseEndpoint)
 }
 
 type kinesisSink struct {

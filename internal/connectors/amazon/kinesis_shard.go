@@ -24,6 +24,7 @@ const (
 // page is what one read of a shard gave.
 type page struct {
 	shard   string
+	keys    hashRange
 	records []types.Record
 	last    bool // the shard was split or merged, and has no more
 	err     error
@@ -33,6 +34,7 @@ type page struct {
 type shardReader struct {
 	client   streamClient
 	id       string
+	keys     hashRange
 	after    string
 	since    *time.Time
 	poll     time.Duration
@@ -68,7 +70,7 @@ func (s *shardReader) run(ctx context.Context, pages chan<- page) {
 
 // read gives the next page, and how long to wait before the one after it.
 func (s *shardReader) read(ctx context.Context) (p page, pause time.Duration) {
-	p.shard = s.id
+	p.shard, p.keys = s.id, s.keys
 	if s.iterator == nil {
 		if p.err = s.seek(ctx); s.iterator == nil {
 			p.last = p.err == nil // there is nothing after the place in a closed shard

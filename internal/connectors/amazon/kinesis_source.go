@@ -72,6 +72,7 @@ type streamReader struct {
 	place   streamPlace
 	cursor  []byte // place, as of the last commit
 	begun   map[string]bool
+	hashed  bool // the stream places records by their hash keys
 	running sync.WaitGroup
 	slots   chan struct{} // holds a token for each page
 	pages   chan page
@@ -120,6 +121,7 @@ func (r *streamReader) restore(ctx context.Context) error {
 	if stream == nil {
 		return errors.New("the service's answer does not describe the stream")
 	}
+	r.hashed = stream.RecordDistributionStrategy != types.RecordDistributionStrategyAuto
 	fresh := streamPlace{ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp), Shards: map[string]shardPlace{}}
 	switch {
 	case r.place.ARN != fresh.ARN:
@@ -166,6 +168,9 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 		}
 		r.begun[id], r.place.Shards[id] = true, place
 		reader := &shardReader{client: r.client, id: id, after: place.After, since: r.place.Since, poll: r.Poll, slots: r.slots}
+		if r.hashed {
+			reader.keys = hashRangeOf(shard)
+		}
 		r.running.Go(func() { reader.run(ctx, r.pages) })
 	}
 	return nil
@@ -184,7 +189,7 @@ func (c streamClient) listShards(ctx context.Context) (map[string]types.Shard, e
 		if aws.ToString(response.NextToken) == "" {
 			return shards, nil
 		}
-		request = &kinesis.ListShardsInput{NextToken: response.NextToken, StreamARN: c.arn} // a name may not go with a token
+		request = &kinesis.ListShardsInput{NextToken: response.NextToken} // neither a name nor an ARN may go with it
 	}
 }
 
@@ -199,7 +204,7 @@ func (r *streamReader) store(p page) error {
 	place := r.place.Shards[p.shard]
 	for _, record := range p.records {
 		place.After, place.Arrived = aws.ToString(record.SequenceNumber), record.ApproximateArrivalTimestamp
-		for _, e := range eventsOf(record) {
+		for _, e := range eventsOf(record, p.keys) {
 			message.SetTime(&e, aws.ToTime(record.ApproximateArrivalTimestamp))
 			message.Add(r.feed, e, func() string { return p.shard + "/" + place.After })
 		}

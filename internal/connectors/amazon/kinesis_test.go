@@ -73,7 +73,7 @@ func (s *stream) answer(action string, r request) any {
 	case "DescribeStreamSummary":
 		return object{"StreamDescriptionSummary": object{"StreamARN": "arn", "StreamCreationTimestamp": s.created, "RetentionPeriodHours": 24}}
 	case "ListShards":
-		if r.NextToken != "" && r.StreamName != "" {
+		if r.NextToken != "" && r.StreamName+r.StreamARN != "" {
 			return fault("InvalidArgumentException")
 		}
 		i, _ := strconv.Atoi(r.NextToken)
@@ -136,6 +136,16 @@ func TestAShardThatExpiredUnfinishedIsCountedAndANewStreamIsReadWhole(t *testing
 	messagetest.Same(t, "events", messagetest.Bodies(messagetest.Await(t, r, "in", 4)), []string{"1", "2", "3", "4"})
 }
 
+func TestAStreamNamedByItsARNIsListedToItsLastShard(t *testing.T) {
+	s := serveStream(t, shard{id: "a"}, shard{id: "b"}, shard{id: "c"})
+	account := Account{Endpoint: s.url, AccessKeyID: "id", SecretAccessKey: "key"}
+	client, err := Stream{"arn:aws:kinesis:eu-west-1:123456789012:stream/clicks", account}.connect(t.Context())
+	messagetest.Must(t, err)
+	shards, err := client.listShards(t.Context())
+	messagetest.Must(t, err)
+	messagetest.Same(t, "shards", len(shards), 3)
+}
+
 // LATEST would lose what arrives between a stop and the next start.
 func TestStartLatestSeeksByTheTimeOfTheFirstStart(t *testing.T) {
 	s := serveStream(t, shard{id: "a", records: []string{"1"}})
@@ -153,19 +163,19 @@ func aggregate(message string) []byte {
 
 func TestAnAggregatedRecordIsUnpackedAndALookalikeIsNot(t *testing.T) {
 	var got []string
-	for _, e := range eventsOf(types.Record{Data: aggregate(twoRecords)}) {
+	for _, e := range eventsOf(types.Record{Data: aggregate(twoRecords)}, hashRange{}) {
 		got = append(got, string(e.Key)+"="+string(e.Body))
 	}
 	messagetest.Same(t, "events", got, []string{"b=x", "a=yz"})
 	for _, data := range [][]byte{[]byte(aggregateMagic), append(aggregate(twoRecords), 0), aggregate(twoRecords[3:]), aggregate(twoRecords[:9])} {
-		messagetest.Same(t, "bodies", messagetest.Bodies(eventsOf(types.Record{Data: data})), []string{string(data)})
+		messagetest.Same(t, "bodies", messagetest.Bodies(eventsOf(types.Record{Data: data}, hashRange{})), []string{string(data)})
 	}
 }
 
 func FuzzEveryRecordGivesAnEvent(f *testing.F) {
 	f.Add(twoRecords)
 	f.Fuzz(func(t *testing.T, message string) {
-		if events := eventsOf(types.Record{Data: aggregate(message)}); len(events) == 0 || len(events) > max(1, len(message)) {
+		if events := eventsOf(types.Record{Data: aggregate(message)}, hashRange{}); len(events) == 0 || len(events) > max(1, len(message)) {
 			t.Errorf("%d events", len(events))
 		}
 	})

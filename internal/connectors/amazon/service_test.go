@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/connectors/message/messagetest"
 )
@@ -30,7 +32,7 @@ type request struct {
 		PartitionKey string
 		Data         []byte
 	}
-	StreamName, NextToken, ShardID, ShardIterator, ShardIteratorType, StartingSequenceNumber string
+	StreamName, StreamARN, NextToken, ShardID, ShardIterator, ShardIteratorType, StartingSequenceNumber string
 }
 
 // service plays SQS or Kinesis on loopback, for the failures that emulators never give.
@@ -103,7 +105,14 @@ func TestAQueueURLGivesTheRegionOrTheEndpoint(t *testing.T) {
 	for url, want := range map[string]string{
 		"https://sqs.eu-west-1.amazonaws.com/1/q":              "eu-west-1 ",
 		"https://vpce-1.sqs.eu-north-1.vpce.amazonaws.com/1/q": "eu-north-1 ",
-		s.url + "/1/q": "us-east-1 " + s.url,
+		"https://sqs.cn-north-1.amazonaws.com.cn/1/q":          "cn-north-1 ",
+		"https://eu-west-2.queue.amazonaws.com/1/q":            "eu-west-2 ",
+
+		"http://sqs.eu-west-1.localhost.localstack.cloud:4566/0/q":   "eu-west-1 http://sqs.eu-west-1.localhost.localstack.cloud:4566",
+		"http://eu-west-1.queue.localhost.localstack.cloud:4566/0/q": "eu-west-1 http://eu-west-1.queue.localhost.localstack.cloud:4566",
+		"http://localhost:4566/queue/eu-west-1/0/q":                  "eu-west-1 http://localhost:4566",
+		"http://sqs.testing.example/0/q":                             "us-east-1 http://sqs.testing.example",
+		s.url + "/1/q":                                               "us-east-1 " + s.url,
 	} {
 		client, err := Queue{url, Account{AccessKeyID: "id", SecretAccessKey: "key"}}.connect(t.Context()) // makes no request
 		messagetest.Must(t, err)
@@ -112,5 +121,19 @@ func TestAQueueURLGivesTheRegionOrTheEndpoint(t *testing.T) {
 			got += *endpoint
 		}
 		messagetest.Same(t, url, got, want)
+	}
+}
+
+// Neither connecting nor opening makes a request.
+func TestAnEmulatorsARNNeedsAnEndpoint(t *testing.T) {
+	s := serve(t, nil)
+	for endpoint, wantRefused := range map[string]bool{"": true, s.url: false} {
+		account := Account{Endpoint: endpoint, AccessKeyID: "id", SecretAccessKey: "key"}
+		_, streamErr := Stream{"arn:aws:kinesis:eu-west-1:000000000000:stream/clicks", account}.connect(t.Context())
+		topic := snsSink{Account: account, parsed: arn.ARN{Region: "eu-west-1", AccountID: "000000000000"}}
+		_, topicErr := topic.Open(t.Context(), nil)
+		for _, err := range []error{streamErr, topicErr} {
+			messagetest.Same(t, "refused", strings.Contains(fmt.Sprint(err), "an emulator's"), wantRefused)
+		}
 	}
 }

@@ -17,7 +17,7 @@ type snsSink struct {
 	Account
 	Headers bool      `key:"headers" default:"true" doc:"Sends the key and the headers as message attributes."`
 	MaxSize flow.Size `key:"max_size" default:"256KB" min:"1KB" max:"1MB" doc:"The largest message, and batch, to send. Keep it within the topic's MaximumMessageSize."`
-	region  string
+	parsed  arn.ARN
 }
 
 // SNSSink declares the sns sink.
@@ -34,17 +34,20 @@ func SNSSink() flow.Part {
 		if err != nil || topic.Service != "sns" || topic.Resource == "" || strings.Contains(topic.Resource, ":") {
 			c.Errorf("topic", "%q is not a topic's ARN, like arn:aws:sns:eu-west-1:123456789012:alerts", s.Topic)
 		}
-		s.region = topic.Region
+		s.parsed = topic
 		return s
 	})
 }
 
 func (s snsSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error) {
-	config, err := s.load(ctx, s.region)
+	config, err := s.load(ctx, s.parsed.Region)
 	if err != nil {
 		return nil, err
 	}
 	client := sns.NewFromConfig(config)
+	if err := checkAccount(s.parsed.AccountID, client.Options().BaseEndpoint); err != nil {
+		return nil, err
+	}
 	form := letterForm{fifo: strings.HasSuffix(s.Topic, ".fifo"), headers: s.Headers, maxSize: int(s.MaxSize)}
 	return form.writer(outlet, func(ctx context.Context, letters []letter) ([]error, error) {
 		request := &sns.PublishBatchInput{TopicArn: &s.Topic}

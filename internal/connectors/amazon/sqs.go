@@ -1,6 +1,7 @@
 package amazon
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -12,9 +13,13 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
+const regionName = `([a-z]+(?:-[a-z]+)+-\d+)`
+
 var (
-	queuePath   = regexp.MustCompile(`^(/[^/]+)+/[\w-]{1,80}(\.fifo)?$`)
-	queueRegion = regexp.MustCompile(`(?:^|\.)sqs(?:-fips)?\.([a-z0-9-]+)\.`)
+	queuePath  = regexp.MustCompile(`^(/[^/]+)+/[\w-]{1,80}(\.fifo)?$`)
+	amazonHost = regexp.MustCompile(`\.(amazonaws\.com(\.cn)?|api\.aws)\.?$`)
+	// queueRegion finds a region in the forms sqs.REGION.HOST, REGION.queue.HOST and HOST/queue/REGION/.
+	queueRegion = regexp.MustCompile(`\bsqs(?:-fips)?\.` + regionName + `\.|^` + regionName + `\.queue\.|/queue/` + regionName + `/`)
 )
 
 // Queue is the settings that the sqs source and sink share.
@@ -33,12 +38,15 @@ func (q Queue) check(c flow.Checker) {
 func (q Queue) fifo() bool { return strings.HasSuffix(q.URL, ".fifo") }
 
 func (q Queue) connect(ctx context.Context) (*sqs.Client, error) {
-	address, region := webAddress(q.URL), ""
-	if match := queueRegion.FindStringSubmatch(address.Host); match != nil {
-		region = match[1]
-	} else if q.Endpoint == "" && !strings.HasSuffix(address.Hostname(), ".amazonaws.com") {
-		// The SDK would send the requests for an emulator's queue to AWS.
+	address := webAddress(q.URL)
+	host := strings.ToLower(address.Hostname())
+	if q.Endpoint == "" && !amazonHost.MatchString(host) {
+		// The SDK takes no host from a queue's URL, and would send an emulator's requests to AWS.
 		q.Endpoint = address.Scheme + "://" + address.Host
+	}
+	region := ""
+	if match := queueRegion.FindStringSubmatch(host + address.Path); match != nil {
+		region = cmp.Or(match[1:]...)
 	}
 	config, err := q.load(ctx, region)
 	if err != nil {
