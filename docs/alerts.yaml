@@ -35,6 +35,11 @@ groups:
         expr: increase(weir_part_expired_total[10m]) > 0 or increase(weir_queue_expired_total[10m]) > 0 or weir_group_expired > 0
         annotations:
           summary: "Retention has overtaken {{ $labels.part }}{{ $labels.queue }}{{ $labels.group }}."
+      - alert: WeirRetentionIsHeld
+        expr: weir_topic_held_events > 0
+        for: 1h
+        annotations:
+          summary: "{{ $labels.topic }} keeps events beyond its retention, as {{ $labels.part }} has yet to read them."
       - alert: WeirThrottles
         expr: rate(weir_throttled_total[5m]) > 0
         for: 15m

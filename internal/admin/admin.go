@@ -74,6 +74,8 @@ type Topic struct {
 	// Retention and RetentionSize are 0 where there is no limit.
 	Retention     float64 `json:"retention_seconds"`
 	RetentionSize int64   `json:"retention_size"`
+	// HeldBy lists the parts for which events are kept beyond those limits.
+	HeldBy []status.Holder `json:"held_by,omitempty"`
 }
 
 // Partition holds the offsets from First up to, but without, Next.

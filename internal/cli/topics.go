@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -58,7 +59,25 @@ func writeTopics(w io.Writer, topics []admin.Topic) error {
 	for _, topic := range topics {
 		lines.row(topic.Name, strconv.Itoa(len(topic.Partitions)), humanize.Comma(topic.Events), bytesText(topic.Bytes), keptText(topic))
 	}
-	return lines.Flush()
+	if err := lines.Flush(); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, holdersText(topics))
+	return err
+}
+
+// holdersText says for whom retention waits.
+func holdersText(topics []admin.Topic) (text string) {
+	for _, topic := range topics {
+		for _, holder := range topic.HeldBy {
+			text += fmt.Sprintf("\nRetention of %s is held by %s %s, which has yet to read %s.",
+				topic.Name, holder.Role, holder.Part, counted(holder.Unread, "event"))
+		}
+	}
+	if text != "" {
+		text += "\n"
+	}
+	return text
 }
 
 func keptText(topic admin.Topic) string {

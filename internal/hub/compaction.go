@@ -58,18 +58,19 @@ type versions struct {
 var errTooManyKeys = errors.New("too many keys for one pass")
 
 func (t *topic) compact(ctx context.Context, now event.Time) error {
-	h := t.namespace.hub
-	h.mu.RLock()
-	config, size := t.config, t.size()
-	h.mu.RUnlock()
+	config, size := t.settingsAndSize()
 	if !config.Compact {
 		return nil
+	}
+	unread, err := t.firstUnread(t.namespace.currentReaders())
+	if err != nil {
+		return err
 	}
 	running, all := t.slowestReaders()
 	var due []*compaction
 	for i, p := range t.partitions {
 		e := p.visible()
-		to := min(e.stable(), running[i])
+		to := min(e.stable(), running[i], unread[i])
 		grown := to > e.compactedTo && (size < smallTopic || e.size >= 2*e.compactedSize)
 		if to > e.first && (grown || now >= e.compactedAt.Add(compactEvery)) {
 			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys})

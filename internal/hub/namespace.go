@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
@@ -39,6 +40,7 @@ type Namespace struct {
 	groups     groups
 	producers  producers
 	queues     queues
+	readers    atomic.Pointer[readership] // nil until there is one
 }
 
 var _ log.Log = (*Namespace)(nil)
@@ -71,7 +73,11 @@ func (n *Namespace) load() error {
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	for _, load := range []func() error{n.loadClock, n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups, n.loadSequences, n.loadTransactors} {
+	loads := []func() error{
+		n.loadClock, n.loadTopics, n.loadCheckpoints, n.loadBlobs, n.loadGroups, n.loadSequences, n.loadTransactors,
+		n.loadReadership,
+	}
+	for _, load := range loads {
 		if err := load(); err != nil {
 			return err
 		}

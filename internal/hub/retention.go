@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/weir/weir/engine/event"
@@ -23,43 +22,95 @@ type aging struct {
 	size       int64
 }
 
-// retain removes whole batches, oldest first across the partitions, while they
-// are too old or while the rest alone fill the topic's size.
-func (t *topic) retain(ctx context.Context, now event.Time) error {
+// limits is what may go from a topic in one step of retention.
+type limits struct {
+	cutoff event.Time // batches are too old up to here
+	excess int64      // bytes beyond the topic's size
+	unread []int64    // for each partition, the first offset that a reader of the file needs
+	// sourced says that size spares what is unread too, as sources wait instead. Clients cannot be made to.
+	sourced bool
+}
+
+// allow reports whether a batch may go, by age or, if it is surplus, by size.
+func (l limits) allow(b aging, surplus bool) bool {
+	read := b.lastOffset < l.unread[b.partition.number]
+	return read && b.steady <= l.cutoff || surplus && (read || !l.sourced)
+}
+
+func ageCutoff(config log.TopicConfig, now event.Time) event.Time {
+	if config.Retention == 0 {
+		return event.MinTime
+	}
+	return now.Add(-config.Retention)
+}
+
+// retain removes whole batches, oldest first across the partitions, while they are
+// too old or while the rest alone fill the topic's size. It waits for the file's readers.
+func (t *topic) retain(ctx context.Context, now event.Time) (err error) {
 	for more := true; more && ctx.Err() == nil; {
-		h := t.namespace.hub
-		h.mu.RLock()
-		config, size := t.config, t.size()
-		h.mu.RUnlock()
-		cutoff, excess := event.MinTime, int64(math.MinInt64/2)
-		if config.Retention > 0 {
-			cutoff = now.Add(-config.Retention)
+		config, size := t.settingsAndSize()
+		readers := t.namespace.currentReaders() // after the settings, which are changed after the readers
+		l := limits{cutoff: ageCutoff(config, now), sourced: readers.Sourced(t.name)}
+		if readers.unknown {
+			l.cutoff = event.MinTime
 		}
 		if config.RetentionSize > 0 {
-			excess = size - config.RetentionSize
+			l.excess = size - config.RetentionSize
 		}
-		if cutoff == event.MinTime && excess <= 0 {
+		if l.cutoff == event.MinTime && l.excess <= 0 {
 			break
 		}
-		oldest, cutShort, err := t.oldestBatches(cutoff, excess)
+		if l.unread, err = t.firstUnread(readers); err != nil {
+			return err
+		}
+		oldest, cutShort, err := t.oldestBatches(l)
 		if err != nil {
 			return err
 		}
-		due := 0
-		for ; due < len(oldest) && (oldest[due].steady <= cutoff || oldest[due].size <= excess); due++ {
-			excess -= oldest[due].size
-		}
-		if err := trim(oldest[:due]); err != nil {
+		due := l.due(oldest)
+		if err := trim(due); err != nil {
 			return err
 		}
-		more = cutShort && due == len(oldest)
+		more = cutShort && len(due) == len(oldest)
 	}
 	return t.purge()
 }
 
-// oldestBatches lists, by age, batches that are not after cutoff or may be
-// among the topic's oldest excess bytes. It says so if it left some of those out.
-func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, cutShort bool, err error) {
+// due picks what goes from a list by age. A batch that stays keeps the rest of its partition.
+func (l limits) due(oldest []aging) (due []aging) {
+	stays, fits := map[*partition]bool{}, false
+	for _, b := range oldest {
+		fits = fits || b.size > l.excess && b.steady > l.cutoff
+		if stays[b.partition] || !l.allow(b, !fits && b.size <= l.excess) {
+			stays[b.partition] = true
+			continue
+		}
+		due = append(due, b)
+		l.excess -= b.size
+	}
+	return due
+}
+
+// hasAged reports whether any partition has a batch from its offset on that is not after cutoff.
+func (t *topic) hasAged(from []int64, cutoff event.Time) (aged bool, err error) {
+	for i, p := range t.partitions {
+		seen := p.visible()
+		if cutoff == event.MinTime || seen.lag(from[i]) == 0 {
+			continue
+		}
+		err := p.scan(max(from[i], seen.first), func(_ store.Item, _ int64, steady event.Time) (bool, error) {
+			aged = steady <= cutoff
+			return false, nil
+		})
+		if aged || err != nil {
+			return aged, err
+		}
+	}
+	return false, nil
+}
+
+// oldestBatches lists, by age, the batches that may be due. It says so if it left some of those out.
+func (t *topic) oldestBatches(l limits) (oldest []aging, cutShort bool, err error) {
 	horizon := event.MaxTime // the list is complete up to here
 	for _, p := range t.partitions {
 		seen, room, bytes := p.visible(), retentionStep/len(t.partitions), int64(0)
@@ -67,12 +118,14 @@ func (t *topic) oldestBatches(cutoff event.Time, excess int64) (oldest []aging, 
 			continue
 		}
 		err := p.scan(seen.first, func(i store.Item, last int64, steady event.Time) (bool, error) {
-			if last >= seen.next || steady > horizon || steady > cutoff && bytes >= excess {
+			b := aging{partition: p, lastOffset: last, steady: steady}
+			if last >= seen.next || steady > horizon || !l.allow(b, bytes < l.excess) {
 				return false, nil
 			}
 			size, err := i.Size()
-			oldest = append(oldest, aging{p, last, steady, int64(size)})
-			bytes += int64(size)
+			b.size = int64(size)
+			oldest = append(oldest, b)
+			bytes += b.size
 			if room--; room == 0 {
 				horizon, cutShort = steady, true
 			}

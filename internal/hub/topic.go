@@ -36,15 +36,16 @@ type topicRecord struct {
 
 // configRecord is the stored form of log.TopicConfig.
 type configRecord struct {
-	Name          string            `json:"name"`
-	Partitions    int32             `json:"partitions"`
-	Hash          log.Hash          `json:"hash,omitempty"`
-	Retention     time.Duration     `json:"retention,omitempty"`
-	RetentionSize int64             `json:"retention_size,omitempty"`
-	Compact       bool              `json:"compact,omitempty"`
-	LookedUpBy    []string          `json:"looked_up_by,omitempty"`
-	MaxSize       int               `json:"max_size,omitempty"`
-	Kafka         map[string]string `json:"kafka,omitempty"`
+	Name               string            `json:"name"`
+	Partitions         int32             `json:"partitions"`
+	Hash               log.Hash          `json:"hash,omitempty"`
+	Retention          time.Duration     `json:"retention,omitempty"`
+	RetentionIsDefault bool              `json:"-"`
+	RetentionSize      int64             `json:"retention_size,omitempty"`
+	Compact            bool              `json:"compact,omitempty"`
+	LookedUpBy         []string          `json:"looked_up_by,omitempty"`
+	MaxSize            int               `json:"max_size,omitempty"`
+	Kafka              map[string]string `json:"kafka,omitempty"`
 }
 
 func (n *Namespace) newTopic(id uint64, c log.TopicConfig, created event.Time) *topic {
@@ -117,6 +118,11 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	if t != nil {
 		present = &log.Topic{TopicConfig: t.config, ID: t.id}
 	}
+	wasTable := t != nil && len(t.config.LookedUpBy) > 0
+	if wasTable && c.RetentionIsDefault {
+		c.Retention, c.LookedUpBy = 0, t.config.LookedUpBy
+	}
+	c.RetentionIsDefault = false
 	switch err := c.Check(present); {
 	case err != nil:
 		return err
@@ -207,6 +213,12 @@ func (t *topic) settings() log.TopicConfig {
 	t.namespace.hub.mu.RLock()
 	defer t.namespace.hub.mu.RUnlock()
 	return t.config
+}
+
+func (t *topic) settingsAndSize() (log.TopicConfig, int64) {
+	t.namespace.hub.mu.RLock()
+	defer t.namespace.hub.mu.RUnlock()
+	return t.config, t.size()
 }
 
 // topic finds a topic by its exact name. The caller holds Hub.mu.

@@ -163,8 +163,9 @@ func (b *board) put(key string, e entry) {
 	}
 	b.entries[key] = e
 	kind, name, _ := strings.Cut(key, "/")
+	watched := kind+"/" == checkpointKey || kind+"/" == postKey
 	for changed, prefixes := range b.watchers {
-		if kind+"/" != createdKey && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
+		if watched && slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
 			wake.Up(changed)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/log"
@@ -28,6 +27,7 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 	if len(configs) == 0 {
 		return nil
 	}
+	configs, notes := l.sparingTables(configs)
 	var names []string
 	for _, c := range configs {
 		if err := c.Check(nil); err != nil {
@@ -56,7 +56,6 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 	if err != nil {
 		return err
 	}
-	var notes []*kgo.Record
 	for _, c := range configs {
 		t := found[c.Name]
 		if err := c.Check(&t.Topic); err != nil {
@@ -82,6 +81,9 @@ func (l *Log) wanted(c log.TopicConfig, beside []log.TopicConfig) settings {
 		} else if t, err := l.topic(name); err == nil {
 			versions = max(versions, cmp.Or(t.Retention, noEnd))
 		}
+	}
+	if l.Held(c.Name) != nil {
+		c.Retention = 0
 	}
 	return settingsOf(c, versions)
 }
@@ -141,7 +143,7 @@ func (l *Log) adjust(t *topic, wanted settings, isNew bool) settings {
 	if t.settings == nil {
 		return nil
 	}
-	if creator, _ := l.board.get(createdKey + t.Name); !isHidden(t.Name) && !slices.Equal(creator, t.identity()) {
+	if !l.owns(t) {
 		if !t.declared {
 			for _, name := range t.settings.shortfall(wanted) {
 				l.options.Logger.Warn("a Kafka topic differs from the file, and is left as it is because Weir did not create it",
@@ -150,12 +152,7 @@ func (l *Log) adjust(t *topic, wanted settings, isNew bool) settings {
 		}
 		return t.settings
 	}
-	err := l.retry(l.running, func(ctx context.Context) error {
-		responses, err := kadm.NewClient(l.client).AlterTopicConfigs(ctx, changes, t.kafka)
-		response, missing := responses.On(t.kafka, nil)
-		return cmp.Or(err, missing, response.Err)
-	})
-	if err != nil {
+	if err := l.alter(l.running, t, changes...); err != nil {
 		l.options.Logger.Warn("cannot change the settings of a Kafka topic", "topic", t.kafka, "cause", err)
 		return t.settings
 	}

@@ -82,12 +82,15 @@ const InternalPrefix = "__weir."
 
 // TopicConfig is what storage needs to know of a topic.
 type TopicConfig struct {
-	Name          string
-	Partitions    int32
-	Hash          Hash
-	Retention     time.Duration // by arrival; 0 is for ever
-	RetentionSize int64         // 0 is no limit
-	Compact       bool
+	Name       string
+	Partitions int32
+	Hash       Hash
+	Retention  time.Duration // by arrival; 0 is for ever
+	// RetentionIsDefault says that no user chose Retention. A topic that has been looked up is then kept for ever.
+	// It is not stored.
+	RetentionIsDefault bool
+	RetentionSize      int64 // 0 is no limit
+	Compact            bool
 	// LookedUpBy names topics whose retained events must still find the version
 	// of each key that they saw. Compaction keeps those versions.
 	LookedUpBy []string

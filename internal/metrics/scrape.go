@@ -88,6 +88,10 @@ func (s *scrape) topic(l *labels, topic admin.Topic) {
 	s.count(l, "weir_topic_events_total", "Events ever stored in the topic.", published)
 	s.count(l, "weir_topic_retained_events", "Offsets that retention has not yet removed.", topic.Events)
 	s.count(l, "weir_topic_retained_bytes", "What the topic's events take as stored.", topic.Bytes)
+	for _, holder := range topic.HeldBy {
+		l := l.and("role", string(holder.Role)).and("part", holder.Part)
+		s.count(l, "weir_topic_held_events", "Offsets that a part has yet to read, while retention waits for it.", holder.Unread)
+	}
 }
 
 func (s *scrape) part(l *labels, part status.Part) {

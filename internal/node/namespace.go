@@ -33,14 +33,16 @@ type processor interface {
 
 // namespace is the [admin.Admin] of the process that has the store.
 type namespace struct {
-	node    *Node
-	name    string
-	log     *hub.Namespace // in the data folder
-	cluster *cluster       // nil unless the topics are on Kafka, and log is only a cache
-	topics  topics         // the one of those two that has them
-	engine  processor      // on a cluster, nil until it has been reached
-	access  *access.Namespace
-	running bool // set before any call can come
+	node     *Node
+	name     string
+	log      *hub.Namespace // in the data folder
+	cluster  *cluster       // nil unless the topics are on Kafka, and log is only a cache
+	topics   topics         // the one of those two that has them
+	engine   processor      // on a cluster, nil until it has been reached
+	access   *access.Namespace
+	running  bool      // set before any call can come
+	choices  Choices   // of the run, if there is one
+	guarding sync.Once // starts guardRetention
 
 	changing sync.Mutex // held while the engine takes another plan; comes before mu
 
@@ -86,8 +88,11 @@ func (ns *namespace) load(p *plan.Plan, reset []string) error {
 	if ns.cluster != nil {
 		ns.cluster.creating.Store(p)
 	}
-	if err := ns.engine.Load(p, reset); err != nil {
+	if err := ns.changeReaders(ns.readership(p), func() error { return ns.engine.Load(p, reset) }); err != nil {
 		return classify(err)
+	}
+	if ns.cluster != nil {
+		ns.guarding.Do(func() { ns.node.calls.Go(ns.cluster.guardRetention) })
 	}
 	ns.mu.Lock()
 	defer ns.mu.Unlock()

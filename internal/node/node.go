@@ -89,6 +89,9 @@ func open(o Options, kafka clusters) (*Node, error) {
 	if n.hub.Hub, err = hub.Open(dir, hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
 		return nil, adviseOnDamage(err, kafka != nil)
 	}
+	if err := expectReaders(n.hub.Hub); err != nil {
+		return nil, errors.Join(err, n.hub.Close())
+	}
 	n.leaving, n.leave = context.WithCancel(context.Background())
 	n.aborting, n.abort = context.WithCancel(context.Background())
 	return n, nil

@@ -124,7 +124,11 @@ func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 	if err != nil {
 		return status.Counts{}, err
 	}
-	counts, err := ns.engine.Replay(ctx, p, r)
+	var counts status.Counts
+	err = ns.changeInputs(p, r.Pipeline, func() (err error) {
+		counts, err = ns.engine.Replay(ctx, p, r)
+		return err
+	})
 	if err != nil {
 		return counts, err
 	}

@@ -73,6 +73,7 @@ func (n *Node) begin(ctx context.Context, plans []*plan.Plan, choices Choices) e
 		if err != nil {
 			return err
 		}
+		ns.choices = choices
 		n.hosted = append(n.hosted, ns)
 	}
 	if n.clusters != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/spelling"
+	"github.com/weir/weir/internal/status"
 )
 
 // defaultMaxSize limits the events of a topic that no file declares.
@@ -22,6 +23,7 @@ type topics interface {
 	Resolve(name string) (log.Topic, error)
 	list() ([]log.Topic, error)
 	Size(topic string, partition int32) int64
+	Holders(topic string) ([]status.Holder, error)
 	Positions(topic string, start hub.Start) ([]log.Position, error)
 	DeleteTopic(name string) error
 	PublishWith(topic string, events []event.Event, o hub.PublishOptions) (hub.Published, error)
@@ -84,7 +86,9 @@ func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
 		described.Events += next - first
 		described.Bytes += ns.topics.Size(topic.Name, partition)
 	}
-	return described, nil
+	var err error
+	described.HeldBy, err = ns.topics.Holders(topic.Name)
+	return described, classify(err)
 }
 
 func (ns *namespace) describeAll() ([]admin.Topic, error) {

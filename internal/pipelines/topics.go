@@ -191,7 +191,7 @@ func (l *loader) finishTopics() {
 		case retention != nil && *retention != plan.Never:
 			t.Retention = *retention
 		case retention == nil && !t.Compact && !t.aside && len(t.LookedUpBy) == 0:
-			t.Retention = defaultRetention
+			t.Retention, t.RetentionIsDefault = defaultRetention, true
 		}
 		if !t.fed && !t.aside && t.settings.Time.Text == "" {
 			for _, writer := range t.writers {

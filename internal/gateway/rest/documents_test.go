@@ -108,7 +108,7 @@ func TestTheManualAndTheAlertsNameTheRealMetrics(t *testing.T) {
 	h.ask("POST ~flush", "")
 	h.ask("POST ~topics/in/groups/g/members", "")
 	scraped := h.ask("GET /metrics", "").is(200, `weir_topic_events_total{namespace="default",topic="in"} 2\n`).body
-	real := []string{"weir_part_trouble"} // which a healthy hub does not have
+	real := []string{"weir_part_trouble", "weir_topic_held_events"} // which a healthy hub does not have
 	for _, match := range regexp.MustCompile(`# TYPE (weir_\w+)`).FindAllStringSubmatch(scraped, -1) {
 		real = append(real, match[1])
 	}

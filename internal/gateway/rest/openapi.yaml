@@ -732,6 +732,13 @@ components:
         compact: {type: boolean}
         retention_seconds: {type: number}
         retention_size: {type: integer}
+        held_by: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+    Holder:
+      type: object
+      properties:
+        role: {type: string}
+        part: {type: string}
+        unread: {type: integer}
     Partition:
       type: object
       properties:

@@ -1,0 +1,247 @@
+package hub
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/status"
+)
+
+// readershipSetting has the stored [log.Readership], so that it also counts while no file is loaded.
+const readershipSetting = "readers"
+
+// needsNothing is the position of a reader that holds no event back.
+const needsNothing = math.MaxInt64
+
+// readership is a [log.Readership] as the hub looks things up in it. It is replaced, never changed.
+type readership struct {
+	log.Readership
+	byTopic map[string][]log.Subscription
+	unknown bool // there are readers, but nobody has said which
+}
+
+func newReadership(r log.Readership) *readership {
+	indexed := &readership{Readership: r, byTopic: map[string][]log.Subscription{}}
+	for _, s := range r.Subscriptions {
+		indexed.byTopic[s.Topic] = append(indexed.byTopic[s.Topic], s)
+	}
+	return indexed
+}
+
+func (n *Namespace) loadReadership() error {
+	encoded, err := n.Setting(readershipSetting)
+	if err != nil || encoded == nil {
+		return err
+	}
+	var r log.Readership
+	if err := json.Unmarshal(encoded, &r); err != nil {
+		return err
+	}
+	n.readers.Store(newReadership(r))
+	return nil
+}
+
+// Readership gives what SetReadership last stored, if it has ever been called.
+func (n *Namespace) Readership() (_ log.Readership, stored bool) {
+	r := n.readers.Load()
+	if r == nil || r.unknown {
+		return log.Readership{}, false
+	}
+	return r.Readership, true
+}
+
+func (n *Namespace) currentReaders() *readership {
+	if r := n.readers.Load(); r != nil {
+		return r
+	}
+	return &readership{}
+}
+
+// SetReadership says for whom retention and compaction wait, from now on and after a restart. Calls must not overlap.
+func (n *Namespace) SetReadership(r log.Readership) error {
+	if old, stored := n.Readership(); stored && reflect.DeepEqual(old, r) {
+		return nil
+	}
+	encoded, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := n.SetSetting(readershipSetting, encoded); err != nil {
+		return err
+	}
+	n.readers.Store(newReadership(r))
+	return nil
+}
+
+// ExpectReadership keeps age from removing anything until a readership has been stored.
+func (n *Namespace) ExpectReadership() { n.readers.CompareAndSwap(nil, &readership{unknown: true}) }
+
+// firstUnread gives for each partition the least offset that a reader of the file still needs.
+func (t *topic) firstUnread(readers *readership) ([]int64, error) {
+	least := t.everywhere(needsNothing)
+	for _, s := range readers.byTopic[t.name] {
+		offsets, err := t.positionsOf(s)
+		if err != nil {
+			return nil, err
+		}
+		for i, offset := range offsets {
+			least[i] = min(least[i], offset)
+		}
+	}
+	return least, nil
+}
+
+func (t *topic) everywhere(offset int64) []int64 {
+	return slices.Repeat([]int64{offset}, len(t.partitions))
+}
+
+// positionsOf gives for each partition the first offset that one reader still needs.
+func (t *topic) positionsOf(s log.Subscription) ([]int64, error) {
+	offsets := t.everywhere(0)
+	if s.Latest {
+		offsets = t.everywhere(needsNothing)
+	}
+	if s.Role == string(status.Queue) {
+		return offsets, t.readQueuePositions(s.Part, offsets)
+	}
+	if s.Group == "" || !t.readGroupPositions(s.Group, offsets) {
+		t.readCheckpointPositions(s.Owner(), offsets)
+	}
+	return offsets, nil
+}
+
+func (t *topic) readCheckpointPositions(owner string, offsets []int64) {
+	n := t.namespace
+	n.hub.mu.RLock()
+	defer n.hub.mu.RUnlock()
+	for _, at := range n.checkpoints[owner].Positions {
+		if at.Topic == t.name && int(at.Partition) < len(offsets) {
+			offsets[at.Partition] = at.Offset
+		}
+	}
+}
+
+// readGroupPositions reports whether another process has told of any position.
+func (t *topic) readGroupPositions(name string, offsets []int64) bool {
+	groups := &t.namespace.groups
+	groups.Lock()
+	defer groups.Unlock()
+	g := groups.byName[name]
+	if g == nil || len(g.offsets) == 0 {
+		return false
+	}
+	for i, p := range t.partitions {
+		if offset, told := g.offsets[p]; told {
+			offsets[i] = offset
+		} else if isInternal(t.name) { // a process on Kafka has hidden topics of its own
+			offsets[i] = needsNothing
+		}
+	}
+	return true
+}
+
+// readQueuePositions counts what a queue has taken and not settled, and what a redrive has yet to feed it.
+func (t *topic) readQueuePositions(name string, offsets []int64) error {
+	q, _ := t.namespace.Queue(name)
+	if q == nil { // no file is loaded
+		q = &Queue{namespace: t.namespace, name: name}
+		if err := q.load(); err != nil {
+			return err
+		}
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.feed.Topic == t.id {
+		copy(offsets, q.feed.Offsets)
+	} else if q.redrive.Topic == t.id && q.redrive.Until != 0 {
+		copy(offsets, q.redrive.Offsets)
+	}
+	for id := range q.messages {
+		if id.topic == t.id {
+			offsets[id.partition] = min(offsets[id.partition], id.offset)
+		}
+	}
+	return nil
+}
+
+// unread counts the retained offsets from some on, and estimates their bytes from the partitions' averages.
+func (t *topic) unread(from []int64) (offsets, bytes int64) {
+	for i, p := range t.partitions {
+		e := p.visible()
+		if lag := e.lag(from[i]); lag > 0 {
+			offsets += lag
+			bytes += int64(float64(e.size) * float64(lag) / float64(e.next-e.first))
+		}
+	}
+	return offsets, bytes
+}
+
+var _ log.Paced = (*Namespace)(nil)
+
+// Backlog implements log.Paced. A source waits while a reader is a whole
+// RetentionSize behind, in the source's topic or in one further down.
+func (n *Namespace) Backlog(topic string) error {
+	readers := n.currentReaders()
+	for _, stream := range readers.Streams {
+		if stream.Topics[0] != topic || stream.Ahead {
+			continue
+		}
+		for _, name := range stream.Topics {
+			if err := n.backlogIn(name, readers); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n *Namespace) backlogIn(name string, readers *readership) error {
+	t, _ := n.findTopic(name)
+	if t == nil {
+		return nil
+	}
+	config, size := t.settingsAndSize()
+	if config.RetentionSize == 0 || size < config.RetentionSize {
+		return nil
+	}
+	for _, s := range readers.byTopic[name] {
+		from, err := t.positionsOf(s)
+		if err != nil {
+			return err
+		}
+		if _, bytes := t.unread(from); bytes >= config.RetentionSize {
+			return fmt.Errorf("topic %s has reached its retention_size with events that %s %s has yet to read", name, s.Role, s.Part)
+		}
+	}
+	return nil
+}
+
+// Holders lists the parts for which a topic keeps events that its retention or size would remove.
+func (n *Namespace) Holders(topic string) (holders []status.Holder, err error) {
+	t, err := n.findTopic(topic)
+	if err != nil {
+		return nil, err
+	}
+	readers, config := n.currentReaders(), t.settings()
+	for _, s := range readers.byTopic[topic] {
+		from, err := t.positionsOf(s)
+		if err != nil {
+			return nil, err
+		}
+		aged, err := t.hasAged(from, ageCutoff(config, n.clock.now()))
+		if err != nil {
+			return nil, asCorrupt(err)
+		}
+		offsets, bytes := t.unread(from)
+		full := config.RetentionSize > 0 && bytes >= config.RetentionSize && readers.Sourced(topic)
+		if aged || full {
+			holders = append(holders, status.Holder{Role: status.Role(s.Role), Part: s.Part, Unread: offsets})
+		}
+	}
+	return holders, nil
+}

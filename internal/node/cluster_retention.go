@@ -1,0 +1,131 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/internal/wake"
+)
+
+// The pause between two looks at the readers is an eighth of the shortest retention, within these bounds.
+const shortestGuardPause, longestGuardPause = 250 * time.Millisecond, 30 * time.Second
+
+// guardRetention keeps the brokers from removing by age what the file's parts have yet to read, until the node leaves.
+//
+// Brokers do not wait for readers. So a topic's retention is turned off once an unread event has had half of its
+// time, and on again when there is none such. A hub that runs the same file does wait, and is told the positions.
+func (c *cluster) guardRetention() {
+	ctx, told, trouble := c.namespace.node.leaving, map[string][]log.Position{}, ""
+	for {
+		p := c.namespace.current()
+		err := c.guard(ctx, p, told)
+		if err == nil {
+			trouble = ""
+		} else if ctx.Err() == nil && !errors.Is(err, log.ErrUnreachable) && err.Error() != trouble {
+			trouble = err.Error()
+			c.options.Logger.Warn("cannot make retention wait for readers", "cause", err)
+		}
+		if wake.After(ctx, guardPause(p)) != nil {
+			return
+		}
+	}
+}
+
+func guardPause(p *plan.Plan) time.Duration {
+	pause := longestGuardPause
+	if p.BesideHub {
+		pause = time.Second // the hub's sources may be waiting
+	}
+	for _, topic := range p.Topics {
+		if topic.Retention > 0 {
+			pause = min(pause, topic.Retention/8)
+		}
+	}
+	return max(pause, shortestGuardPause)
+}
+
+// guard looks once. Told has the positions that a hub knows already, by part.
+func (c *cluster) guard(ctx context.Context, p *plan.Plan, told map[string][]log.Position) error {
+	var errs []error
+	holders := map[string][]status.Holder{}
+	for _, s := range engine.Readership(p).Subscriptions {
+		topic := p.Topics[s.Topic]
+		if topic == nil || s.Role == string(status.Queue) {
+			continue
+		}
+		positions, err := c.shared.Unread(status.Role(s.Role), s.Part)
+		if err != nil {
+			return err
+		}
+		if p.BesideHub && !slices.Equal(positions, told[s.Part]) {
+			if err := c.TellProgress(ctx, s.Part, positions); err != nil {
+				return err
+			}
+			told[s.Part] = positions
+		}
+		unread, err := c.endangered(ctx, topic, s, positions)
+		if err != nil {
+			return err
+		}
+		if unread > 0 {
+			holders[s.Topic] = append(holders[s.Topic], status.Holder{Role: status.Role(s.Role), Part: s.Part, Unread: unread})
+		}
+	}
+	for name := range p.Topics {
+		var note []byte
+		if holders[name] != nil {
+			note, _ = json.Marshal(holders[name]) // names and numbers cannot fail
+		}
+		errs = append(errs, c.Hold(ctx, name, note))
+	}
+	return errors.Join(errs...)
+}
+
+// endangered counts a reader's unread offsets, if any of them is half as old as the topic's retention.
+func (c *cluster) endangered(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
+	begun := slices.ContainsFunc(positions, func(at log.Position) bool { return at.Topic == topic.Name })
+	if topic.Retention == 0 || s.Latest && !begun {
+		return 0, nil
+	}
+	young, err := c.OffsetsAt(ctx, topic.Name, event.TimeOf(time.Now().Add(-topic.Retention/2)))
+	if err != nil {
+		return 0, err
+	}
+	extents, err := c.Extents(ctx, topic.Name)
+	if err != nil {
+		return 0, err
+	}
+	next := map[int]int64{}
+	for _, at := range positions {
+		if at.Topic == topic.Name {
+			next[int(at.Partition)] = at.Offset
+		}
+	}
+	unread, old := int64(0), false
+	for partition, extent := range extents[topic.Name] {
+		from := max(next[partition], extent.First)
+		unread += max(extent.Stable-from, 0)
+		old = old || partition < len(young) && from < young[partition]
+	}
+	if !old {
+		return 0, nil
+	}
+	return unread, nil
+}
+
+// Holders lists the parts for which a topic's retention is off, as of the last look by any process.
+func (c *cluster) Holders(topic string) (holders []status.Holder, err error) {
+	if note := c.Held(topic); note != nil {
+		err = json.Unmarshal(note, &holders)
+	}
+	return holders, err
+}
