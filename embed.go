@@ -45,6 +45,7 @@ type Hub struct {
 	finite    bool
 	logger    *slog.Logger
 	close     func() error
+	discard   func() error // removes a throwaway data folder
 }
 
 // Start runs the text of a Weir file until [Hub.Close]. ctx bounds only the start,
@@ -69,7 +70,7 @@ func Start(ctx context.Context, file []byte, o Options) (_ *Hub, err error) {
 		}
 		discard = func() error { return os.RemoveAll(options.Dir) }
 	}
-	h := &Hub{finite: node.Finite(p), logger: options.Logger}
+	h := &Hub{finite: node.Finite(p), logger: options.Logger, discard: discard}
 	if h.run, err = node.Start(ctx, options, []*plan.Plan{p}, node.Choices{}); err != nil {
 		return nil, errors.Join(err, discard())
 	}
@@ -99,16 +100,25 @@ func load(path string, file []byte, o node.Options) (*plan.Plan, error) {
 }
 
 // Run is like weir run. A file with no listener and only finite sources runs to
-// its end and is flushed. When ctx ends first, Run stops cleanly and returns its error.
+// its end and is flushed. It is then an error if a part has set aside all that it read,
+// or events have expired unread. When ctx ends first, Run stops cleanly and returns its error.
 func Run(ctx context.Context, file []byte, o Options) error {
 	h, err := Start(ctx, file, o)
 	if err != nil {
 		return err
 	}
 	if h.finite {
-		return errors.Join(h.run.Drain(ctx, true), h.Close())
+		return h.runToEnd(ctx)
 	}
 	return errors.Join(h.run.Watch(ctx), h.Close())
+}
+
+func (h *Hub) runToEnd(ctx context.Context) error {
+	if err := h.run.Drain(ctx, true); err != nil {
+		return errors.Join(err, h.Close())
+	}
+	reports, err := h.run.Close(ctx)
+	return errors.Join(node.Shortfall(reports), err, h.discard())
 }
 
 // Publish stores all of the events or none, and returns once they are durable.

@@ -143,14 +143,23 @@ func (a *app) conclude(command *cobra.Command, err error) int {
 		a.sayf("weir: %v\nUsage: %s\nSee %s --help.", err, command.UseLine(), command.CommandPath())
 		return exitMistake
 	case errors.Is(err, context.Canceled):
-		a.sayf("weir: interrupted")
+		a.complain("interrupted")
 	case code == admin.Invalid || code == admin.NotFound || code == admin.Conflict:
-		a.sayf("weir: %v", err)
+		a.complain(err.Error())
 		return exitMistake
 	default:
-		a.sayf("weir: %v", err)
+		a.complain(err.Error())
 	}
 	return exitFailure
+}
+
+// complain says why a command has failed, in the form of the log.
+func (a *app) complain(cause string) {
+	if a.logFormat == "json" {
+		a.logger.Error("failed", "cause", cause)
+		return
+	}
+	a.sayf("weir: %s", cause)
 }
 
 func (a *app) options() node.Options {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -42,6 +43,16 @@ func countsText(role status.Role, c status.Counts) string {
 	add(c.Skipped, "skipped", false)
 	add(c.Expired, "expired unread", false)
 	return strings.Join(terms, ", ")
+}
+
+// printable keeps text that came with an event from breaking a line, or steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
 }
 
 // table lines up the cells of its rows.

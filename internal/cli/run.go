@@ -94,6 +94,9 @@ func (r *runner) run(ctx context.Context) error {
 	}
 	reports, closeErr := run.Close(ctx)
 	r.summarize(reports, ended, time.Since(began))
+	if ended {
+		return errors.Join(node.Shortfall(reports), closeErr)
+	}
 	if err != nil {
 		return err
 	}

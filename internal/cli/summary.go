@@ -2,8 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/weir/weir/internal/node"
@@ -13,12 +16,7 @@ import (
 // summarize accounts for what a run did. ended says that it came to its end by itself.
 func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration) {
 	if r.logFormat == "json" { // whatever reads stderr expects no prose
-		for _, report := range reports {
-			for _, part := range report.Parts {
-				r.logger.Info("counted", "namespace", report.Namespace, "role", part.Role, "part", part.Name, "counts", part.Session)
-			}
-		}
-		r.logger.Info("stopped", "finished", ended, "seconds", took.Seconds())
+		r.logSummary(reports, ended, took)
 		return
 	}
 	if ended && nothingNew(reports) {
@@ -26,7 +24,7 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 		r.sayf("To start again, add --temp or remove that folder. To see a pipeline's rows again, use weir replay.")
 		return
 	}
-	var hints []string
+	var remarks []string
 	lines := newTable(r.stderr)
 	for _, report := range reports {
 		prefix, flags := "", r.dataFlag()
@@ -35,20 +33,66 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 		}
 		for _, part := range report.Parts {
 			lines.row(string(part.Role), prefix+part.Name, countsText(part.Role, part.Session))
+			account := report.Accounts[part.Name]
+			remarks = append(remarks, reasonsText(prefix+part.Name, "failed", part.Session.Failed, account.Failed)...)
+			remarks = append(remarks, reasonsText(prefix+part.Name, "late", part.Session.Late, account.Late)...)
 		}
 		if topics := setAside(report.Parts); topics != nil {
-			hints = append(hints, r.hint(topics, flags))
+			remarks = append(remarks, r.hint(topics, flags))
 		}
 	}
 	_ = lines.Flush() // there is no one to tell that stderr has failed
-	for _, hint := range hints {
-		r.sayf("%s", hint)
+	for _, remark := range remarks {
+		r.sayf("%s", remark)
 	}
 	outcome := "Stopped after"
 	if ended {
 		outcome = "Finished in"
 	}
 	r.sayf("%s %s.", outcome, took.Round(10*time.Millisecond))
+}
+
+func (r *runner) logSummary(reports []node.Report, ended bool, took time.Duration) {
+	for _, report := range reports {
+		for _, part := range report.Parts {
+			logger := r.logger.With("namespace", report.Namespace, "role", part.Role, "part", part.Name)
+			logger.Info("counted", "counts", part.Session)
+			logReasons := func(as string, reasons []status.Reason) {
+				for _, reason := range reasons {
+					logger.Warn("set aside", "as", as, "events", reason.Count, "step", reason.Step, "reason", reason.Example)
+				}
+			}
+			logReasons("failed", report.Accounts[part.Name].Failed)
+			logReasons("late", report.Accounts[part.Name].Late)
+		}
+	}
+	r.logger.Info("stopped", "finished", ended, "seconds", took.Seconds())
+}
+
+// reasonsText gives the lines on a part's late or failed events, of which there are total.
+func reasonsText(part, as string, total int64, reasons []status.Reason) []string {
+	if len(reasons) == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("The commonest reasons in %s.%s:", part, as)}
+	width := len(humanize.Comma(total))
+	for _, reason := range reasons {
+		total -= reason.Count
+		line := fmt.Sprintf("  %*s at %s: %s", width, humanize.Comma(reason.Count), placeText(reason.Step), reason.Example)
+		lines = append(lines, printable(line))
+	}
+	if total > 0 {
+		lines = append(lines, fmt.Sprintf("  %*s more", width, humanize.Comma(total)))
+	}
+	return lines
+}
+
+// placeText gives "step 2 (map)" for a numbered step, and the quoted key of any other place.
+func placeText(step string) string {
+	if strings.HasSuffix(step, ")") {
+		return "step " + step
+	}
+	return strconv.Quote(step)
 }
 
 // nothingNew reports whether earlier runs have done all that there was to do.

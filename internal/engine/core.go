@@ -22,7 +22,8 @@ type core struct {
 	// mu is held while parts are started, stopped or swapped, never while they work.
 	mu       sync.Mutex
 	plan     *plan.Plan
-	baseline map[string]status.Counts
+	only     []string // the parts that were last started; nil is all
+	baseline map[string]baseline
 }
 
 // kind is where they differ.
@@ -36,7 +37,7 @@ type kind interface {
 }
 
 func (c *core) start(o Options, k kind) {
-	c.kind, c.failed, c.baseline = k, make(chan error, 1), map[string]status.Counts{}
+	c.kind, c.failed, c.baseline = k, make(chan error, 1), map[string]baseline{}
 	c.env = work.Env{
 		Log: o.Log, Budget: state.NewBudget(o.Memory), Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout,
 		Now: o.Now, GaveUp: c.gaveUp,

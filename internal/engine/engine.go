@@ -48,6 +48,7 @@ func (e *Engine) Start(only []string) error {
 		return err
 	}
 	var err error
+	e.only = only
 	e.crew, err = startCrew(e.env, e.plan, only, nil)
 	return err
 }

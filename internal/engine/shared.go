@@ -96,6 +96,7 @@ func (s *Shared) Start(only []string) error {
 	if err := s.spread.SweepCaches(s.plan); err != nil {
 		return err
 	}
+	s.only = only
 	return s.join(context.Background(), only)
 }
 

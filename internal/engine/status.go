@@ -34,7 +34,7 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 		return nil, nil
 	}
 	add := func(part status.Part, failure error) {
-		part.Session = part.Total.Minus(c.baseline[part.Name])
+		part.Session = part.Total.Minus(c.baseline[part.Name].counts)
 		parts, err = append(parts, part), errors.Join(err, failure)
 	}
 	for _, source := range c.plan.Sources {
@@ -47,17 +47,6 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 		add(connect.SinkStatus(c.env.Log, sink))
 	}
 	return parts, err
-}
-
-// noteBaseline remembers what each part had counted when this process first saw it.
-func (c *core) noteBaseline() error {
-	parts, err := c.storedStatus()
-	for _, part := range parts {
-		if _, ok := c.baseline[part.Name]; !ok {
-			c.baseline[part.Name] = part.Total
-		}
-	}
-	return err
 }
 
 func (c *crew) describe(part *status.Part) {
@@ -113,5 +102,5 @@ func (c *core) Redrive(ctx context.Context, part string) (int64, error) {
 	if _, err := c.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
 		return 0, cmp.Or(plan.MustKnow("pipeline or sink", p.ReaderNames(), part), err)
 	}
-	return aside.Redrive(ctx, c.env.Log, part, part+".failed")
+	return aside.Redrive(ctx, c.env.Log, part, failedTopic(part))
 }

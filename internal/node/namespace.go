@@ -25,6 +25,7 @@ type processor interface {
 	Flush(ctx context.Context, pipelines []string) error
 	Failed() <-chan error
 	Status() ([]status.Part, error)
+	Accounts(ctx context.Context, parts []status.Part) map[string]status.Account
 	State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error
 	Redrive(ctx context.Context, part string) (int64, error)
 	Replay(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error)

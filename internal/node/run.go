@@ -213,6 +213,8 @@ func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
 type Report struct {
 	Namespace string
 	Parts     []status.Part
+	// Accounts is set by [Run.Close], for the parts that this process ran.
+	Accounts map[string]status.Account
 }
 
 // Reports has one entry for each plan of the run.
@@ -223,7 +225,7 @@ func (r *Run) Reports() ([]Report, error) {
 		if err != nil {
 			return nil, err
 		}
-		reports[i] = Report{ns.name, parts}
+		reports[i] = Report{Namespace: ns.name, Parts: parts}
 	}
 	return reports, nil
 }
@@ -235,7 +237,7 @@ func (r *Run) Close(ctx context.Context) ([]Report, error) {
 	if r.hub.unreachable() != nil { // the reports are on Kafka
 		return nil, errors.Join(stopErr, r.hub.Close(), r.lock.Unlock())
 	}
-	reports, err := r.Reports()
+	reports, err := r.lastReports(ctx)
 	return reports, errors.Join(stopErr, err, r.hub.Close(), r.lock.Unlock())
 }
 

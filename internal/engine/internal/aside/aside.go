@@ -19,6 +19,8 @@ import (
 // maxReason keeps a reason that quotes its event from doubling the event's size.
 const maxReason = 1024
 
+const reasonHeader, stepHeader = "weir-reason", "weir-step"
+
 // Note says why and where an event was set aside. It travels in headers.
 type Note struct {
 	Reason string
@@ -29,7 +31,7 @@ type Note struct {
 }
 
 func (n *Note) headers() map[string]*string {
-	return map[string]*string{"weir-reason": &n.Reason, "weir-step": &n.Step, "weir-origin": &n.Origin, "weir-entry": &n.Entry}
+	return map[string]*string{reasonHeader: &n.Reason, stepHeader: &n.Step, "weir-origin": &n.Origin, "weir-entry": &n.Entry}
 }
 
 // Attach replaces any note on e with n.
@@ -37,7 +39,7 @@ func (n Note) Attach(e *event.Event) {
 	Detach(e)
 	n.Reason = spelling.Shorten(n.Reason, maxReason)
 	values := n.headers()
-	for _, name := range []string{"weir-reason", "weir-step", "weir-origin", "weir-entry"} {
+	for _, name := range []string{reasonHeader, stepHeader, "weir-origin", "weir-entry"} {
 		if value := *values[name]; value != "" {
 			e.Headers = append(e.Headers, event.Header{Name: name, Value: []byte(value)})
 		}

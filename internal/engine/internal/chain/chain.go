@@ -90,7 +90,7 @@ func New(p *plan.Pipeline, entry Entry, saved []*Saved, store *state.Store, made
 		entry = entry.after(step)
 	}
 	end := &stage{saved: &Saved{}, chain: c, entry: entry, operator: flow.OperatorFunc(host.Output)}
-	end.Name = "to"
+	end.Name = OutputStep
 	c.stages = append(c.stages, end)
 	for i, s := range c.stages[:len(p.Steps)] {
 		s.next = c.stages[i+1]

@@ -97,8 +97,14 @@ func (s *stage) label() string {
 	if s.next == nil {
 		return s.Name
 	}
-	return fmt.Sprintf("%d (%s)", s.Number, s.Name)
+	return Label(s.Step)
 }
+
+// OutputStep is the label of the end of a chain.
+const OutputStep = "to"
+
+// Label names a step in the note on an event that it sets aside.
+func Label(step plan.Step) string { return fmt.Sprintf("%d (%s)", step.Number, step.Name) }
 
 func (s *stage) Emit(row *event.Row) {
 	if row.Event == nil {

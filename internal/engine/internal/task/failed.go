@@ -13,6 +13,9 @@ import (
 // timeEntry is the entry of an event that had no time, and so reached no step.
 const timeEntry = "time"
 
+// TimeStep stands for the step in the note on such an event.
+const TimeStep = "time"
+
 const (
 	// noteSize is about what the headers of a note take, with the ledger's count of it.
 	noteSize = 512
@@ -75,7 +78,7 @@ func (t *task) failTime(in *input, e *event.Event) {
 	}
 	t.row.Load(e)
 	_, cause := TimeOf(in.Input, t.row)
-	t.fail(*e, aside.Note{Reason: cause.Error(), Step: "time", Origin: aside.Origin(e), Entry: timeEntry})
+	t.fail(*e, aside.Note{Reason: cause.Error(), Step: TimeStep, Origin: aside.Origin(e), Entry: timeEntry})
 }
 
 func (t *task) fail(e event.Event, note aside.Note) {
