@@ -1,6 +1,8 @@
 package pipelines
 
 import (
+	"slices"
+
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/pipelines/internal/settings"
 	"github.com/weir/weir/internal/plan"
@@ -20,6 +22,9 @@ func (l *loader) loadSources(sources settings.Named[sourceSettings]) {
 			Secrets:    secrets,
 			Source:     source,
 		})
+	}
+	for _, s := range l.plan.Sources {
+		s.SharesTopic = slices.ContainsFunc(l.plan.Sources, func(other *plan.Source) bool { return other != s && other.To == s.To })
 	}
 }
 

@@ -61,7 +61,9 @@ type Source struct {
 	// Definition is the same for two plans if the source is. It may hold secrets.
 	Definition string
 	To         *Topic
-	Secrets    secret.Scrubber
+	// SharesTopic says that another source writes to To.
+	SharesTopic bool
+	Secrets     secret.Scrubber
 	flow.Source
 }
 
