@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/pipelines/internal/settings"
 	"github.com/weir/weir/internal/pipelines/internal/tree"
@@ -190,7 +191,7 @@ func (l *loader) finishTopics() {
 		switch retention := t.settings.Retention; {
 		case retention != nil && *retention != plan.Never:
 			t.Retention = *retention
-		case retention == nil && !t.Compact && !t.aside && len(t.LookedUpBy) == 0:
+		case retention == nil && !t.Compact && !t.aside && len(t.LookedUpBy) == 0 && !l.loadsTable(t):
 			t.Retention, t.RetentionIsDefault = defaultRetention, true
 		}
 		if !t.fed && !t.aside && t.settings.Time.Text == "" {
@@ -203,4 +204,12 @@ func (l *loader) finishTopics() {
 	for _, input := range l.followers {
 		input.Writers = input.Topic.Writers
 	}
+}
+
+// loadsTable reports whether a source keeps a table in the topic.
+func (l *loader) loadsTable(t *topic) bool {
+	return slices.ContainsFunc(l.plan.Sources, func(s *plan.Source) bool {
+		_, loads := s.Source.(flow.Loader)
+		return loads && s.To == t.Topic
+	})
 }
