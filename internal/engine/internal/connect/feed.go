@@ -130,6 +130,7 @@ func (f *feed) Commit(cursor []byte) error {
 		return err
 	}
 	l := &load{commit: log.Commit{Lease: f.lease, Checkpoint: checkpoint}, bulk: f.added.size >= bulkBytes}
+	f.source.awaitReaders(f.stopping)
 	l.commit.HadRoom = (f.source.Plan.Finite() || len(cursor) == 0) && f.awaitRoom()
 	events, turn := f.added, f.stored.Counts.Written
 	f.stored = f.record
