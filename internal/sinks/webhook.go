@@ -23,7 +23,7 @@ type webhookSettings struct {
 	Batch       int                    `key:"batch" min:"1" max:"10000" doc:"Posts arrays of up to this many events. When absent, each event is posted alone."`
 	Secret      flow.Secret            `key:"secret" doc:"Signs each request, as Standard Webhooks does."`
 	Timeout     time.Duration          `key:"timeout" default:"10s" min:"1ms" doc:"For one attempt."`
-	Attempts    int                    `key:"attempts" default:"20" min:"1" doc:"How often a request is tried before its events go to SINK.failed."`
+	Attempts    int                    `key:"attempts" default:"20" min:"1" doc:"How often a request is tried. Its events then go to SINK.failed if the endpoint takes others; else the sink waits for it."`
 	Backoff     time.Duration          `key:"backoff" default:"250ms" min:"1ms" max:"1m" doc:"The pause after the first attempt. It doubles, up to a minute."`
 	Concurrency int                    `key:"concurrency" default:"8" min:"1" max:"256" doc:"The most requests under way at once."`
 }
@@ -33,7 +33,8 @@ func webhook() flow.Part {
 		Name: "webhook",
 		Doc: "Posts events to an HTTP endpoint: one a request, in batches, or as CloudEvents.\n\n" +
 			"Delivery is **at least once**, in order for each key, with an `Idempotency-Key` that stays the same. " +
-			"Events that run out of attempts go to `SINK.failed`. See [webhook](../connectors/webhook.md).",
+			"Events that the endpoint refuses go to `SINK.failed`. While it is down, all wait in their topic. " +
+			"See [webhook](../connectors/webhook.md).",
 		Example: "webhook:\n  url: https://example.com/alerts\n  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
 	}, func(s webhookSettings, c flow.Checker) flow.Sink {
 		address, err := url.Parse(strings.TrimSpace(string(s.URL)))
@@ -84,17 +85,24 @@ type webhookSink struct {
 	address *url.URL
 	headers http.Header
 	key     []byte // empty if requests are not signed
+	quiet   quiet  // outlasts a reopening
 }
 
 func (s *webhookSink) Open(_ context.Context, outlet flow.Outlet) (flow.Writer, error) {
 	client := &http.Client{
-		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
-			MaxIdleConnsPerHost: s.Concurrency, IdleConnTimeout: time.Minute,
-		},
-		Timeout: s.Timeout,
+		Transport: s.transport(),
+		Timeout:   s.Timeout,
 		// A redirect would turn the post into a GET, or take its secrets elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return &courier{webhookSink: s, client: client, outlet: outlet, identity: outlet.Identity(), rounds: 1}, nil
+}
+
+func (s *webhookSink) transport() *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
+		MaxIdleConnsPerHost: s.Concurrency, IdleConnTimeout: time.Minute,
+		// A request that times out leaves its HTTP/2 connection in use. Pings close a dead one before the next attempt.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: s.Timeout / 3, PingTimeout: s.Timeout / 2},
+	}
 }

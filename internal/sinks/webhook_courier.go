@@ -1,237 +1,240 @@
 package sinks
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
+	"maps"
 	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/wake"
 )
 
 const (
-	maxBackoff    = time.Minute
-	maxRetryAfter = time.Hour
 	// maxBatchBytes ends a batch early. Its first event may be larger.
 	maxBatchBytes = 4 << 20
 	// A Write is sized to take about writeTime, which bounds what a crash repeats.
 	writeTime, maxRounds = 500 * time.Millisecond, 64
-	// Of a reply, maxReply bytes are read, so that the connection can be used again.
-	maxReply, maxQuoted = 64 << 10, 200
+	// maxProbes is how many later requests are tried, once each, before an endpoint counts as down.
+	maxProbes = 7
 )
 
 // courier is an open webhook.
 //
-// A Write deals its events into queues by key, and returns once each has been
-// accepted or rejected. A queue has one request under way at a time, so no
-// event overtakes an earlier one of its key.
+// A Write deals its events into queues by key. A queue has one request under way
+// at a time, and stalls at one that is out of attempts. That request's events are
+// set aside only if the endpoint shows that it takes others. Else the endpoint is
+// down, and the Write ends in an outage, which leaves the events in their topic.
 type courier struct {
 	*webhookSink
 	client   *http.Client
 	outlet   flow.Outlet
 	identity flow.Identity
-	rounds   int // requests that each queue should get in a Write
+	rounds   int         // requests that each queue should get in a Write
+	answered atomic.Bool // the endpoint has accepted a request or refused its content, since the queues last stalled
 
-	mu         sync.Mutex // guards the outlet, and what follows
-	quietUntil time.Time  // from Retry-After, which speaks for the whole endpoint
-	retrying   int
+	mu       sync.Mutex
+	retrying int
+}
+
+// queue is the requests that are yet to be made for some keys.
+type queue struct {
+	requests [][]*letter
+	stall    error // why the first is out of attempts
+}
+
+// settle takes requests off the front. A nil cause means that they were delivered.
+func (q *queue) settle(count int, cause error) {
+	for _, request := range q.requests[:count] {
+		for _, l := range request {
+			l.settled, l.failure = true, cause
+		}
+	}
+	q.requests = q.requests[count:]
+}
+
+// take acts on the endpoint's verdict on the first request. A batch that is
+// refused for its content is halved, so that one bad event takes no others with it.
+func (q *queue) take(refusal error) {
+	first := q.requests[0]
+	if half := len(first) / 2; refusal != nil && half > 0 {
+		q.requests = slices.Replace(q.requests, 0, 1, first[:half], first[half:])
+		return
+	}
+	q.settle(1, refusal)
 }
 
 func (c *courier) perRequest() int { return max(c.Batch, 1) }
 
-func (c *courier) MaxWrite() int { return c.rounds * c.Concurrency * c.perRequest() }
+func (c *courier) MaxWrite() int { return max(c.rounds*c.Concurrency, 1+maxProbes) * c.perRequest() }
 
 func (c *courier) Write(ctx context.Context, events []event.Event) error {
 	start := time.Now()
-	queues := make([][]letter, min(c.Concurrency, 1+(len(events)-1)/c.perRequest()))
+	letters := make([]letter, len(events))
 	for i := range events {
-		e := &events[i]
-		l, err := c.letter(e)
-		if err != nil {
-			c.outlet.Reject(*e, err)
-			continue
-		}
-		turn := uint64(e.Partition)
-		if e.Key != nil {
-			turn = xxhash.Sum64(e.Key)
-		}
-		queue := &queues[turn%uint64(len(queues))]
-		*queue = append(*queue, l)
+		letters[i] = c.letter(&events[i])
 	}
-	var senders errgroup.Group
-	for _, queue := range queues {
-		senders.Go(func() error { return c.drain(ctx, queue) })
+	cause := c.deliver(ctx, c.deal(letters))
+	undelivered := c.account(letters)
+	if cause != nil {
+		return flow.Outage{Cause: cause, Undelivered: undelivered}
 	}
-	err := senders.Wait()
 	if time.Since(start) > writeTime {
 		c.rounds = max(c.rounds/2, 1)
 	} else if len(events) == c.MaxWrite() {
 		c.rounds = min(c.rounds*2, maxRounds)
 	}
-	return err
+	return nil
 }
 
-func (c *courier) drain(ctx context.Context, queue []letter) error {
-	for len(queue) > 0 {
-		count, size := 1, len(queue[0].body)
-		for ; count < min(len(queue), c.perRequest()); count++ {
-			if size += len(queue[count].body); size > maxBatchBytes {
+// deal puts all of a key's letters in one queue.
+func (c *courier) deal(letters []letter) (queues []*queue) {
+	piles := make([][]*letter, min(c.Concurrency, 1+(len(letters)-1)/c.perRequest()))
+	for i := range letters {
+		l := &letters[i]
+		if l.settled {
+			continue
+		}
+		turn := uint64(l.event.Partition)
+		if l.event.Key != nil {
+			turn = xxhash.Sum64(l.event.Key)
+		}
+		pile := &piles[turn%uint64(len(piles))]
+		*pile = append(*pile, l)
+	}
+	for _, pile := range piles {
+		queues = append(queues, &queue{requests: c.cut(pile)})
+	}
+	return queues
+}
+
+// cut divides letters among requests.
+func (c *courier) cut(letters []*letter) (requests [][]*letter) {
+	for len(letters) > 0 {
+		count, size := 1, len(letters[0].body)
+		for ; count < min(len(letters), c.perRequest()); count++ {
+			size += len(letters[count].body)
+			if size > maxBatchBytes {
 				break
 			}
 		}
-		if err := c.deliver(ctx, queue[:count]); err != nil {
-			return err
-		}
-		queue = queue[count:]
+		requests, letters = append(requests, letters[:count]), letters[count:]
 	}
-	return nil
+	return requests
 }
 
-// deliver fails only when ctx is done. A batch that is refused for its content
-// is halved, so that one bad event takes no others with it.
-func (c *courier) deliver(ctx context.Context, letters []letter) error {
-	err := c.persist(ctx, c.parcel(letters))
-	switch half := len(letters) / 2; {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case half > 0 && hopeless(err):
-		return errors.Join(c.deliver(ctx, letters[:half]), c.deliver(ctx, letters[half:]))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, l := range letters {
-		c.outlet.Reject(*l.event, err)
-	}
-	return nil
-}
-
-func (c *courier) persist(ctx context.Context, p parcel) error {
-	backoff, next := c.Backoff, time.Now()
-	for attempt := 1; ; attempt++ {
-		if err := c.await(ctx, next); err != nil {
-			return err
-		}
-		err := c.post(ctx, p)
-		switch {
-		case err == nil || hopeless(err) || ctx.Err() != nil:
-			return err
-		case attempt == c.Attempts:
-			c.outlet.Logger().Warn("out of attempts", "attempts", attempt, "cause", err)
-			return fmt.Errorf("attempt %d of %[1]d: %w", attempt, err)
-		case attempt == 1:
-			c.countRetrying(+1, err)
-			defer c.countRetrying(-1, nil)
-		}
-		c.outlet.Trouble(err)
-		next = time.Now().Add(backoff - rand.N(backoff/4+1))
-		backoff = min(2*backoff, maxBackoff)
-	}
-}
-
-func (c *courier) countRetrying(change int, cause error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.retrying == 0 {
-		c.outlet.Logger().Warn("trying again", "cause", cause)
-	}
-	if c.retrying += change; c.retrying == 0 {
-		c.outlet.Trouble(nil)
-	}
-}
-
-// await returns once it is both next and the end of the quiet, which may move meanwhile.
-func (c *courier) await(ctx context.Context, next time.Time) error {
+// deliver empties the queues, or says why the endpoint counts as down.
+func (c *courier) deliver(ctx context.Context, queues []*queue) error {
 	for {
-		c.mu.Lock()
-		wait := max(time.Until(next), time.Until(c.quietUntil))
-		c.mu.Unlock()
-		if wait <= 0 {
-			return ctx.Err()
+		c.answered.Store(false)
+		var senders sync.WaitGroup
+		for _, q := range queues {
+			senders.Go(func() { c.drain(ctx, q) })
 		}
-		if err := wake.After(ctx, wait); err != nil {
+		senders.Wait()
+		queues = slices.DeleteFunc(queues, func(q *queue) bool { return len(q.requests) == 0 })
+		if len(queues) == 0 {
+			return nil
+		}
+		if err := c.unstall(ctx, queues); err != nil {
 			return err
 		}
 	}
 }
 
-// post makes one attempt. Its error names no more of the URL than the host, as paths hold tokens too.
-func (c *courier) post(ctx context.Context, p parcel) error {
-	request, err := c.request(ctx, p)
-	if err != nil {
-		return err
-	}
-	response, err := c.client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		if failure.Timeout() {
-			return fmt.Errorf("%s did not answer within %s", c.address.Host, c.Timeout)
+func (c *courier) drain(ctx context.Context, q *queue) {
+	for len(q.requests) > 0 {
+		err := c.persist(ctx, c.parcel(q.requests[0]))
+		if !isVerdict(err) {
+			q.stall = err
+			return
 		}
-		err = failure.Err
+		c.answered.Store(true)
+		q.take(err)
 	}
-	if err != nil {
-		return fmt.Errorf("posting to %s: %w", c.address.Host, err)
-	}
-	defer response.Body.Close()
-	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReply)) // the status says all that counts
-	if response.StatusCode/100 == 2 {
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if until := time.Now().Add(retryAfter(response.Header.Get("Retry-After"))); until.After(c.quietUntil) {
-		c.quietUntil = until
-	}
-	said := string(reply)
-	if target := c.address.RequestURI(); target != "/" { // error pages like to quote it
-		said = strings.NewReplacer(target, "/…", cmp.Or(strings.TrimPrefix(c.address.Path, "/"), target), "…").Replace(said)
-	}
-	return refusal{c.address.Host, response.StatusCode, strings.TrimSpace(said)}
 }
 
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+// unstall sets aside what the queues have stalled at, if the fault lies with those events.
+func (c *courier) unstall(ctx context.Context, queues []*queue) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	at, _ := http.ParseTime(header)
-	return max(0, min(time.Until(at), maxRetryAfter))
-}
-
-// refusal is a reply other than 2xx.
-type refusal struct {
-	host   string
-	status int
-	said   string
-}
-
-func (r refusal) Error() string {
-	text := fmt.Sprintf("%s answered %d %s", r.host, r.status, http.StatusText(r.status))
-	if r.said == "" || len(r.said) > maxQuoted { // to cut it might leave a piece of a secret
-		return text
+	for _, q := range queues {
+		if concernsAll(q.stall) {
+			return q.stall
+		}
 	}
-	return fmt.Sprintf("%s: %q", text, r.said)
+	longest := slices.MaxFunc(queues, func(a, b *queue) int { return len(a.requests) - len(b.requests) })
+	if len(longest.requests) > 1 {
+		return c.probe(ctx, longest, queues)
+	}
+	if !c.answered.Load() {
+		return longest.stall
+	}
+	for _, q := range queues { // the endpoint has taken all the rest
+		q.settle(1, q.stall)
+	}
+	return nil
 }
 
-// hopeless reports whether the content was refused. Any other refusal may be mended at the far side.
-func hopeless(err error) bool {
-	r, _ := errors.AsType[refusal](err)
-	return slices.Contains([]int{
-		http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity,
-	}, r.status)
+// probe tries the requests behind the one at which q has stalled. Those before the first that gets
+// through have failed, as they may not come after it. The other queues then get one more attempt.
+func (c *courier) probe(ctx context.Context, q *queue, queues []*queue) error {
+	failures := []error{q.stall}
+	for _, request := range q.requests[1:min(len(q.requests), 1+maxProbes)] {
+		err := c.post(ctx, c.parcel(request))
+		if concernsAll(err) {
+			break
+		}
+		if !isVerdict(err) {
+			failures = append(failures, fmt.Errorf("one attempt, behind an event that was out of attempts: %w", err))
+			continue
+		}
+		for _, failure := range failures {
+			q.settle(1, failure)
+		}
+		q.take(err)
+		return c.lastAttempts(ctx, slices.DeleteFunc(slices.Clone(queues), func(other *queue) bool { return other == q }))
+	}
+	return q.stall
+}
+
+func (c *courier) lastAttempts(ctx context.Context, queues []*queue) error {
+	for _, q := range queues {
+		switch err := c.post(ctx, c.parcel(q.requests[0])); {
+		case isVerdict(err):
+			q.take(err)
+		case ctx.Err() != nil, concernsAll(err):
+			return err
+		default:
+			q.settle(1, q.stall)
+		}
+	}
+	return nil
+}
+
+// account rejects the letters that have failed, and gives each lane's from the first that is not settled.
+func (c *courier) account(letters []letter) []flow.Kept {
+	undelivered := map[int32]flow.Kept{}
+	for i, l := range letters {
+		at := c.outlet.Position(i)
+		switch kept, behind := undelivered[at.Lane]; {
+		case behind:
+			kept.Count++
+			undelivered[at.Lane] = kept
+		case !l.settled:
+			undelivered[at.Lane] = flow.Kept{Position: at, Count: 1}
+		case l.failure != nil:
+			c.outlet.Reject(*l.event, l.failure)
+		}
+	}
+	return slices.Collect(maps.Values(undelivered))
 }
 
 func (c *courier) Commit(context.Context) ([]byte, error) { return nil, nil }

@@ -32,7 +32,9 @@ type parcel struct {
 // letter is one event, as it would be posted alone.
 type letter struct {
 	parcel
-	event *event.Event
+	event   *event.Event
+	settled bool
+	failure error // nil if it was settled by being delivered
 }
 
 type cloudEvent struct {
@@ -47,34 +49,40 @@ type cloudEvent struct {
 	Bytes       []byte          `json:"data_base64,omitempty"`
 }
 
-func (c *courier) letter(e *event.Event) (l letter, err error) {
-	l = letter{parcel{fmt.Sprintf("%s-%d-%d", c.identity.ID, e.Partition, e.Offset), "application/json", e.Body}, e}
+// letter gives one that has failed already, for an event that cannot be posted.
+func (c *courier) letter(e *event.Event) letter {
+	content, err := c.wrap(e)
+	return letter{parcel: content, event: e, settled: err != nil, failure: err}
+}
+
+func (c *courier) wrap(e *event.Event) (p parcel, err error) {
+	p = parcel{fmt.Sprintf("%s-%d-%d", c.identity.ID, e.Partition, e.Offset), "application/json", e.Body}
 	_, notJSON := event.Parse(e.Body)
 	isJSON := notJSON == nil
 	if !isJSON {
-		l.contentType = "application/octet-stream"
+		p.contentType = "application/octet-stream"
 	}
 	if c.Format != formatCloudEvents {
 		if !isJSON && c.Batch > 0 {
-			return l, errors.New("it is not JSON, and so cannot stand in a batch")
+			return p, errors.New("it is not JSON, and so cannot stand in a batch")
 		}
-		return l, nil
+		return p, nil
 	}
 	wrapped := cloudEvent{
-		Version: "1.0", ID: l.id, Source: "/" + c.identity.Namespace + "/" + c.identity.Topic,
-		Type: cmp.Or(c.Type, c.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: l.contentType,
+		Version: "1.0", ID: p.id, Source: "/" + c.identity.Namespace + "/" + c.identity.Topic,
+		Type: cmp.Or(c.Type, c.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: p.contentType,
 	}
 	if isJSON {
 		wrapped.Data = e.Body
 	} else {
 		wrapped.Bytes = e.Body
 	}
-	l.contentType = "application/cloudevents+json"
-	l.body, err = json.Append(nil, wrapped, 0)
-	return l, err
+	p.contentType = "application/cloudevents+json"
+	p.body, err = json.Append(nil, wrapped, 0)
+	return p, err
 }
 
-func (c *courier) parcel(letters []letter) parcel {
+func (c *courier) parcel(letters []*letter) parcel {
 	if c.Batch == 0 {
 		return letters[0].parcel
 	}

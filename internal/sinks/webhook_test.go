@@ -131,10 +131,10 @@ func TestAWebhookWaitsAsRetryAfterSaysAndShowsWhy(t *testing.T) {
 
 func TestAnEventOutOfAttemptsFailsWithNoSecretAndIsRedrivenUnderItsID(t *testing.T) {
 	e := hook(t, "attempts: 3, headers: {Authorization: Bearer hunter2}", 0, func(n int, _ posted, _ http.ResponseWriter) int {
-		return []int{200, 500, 500, 302, 200}[n]
-	}, "1")
+		return []int{200, 500, 500, 302, 200, 200}[n]
+	}, `{"k":1}`, `{"k":1,"n":2}`)
 	e.Settle(true)
-	expect(t, e.Rows("hook.failed"), "1")
+	expect(t, e.Rows("hook.failed"), `{"k":1}`)
 	if r := e.reason(); !strings.Contains(r, "attempt 3 of 3") || !strings.Contains(r, "302") || strings.Contains(r, "hunter2") || strings.Contains(r, "t0ken") {
 		t.Fatal(r)
 	}
@@ -142,17 +142,16 @@ func TestAnEventOutOfAttemptsFailsWithNoSecretAndIsRedrivenUnderItsID(t *testing
 		t.Fatal(err)
 	}
 	e.Settle(true)
-	expect(t, e.accepted, "1")
-	expect(t, []string{e.requests[3].Get("Idempotency-Key"), e.requests[3].Get("Authorization")}, e.requests[0].Get("Idempotency-Key"), "Bearer hunter2")
+	expect(t, e.accepted, `{"k":1,"n":2}`, `{"k":1}`)
+	expect(t, []string{e.requests[4].Get("Idempotency-Key"), e.requests[4].Get("Authorization")}, e.requests[0].Get("Idempotency-Key"), "Bearer hunter2")
 }
 
 func TestAnEndpointThatDoesNotAnswerTimesOut(t *testing.T) {
 	over := make(chan struct{})
 	defer close(over)
 	e := hook(t, "attempts: 2, timeout: 20ms", 0, func(int, posted, http.ResponseWriter) int { <-over; return 200 }, "1")
-	e.Settle(true)
-	if !strings.Contains(e.reason(), "did not answer within 20ms") {
-		t.Fatal(e.reason())
+	if err := e.Drain(t.Context(), true); err == nil || !strings.Contains(err.Error(), "did not answer within 20ms") {
+		t.Fatal(err)
 	}
 }
 
@@ -165,7 +164,7 @@ func TestABadEventInABatchTakesNoOthersWithIt(t *testing.T) {
 	}, "1", "2", "3", "4", "5", "6", "7", "8", "not json")
 	e.Settle(true)
 	expect(t, e.accepted, "[1,2,3,4]", "[5,6]", "[8]")
-	expect(t, e.Rows("hook.failed"), "not json", "7")
+	expect(t, e.Rows("hook.failed"), "7", "not json")
 }
 
 func TestABodyNestedWithoutEndIsNotTakenForJSON(t *testing.T) {

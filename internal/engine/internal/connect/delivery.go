@@ -3,6 +3,7 @@ package connect
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/engine/internal/aside"
 	"github.com/weir/weir/internal/engine/internal/route"
 	"github.com/weir/weir/internal/engine/internal/stream"
+	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -45,9 +47,15 @@ type delivery struct {
 	reading, unsynced, unstored bool
 }
 
-func withGrace(ctx context.Context) (context.Context, func()) {
+// withGrace gives a context that ends stopGrace after ctx, or with it if the sink is only trying a dead destination again.
+func (s *Sink) withGrace(ctx context.Context) (context.Context, func()) {
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
+	stop := context.AfterFunc(ctx, func() {
+		if s.Job.Stuck() != nil && s.retryCause() != nil {
+			cancel()
+		}
+		time.AfterFunc(stopGrace, cancel)
+	})
 	return graceful, func() { stop(); cancel() }
 }
 
@@ -166,7 +174,23 @@ func (d *delivery) write(events []event.Event) error {
 	}
 	d.record.Counts.Written += int64(len(events))
 	d.unsynced = true
-	return d.sink.call(func() error { return d.writer.Write(d.ctx, events) })
+	err := d.sink.call(func() error { return d.writer.Write(d.ctx, events) })
+	if outage, ok := errors.AsType[flow.Outage](err); ok {
+		return d.settleBefore(outage.Undelivered, err)
+	}
+	return err
+}
+
+// settleBefore stores how far the writer came before an outage, so that it need not repeat that.
+func (d *delivery) settleBefore(undelivered []flow.Kept, outage error) error {
+	if err := d.sync(); err != nil {
+		return err
+	}
+	d.kept = slices.Concat(undelivered, d.kept)
+	if err := d.storeProgress(); err != nil {
+		return err
+	}
+	return work.Tried(outage)
 }
 
 func (d *delivery) sync() error {
@@ -198,11 +222,17 @@ func (d *delivery) settle() error {
 	if err := d.sync(); err != nil || !d.unstored {
 		return err
 	}
+	return d.storeProgress()
+}
+
+// storeProgress stores the position, but for what is kept back.
+func (d *delivery) storeProgress() error {
 	d.unstored = false
 	r, positions := d.record, d.places.Positions() // which has the lanes in order
 	for _, kept := range d.kept {
-		positions[kept.Lane].Offset = kept.Offset
-		if r.Counts.Written -= kept.Count; int(kept.Lane) < len(positions)-1 {
+		positions[kept.Lane].Offset = min(positions[kept.Lane].Offset, kept.Offset)
+		r.Counts.Written -= kept.Count
+		if int(kept.Lane) < len(positions)-1 {
 			r.Counts.Read -= kept.Count
 		}
 	}

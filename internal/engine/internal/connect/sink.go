@@ -33,8 +33,8 @@ const slowAfter = 10 * time.Second
 
 // Trouble says why the sink is not getting on, if it is not.
 func (s *Sink) Trouble() error {
-	if cause := s.retrying.Load(); cause != nil && *cause != nil {
-		return *cause
+	if cause := s.retryCause(); cause != nil {
+		return cause
 	}
 	cause := s.Job.Trouble()
 	if since := s.calledAt.Load(); cause == nil && since != nil && time.Since(*since) > slowAfter {
@@ -43,11 +43,35 @@ func (s *Sink) Trouble() error {
 	return cause
 }
 
+func (s *Sink) retryCause() error {
+	if cause := s.retrying.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// destinationError is one of the connector, and not of the log that it reads.
+type destinationError struct{ error }
+
+func (e destinationError) Unwrap() error { return e.error }
+
+// Stuck is [work.Job.Stuck] for faults of the destination alone.
+func (s *Sink) Stuck() error {
+	cause := s.Job.Stuck()
+	if !errors.As(cause, new(destinationError)) || errors.Is(cause, log.ErrUnreachable) {
+		return nil
+	}
+	return cause
+}
+
 // call runs some of the connector's code.
 func (s *Sink) call(do func() error) error {
 	s.calledAt.Store(new(time.Now()))
 	defer s.calledAt.Store(nil)
-	return do()
+	if err := do(); err != nil {
+		return destinationError{err}
+	}
+	return nil
 }
 
 func sinkOwner(name string) string { return "sink/" + name }
@@ -92,7 +116,7 @@ func (s *Sink) deliver(ctx context.Context) (err error) {
 		return err
 	}
 	var release func()
-	d.ctx, release = withGrace(ctx)
+	d.ctx, release = s.withGrace(ctx)
 	defer release()
 	if err := s.call(func() (err error) {
 		d.writer, err = s.plan.Open(d.ctx, d)

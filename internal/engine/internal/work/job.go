@@ -37,6 +37,14 @@ func Give(err error) error {
 
 func (f Final) Unwrap() error { return f.error }
 
+// tried marks an error that has lasted through the attempt's own retries.
+type tried struct{ error }
+
+// Tried wraps err, so that those who wait for the job are told at once. The job goes on trying.
+func Tried(err error) error { return tried{err} }
+
+func (t tried) Unwrap() error { return t.error }
+
 // Job is one running part.
 type Job struct {
 	name   string
@@ -48,7 +56,8 @@ type Job struct {
 	mu       sync.Mutex
 	trouble  error
 	failures int
-	stuck    chan struct{} // closed while failures is at least stuckAfter
+	isStuck  bool
+	stuck    chan struct{} // closed while isStuck
 }
 
 // NewJob makes a job that has not started.
@@ -103,10 +112,22 @@ func (j *Job) note(err error) (failures int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.trouble = err
-	if j.failures++; j.failures == stuckAfter {
+	j.failures++
+	if !j.isStuck && (j.failures >= stuckAfter || errors.As(err, new(tried))) {
+		j.isStuck = true
 		close(j.stuck)
 	}
 	return j.failures
+}
+
+// Stuck is the trouble of a job that has failed too often to be waited for, or nil.
+func (j *Job) Stuck() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.isStuck {
+		return nil
+	}
+	return j.trouble
 }
 
 // Troubled is called by an attempt that waits for something to be put right.
@@ -120,10 +141,10 @@ func (j *Job) Troubled(cause error) {
 func (j *Job) Recovered() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.failures >= stuckAfter {
+	if j.isStuck {
 		j.stuck = make(chan struct{})
 	}
-	j.trouble, j.failures = nil, 0
+	j.trouble, j.failures, j.isStuck = nil, 0, false
 }
 
 // Trouble is why the last attempt failed, unless a later one has made progress.
