@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -72,7 +73,7 @@ func partState(part status.Part) string {
 	case part.Trouble != "":
 		return "in trouble"
 	case part.Running:
-		return "running"
+		return cmp.Or(string(part.Activity), "running")
 	}
 	return "stopped"
 }
@@ -83,6 +84,10 @@ func writeRemarks(w io.Writer, part status.Part) {
 	add := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
 	if part.Trouble != "" {
 		add("Trouble: %s", part.Trouble)
+	}
+	if part.Transaction != nil {
+		add("It is held by the open Kafka %s.", part.Transaction)
+		add("It goes on when the producer commits or aborts, or the transaction times out.")
 	}
 	if part.Total.Skipped > 0 {
 		add("Skipped %s.", counted(part.Total.Skipped, "record"))

@@ -40,7 +40,7 @@ func (c *core) start(o Options, k kind) {
 	c.kind, c.failed, c.baseline = k, make(chan error, 1), map[string]baseline{}
 	c.env = work.Env{
 		Log: o.Log, Budget: state.NewBudget(o.Memory), Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout,
-		Now: o.Now, GaveUp: c.gaveUp,
+		Now: o.Now, GaveUp: c.gaveUp, Late: work.NewLateLog(o.Logger),
 	}
 	if o.Now == nil {
 		c.env.Now = time.Now

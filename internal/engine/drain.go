@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir/weir/internal/engine/internal/connect"
 	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/plan"
 )
@@ -15,21 +18,69 @@ import (
 // catch up with them. With flush, each pipeline then emits all that is open.
 func (e *Engine) Drain(ctx context.Context, flush bool) error {
 	return e.withCrew(ctx, func(c *crew) error {
-		for _, source := range c.sources {
-			if source.Plan.Finite() {
-				if err := source.Wait(ctx); err != nil {
-					return err
-				}
-			}
-		}
-		// The second round is for what sinks set aside in the first.
-		for range 2 {
-			if err := c.catchUp(ctx, c.plan.Pipelines, flush); err != nil {
+		parts := slices.DeleteFunc(c.plan.PartNames(), func(part string) bool { return !c.wants(part) })
+		return e.vigilantly(ctx, parts, e.sayHeld, func(ctx context.Context) error { return c.drain(ctx, flush) })
+	})
+}
+
+func (c *crew) drain(ctx context.Context, flush bool) error {
+	for _, source := range c.sources {
+		if source.Plan.Finite() {
+			if err := c.awaitSource(ctx, source); err != nil {
 				return err
 			}
 		}
-		return nil
-	})
+	}
+	// The second round is for what sinks set aside in the first.
+	for range 2 {
+		if err := c.catchUp(ctx, c.plan.Pipelines, flush); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stallPatience is how long a source may stand still behind a reader that keeps failing.
+const stallPatience = 2 * time.Second
+
+// awaitSource returns at the source's end or, as that would never come, when it waits for room that a failing reader holds.
+func (c *crew) awaitSource(ctx context.Context, source *connect.Source) error {
+	for read := int64(-1); ; {
+		limited, cancel := context.WithTimeout(ctx, stallPatience)
+		_ = source.Wait(limited) // asked again below
+		cancel()
+		if !source.Running() || ctx.Err() != nil {
+			return source.Wait(ctx)
+		}
+		part, err := connect.SourceStatus(c.env.Log, source.Plan)
+		if err != nil {
+			return err
+		}
+		if cause := c.stuckUnderSizeLimit(); cause != nil && part.Total.Read == read {
+			return cause
+		}
+		read = part.Total.Read
+	}
+}
+
+// stuckUnderSizeLimit is the trouble of a part that keeps failing, and whose topic has a retention_size.
+func (c *crew) stuckUnderSizeLimit() error {
+	for _, p := range c.plan.Sinks {
+		if sink := c.sinks[p.Name]; sink != nil && p.From.RetentionSize > 0 {
+			if cause := sink.Stuck(); cause != nil {
+				return fmt.Errorf("sink %s: %w", p.Name, cause)
+			}
+		}
+	}
+	for _, p := range c.plan.Pipelines {
+		limited := slices.ContainsFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.RetentionSize > 0 })
+		if live := c.pipeline(p.Name); live != nil && limited {
+			if cause := live.Stuck(); cause != nil {
+				return fmt.Errorf("pipeline %s: %w", p.Name, cause)
+			}
+		}
+	}
+	return nil
 }
 
 // Flush emits all that is open in the named pipelines and in those downstream
@@ -45,9 +96,24 @@ func (e *Engine) Flush(ctx context.Context, pipelines []string) error {
 			return errors.Join(err, e.Stop())
 		}
 	}
-	err = e.withCrew(ctx, func(c *crew) error { return c.catchUp(ctx, chosen, true) })
+	err = e.withCrew(ctx, func(c *crew) error {
+		parts := slices.Concat((&plan.Plan{Pipelines: chosen}).PipelineNames(), sinksAfter(p, chosen))
+		flush := func(ctx context.Context) error { return c.catchUp(ctx, chosen, true) }
+		return errors.Join(e.vigilantly(ctx, parts, giveUpFlush, flush), c.mustRun(chosen))
+	})
 	if running == nil {
 		return errors.Join(err, e.Stop())
+	}
+	return err
+}
+
+// mustRun fails for each of the pipelines that this process leaves to another, and so cannot flush.
+func (c *crew) mustRun(pipelines []*plan.Pipeline) (err error) {
+	const advice = "as the running process leaves it out (--only or --except): flush it where it runs, with --kafka for a hub's processor"
+	for _, p := range pipelines {
+		if !c.wants(p.Name) {
+			err = errors.Join(err, fmt.Errorf("pipeline %s was not flushed, %s", p.Name, advice))
+		}
 	}
 	return err
 }

@@ -62,6 +62,7 @@ func (e *Engine) Stop() error {
 	}
 	err := e.crew.stop(nil)
 	e.crew = nil
+	e.env.Late.Flush()
 	return err
 }
 

@@ -105,6 +105,7 @@ func (s *Shared) Stop() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leave()
+	s.env.Late.Flush()
 	return nil
 }
 
@@ -154,6 +155,7 @@ func (s *Shared) Status() ([]status.Part, error) {
 		if s.crew != nil {
 			part.Done, part.Size = s.crew.Progress(part.Name)
 		}
+		part.Activity = activityOf(*part)
 	}
 	return parts, nil
 }

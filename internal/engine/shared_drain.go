@@ -27,6 +27,10 @@ func (s *Shared) Drain(ctx context.Context, flush bool) error {
 	}
 	ctx, done := s.unlessDoomed(ctx)
 	defer done(nil)
+	return s.vigilantly(ctx, crew.Parts(), s.sayHeld, func(ctx context.Context) error { return s.drain(ctx, p, crew, flush) })
+}
+
+func (s *Shared) drain(ctx context.Context, p *plan.Plan, crew *spread.Crew, flush bool) error {
 	if err := crew.AwaitSources(ctx); err != nil {
 		return err
 	}
@@ -52,7 +56,9 @@ func (s *Shared) Flush(ctx context.Context, pipelines []string) error {
 	}
 	names := (&plan.Plan{Pipelines: chosen}).PipelineNames()
 	return s.attended(ctx, p, names, func(ctx context.Context) error {
-		return s.catchUp(ctx, p, chosen, append(running, names...), true)
+		return s.vigilantly(ctx, slices.Concat(names, sinksAfter(p, chosen)), giveUpFlush, func(ctx context.Context) error {
+			return s.catchUp(ctx, p, chosen, append(running, names...), true)
+		})
 	})
 }
 

@@ -21,8 +21,24 @@ func (e *Engine) Status() ([]status.Part, error) {
 		if e.crew != nil {
 			e.crew.describe(&parts[i])
 		}
+		parts[i].Activity = activityOf(parts[i])
 	}
 	return parts, err
+}
+
+// activityOf goes by the backlog, unless something else is known to keep the part busy or waiting.
+func activityOf(part status.Part) status.Activity {
+	switch {
+	case !part.Running || part.Role == status.Source:
+		return ""
+	case part.Transaction != nil:
+		return status.Held
+	case part.Activity != "":
+		return part.Activity
+	case part.Lag > 0:
+		return status.Busy
+	}
+	return status.Waiting
 }
 
 func (e *Engine) pipelineStatus(p *plan.Pipeline) (status.Part, error) {
@@ -64,11 +80,24 @@ func (c *crew) describe(part *status.Part) {
 	} else if sink := c.sinks[part.Name]; sink != nil {
 		job = sink
 	} else {
+		if c.wants(part.Name) && c.starting() {
+			part.Running, part.Activity = true, status.Waiting
+		}
 		return
 	}
 	part.Running = job.Running()
 	if trouble := job.Trouble(); trouble != nil {
 		part.Trouble = trouble.Error()
+	}
+}
+
+// starting reports whether parts still wait for looked-up topics to be filled.
+func (c *crew) starting() bool {
+	select {
+	case <-c.started:
+		return false
+	default:
+		return true
 	}
 }
 

@@ -2,7 +2,10 @@
 // are those of weir status --json.
 package status
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Part is a source, a pipeline or a sink.
 type Part struct {
@@ -14,6 +17,10 @@ type Part struct {
 	To      []string `json:"to,omitempty"`
 	// Lag counts the offsets that are yet to be read.
 	Lag int64 `json:"lag"`
+	// Activity is set for a pipeline or sink that runs.
+	Activity Activity `json:"activity,omitempty"`
+	// Transaction is set while the part cannot read on until that ends.
+	Transaction *Transaction `json:"transaction,omitempty"`
 	// Total counts since the part first started, and Session since this process did.
 	Total   Counts `json:"total"`
 	Session Counts `json:"session"`
@@ -35,6 +42,35 @@ const (
 	Pipeline Role = "pipeline"
 	Sink     Role = "sink"
 )
+
+// Activity is what a pipeline or sink is doing.
+type Activity string
+
+// The activities.
+const (
+	Busy    Activity = "busy"    // it has events to read, or rows to emit
+	Waiting Activity = "waiting" // for events, or for a topic that it looks up to be filled
+	Held    Activity = "held"    // by a Transaction
+)
+
+// Transaction is one that a Kafka producer has left open.
+type Transaction struct {
+	ID        string    `json:"id,omitempty"` // absent if the brokers do not tell
+	Producer  int64     `json:"producer"`
+	Topic     string    `json:"topic"`
+	Partition int32     `json:"partition"`
+	Offset    int64     `json:"offset"`
+	Since     time.Time `json:"since"`
+}
+
+func (t Transaction) String() string {
+	name := "transaction"
+	if t.ID != "" {
+		name += fmt.Sprintf(" %q", t.ID)
+	}
+	return fmt.Sprintf("%s of producer %d, at offset %d in partition %d of %s since %s",
+		name, t.Producer, t.Offset, t.Partition, t.Topic, t.Since.Format(time.RFC3339))
+}
 
 // Counts accounts for a part's events.
 type Counts struct {

@@ -22,6 +22,7 @@ const namespace = "default"
 // Broker lasts until the end of the test.
 type Broker struct {
 	Address string
+	Topics  *hub.Namespace // behind the door
 
 	t       testing.TB
 	options kafka.Options
@@ -40,6 +41,7 @@ func Start(t testing.TB) *Broker {
 	})
 	topics, err := h.Namespace(namespace)
 	b.check(err)
+	b.Topics = topics
 	rules, err := access.Open(namespace, topics, time.Now)
 	b.check(err)
 	rules.Configure(access.Rules{})

@@ -174,7 +174,7 @@ func PlaceSink(l log.Log, p *plan.Sink) error {
 // SinkStatus describes a sink as of its last commit.
 func SinkStatus(l log.Log, p *plan.Sink) (status.Part, error) {
 	r, places, err := restoreSink(l, p)
-	return status.Part{
-		Name: p.Name, Role: status.Sink, From: []string{p.From.Name}, Total: r.Counts, Lag: stream.Lag(l, places.Positions()),
-	}, err
+	part := status.Part{Name: p.Name, Role: status.Sink, From: []string{p.From.Name}, Total: r.Counts}
+	stream.DescribeBacklog(&part, l, places.Positions())
+	return part, err
 }

@@ -76,6 +76,13 @@ func (c *connector) Trouble() error {
 	return nil
 }
 
+func (c *connector) Stuck() error {
+	if d := c.running.Load(); d != nil {
+		return (*d).Stuck()
+	}
+	return nil
+}
+
 // Progress is how far a finite source has come, if it runs in this process.
 func (c *Crew) Progress(source string) (done, size int64) {
 	c.mu.Lock()

@@ -43,6 +43,7 @@ type place struct {
 type duty interface {
 	Stop() error
 	Trouble() error
+	Stuck() error
 }
 
 // Join offers this process for the named parts of p, or for all if only is nil.
@@ -77,6 +78,7 @@ func Join(ctx context.Context, env Env, p *plan.Plan, only []string) (c *Crew, e
 	}
 	ctx, c.stop = context.WithCancel(context.Background())
 	c.reporting.Go(func() { c.reportTrouble(ctx) })
+	c.reporting.Go(func() { c.refuseRequests(ctx) })
 	return c, nil
 }
 

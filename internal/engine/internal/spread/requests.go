@@ -1,11 +1,13 @@
 package spread
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"time"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/status"
 )
 
 // retryEvery is how often a wait looks again by itself, and a request that could not be posted is tried again.
@@ -76,13 +78,16 @@ func (env Env) CatchUp(ctx context.Context, pipeline string, flush bool) error {
 	return env.awaitChange(ctx, ownersOf(pipeline), func() (bool, error) {
 		b, err := mustReadBook(env.Log, pipeline)
 		if err != nil || b.Answered < stamp {
-			return false, err
+			return false, cmp.Or(err, env.refusal(status.Pipeline, pipeline, stamp))
 		}
 		if answer == nil || answer.Life != b.Life {
 			answer = b
 		}
 		reports, err := b.reports(env.Log)
-		return err == nil && reports.Done() >= answer.Issued, err
+		if err != nil || reports.Done() < answer.Issued {
+			return false, cmp.Or(err, env.refusal(status.Pipeline, pipeline, stamp))
+		}
+		return true, nil
 	})
 }
 
@@ -108,10 +113,16 @@ func (env Env) awaitAnswer(ctx context.Context, connector string) error {
 
 // Deliver returns once a sink has delivered all that is in its topic now.
 func (env Env) Deliver(ctx context.Context, sink string) error {
-	if _, err := env.ask(ctx, askNote(sink)); err != nil {
+	stamp, err := env.ask(ctx, askNote(sink))
+	if err != nil {
 		return err
 	}
-	return env.awaitAnswer(ctx, sink)
+	return env.awaitChange(ctx, answerNote(sink), func() (bool, error) {
+		if env.answered(sink) >= stamp {
+			return true, nil
+		}
+		return false, env.refusal(status.Sink, sink, stamp)
+	})
 }
 
 // serve calls meet for the requests made of a source or sink, until ctx is done.

@@ -7,8 +7,10 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/engine/internal/aside"
 	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/route"
+	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -36,6 +38,7 @@ type committer struct {
 	// marks lists the hidden topics that carry this pipeline's clock to its readers.
 	marks           []string
 	asides          map[*plan.Topic]*route.Router
+	late            work.Late // in the draft
 	markedAt, since time.Time
 	saving          time.Duration // how long the last save took
 	fullAt          int           // the size of the draft at which to ask again whether it is full
@@ -65,8 +68,19 @@ func (c *committer) write(out *output, e *event.Event, _ bool) {
 }
 
 func (c *committer) setAside(topic *plan.Topic, e *event.Event) {
+	if topic == c.pipeline.Late {
+		c.noteLate(*e)
+	}
 	e.HasTime = true
 	c.draft.Topic(topic.Name).Add(c.asides[topic].Partition(e, c.Counts.Late+c.Counts.Failed), e)
+}
+
+func (c *committer) noteLate(e event.Event) {
+	if c.late.Count == 0 {
+		note := aside.Detach(&e)
+		c.late.Origin, c.late.Reason = note.Origin, note.Reason
+	}
+	c.late.Count++
 }
 
 // mark tells the output's readers the clock, if it has moved.
@@ -119,7 +133,8 @@ func (c *committer) commit() error {
 		return err
 	}
 	c.saving, c.fullAt = time.Since(began), 0
-	draft, done := c.draft, make(chan error, 1)
+	draft, late, done := c.draft, c.late, make(chan error, 1)
+	c.late = work.Late{}
 	c.draft, c.inFlight, c.since = log.NewDraft(c.writer), done, time.Now()
 	c.dirty = c.Busy // more is about to happen
 	for i := range c.outputs {
@@ -128,6 +143,9 @@ func (c *committer) commit() error {
 	go func() {
 		commit.Events = draft.Seal()
 		_, err := c.env.Log.Commit(commit).Wait()
+		if err == nil {
+			c.env.Late.Add(c.pipeline.Name, late)
+		}
 		done <- err
 	}()
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/engine/internal/clock"
@@ -131,9 +132,11 @@ func (a *attempt) take(ctx context.Context, b *batch) error {
 			return err
 		}
 	}
+	// Offsets with no event, as of an aborted transaction, would else count as lag for ever.
+	passesGap := len(b.Events) == 0 && b.Rest != nil && !slices.Equal(a.places.Positions(), b.Rest)
 	a.places.Skip(b.Rest...)
 	a.horizon, a.caughtUp = b.Horizon, b.Rest != nil
-	a.dirty = a.dirty || len(b.Events)+len(b.Expired) > 0
+	a.dirty = a.dirty || passesGap || len(b.Events)+len(b.Expired) > 0
 	a.live.typos.sample(b)
 	return nil
 }

@@ -65,7 +65,10 @@ func Status(l log.Log, p *plan.Pipeline) (status.Part, error) {
 	if err != nil {
 		return status.Part{}, err
 	}
-	part := status.Part{Total: r.Counts, Lag: stream.Lag(l, r.places.Positions())}
+	part := status.Part{Total: r.Counts}
+	if r.Busy {
+		part.Activity = status.Busy
+	}
 	var clocks clock.Set
 	for _, f := range feeds(p) {
 		if f.kind == timedEvents {
@@ -77,6 +80,7 @@ func Status(l log.Log, p *plan.Pipeline) (status.Part, error) {
 		addSaved(&part.Steps[i], saved)
 	}
 	Describe(&part, p, &clocks)
+	stream.DescribeBacklog(&part, l, r.places.Positions())
 	return part, nil
 }
 

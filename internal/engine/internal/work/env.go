@@ -14,6 +14,7 @@ type Env struct {
 	Log    log.Log
 	Budget *state.Budget
 	Logger *slog.Logger
+	Late   *LateLog
 	Stdin  io.Reader
 	Stdout io.Writer
 	// GaveUp is told of a part that has stopped for good.
