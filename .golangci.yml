@@ -33,6 +33,7 @@ linters:
             - "${base-path}/internal/chrono/**"
             - "${base-path}/internal/console/**"
             - "${base-path}/internal/durable/**"
+            - "!${base-path}/internal/durable/durabletest/**"
             - "${base-path}/internal/secret/**"
             - "${base-path}/internal/spelling/**"
             - "${base-path}/internal/status/**"
@@ -59,6 +60,7 @@ linters:
             - "!$test"
           deny: *weir
           allow:
+            - github.com/weir/weir/internal/durable
             - github.com/weir/weir/internal/store
             - github.com/weir/weir/internal/wake
         hub:

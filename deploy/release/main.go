@@ -26,7 +26,8 @@ const program = "./cmd/weir"
 // target is a system and a processor, as in linux/amd64.
 type target string
 
-var targets = []target{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64", "windows/arm64"}
+// targets leaves out Windows, where the store cannot be synced.
+var targets = []target{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 
 // shipped is what an archive has of the checkout: the README, and the manual and examples that it links to.
 var shipped = []string{"LICENSE", "README.md", "docs", "examples", "deploy/weir.service"}
@@ -87,14 +88,10 @@ func (t target) archive(common []file, committed time.Time) (name string, packed
 		return "", nil, err
 	}
 	system, processor, _ := strings.Cut(string(t), "/")
-	suffix, extension, pack := "", ".tar.gz", packTar
-	if system == "windows" {
-		suffix, extension, pack = ".exe", ".zip", packZip
-	}
 	name = fmt.Sprintf("weir_%s_%s_%s", version, system, processor)
-	own := []file{{"weir" + suffix, 0o755, executable}, {"NOTICES", 0o644, notices}}
-	packed, err = pack(name, append(own, common...), committed)
-	return name + extension, packed, err
+	own := []file{{"weir", 0o755, executable}, {"NOTICES", 0o644, notices}}
+	packed, err = packTar(name, append(own, common...), committed)
+	return name + ".tar.gz", packed, err
 }
 
 // build gives the executable, and the version that it will report.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"archive/tar"
-	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"errors"
@@ -32,23 +31,5 @@ func packTar(folder string, files []file, modified time.Time) ([]byte, error) {
 		}
 	}
 	err := errors.Join(archive.Close(), compressed.Close())
-	return packed.Bytes(), err
-}
-
-func packZip(folder string, files []file, modified time.Time) ([]byte, error) {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for _, f := range files {
-		header := &zip.FileHeader{Name: path.Join(folder, f.path), Method: zip.Deflate, Modified: modified}
-		header.SetMode(f.mode)
-		entry, err := archive.CreateHeader(header)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := entry.Write(f.content); err != nil {
-			return nil, err
-		}
-	}
-	err := archive.Close()
 	return packed.Bytes(), err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/plan"
@@ -117,11 +118,10 @@ func (f folder) dedicate(to clusters) error {
 	if err != nil {
 		return err
 	}
-	draft := f.clustersFile() + ".new"
-	if err := os.WriteFile(draft, encoded, 0o600); err != nil {
+	return durable.Replace(f.clustersFile(), 0o600, func(draft *os.File) error {
+		_, err := draft.Write(encoded)
 		return err
-	}
-	return os.Rename(draft, f.clustersFile())
+	})
 }
 
 // Caches reports whether a data folder is a cache of a cluster.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/durable"
 )
 
 // folder is a data folder.
@@ -29,7 +31,7 @@ func (f folder) runLock() *flock.Flock { return flock.New(filepath.Join(f.contro
 
 // create makes what is missing. Only the owner can reach the socket.
 func (f folder) create() error {
-	if err := os.MkdirAll(f.control(), 0o700); err != nil {
+	if err := durable.MkdirAll(f.control(), 0o700); err != nil {
 		return fmt.Errorf("cannot use %s as the data folder: %w", f, err)
 	}
 	return nil

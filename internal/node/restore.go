@@ -112,7 +112,9 @@ func (f folder) buildStore(o Options, fill func(*hub.Hub) error) error {
 	if err := errors.Join(fill(h), h.Close()); err != nil {
 		return classify(err)
 	}
-	durable.SyncFolder(f.restoring())
+	if err := durable.SyncFolder(f.restoring()); err != nil {
+		return err
+	}
 	return durable.Rename(f.restoring(), f.store())
 }
 

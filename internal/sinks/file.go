@@ -102,21 +102,17 @@ func (s fileSink) Open(_ context.Context, outlet flow.Outlet) (flow.Writer, erro
 
 // openDurably opens path for appending, and sees to it that its name outlasts a power cut.
 func openDurably(path string) (*os.File, error) {
-	folders := []string{filepath.Dir(path)}
-	for last := folders[0]; last != filepath.Dir(last); last = filepath.Dir(last) {
-		if _, err := os.Stat(last); err == nil {
-			break
-		}
-		folders = append(folders, filepath.Dir(last))
-	}
-	if err := os.MkdirAll(folders[0], 0o777); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
-	for _, name := range folders {
-		durable.SyncFolder(name)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	if err := durable.SyncFolder(filepath.Dir(path)); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // fileWriter appends to a file exactly once.
@@ -223,7 +219,7 @@ func (w *fileWriter) checkInPlace() error {
 
 func (w *fileWriter) Commit(context.Context) (_ []byte, err error) {
 	if w.unsynced {
-		if err := w.file.Sync(); err != nil {
+		if err := durable.Sync(w.file); err != nil {
 			return nil, err
 		}
 		w.unsynced = false

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -196,6 +197,8 @@ func (s *Store) transact(entries []Entry) (version uint64, err error) {
 	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.value != nil }) {
 		entries = append(slices.Clip(entries), Record([]byte(anchorKey), nil))
 	}
+	s.syncer.expect(entries)
+	synced := s.syncer.writes.Load()
 	err = s.db.Update(func(txn *badger.Txn) (err error) {
 		version = txn.ReadTs() + 1 // nobody else commits
 		for _, e := range entries {
@@ -210,5 +213,8 @@ func (s *Store) transact(entries []Entry) (version uint64, err error) {
 		}
 		return nil
 	})
+	if err == nil && s.syncer.writes.Load() == synced {
+		err = errors.New("this version of Badger does not let its writes be synced")
+	}
 	return version, err
 }

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/weir/weir/internal/durable"
 )
 
 // formatVersion covers every key and value in the store, whoever lays them out.
@@ -34,7 +36,7 @@ func checkFormat(dir string) (exists bool, err error) {
 	return true, nil
 }
 
-// writeFormat need not sync the folder: if the file is lost, the next start writes it again.
+// writeFormat syncs the folder, which also makes the name of Badger's own folder durable.
 func writeFormat(dir string) error {
 	path := filepath.Join(dir, formatFile)
 	file, err := os.Create(path + ".new")
@@ -42,8 +44,8 @@ func writeFormat(dir string) error {
 		return err
 	}
 	_, err = fmt.Fprintf(file, formatText, formatVersion)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	if err := errors.Join(err, durable.Sync(file), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return durable.Rename(file.Name(), path)
 }

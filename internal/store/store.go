@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/durable"
 )
 
 // Errors that tell a caller what to do next.
@@ -70,6 +73,7 @@ type Store struct {
 	origin  *Store         // of a cut
 	wreck   *wreck         // what is read in place of Badger, by Inspect
 	witness *os.File
+	syncer  *syncer
 	reserve reserve
 	crowded atomic.Bool // by small value logs, which Reclaim will merge
 	faulted atomic.Bool // Badger was interrupted, and may still hold its locks
@@ -84,7 +88,7 @@ type Store struct {
 
 // Open opens the store in dir, and creates it if there is none.
 func Open(dir string, o Options) (*Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the data folder: %w", err)
 	}
 	s, err := hold(dir, o)
@@ -139,6 +143,10 @@ func (s *Store) open() error {
 	if err := s.openWitness(); err != nil {
 		return err
 	}
+	if runtime.GOOS == "windows" {
+		s.options.Logger.Warn("on Windows the store cannot be synced, and a power cut can lose or damage it")
+	}
+	s.syncer = newSyncer(s.badgerDir())
 	s.db, err = badger.Open(badger.DefaultOptions(s.badgerDir()).
 		WithSyncWrites(true). // a later Sync is not the same: it skips a log that has been rotated
 		WithValueThreshold(valueThreshold).
@@ -157,15 +165,23 @@ func (s *Store) open() error {
 		return errors.Join(err, s.witness.Close())
 	}
 	if !exists {
-		if err = s.anchor(); err == nil {
-			err = writeFormat(s.dir)
-		}
+		err = s.finishCreating()
 	}
 	if err != nil {
-		return errors.Join(err, s.db.Close(), s.witness.Close())
+		return errors.Join(err, s.db.Close(), s.syncer.close(), s.witness.Close())
 	}
 	s.tendReserve(0)
 	return nil
+}
+
+func (s *Store) finishCreating() error {
+	if err := s.anchor(); err != nil {
+		return err
+	}
+	if err := s.failed(); err != nil {
+		return err
+	}
+	return writeFormat(s.dir)
 }
 
 // Close finishes the jobs that are queued, and releases the folder.
@@ -183,7 +199,7 @@ func (s *Store) Close() error {
 	if s.faulted.Load() {
 		return errors.Join(s.failed(), s.closeWitness()) // Badger still runs, so the lock is kept
 	}
-	return errors.Join(s.db.Close(), s.closeWitness(), s.lock.Unlock())
+	return errors.Join(s.db.Close(), s.syncer.close(), s.closeWitness(), s.lock.Unlock())
 }
 
 // enter keeps Badger open until users.Done is called.
@@ -220,7 +236,7 @@ func (s *Store) fail(cause error) {
 }
 
 // alarm is Badger's logger. Badger reports a failed sync of its value log
-// there and nowhere else, and the commit must not count as durable.
+// there and nowhere else, and the commit must not count as durable. Its debugging lines drive the [syncer].
 type alarm struct{ store *Store }
 
 func (a alarm) Errorf(format string, args ...any) {
@@ -238,5 +254,11 @@ func (a alarm) Warningf(format string, args ...any) {
 	a.store.options.Logger.Debug("storage warning", "cause", strings.TrimSpace(fmt.Sprintf(format, args...)))
 }
 
-func (alarm) Infof(string, ...any)  {}
-func (alarm) Debugf(string, ...any) {}
+func (alarm) Infof(string, ...any) {}
+
+func (a alarm) Debugf(format string, _ ...any) {
+	if err := a.store.syncer.step(format); err != nil {
+		a.store.options.Logger.Error("a sync failed, and the store takes no more", "cause", err)
+		a.store.fail(err)
+	}
+}

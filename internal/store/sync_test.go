@@ -1,0 +1,94 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/weir/weir/internal/durable/durabletest"
+)
+
+// asOnSystem has the store sync as on Linux or, if msync is not durable, as on macOS.
+func asOnSystem(t *testing.T, durableMsync bool) {
+	was := msyncIsDurable
+	t.Cleanup(func() { msyncIsDurable = was })
+	msyncIsDurable = durableMsync
+}
+
+func synced(t *testing.T, syncs *durabletest.Syncs, want string) {
+	t.Helper()
+	if got := syncs.Take(); got != want {
+		t.Fatalf("synced %q, want %q", got, want)
+	}
+}
+
+func newestLog(s *Store, suffix string) string {
+	logs := listFiles(s.badgerDir(), suffix)
+	return filepath.Base(logs[len(logs)-1].path)
+}
+
+func TestEveryFolderOnTheWayToANewStoreIsSynced(t *testing.T) {
+	root := t.TempDir()
+	syncs := durabletest.Watch(t, root)
+	open(t, filepath.Join(root, "data", "store"), Options{})
+	got := " " + syncs.Take() + " "
+	for _, folder := range []string{".", "data", "data/store", "data/store/badger"} {
+		if !strings.Contains(got, " "+folder+" ") {
+			t.Errorf("%s is not among the syncs:%s", folder, got)
+		}
+	}
+}
+
+func TestWhereMsyncIsNotDurableEachCommitFlushesItsValuesAndThenItsKeys(t *testing.T) {
+	asOnSystem(t, false)
+	dir := t.TempDir()
+	syncs := durabletest.Watch(t, filepath.Join(dir, "badger"))
+	s := open(t, dir, Options{})
+	check(t, s.Write(Record([]byte("first"), nil)), nil)
+	syncs.Take()
+	var beforeDone string
+	check(t, s.Do(Job{
+		Entries: []Entry{Record([]byte("k"), make([]byte, 1000))},
+		Done:    func(error) { beforeDone = syncs.Take() },
+	}), nil)
+	if want := newestLog(s, valueLogSuffix) + " " + newestLog(s, writeAheadLog); beforeDone != want {
+		t.Errorf("synced %q before the commit was acknowledged, want %q", beforeDone, want)
+	}
+}
+
+func TestANewLogAndItsNameAreSyncedByTheCommitThatBeginsIt(t *testing.T) {
+	asOnSystem(t, true)
+	dir := t.TempDir()
+	syncs := durabletest.Watch(t, filepath.Join(dir, "badger"))
+	check(t, open(t, dir, Options{}).Close(), nil)
+	s := open(t, dir, Options{})
+	syncs.Take()
+	check(t, s.Write(Record([]byte("first"), nil)), nil)
+	synced(t, syncs, newestLog(s, valueLogSuffix)+" . "+newestLog(s, writeAheadLog)+" .")
+
+	var keys []Entry
+	for i := range 2000 {
+		keys = append(keys, Record([]byte{'k', byte(i >> 8), byte(i)}, make([]byte, valueThreshold-8)))
+	}
+	values := []Entry{Record([]byte("value"), make([]byte, valueLogSize/4))}
+	for suffix, entries := range map[string][]Entry{writeAheadLog: keys, valueLogSuffix: values} {
+		for old := newestLog(s, suffix); newestLog(s, suffix) == old; {
+			synced(t, syncs, "")
+			check(t, s.Write(entries...), nil)
+		}
+		synced(t, syncs, newestLog(s, suffix)+" .")
+	}
+}
+
+func TestACommitWhoseSyncFailsIsNotAcknowledged(t *testing.T) {
+	asOnSystem(t, false)
+	dir := t.TempDir()
+	syncs := durabletest.Watch(t, dir)
+	s := open(t, dir, Options{})
+	syncs.Fail(&os.PathError{Op: "sync", Err: syscall.EIO})
+	check(t, s.Write(Record([]byte("k"), nil)), ErrFailed)
+	syncs.Fail(nil)
+	check(t, s.Write(Record([]byte("k"), nil)), ErrFailed)
+}
