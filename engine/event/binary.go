@@ -10,9 +10,16 @@ import (
 
 var errDamaged = errors.New("a stored value is damaged")
 
-// Encode appends v in a form from which [Decode] restores its kind and its JSON text.
+// storesLocale is set in the first byte of a value that its Locale follows.
+const storesLocale = 0x80
+
+// Encode appends v in a form from which [Decode] restores its kind, its JSON text and its locale.
 func (v Value) Encode(dst []byte) []byte {
-	dst = append(dst, byte(v.kind)|byte(v.spelling)<<4)
+	head := byte(v.kind) | byte(v.spelling)<<4
+	if locale := v.Locale(); locale != 0 {
+		return appendText(binary.AppendVarint(append(dst, head|storesLocale), int64(locale)), v.text)
+	}
+	dst = append(dst, head)
 	switch v.kind {
 	case KindBool, KindInt, KindDuration:
 		dst = binary.AppendVarint(dst, int64(v.bits))
@@ -26,7 +33,10 @@ func (v Value) Encode(dst []byte) []byte {
 func Decode(b []byte) (v Value, rest []byte, err error) {
 	d := decoder{data: b}
 	head := at(d.take(1), 0)
-	v.kind, v.spelling = Kind(head&0xf), spelling(head>>4)
+	v.kind, v.spelling = Kind(head&0xf), spelling(head&^storesLocale>>4)
+	if head&storesLocale != 0 {
+		v = v.In(Locale(d.number()))
+	}
 	switch v.kind {
 	case KindBool, KindInt, KindDuration:
 		v.bits = uint64(d.number())

@@ -1,12 +1,9 @@
 package event
 
-import (
-	"encoding/binary"
-	"time"
-)
+import "encoding/binary"
 
 // parseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
-// It checks and converts eight bytes at a time, and leaves all doubt to parseCalendar.
+// It checks and converts eight bytes at a time, and leaves all doubt to readCalendar.
 func parseWholeSecondUTC(b []byte) (Time, bool) {
 	if len(b) != len("2006-01-02T15:04:05Z") {
 		return 0, false
@@ -28,38 +25,29 @@ func digitPairs(b []byte, form string, fixed uint64) (pairs uint64, ok bool) {
 	return digits*10 + digits>>8, digits&fixed|(digits|(digits+6*ones))&(0xf0*ones) == 0
 }
 
-// parseCalendar reads a date with the year first, then perhaps a time of day,
-// then perhaps a zone. Trying one layout after another with time.Parse would
+// readCalendar reads RFC 3339 and its nearest relatives: a date with the year first, then perhaps
+// a time of day, then perhaps an offset. Trying one layout after another with time.Parse would
 // cost more than all else that is done with an event.
-func parseCalendar(b []byte, zone *time.Location) (seconds, nanos int64, ok bool) {
+func readCalendar(b []byte, w *wallClock) bool {
 	if len(b) < len("2006-01-02") || b[4] != b[7] || b[4] != '-' && b[4] != '/' {
-		return 0, 0, false
+		return false
 	}
-	century, year, month, day := pair(b, 0), pair(b, 2), pair(b, 5), pair(b, 8)
-	if century > 99 || year > 99 || month < 1 || month > 12 {
-		return 0, 0, false
-	}
-	if year += century * 100; day < 1 || day > 28 && day > daysIn(year, month) {
-		return 0, 0, false
-	}
-	hour, minute, second, i := 0, 0, 0, len("2006-01-02")
+	century, year := pair(b, 0), pair(b, 2)
+	w.year, w.month, w.day = century*100+year, pair(b, 5), pair(b, 8)
+	i := len("2006-01-02")
 	if c := at(b, i); (c == 'T' || c == ' ' || c == 't') && at(b, i+3) == ':' {
-		hour, minute, i = pair(b, i+1), pair(b, i+4), i+6
+		w.hour, w.minute, i = pair(b, i+1), pair(b, i+4), i+6
 		if at(b, i) == ':' {
-			second, i = pair(b, i+1), i+3
+			w.second, i = pair(b, i+1), i+3
 			if c := at(b, i); (c == '.' || c == ',') && isDigit(at(b, i+1)) {
-				nanos, i = readFraction(b, i+1)
+				w.nanos, i = readFraction(b, i+1)
 			}
 		}
 	}
-	if hour > 23 || minute > 59 || second > 60 { // a leap second counts as the next
-		return 0, 0, false
+	if i < len(b) {
+		w.offset, w.hasOffset = parseOffset(b[i:])
 	}
-	if i == len(b) && zone != time.UTC {
-		return time.Date(year, time.Month(month), day, hour, minute, second, 0, zone).Unix(), nanos, true
-	}
-	offset, ok := parseOffset(b[i:])
-	return int64(daysSinceEpoch(year, month, day))*86400 + int64(hour*3600+minute*60+second-offset), nanos, ok
+	return century <= 99 && year <= 99 && w.isValid() && (i == len(b) || w.hasOffset)
 }
 
 // pair reads two digits. Anything else gives more than 99.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"strings"
+	"time"
 )
 
 // Equal reports whether a and b are the same value, however they are spelled:
@@ -26,7 +27,8 @@ func Equal(a, b Value) bool {
 }
 
 // Compare gives -1, 0 or 1 as a is less than, equal to or more than b. Both must
-// be numbers, text, times, durations or booleans.
+// be numbers, text, times, durations or booleans. Texts that are times, as
+// [Value.AsTime] has it, compare as instants, with each other and with times.
 func Compare(a, b Value) (int, error) {
 	if a.IsNumber() && b.IsNumber() {
 		return compareNumbers(a, b), nil
@@ -34,12 +36,53 @@ func Compare(a, b Value) (int, error) {
 	if a.kind == b.kind {
 		switch a.kind {
 		case KindString:
+			if a.MayBeTime() || b.MayBeTime() {
+				return compareTexts(a, b), nil
+			}
 			return strings.Compare(a.Text(), b.Text()), nil
 		case KindBool, KindTime, KindDuration:
 			return cmp.Compare(int64(a.bits), int64(b.bits)), nil
 		}
 	}
+	if s, ok := a.AsTime(); ok {
+		if t, ok := b.AsTime(); ok {
+			return s.Compare(t), nil
+		}
+	}
 	return 0, fmt.Errorf("cannot compare %s with %s", a.kind, b.kind)
+}
+
+// compareTexts orders two texts of which either may be a time.
+func compareTexts(a, b Value) int {
+	locale := cmp.Or(a.Locale(), b.Locale()) // a value from stored state may have none
+	s, aIsTime := a.OrIn(locale).AsTime()
+	t, bIsTime := b.OrIn(locale).AsTime()
+	switch {
+	case !aIsTime || !bIsTime:
+		return strings.Compare(yearFirst(a.Text(), s, aIsTime), yearFirst(b.Text(), t, bIsTime))
+	case s.Location() != t.Location() && isDay(a.Text(), s) && isDay(b.Text(), t):
+		return asUTC(s).Compare(asUTC(t))
+	}
+	return s.Compare(t)
+}
+
+// isDay reports whether text, which reads as t, is a date with no time of day. That is the same day in every zone.
+func isDay(text string, t time.Time) bool {
+	hour, minute, second := t.Clock()
+	return hour+minute+second == 0 && !strings.Contains(text, ":")
+}
+
+func asUTC(day time.Time) time.Time {
+	return time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, time.UTC)
+}
+
+// yearFirst gives the text by which a time is compared with text that is none. With the year first,
+// all times fall on one side of a text like "n/a", and "2026-03" falls between the months.
+func yearFirst(text string, t time.Time, isTime bool) string {
+	if !isTime || countDigits(text) >= len("2006") {
+		return text
+	}
+	return t.Format(time.RFC3339)
 }
 
 // exactFloats is the size from which a float64 no longer holds every integer.
@@ -53,14 +96,56 @@ func compareNumbers(a, b Value) int {
 	if x != y || math.Abs(x) < exactFloats {
 		return cmp.Compare(x, y)
 	}
+	if a.isHuge() || b.isHuge() {
+		return a.exact().Cmp(b.exact())
+	}
 	return cmp.Compare(a.excess(), b.excess())
 }
 
-// longestExact is the most characters in an integer whose excess fits an int64.
+// Integer makes a whole number of any size that a float64 reaches. A larger one gives nil.
+func Integer(n *big.Int) Value {
+	if n.IsInt64() {
+		return Int(n.Int64())
+	}
+	if v := numberOf(n.String()); v.IsNumber() {
+		return v
+	}
+	return Value{}
+}
+
+// IsBigInteger reports whether v is written as an integer, but is too large for KindInt.
+// It is of KindFloat, and [Value.Integer] gives all its digits.
+func (v Value) IsBigInteger() bool {
+	return v.kind == KindFloat && len(v.text) >= len("9223372036854775808") && isInteger(v.text)
+}
+
+// Integer gives a number of KindInt or a big integer exactly, and nil for any other value.
+func (v Value) Integer() *big.Int {
+	if v.kind == KindInt {
+		return big.NewInt(int64(v.bits))
+	}
+	if !v.IsBigInteger() {
+		return nil
+	}
+	n, _ := new(big.Int).SetString(v.text, 10)
+	return n
+}
+
+// exact is for numbers from exactFloats up, which are all whole.
+func (v Value) exact() *big.Int {
+	if n := v.Integer(); n != nil {
+		return n
+	}
+	return bigInteger(v.Float())
+}
+
+// longestExact is the most characters in an integer whose excess is sure to fit an int64.
 const longestExact = 34
 
-// excess is what a large integer loses by becoming a float. It keeps long
-// identifiers apart, also those that are too large for KindInt.
+func (v Value) isHuge() bool { return len(v.text) > longestExact && v.IsBigInteger() }
+
+// excess is what a large integer loses by becoming a float, or the nearest that an int64 holds.
+// It keeps long identifiers apart, also those that are too large for KindInt.
 func (v Value) excess() int64 {
 	f := v.Float()
 	switch {
@@ -68,14 +153,16 @@ func (v Value) excess() int64 {
 		return int64(v.bits - uint64(f))
 	case v.kind == KindInt:
 		return int64(v.bits) - int64(f)
-	case len(v.text) > longestExact || !isInteger(v.text):
+	case !v.IsBigInteger():
 		return 0
 	}
-	exact, ok := new(big.Int).SetString(v.text, 10)
-	if !ok {
-		return 0
+	switch excess := new(big.Int).Sub(v.Integer(), bigInteger(f)); {
+	case excess.IsInt64():
+		return excess.Int64()
+	case excess.Sign() < 0:
+		return math.MinInt64
 	}
-	return exact.Sub(exact, bigInteger(f)).Int64()
+	return math.MaxInt64
 }
 
 // withExcess is the number with the given Float and excess.

@@ -6,7 +6,8 @@
 //
 // Some names are exported only because Weir's engine lies in other packages, and
 // may change: [Layout.Scan], [Layout.Width], [Layout.Unseen], [Row.LoadScanned],
-// [Row.Member], [Field.Read] and Field.Place. No part needs them.
+// [Row.Member], [Field.Read], Field.Place, Row.KeysAsWritten, [Value.MayBeTime],
+// [Value.TimeDoubt], [Value.DayKey] and [TimeParser.WithWarning]. No part needs them.
 package event
 
 import (

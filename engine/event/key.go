@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"math"
+	"math/big"
 	"slices"
 	"time"
 )
@@ -29,7 +30,7 @@ const (
 )
 
 // AppendKey appends v as a key for state. Keys are the same when the values are
-// [Equal], sort as [Compare] does, and can be strung together.
+// [Equal], sort as [Compare] does but for texts that are times, and can be strung together.
 func (v Value) AppendKey(dst []byte) []byte {
 	switch v.kind {
 	case KindString:
@@ -66,11 +67,25 @@ func (v Value) appendNumberKey(dst []byte) []byte {
 		word = ^word
 	}
 	dst = binary.BigEndian.AppendUint64(append(dst, keyNumber), word)
-	if math.Abs(f) >= exactFloats {
-		dst = binary.BigEndian.AppendUint64(dst, uint64(v.excess())^signBit)
+	if math.Abs(f) < exactFloats {
+		return dst
+	}
+	excess := v.excess()
+	dst = binary.BigEndian.AppendUint64(dst, uint64(excess)^signBit)
+	if isCapped(excess) {
+		raised := new(big.Int).Add(v.exact(), hugeBias)
+		dst = append(dst, raised.FillBytes(make([]byte, hugeSize))...)
 	}
 	return dst
 }
+
+// isCapped reports whether an excess may stand for a larger one. The whole integer then follows
+// it in a key, in hugeSize bytes, and raised by hugeBias so that it is positive.
+func isCapped(excess int64) bool { return excess == math.MinInt64 || excess == math.MaxInt64 }
+
+const hugeSize = 129
+
+var hugeBias = new(big.Int).Lsh(big.NewInt(1), 1024)
 
 func (v Value) appendListKey(dst []byte) []byte {
 	if v.kind == KindArray {
@@ -150,5 +165,10 @@ func readNumberKey(key []byte) (Value, []byte) {
 	if math.Abs(f) < exactFloats {
 		return withExcess(f, 0), key[8:]
 	}
-	return withExcess(f, readSigned(key[8:])), key[16:]
+	excess, rest := readSigned(key[8:]), key[16:]
+	if !isCapped(excess) {
+		return withExcess(f, excess), rest
+	}
+	raised := new(big.Int).SetBytes(rest[:hugeSize])
+	return Integer(raised.Sub(raised, hugeBias)), rest[hugeSize:]
 }

@@ -21,6 +21,9 @@ type Row struct {
 	Turn uint64
 	// Vars holds an expression's variables. Assign it before evaluating one.
 	Vars []Value
+	// KeysAsWritten says that the step at hand has state from store format 1, where each spelling
+	// of a time or a number is a key of its own. The engine sets it.
+	KeysAsWritten bool
 
 	layout  *Layout
 	base    []byte

@@ -5,78 +5,189 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
-
-	"github.com/itchyny/timefmt-go"
 )
 
 // TimeParser reads times from values. It is safe for concurrent use.
+//
+// A time that names no zone, and lies in an hour that the zone's clocks repeat or
+// skip, has the offset from before the change: of two 02:30s it is the first.
 type TimeParser struct {
-	pattern string
+	format  string
+	pattern *pattern // nil with no format, and for a spreadsheet's
 	zone    *time.Location
+
+	warn   func(message string)
+	warned *atomic.Bool
 }
 
-// NewTimeParser makes a parser for a strftime pattern. With no pattern it reads
-// RFC 3339, its everyday relatives, and numbers since 1970, whose size gives
-// their unit. Times that name no zone are in zone, or in UTC if that is nil.
+// NewTimeParser makes a parser for a strftime pattern, or for "spreadsheet" day numbers.
+// With no pattern it reads RFC 3339, other spellings that leave no doubt, and numbers since
+// 1970, whose size gives their unit. Times that name no zone are in zone, or in UTC if that is nil.
 func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
-	p := &TimeParser{strings.TrimSpace(strftime), cmp.Or(zone, time.UTC)}
-	if strftime == "" {
+	p := &TimeParser{format: strings.TrimSpace(strftime), zone: cmp.Or(zone, time.UTC)}
+	if strftime == "" || strftime == spreadsheetFormat {
 		return p, nil
 	}
 	if !strings.Contains(strftime, "%") {
 		return nil, fmt.Errorf("%q is not a strftime pattern, such as %q", strftime, "%d/%m/%Y %H:%M")
 	}
-	sample := timefmt.Format(time.Date(2001, 11, 23, 14, 35, 46, 0, time.UTC), strftime)
-	if _, err := timefmt.Parse(sample, strftime); err != nil {
+	var err error
+	if p.pattern, err = compilePattern(p.format); err != nil {
 		return nil, fmt.Errorf("the strftime pattern %q cannot be used: %w", strftime, err)
 	}
 	return p, nil
 }
 
+// WithWarning gives a parser like p that calls warn for the first time in a repeated or skipped hour.
+func (p *TimeParser) WithWarning(warn func(message string)) *TimeParser {
+	warning := *p
+	warning.warn, warning.warned = warn, new(atomic.Bool)
+	return &warning
+}
+
+// NeedsArrival reports whether p's pattern has a date, but no year.
+func (p *TimeParser) NeedsArrival() bool {
+	return p.pattern != nil && (p.pattern.lacks == lacksYear || p.pattern.lacks == lacksMonth)
+}
+
 // Parse reads a time from text or a number. A time is given back as it is.
-func (p *TimeParser) Parse(v Value) (Time, error) {
-	if v.spelling == plain && p.pattern == "" {
+// It fails on a date with no year, and puts a mere time of day on 1 January 1900.
+func (p *TimeParser) Parse(v Value) (Time, error) { return p.ParseBefore(v, MinTime) }
+
+// ParseBefore is Parse for an event that arrived at the given time. A date that
+// is not whole is completed so that the time lies nearest before that.
+func (p *TimeParser) ParseBefore(v Value, arrived Time) (Time, error) {
+	if v.spelling == plain && p.format == "" {
 		if t, ok := parseWholeSecondUTC(asBytes(v.text)); ok {
 			return t, nil
 		}
+		var w wallClock
+		if readCalendar(asBytes(v.text), &w) && (w.hasOffset || p.zone == time.UTC) {
+			return timeAt(w.shown()-int64(w.offset), w.nanos, v)
+		}
 	}
-	switch {
-	case v.kind == KindTime:
-		return v.Time(), nil
-	case v.kind == KindNil:
-		return 0, errors.New("the time is missing")
-	case v.kind != KindString && !v.IsNumber():
-		return 0, fmt.Errorf("%s is not a time", v.kind)
-	case p.pattern != "":
-		return p.parsePattern(v)
-	case v.IsNumber():
+	if v.IsNumber() && p.format == "" && !mayBeDate(v.Float()) {
 		return sinceEpoch(v)
 	}
-	text := strings.TrimSpace(v.Text())
-	if seconds, nanos, ok := parseCalendar(asBytes(text), p.zone); ok {
-		return timeAt(seconds, nanos, v)
+	t, err := p.ParseAnyYear(v, arrived)
+	if err != nil {
+		return 0, err
 	}
-	if isEpochText(text) {
-		return sinceEpoch(numberOf(text))
-	}
-	return 0, unreadableTime{v}
+	return timeAt(t.Unix(), int64(t.Nanosecond()), v)
 }
 
-// unreadableTime puts off its wording, since expressions try text as a time and move on.
-type unreadableTime struct{ value Value }
+// ParseAnyYear is ParseBefore for times that [Time] may not hold, such as 9999-12-31.
+// The result is in p's zone if v names none, and else in UTC.
+func (p *TimeParser) ParseAnyYear(v Value, arrived Time) (time.Time, error) {
+	switch {
+	case v.kind == KindTime:
+		return v.Time().UTC(), nil
+	case v.kind == KindNil:
+		return time.Time{}, errors.New("the time is missing")
+	case v.kind != KindString && !v.IsNumber():
+		return time.Time{}, fmt.Errorf("%s is not a time", v.kind)
+	}
+	text := strings.TrimSpace(asString(v.Bytes()))
+	w, ok := p.read(text)
+	if !ok {
+		t, err := p.count(v, text)
+		return t.UTC(), err
+	}
+	m, err := p.settle(w, text, arrived)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("the time %s %w", brief(v), err)
+	}
+	if m.doubt != noDoubt && p.warn != nil && !p.warned.Swap(true) {
+		p.warn(m.explain(v))
+	}
+	return m.Time, nil
+}
 
-func (e unreadableTime) Error() string {
-	text := asBytes(strings.TrimSpace(e.value.Text()))
+func (p *TimeParser) read(text string) (w wallClock, ok bool) {
+	switch {
+	case p.pattern != nil:
+		return p.pattern.read(text, leapYear)
+	case p.format == spreadsheetFormat:
+		return readDayNumber(text)
+	case readCalendar(asBytes(text), &w):
+		return w, true
+	case countDigits(text) != len(text):
+		return readSpelled(text)
+	}
+	return readDigits(text)
+}
+
+// count reads a number since 1970, which is the last thing that v can be.
+func (p *TimeParser) count(v Value, text string) (Time, error) {
+	switch {
+	case p.format == "%s" && v.IsNumber() && math.Abs(v.Float()) < 1e11:
+		return sinceEpoch(v)
+	case p.format != "":
+		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), p.format)
+	case v.IsNumber() && v.Float() < endOf1970 && mayBeDate(v.Float()):
+		return 0, doubtfulNumber(v)
+	case v.IsNumber():
+		return sinceEpoch(v)
+	case isEpochText(text):
+		return sinceEpoch(numberOf(text))
+	}
+	return 0, unreadableTime(v)
+}
+
+// settle makes an instant of w, which was read from text. Its errors go on from the time's name.
+func (p *TimeParser) settle(w wallClock, text string, arrived Time) (m moment, err error) {
+	ok := false
+	switch {
+	case w.lacks == lacksNothing:
+		m, ok = w.in(p.zone)
+	case arrived != MinTime:
+		m, ok = w.before(arrived, p.zone, func(year int) wallClock { return p.inYear(w, text, year) })
+	case w.lacks == lacksDay:
+		w.year = 1900
+		m, ok = w.in(p.zone)
+	default:
+		return m, errors.New("has no year")
+	}
+	if !ok {
+		return m, fmt.Errorf("names the zone %q, which is not one of those of %s: give the time_zone "+
+			"that it belongs to, such as America/Los_Angeles for PDT", w.zoneName, p.zone)
+	}
+	return m, nil
+}
+
+// inYear gives w, which has no year, as it is in that one. The result may not be valid.
+func (p *TimeParser) inYear(w wallClock, text string, year int) wallClock {
+	if p.pattern == nil || !p.pattern.countsDays {
+		w.year = year
+		return w
+	}
+	if counted, ok := p.pattern.read(text, year); ok {
+		return counted
+	}
+	return wallClock{}
+}
+
+func (m moment) explain(v Value) string {
+	happened := "came twice in %s, as its clocks were put back, and is read as the first: %s"
+	if m.doubt == skipped {
+		happened = "never came in %s, as its clocks were put forward, and is read as if they had not been: %s"
+	}
+	return fmt.Sprintf("the time %s "+happened+". So are all such times; only an offset or the zone's "+
+		"abbreviation can tell them apart", brief(v), m.Location(), m.UTC().Format(time.RFC3339))
+}
+
+func unreadableTime(v Value) error {
+	text := asBytes(strings.TrimSpace(v.Text()))
 	switch digits := skipDigits(text, 0); {
 	case digits == 4 && at(text, 4) == '-':
-		return fmt.Sprintf("%s is not a valid time; if it is not meant to be like 2026-04-03T14:30:00Z, it needs a time_format", brief(e.value))
-	case digits > 0 && digits <= 2 && strings.IndexByte("/.-", at(text, digits)) >= 0:
-		return fmt.Sprintf("the time %s needs a time_format that says which is the day and which the month, such as \"%%d%[2]c%%m%[2]c%%Y\"", brief(e.value), text[digits])
+		return fmt.Errorf("%s is not a valid time; if it is not meant to be like 2026-04-03T14:30:00Z, it needs a time_format", brief(v))
+	case digits > 0 && digits <= 2 && strings.IndexByte("/.-", at(text, digits)) >= 0 && isDigit(at(text, digits+1)):
+		return fmt.Errorf("the time %s needs a time_format that says which is the day and which the month, such as \"%%d%[2]c%%m%[2]c%%Y\"", brief(v), text[digits])
 	}
-	return fmt.Sprintf("%s is not a time like 2026-04-03T14:30:00Z; other forms need a time_format", brief(e.value))
+	return fmt.Errorf("%s is not a time like 2026-04-03T14:30:00Z; other forms need a time_format", brief(v))
 }
 
 // brief gives v's JSON, cut to a length that suits a message.
@@ -89,83 +200,19 @@ func brief(v Value) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
-func (p *TimeParser) parsePattern(v Value) (Time, error) {
-	text := strings.TrimSpace(asString(v.Bytes()))
-	t, err := timefmt.ParseInLocation(text, p.pattern, p.zone)
-	if err != nil || p.rolledOver(text, t) {
-		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), p.pattern)
-	}
-	return timeAt(t.Unix(), int64(t.Nanosecond()), v)
-}
-
-// rolledOver reports whether t comes of a day that its month lacks: timefmt
-// reads 31 February as 3 March. It did if the 31, changed to 01, gives 1 February.
-func (p *TimeParser) rolledOver(text string, t time.Time) bool {
-	if t.Day() > 3 || strings.Contains(p.pattern, "%s") {
-		return false
-	}
-	monthBefore := time.Date(t.Year(), t.Month(), 0, 0, 0, 0, 0, time.UTC)
-	if monthBefore.Day()+t.Day() > 31 {
-		return false
-	}
-	day := strconv.Itoa(monthBefore.Day() + t.Day())
-	for i := range len(text) {
-		if strings.HasPrefix(text[i:], day) {
-			first, err := timefmt.ParseInLocation(text[:i]+"01"+text[i+2:], p.pattern, p.zone)
-			if err == nil && first.Day() == 1 && first.Month() == monthBefore.Month() && first.Year() == t.Year() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // timeAt checks that the time that was read from source is one that Time holds.
 func timeAt(seconds, nanos int64, source Value) (Time, error) {
-	const limit = math.MaxInt64 / int64(time.Second)
-	if seconds <= -limit || seconds >= limit {
+	if !isInRange(seconds) {
 		return 0, outOfRange(source)
 	}
 	return Time(seconds*1e9 + nanos), nil
 }
 
+func isInRange(seconds int64) bool {
+	const limit = math.MaxInt64 / int64(time.Second)
+	return seconds > -limit && seconds < limit
+}
+
 func outOfRange(source Value) error {
 	return fmt.Errorf("the time %s is out of range: times go from the year 1678 to 2261", brief(source))
-}
-
-// isEpochText reports whether text is a quoted count of seconds or smaller units
-// from our era. Digits of another length may be a date, like 20260403.
-func isEpochText(text string) bool {
-	b := asBytes(text)
-	digits := skipDigits(b, 0)
-	return digits >= 10 && digits%3 == 1 && at(b, 0) == '1' && skipNumber(b, 0) == len(b)
-}
-
-func sinceEpoch(number Value) (Time, error) {
-	perSecond := int64(1e9)
-	switch size := math.Abs(number.Float()); {
-	case size < 1e11:
-		perSecond = 1
-	case size < 1e14:
-		perSecond = 1e3
-	case size < 1e17:
-		perSecond = 1e6
-	}
-	whole, unit := number.Int(), 1e9/perSecond
-	nanos := whole % perSecond * unit
-	if number.kind == KindFloat {
-		// Going by the decimal digits keeps .123 from becoming .122999906.
-		text := number.text
-		if text == "" || strings.ContainsAny(text, "eE") {
-			text = strconv.FormatFloat(number.Float(), 'f', -1, 64)
-		}
-		integer, fraction, _ := strings.Cut(text, ".")
-		whole, _ = strconv.ParseInt(integer, 10, 64) // too large gives the largest, which is out of range
-		billionths, _ := readFraction(asBytes(fraction), 0)
-		if text[0] == '-' {
-			billionths = -billionths
-		}
-		nanos = whole%perSecond*unit + billionths/perSecond
-	}
-	return timeAt(whole/perSecond, nanos, number)
 }

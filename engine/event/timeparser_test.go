@@ -34,10 +34,10 @@ func TestTimesAreReadOrRefusedWithTheCause(t *testing.T) {
 		{"", `-0.5`, "1969-12-31T23:59:59.5Z"},
 		{"", `"1700000000"`, "2023-11-14T22:13:20Z"},
 		{"", `"03/04/2026"`, `needs a time_format that says which is the day and which the month, such as "%d/%m/%Y"`},
-		{"", `"20260403"`, "need a time_format"},
+		{"", `"20260403"`, "2026-04-02T23:00:00Z"},
 		{"", `"2026-02-29"`, "not a valid time"},
 		{"", `"2026-04-03T24:00"`, "not a valid time"},
-		{"", `"2026-04-03T14:30 CET"`, "not a valid time"},
+		{"", `"2026-04-03T14:30 CET"`, `names the zone "CET"`},
 		{"", `"0001-01-01T00:00:00Z"`, "out of range"},
 		{"", `"9999-12-31"`, "out of range"},
 		{"", `99999999999`, "out of range"},
@@ -88,7 +88,8 @@ func TestShortCutAgreesWithTheGeneralParser(t *testing.T) {
 			text[random.IntN(len(text))] = pick(random, []byte("0123456789/:;-TZ \xff"))
 		}
 		got, taken := parseWholeSecondUTC(text)
-		if want, _, ok := parseCalendar(text, time.UTC); taken && (!ok || got != Time(want*1e9)) || !taken && i%2 == 0 {
+		var want wallClock
+		if ok := readCalendar(text, &want); taken && (!ok || got != Time(want.shown()*1e9)) || !taken && i%2 == 0 {
 			t.Fatalf("%q gave %v, %v", text, got, taken)
 		}
 	}

@@ -38,7 +38,7 @@ func (k Kind) String() string {
 // and a duration a number. A method meant for one kind gives zero for the others.
 type Value struct {
 	text     string // a string as spelling says; for other kinds the JSON, if there is any
-	bits     uint64 // a boolean, number, time or duration
+	bits     uint64 // a boolean, number, time or duration; of text, an array or an object, its Locale
 	kind     Kind
 	spelling spelling
 }
@@ -194,7 +194,7 @@ func (v Value) Member(name string) (found Value) {
 		return found
 	}
 	if found, ok := flatMember(v.text, name); ok {
-		return found
+		return found.In(v.Locale())
 	}
 	walkObject(asBytes(v.text), func(key Value, value []byte) bool {
 		if key.Text() == name {
@@ -202,14 +202,16 @@ func (v Value) Member(name string) (found Value) {
 		}
 		return true
 	})
-	return found
+	return found.In(v.Locale())
 }
 
 // Members visits an object's fields as they are written.
 func (v Value) Members() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		if v.kind == KindObject {
-			walkObject(asBytes(v.text), func(key Value, value []byte) bool { return yield(key.Text(), valueOf(value)) })
+			walkObject(asBytes(v.text), func(key Value, value []byte) bool {
+				return yield(key.Text(), valueOf(value).In(v.Locale()))
+			})
 		}
 	}
 }
@@ -217,8 +219,12 @@ func (v Value) Members() iter.Seq2[string, Value] {
 // Elements visits an array's elements.
 func (v Value) Elements() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
-		if v.kind == KindArray {
+		switch {
+		case v.kind != KindArray:
+		case v.Locale() == 0:
 			walkArray(asBytes(v.text), yield)
+		default:
+			walkArray(asBytes(v.text), func(element Value) bool { return yield(element.In(v.Locale())) })
 		}
 	}
 }

@@ -127,13 +127,25 @@ func (t *trial) timeOf(topic string, e *event.Event) (event.Time, bool) {
 	for _, p := range t.plan.Pipelines {
 		i := slices.IndexFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.Name == topic && in.Time != nil })
 		if i >= 0 {
-			row := p.Layout.NewRow()
-			row.Load(&event.Event{Key: e.Key, Body: e.Body, Headers: e.Headers, Arrived: event.Time(t.arrival.Load())})
-			at, err := task.TimeOf(p.Inputs[i], row)
-			return at, err == nil
+			return nearestTime(p.Inputs[i], p.Layout.NewRow(), *e, event.Time(t.arrival.Load()))
 		}
 	}
 	return 0, false
+}
+
+// nearestTime reads e's time. One with no date or no year depends on the arrival, which
+// in a test follows from the time. It is put as near to now as it can be, before or after.
+func nearestTime(in *plan.Input, row *event.Row, e event.Event, now event.Time) (nearest event.Time, ok bool) {
+	const day = 24 * time.Hour
+	distance := func(at event.Time) time.Duration { return at.UTC().Sub(now.UTC()).Abs() }
+	for _, delay := range []time.Duration{0, day / 2, 15 * day, 182 * day} {
+		row.Load(&event.Event{Key: e.Key, Body: e.Body, Headers: e.Headers, Arrived: now.Add(delay)})
+		at, err := task.TimeOf(in, row)
+		if err == nil && (!ok || distance(at) < distance(nearest)) {
+			nearest, ok = at, true
+		}
+	}
+	return nearest, ok
 }
 
 func (t *trial) wait(ctx context.Context, left time.Duration) error {

@@ -92,14 +92,14 @@ func (r *resolver) aggregate(node ast.Node, aggregate flow.Aggregate, args []ast
 		}
 		r.aggregation.calls[text] = call
 	}
-	return leaf(readVar(&call.index))
+	return leaf(r.Locales.orOfRow(readVar(&call.index)))
 }
 
 // argument gives one Expr for arguments that are sure to have one value, so that a step can evaluate it once.
-func (a *aggregation) argument(node ast.Node, t *term) flow.Expr {
-	text := normalForm(node)
+func (r *resolver) argument(node ast.Node, t *term) flow.Expr {
+	a, text := r.aggregation, normalForm(node)
 	if a.args[text] == nil || hasCall(node, "random") {
-		a.args[text] = newExpr(t, text)
+		a.args[text] = r.newExpr(t, text)
 	}
 	return a.args[text]
 }
@@ -111,7 +111,7 @@ func (r *resolver) aggregateCall(node ast.Node, aggregate flow.Aggregate, args [
 	for i, arg := range args {
 		switch t := inner.resolve(arg); {
 		case i < len(args)-aggregate.Constants:
-			call.Args = append(call.Args, r.aggregation.argument(arg, t))
+			call.Args = append(call.Args, r.argument(arg, t))
 		case t.constant:
 			constants = append(constants, t.value)
 		default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -50,6 +51,8 @@ func add(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedAdd(a.Int(), b.Int()))
+	case bigOperands(a, b):
+		return exactly((*big.Int).Add, a, b)
 	case a.IsNumber() && b.IsNumber():
 		return event.Float(a.Float() + b.Float()), nil
 	case a.Kind() == event.KindString && b.Kind() == event.KindString:
@@ -66,8 +69,8 @@ func add(a, b event.Value) (event.Value, error) {
 		if d, ok := asDuration(other); ok {
 			return exactDuration(checkedAdd(int64(d), int64(length.Duration())))
 		}
-		if t, ok := asTime(other); ok {
-			return exactTime(checkedAdd(int64(t), int64(length.Duration())))
+		if t, ok := other.AsTime(); ok {
+			return instant(t.Add(length.Duration()))
 		}
 	}
 	return null, mismatch("cannot add %s and %s", a, b)
@@ -77,15 +80,17 @@ func subtract(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedSub(a.Int(), b.Int()))
+	case bigOperands(a, b):
+		return exactly((*big.Int).Sub, a, b)
 	case a.IsNumber() && b.IsNumber():
 		return event.Float(a.Float() - b.Float()), nil
 	}
-	if t, ok := asTime(a); ok {
+	if t, ok := a.AsTime(); ok {
 		if b.Kind() == event.KindDuration {
-			return exactTime(checkedSub(int64(t), int64(b.Duration())))
+			return instant(t.Add(-b.Duration()))
 		}
-		if since, ok := asTime(b); ok {
-			return exactDuration(checkedSub(int64(t), int64(since)))
+		if since, ok := b.AsTime(); ok {
+			return timeBetween(since, t), nil
 		}
 	}
 	if x, y, ok := both(asDuration, a, b); ok {
@@ -94,9 +99,22 @@ func subtract(a, b event.Value) (event.Value, error) {
 	return null, mismatch("cannot subtract %[2]s from %[1]s", a, b)
 }
 
+// timeBetween gives a duration or, where none is long enough, a number of seconds.
+func timeBetween(from, to time.Time) event.Value {
+	const longest = math.MaxInt64 / int64(time.Second)
+	seconds, nanos := to.Unix()-from.Unix(), int64(to.Nanosecond()-from.Nanosecond())
+	if seconds <= -longest || seconds >= longest {
+		return event.Float(float64(seconds) + float64(nanos)/1e9)
+	}
+	return event.Duration(time.Duration(seconds*1e9 + nanos))
+}
+
 func multiply(a, b event.Value) (event.Value, error) {
 	if bothInts(a, b) {
 		return exact(checkedMul(a.Int(), b.Int()))
+	}
+	if bigOperands(a, b) {
+		return exactly((*big.Int).Mul, a, b)
 	}
 	x, y, ok := both(asNumber, a, b)
 	if !ok {
@@ -130,6 +148,8 @@ func remainder(a, b event.Value) (event.Value, error) {
 		return null, mismatch("cannot divide %s by %s", a, b)
 	case y.Float() == 0:
 		return null, nil
+	case bigOperands(a, b):
+		return exactly((*big.Int).Rem, a, b)
 	case a.Kind() == event.KindDuration:
 		if d, ok := asDuration(b); ok && d != 0 {
 			return event.Duration(a.Duration() % d), nil
@@ -154,6 +174,9 @@ func negate(v event.Value) (event.Value, error) {
 	case event.KindInt:
 		return exact(checkedSub(0, v.Int()))
 	case event.KindFloat:
+		if v.IsBigInteger() {
+			return exactly((*big.Int).Sub, event.Int(0), v)
+		}
 		return event.Float(-v.Float()), nil
 	case event.KindDuration:
 		return exactDuration(checkedSub(0, int64(v.Duration())))
@@ -166,18 +189,25 @@ func order(a, b event.Value) (int, error) {
 	if bothInts(a, b) {
 		return cmp.Compare(a.Int(), b.Int()), nil
 	}
-	x, y := alike(a, b)
-	// As text, 10:00:00.5Z would come before 10:00:00Z.
-	if x.Kind() == event.KindString && y.Kind() == event.KindString {
-		if s, t, ok := both(asTime, x, y); ok && s != t {
-			return cmp.Compare(s, t), nil
-		}
-	}
-	sign, err := event.Compare(x, y)
+	sign, err := event.Compare(alike(a, b))
 	if err != nil {
 		return 0, mismatch("cannot compare %s with %s", a, b)
 	}
 	return sign, nil
 }
 
-func equal(a, b event.Value) bool { return event.Equal(alike(a, b)) }
+// equal takes the spellings of one instant for the same.
+func equal(a, b event.Value) bool {
+	if a.Kind() == event.KindString && b.Kind() == event.KindString && !b.MayBeTime() {
+		return a.Text() == b.Text()
+	}
+	if isTimeOrText(a) && isTimeOrText(b) {
+		sign, err := event.Compare(a, b)
+		return sign == 0 && err == nil
+	}
+	return event.Equal(alike(a, b))
+}
+
+func isTimeOrText(v event.Value) bool {
+	return v.Kind() == event.KindString || v.Kind() == event.KindTime
+}

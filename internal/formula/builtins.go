@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -35,7 +36,7 @@ func builtins() map[string]function {
 	}
 	for name, f := range map[string]func([]event.Value) (event.Value, error){
 		"min": extreme(-1), "max": extreme(1), "mean": mean, "median": median,
-		"merge": merge, "sort": sortArray, "sortBy": sortPairs, "date": date(all["date"].op.many),
+		"merge": merge, "sort": sortArray, "sortBy": sortPairs, "date": date(),
 	} {
 		all[name] = function{all[name].least, all[name].most, operation{many: f}}
 	}
@@ -96,15 +97,23 @@ func toString(v event.Value) (event.Value, error) { //nolint:unparam // an opera
 	if v.Kind() == event.KindString {
 		return v, nil
 	}
+	if v.IsBigInteger() {
+		return event.String(v.String()), nil
+	}
 	return event.String(string(v.Bytes())), nil
 }
 
 func toInt(v event.Value) (event.Value, error) {
 	if v.Kind() == event.KindString {
-		if n, err := strconv.ParseInt(strings.TrimSpace(v.Text()), 10, 64); err == nil {
+		text := strings.TrimSpace(v.Text())
+		n, err := strconv.ParseInt(text, 10, 64)
+		if err == nil {
 			return event.Int(n), nil
 		}
-	} else if v.Kind() == event.KindInt {
+		if errors.Is(err, strconv.ErrRange) {
+			return parseBigInteger(text)
+		}
+	} else if v.Kind() == event.KindInt || v.IsBigInteger() {
 		return v, nil
 	}
 	number, err := toFloat(v)
@@ -149,7 +158,7 @@ func abs(v event.Value) (event.Value, error) {
 
 func rounding(round func(float64) float64) func(event.Value) (event.Value, error) {
 	return numeric(func(v event.Value) (event.Value, error) {
-		if v.Kind() == event.KindInt {
+		if v.Kind() == event.KindInt || v.IsBigInteger() {
 			return v, nil
 		}
 		return event.Float(round(v.Float())), nil

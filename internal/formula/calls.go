@@ -9,6 +9,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
 )
 
 // function is what a name with parentheses may call.
@@ -56,6 +57,9 @@ func (r *resolver) call(node ast.Node) *term {
 	switch name {
 	case "now":
 		return r.variable(node, "$arrived")
+	case "parseTime":
+		f.op.many = guarded(flow.Function{Spec: flow.Spec{Name: name}, Call: parseTime(r.warnOnce())})
+		args = append(args, arrivalFor(args[1])...)
 	case "random":
 		args = []*term{leaf(readSeed), r.callSite()}
 	}

@@ -11,19 +11,17 @@ import (
 // functions here let each stand for the other, so that an expression means the
 // same before and after.
 
-// timeDetector has no pattern, and so cannot fail to be made.
-var timeDetector, _ = event.NewTimeParser("", time.UTC)
-
-// asTime takes a time, or text that starts with a date.
+// asTime takes a time, or text that is one of the years that a time can have.
 func asTime(v event.Value) (event.Time, bool) {
 	if v.Kind() == event.KindTime {
 		return v.Time(), true
 	}
-	if text := v.Text(); len(text) < len(time.DateOnly) || text[4] != '-' && text[4] != '/' {
+	t, ok := v.AsTime()
+	if !ok {
 		return 0, false
 	}
-	t, err := timeDetector.Parse(v)
-	return t, err == nil
+	v = event.AnyInstant(t)
+	return v.Time(), v.Kind() == event.KindTime
 }
 
 // asDuration takes a duration, or a number of seconds.
@@ -68,29 +66,14 @@ func both[T any](as func(event.Value) (T, bool), a, b event.Value) (x, y T, ok b
 	return x, y, ok
 }
 
-// alike brings a and b to one kind for a comparison, where one can stand for the other.
+// alike makes numbers of a duration and a number, for a comparison.
 func alike(a, b event.Value) (x, y event.Value) {
-	switch {
-	case a.Kind() == b.Kind():
-	case a.Kind() == event.KindTime || b.Kind() == event.KindTime:
-		if s, t, ok := both(asTime, a, b); ok {
-			return event.Instant(s), event.Instant(t)
-		}
-	case a.Kind() == event.KindDuration || b.Kind() == event.KindDuration:
+	if a.Kind() != b.Kind() && (a.Kind() == event.KindDuration || b.Kind() == event.KindDuration) {
 		if x, y, ok := both(asNumber, a, b); ok {
 			return x, y
 		}
 	}
 	return a, b
-}
-
-// comparisonKey gives values that are equal by == one and the same kind.
-func comparisonKey(v event.Value) (event.Value, error) {
-	if t, ok := asTime(v); ok {
-		return event.Instant(t), nil
-	}
-	v, _ = asNumber(v)
-	return v, nil
 }
 
 func instant(t time.Time) (event.Value, error) {

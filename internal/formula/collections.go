@@ -118,7 +118,7 @@ func fromPairs(pairs []event.Value) (event.Value, error) {
 func uniq(all []event.Value) (event.Value, error) {
 	seen := map[string]bool{}
 	return event.Array(slices.DeleteFunc(all, func(v event.Value) bool {
-		key := string(v.AppendKey(nil))
+		key := string(v.InstantKey().AppendKey(nil))
 		repeated := seen[key]
 		seen[key] = true
 		return repeated

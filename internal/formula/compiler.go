@@ -19,6 +19,9 @@ import (
 
 // Compiler compiles the expressions of one file, on one goroutine.
 type Compiler struct {
+	// Locales must be set before anything is compiled.
+	Locales Locales
+
 	layout     *event.Layout
 	functions  map[string]function
 	aggregates map[string]flow.Aggregate
@@ -38,7 +41,7 @@ func (e *Error) Error() string { return e.Message }
 // call functions beside expr's own. warn is called at run time, from any
 // goroutine, at most once for each spot in an expression.
 func NewCompiler(layout *event.Layout, functions []flow.Function, aggregates []flow.Aggregate, warn func(place, message string)) *Compiler {
-	c := &Compiler{layout, builtins(), map[string]flow.Aggregate{}, warn, map[string]int{}}
+	c := &Compiler{Locales{}, layout, builtins(), map[string]flow.Aggregate{}, warn, map[string]int{}}
 	for _, f := range functions {
 		c.functions[f.Name] = function{f.MinArgs, f.MaxArgs, operation{many: guarded(f)}}
 	}
@@ -73,11 +76,14 @@ type expression struct {
 	normal string
 }
 
-func newExpr(t *term, normal string) flow.Expr {
-	if t.field != nil {
+func (c *Compiler) newExpr(t *term, normal string) flow.Expr {
+	if t.field != nil && c.Locales.arePlain() {
 		return &bareField{expression{t.eval, normal}, t.field}
 	}
-	return &expression{t.eval, normal}
+	if t.field != nil {
+		return &expression{t.eval, normal}
+	}
+	return &expression{c.Locales.orOfRow(t.eval), normal}
 }
 
 func (e *expression) String() string { return e.normal }

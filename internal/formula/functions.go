@@ -23,12 +23,12 @@ func Functions() []flow.Function {
 			"The distance in kilometres between two points, each given as latitude and longitude in degrees. It is measured on a sphere with a radius of 6371 km."),
 		declare("regex", 2, 2, regex(), "regex(line, `(?P<method>[A-Z]+) (?P<path>\\S+)`)",
 			"The named groups of a pattern's first match in text, as an object, or nil if there is no match. A group that took no part in the match is nil. Patterns are in RE2 syntax."),
-		declare("parseTime", 2, 3, parseTime(), `parseTime(day, "%d/%m/%Y", "Europe/London")`,
-			"Reads a time from text by a strftime pattern. A third argument names the zone of text that has none; the default is UTC."),
+		declare("parseTime", 2, 3, parseTime(nil), `parseTime(day, "%d/%m/%Y", "Europe/London")`,
+			"Reads a time from text by a strftime pattern. A third argument names the zone of text that has none; the default is the topic's. A date with no year lies nearest before the event's arrival."),
 		declare("formatTime", 2, 3, formatTime(), `formatTime($time, "%H:%M", "Europe/Copenhagen")`,
-			"Writes a time as text by a strftime pattern. A third argument names the zone; the default is UTC."),
+			"Writes a time as text by a strftime pattern. A third argument names the zone; the default is UTC, but text that names no zone stays in the topic's."),
 		declare("round", 1, 2, round, "round(speed, 1)",
-			"Rounds a number to so many decimals, or to a whole number. Halves go away from zero, and -2 decimals round to hundreds."),
+			"Rounds a number to so many decimals, or to a whole number. Halves, as the number is written, go away from zero, and -2 decimals round to hundreds."),
 		declare("sqrt", 1, 1, mathematical(math.Sqrt), "sqrt(x*x + y*y)", "The square root, or nil for a negative number."),
 		declare("log", 1, 1, mathematical(math.Log), "log(price)", "The natural logarithm, or nil for a number that is not above zero."),
 		declare("log10", 1, 1, mathematical(math.Log10), "10 * log10(power)", "The logarithm to base 10, or nil for a number that is not above zero."),
@@ -62,30 +62,6 @@ func geoDistance(args []event.Value) (event.Value, error) {
 	north, east := math.Sin((lat2-lat1)*radians/2), math.Sin((lon2-lon1)*radians/2)
 	haversine := north*north + math.Cos(lat1*radians)*math.Cos(lat2*radians)*east*east
 	return event.Float(2 * earthRadius * math.Asin(math.Sqrt(min(haversine, 1)))), nil
-}
-
-func round(args []event.Value) (event.Value, error) {
-	number, ok := asNumber(args[0])
-	digits := int64(0)
-	if ok && len(args) > 1 {
-		digits, ok = wholeNumber(args[1])
-	}
-	if !ok {
-		return null, errUnfit
-	}
-	const mostDigits = 308 // of a float64
-	digits = max(-mostDigits, min(digits, mostDigits))
-	f, scale := number.Float(), math.Pow10(int(max(digits, -digits)))
-	switch {
-	case digits >= 0 && (number.Kind() == event.KindInt || math.Abs(f*scale) >= 1<<53):
-		return number, nil
-	case digits >= 0:
-		return event.Float(math.Round(f*scale) / scale), nil
-	case number.Kind() == event.KindInt && scale < 1<<63:
-		n, unit := number.Int(), int64(scale)
-		return exact(checkedMul(n/unit+n%unit*2/unit, unit))
-	}
-	return event.Float(math.Round(f/scale) * scale), nil
 }
 
 // random gets two arguments from the compiler: a seed of the event's, and one of the call's.

@@ -104,12 +104,12 @@ func zoneOfChain(node ast.Node) ast.Node {
 func (m method) caller() func([]event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	return func(args []event.Value) (event.Value, error) {
-		if t, ok := asTime(args[0]); ok && m.onTime != nil {
-			zone, err := zoneAt(zones, args, 1+m.args)
+		if t, ok := args[0].AsTime(); ok && m.onTime != nil {
+			zone, err := zoneAt(zones, args, 1+m.args, t.Location())
 			if err != nil {
 				return null, err
 			}
-			return m.onTime(t.UTC().In(zone), args[1:])
+			return m.onTime(t.In(zone), args[1:])
 		}
 		if d, ok := asDuration(args[0]); ok && m.onDuration != nil {
 			return m.onDuration(d, args[1:])
@@ -124,13 +124,13 @@ func timePart[N ~int | ~int64](part func(time.Time) N) method {
 
 func timeOrder(sign int) method {
 	return method{args: 1, onTime: func(t time.Time, args []event.Value) (event.Value, error) {
-		found, err := order(event.Instant(event.TimeOf(t)), args[0])
+		found, err := order(event.AnyInstant(t), args[0])
 		return event.Bool(found == sign), err
 	}}
 }
 
 func timeSub(t time.Time, args []event.Value) (event.Value, error) {
-	return subtract(event.Instant(event.TimeOf(t)), args[0])
+	return subtract(event.AnyInstant(t), args[0])
 }
 
 func addDate(t time.Time, args []event.Value) (event.Value, error) {

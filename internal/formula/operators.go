@@ -1,10 +1,12 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/spelling"
@@ -68,8 +70,12 @@ func ordering(least, most int) operation {
 func equality(wanted bool, warn func(a, b event.Value)) operation {
 	var warned atomic.Bool
 	return operation{takesNil: true, two: func(a, b event.Value) (event.Value, error) {
-		if a.Kind() == b.Kind() {
+		switch {
+		case a.Kind() != b.Kind():
+		case a.Kind() != event.KindString:
 			return event.Bool(event.Equal(a, b) == wanted), nil
+		case !b.MayBeTime():
+			return event.Bool((a.Text() == b.Text()) == wanted), nil
 		}
 		mixed := a.IsNumber() && b.Kind() == event.KindString || b.IsNumber() && a.Kind() == event.KindString
 		if mixed && !warned.Load() && !warned.Swap(true) {
@@ -124,21 +130,33 @@ func in(wanted, collection event.Value) (event.Value, error) {
 // inConstants is in for an array that is fixed in the file, and may be long.
 func inConstants(array event.Value) func(event.Value) (event.Value, error) {
 	all, texts, ints := elements(array), map[string]bool{}, map[int64]bool{}
+	instants := map[time.Time]bool{}
 	for _, element := range all {
 		if n, ok := wholeNumber(element); ok {
 			ints[n] = true
+		} else if t, ok := element.AsTime(); ok {
+			instants[t.UTC()] = true
 		} else if element.Kind() == event.KindString {
 			texts[element.Text()] = true
 		}
 	}
+	hasTimes := len(instants) > 0
 	return func(wanted event.Value) (event.Value, error) {
 		switch wanted.Kind() {
 		case event.KindString:
-			return event.Bool(texts[wanted.Text()]), nil
+			if found := texts[wanted.Text()]; found || !hasTimes {
+				return event.Bool(found), nil
+			}
+			if wanted.Locale() == array.Locale() {
+				t, ok := wanted.AsTime()
+				return event.Bool(ok && instants[t.UTC()]), nil
+			}
 		case event.KindInt:
 			return event.Bool(ints[wanted.Int()]), nil
 		}
-		return event.Bool(slices.ContainsFunc(all, func(element event.Value) bool { return equal(wanted, element) })), nil
+		locale := cmp.Or(wanted.Locale(), array.Locale())
+		isWanted := func(element event.Value) bool { return equal(wanted, element.In(locale)) }
+		return event.Bool(slices.ContainsFunc(all, isWanted)), nil
 	}
 }
 

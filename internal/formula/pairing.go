@@ -5,6 +5,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 )
 
@@ -16,11 +17,13 @@ func (c *Compiler) Pairing(text, place, other string) (p flow.Pairing) {
 	}
 	for _, needed := range neededTerms(tree) {
 		if ours, theirs, ok := whole.equalSides(needed, other); ok {
-			p.Ours, p.Theirs = append(p.Ours, whole.keyOf(ours, "")), append(p.Theirs, whole.keyOf(theirs, other))
+			watch := c.WatchKeys(place)
+			p.Ours = append(p.Ours, whole.keyOf(ours, "", watch))
+			p.Theirs = append(p.Theirs, whole.keyOf(theirs, other, watch))
 		} else if whole.sideOf(needed, other) == theirSide {
-			p.Demands = append(p.Demands, newExpr(whole.part(other).resolve(needed), normalForm(needed)))
+			p.Demands = append(p.Demands, c.newExpr(whole.part(other).resolve(needed), normalForm(needed)))
 		} else {
-			p.Rest = append(p.Rest, newExpr(whole.part("").resolve(needed), normalForm(needed)))
+			p.Rest = append(p.Rest, c.newExpr(whole.part("").resolve(needed), normalForm(needed)))
 		}
 	}
 	return p
@@ -31,10 +34,17 @@ func (r *resolver) part(self string) *resolver {
 	return &resolver{Compiler: r.Compiler, text: r.text, normal: r.normal, place: r.place, self: self}
 }
 
-// keyOf compiles one side of an equality, so that sides that are equal give the same Value.AppendKey.
-func (r *resolver) keyOf(node ast.Node, self string) flow.Expr {
-	part := r.part(self)
-	return newExpr(part.apply(node, operation{one: comparisonKey}, part.resolve(node)), normalForm(node))
+// keyOf compiles one side of an equality, so that sides that match give the same Value.AppendKey.
+func (r *resolver) keyOf(node ast.Node, self string, watch *KeyWatch) flow.Expr {
+	read, side := r.Locales.orOfRow(r.part(self).resolve(node).eval), 0
+	if self != "" {
+		side = 1
+	}
+	return &expression{normal: normalForm(node), eval: func(row *event.Row) (event.Value, error) {
+		v, err := read(row)
+		watch.See(side, v, !row.KeysAsWritten)
+		return r.Locales.matchKey(v, row), err
+	}}
 }
 
 func (r *resolver) equalSides(node ast.Node, other string) (ours, theirs ast.Node, ok bool) {

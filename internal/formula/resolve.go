@@ -40,7 +40,7 @@ func (r *resolver) finish(tree ast.Node) (flow.Expr, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	return newExpr(t, r.normal), nil
+	return r.newExpr(t, r.normal), nil
 }
 
 func (r *resolver) fail(node ast.Node, format string, args ...any) *term {
@@ -88,7 +88,7 @@ func (r *resolver) build(node ast.Node, t *term) *term {
 }
 
 func (r *resolver) apply(node ast.Node, op operation, args ...*term) *term {
-	return r.build(node, &term{form: formApply, op: op, args: args})
+	return r.build(node, &term{form: formApply, op: r.localized(op), args: args})
 }
 
 func (r *resolver) resolveAll(nodes ...ast.Node) []*term {
@@ -216,7 +216,7 @@ func (r *resolver) ownField(node ast.Node, name string) *term {
 	if field.Place == "" {
 		field.Place = r.place
 	}
-	t := leaf(func(row *event.Row) (event.Value, error) { return row.Get(field) })
+	t := leaf(r.Locales.ofField(name, func(row *event.Row) (event.Value, error) { return row.Get(field) }))
 	t.field = field
 	return t
 }
@@ -237,7 +237,7 @@ func (r *resolver) member(n *ast.MemberNode) *term {
 	args := r.resolveAll(n.Node, n.Property)
 	t := r.apply(n, operation{two: member}, args...)
 	if holder, name := args[0].field, args[1].value; r.err == nil && holder != nil && name.Kind() == event.KindString {
-		t.eval = readMember(holder, holder.Read(name.Text()), t.eval)
+		t.eval = r.Locales.ofField(holder.Name(), readMember(holder, holder.Read(name.Text()), t.eval))
 	}
 	return t
 }
@@ -269,7 +269,7 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 		return r.apply(n, equality(n.Operator == "==", r.equalityWarning(n)), args...)
 	case "in":
 		if args[1].value.Kind() == event.KindArray {
-			return r.apply(n, operation{one: inConstants(args[1].value), takesNil: true}, args[0])
+			return r.apply(n, operation{one: inConstants(args[1].value.OrIn(r.Locales.Default)), takesNil: true}, args[0])
 		}
 	case "matches":
 		r.checkText(n.Right, args[1], checkRegex)

@@ -2,6 +2,7 @@ package formula
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
@@ -33,40 +34,83 @@ func checkTimePattern(pattern string) error {
 func timezone() func(event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	return func(name event.Value) (event.Value, error) {
-		_, err := zoneAt(zones, []event.Value{name}, 0)
+		_, err := zoneAt(zones, []event.Value{name}, 0, time.UTC)
 		return name, err
 	}
 }
 
-// zoneAt loads the zone that args[i] names, or UTC if there are not so many.
-func zoneAt(zones *cache[*time.Location], args []event.Value, i int) (*time.Location, error) {
+// zoneAt loads the zone that args[i] names, or gives absent if there are not so many.
+func zoneAt(zones *cache[*time.Location], args []event.Value, i int, absent *time.Location) (*time.Location, error) {
 	switch {
 	case i >= len(args):
-		return time.UTC, nil
+		return absent, nil
 	case args[i].Kind() != event.KindString:
 		return nil, errUnfit
 	}
 	return zones.get(args[i].Text())
 }
 
-// date reads what a topic's time does, and leaves Go's layouts to expr.
-func date(byLayout func([]event.Value) (event.Value, error)) func([]event.Value) (event.Value, error) {
+// timeDetector has no pattern, and so cannot fail to be made.
+var timeDetector, _ = event.NewTimeParser("", time.UTC)
+
+// readTime reads what a topic's time does, in v's locale.
+func readTime(v event.Value) (time.Time, error) {
+	if t, ok := v.AsTime(); ok {
+		return t, nil
+	}
+	if v.Locale() == 0 {
+		return timeDetector.ParseAnyYear(v, event.MinTime)
+	}
+	parser, _ := event.NewTimeParser("", v.Locale().Zone())
+	return parser.ParseAnyYear(v, event.MinTime)
+}
+
+// date reads what a topic's time does, or goes by one of Go's layouts, as expr's does.
+func date() func([]event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	return func(args []event.Value) (event.Value, error) {
 		if len(args) > 1 {
-			if _, err := zoneAt(zones, args, 2); err != nil {
+			zone, err := zoneAt(zones, args, 2, args[1].Locale().Zone())
+			if err != nil {
 				return null, err
 			}
-			return byLayout(args)
+			return dateByLayout(args[0], args[1], zone)
 		}
-		if t, err := timeDetector.Parse(args[0]); err == nil {
-			return event.Instant(t), nil
+		t, err := readTime(args[0])
+		if err == nil {
+			return event.AnyInstant(t), nil
 		}
-		if v, err := byLayout(args); err == nil {
-			return v, nil
+		if args[0].IsNumber() {
+			return null, fmt.Errorf("%w; parseTime takes the same", err)
 		}
-		return null, fmt.Errorf("cannot read %s as a time from the years 1678 to 2261; parseTime takes a pattern", describe(args[0]))
+		for _, layout := range [...]string{time.RFC822, time.RFC850} {
+			if v, err := dateByLayout(args[0], event.String(layout), args[0].Locale().Zone()); err == nil {
+				return v, nil
+			}
+		}
+		return null, fmt.Errorf("cannot read %s as a time; parseTime takes a pattern and a zone", describe(args[0]))
 	}
+}
+
+// dateByLayout leaves the zone to a TimeParser, as Go's rules for abbreviations and repeated hours are not ours.
+func dateByLayout(text, layout event.Value, zone *time.Location) (event.Value, error) {
+	if text.Kind() != event.KindString || layout.Kind() != event.KindString {
+		return null, errUnfit
+	}
+	t, err := time.ParseInLocation(layout.Text(), text.Text(), time.UTC)
+	if err != nil {
+		return null, errUnfit
+	}
+	if strings.Contains(layout.Text(), "-07") || strings.Contains(layout.Text(), "Z07") {
+		return event.AnyInstant(t), nil
+	}
+	shown := t.Format("2006-01-02 15:04:05.999999999")
+	if strings.Contains(layout.Text(), "MST") {
+		shown += t.Format(" MST")
+	}
+	parser, _ := event.NewTimeParser("", zone)
+	t, err = parser.ParseAnyYear(event.String(shown), event.MinTime)
+	return event.AnyInstant(t), err
 }
 
 // toDuration takes seconds, or text as in the rest of a Weir file, which adds d and w to Go's units.
@@ -81,7 +125,8 @@ func toDuration(v event.Value) (event.Value, error) {
 	return event.Duration(d), nil
 }
 
-func parseTime() func([]event.Value) (event.Value, error) {
+// parseTime may get the event's arrival from the compiler, as a time after its other arguments.
+func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	parsers := newCache(func(pattern string) (*cache[*event.TimeParser], error) {
 		return newCache(func(name string) (*event.TimeParser, error) {
@@ -89,11 +134,19 @@ func parseTime() func([]event.Value) (event.Value, error) {
 			if err != nil {
 				return nil, err
 			}
-			return event.NewTimeParser(pattern, zone)
+			parser, err := event.NewTimeParser(pattern, zone)
+			if err != nil {
+				return nil, err
+			}
+			return parser.WithWarning(warn), nil
 		}), checkTimePattern(pattern)
 	})
 	return func(args []event.Value) (event.Value, error) {
-		zone, err := zoneAt(zones, args, 2)
+		arrived := event.MinTime
+		if last := len(args) - 1; last > 1 && args[last].Kind() == event.KindTime {
+			args, arrived = args[:last], args[last].Time()
+		}
+		zone, err := zoneAt(zones, args, 2, args[1].Locale().Zone())
 		if err != nil {
 			return null, err
 		}
@@ -108,22 +161,41 @@ func parseTime() func([]event.Value) (event.Value, error) {
 		if err != nil {
 			return null, err
 		}
-		t, err := parser.Parse(args[0])
-		return event.Instant(t), err
+		if !parser.NeedsArrival() {
+			arrived = event.MinTime // times of day stay on one date, so that they can be subtracted
+		}
+		t, err := parser.ParseAnyYear(args[0], arrived)
+		return event.AnyInstant(t), err
 	}
+}
+
+// arrivalFor gives the argument that parseTime needs beside its own, unless its pattern is known to have a year.
+func arrivalFor(pattern *term) []*term {
+	if parser, err := event.NewTimeParser(pattern.value.Text(), nil); pattern.constant && (err != nil || !parser.NeedsArrival()) {
+		return nil
+	}
+	return []*term{leaf(func(row *event.Row) (event.Value, error) {
+		switch {
+		case row.Event == nil:
+			return event.Instant(row.Time), nil
+		case row.Event.Arrived == 0: // a key is read before its event arrives
+			return event.Instant(event.MinTime), nil
+		}
+		return event.Instant(row.Event.Arrived), nil
+	})}
 }
 
 func formatTime() func([]event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	return func(args []event.Value) (event.Value, error) {
-		zone, err := zoneAt(zones, args, 2)
-		if err != nil {
-			return null, err
-		}
-		t, err := timeDetector.Parse(args[0])
+		t, err := readTime(args[0])
 		if err != nil || args[1].Kind() != event.KindString || args[1].Size() > maxPatternLen {
 			return null, errUnfit
 		}
-		return event.String(timefmt.Format(t.UTC().In(zone), args[1].Text())), nil
+		zone, err := zoneAt(zones, args, 2, t.Location())
+		if err != nil {
+			return null, err
+		}
+		return event.String(timefmt.Format(t.In(zone), args[1].Text())), nil
 	}
 }

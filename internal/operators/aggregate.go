@@ -63,6 +63,9 @@ func buildAggregate(formulas flow.Formulas, b flow.Builder) flow.Stage {
 	texts := make([]string, len(fold.Calls))
 	for i, call := range fold.Calls {
 		texts[i] = call.Text
+		if name, _, _ := strings.Cut(call.Text, "("); name == "countDistinct" || name == "approxDistinct" {
+			fold.Calls[i].Args = []flow.Expr{byInstant(call.Args[0])}
+		}
 	}
 	return windowedStage(b, fold.Group, window, fold.NewFold, "totals ["+strings.Join(texts, ", ")+"]")
 }

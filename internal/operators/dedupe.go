@@ -18,6 +18,7 @@ func dedupeStep() flow.Part {
 			"\n" +
 			"Events are judged as they arrive, so none is delayed. A dropped event does not prolong the span.\n" +
 			"An event is never a duplicate when `by`, or any part of a listed `by`, is nil.\n" +
+			"Two spellings of one instant are the same.\n" +
 			"\n" +
 			"An event is late when its time is more than `within` before its partition's clock.\n" +
 			"A value is remembered until the clock is twice `within` past the event that had it.",
@@ -33,7 +34,7 @@ type dedupeSettings struct {
 func buildDedupe(s dedupeSettings, b flow.Builder) flow.Stage {
 	var by keyExprs
 	for _, formula := range s.By {
-		by = append(by, b.Expr(formula))
+		by = append(by, byInstant(b.Expr(formula)))
 	}
 	layout := b.Layout()
 	return flow.Stage{

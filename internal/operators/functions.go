@@ -14,7 +14,8 @@ func aggregateFunctions() []flow.Part {
 			"The number of events for which a condition is true."),
 		aggregateFunction("sum", 1, 1, totals.Sum, "sum(km)",
 			"The sum of the numbers, or nil if there are none. Integers add up exactly, and an event that would "+
-				"overflow 64 bits fails; where windows overlap, the window's row may fail instead. A duration counts as its seconds."),
+				"overflow 64 bits fails; where windows overlap, the window's row may fail instead. Integers that are "+
+				"beyond 64 bits themselves add up exactly to 37 digits. A duration counts as its seconds."),
 		aggregateFunction("avg", 1, 1, totals.Avg, "avg(speed)",
 			"The mean of the numbers, or nil if there are none."),
 		aggregateFunction("min", 1, 1, totals.Min, "min(price)",

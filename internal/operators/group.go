@@ -15,7 +15,8 @@ func groupStep() flow.Part {
 			"\n" +
 			"Give a field, a list of fields, or names with expressions. A row made from a group holds these\n" +
 			"fields (`a.b` under the name `b`) and has the group as its key. Nil is a group like any other,\n" +
-			"and `1` and `1.0` are the same group.\n" +
+			"and `1` and `1.0` are the same group. A field that holds a time with an offset is grouped by its\n" +
+			"instant, which the row has in UTC.\n" +
 			"\n" +
 			"A step with no `group` before it puts all events in one group. Where the pipeline has an earlier\n" +
 			"`group`, say so with `group: []`.",
@@ -38,7 +39,11 @@ func buildGroup(s groupSettings, b flow.Builder) flow.Stage {
 		if slices.Contains(group.Fields, field) {
 			b.Errorf(key, `two of the group's fields would be named %q: name each, as in "group: {other_%s: %s, …}"`, name, name, formula.Text)
 		}
-		group.Fields, group.Exprs = append(group.Fields, field), append(group.Exprs, b.Expr(formula))
+		expr := b.Expr(formula)
+		if plainPath.MatchString(exprText(expr)) { // computed text is spelled as its author wants it
+			expr = inUTC(expr)
+		}
+		group.Fields, group.Exprs = append(group.Fields, field), append(group.Exprs, expr)
 	}
 	addField := func(key string, formula flow.Formula) {
 		path := strings.ReplaceAll(strings.TrimPrefix(formula.Text, "$"), "?.", ".")

@@ -18,7 +18,8 @@ func joinStep() flow.Part {
 			"both ends included.\n" +
 			"\n" +
 			"`match` needs at least one `==` between the two sides, joined to the rest by `&&`. Events are kept\n" +
-			"under those values, and one for which any of them is nil matches nothing. If `match` cannot be\n" +
+			"under those values, and one for which any of them is nil matches nothing. In these equalities a number\n" +
+			"matches its own digits as text, so `7` finds `\"7\"`, but not `\"007\"`. If `match` cannot be\n" +
 			"computed for a pair, the later of its two events fails. An event of the other topic is not kept if\n" +
 			"a term of `match` that reads only that event is false.\n" +
 			"\n" +

@@ -82,7 +82,7 @@ func (j *joiner) Process(row *event.Row) error {
 		j.pair.Set(j.as, other.value)
 		return nil
 	}
-	if err := j.findMatches(theirSide, row.Time, parts.has(event.KindTime), pairWith); err != nil {
+	if err := j.findMatches(theirSide, row.Time, false, pairWith); err != nil {
 		return err
 	}
 	if j.encoded, err = row.AppendBinary(j.encoded[:0]); err != nil {
@@ -114,7 +114,7 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 	}
 	value = value.Clone()
 	pairWith := func(our *joinEvent) error { return j.restore(our, value) }
-	if err := j.findMatches(ourSide, row.Time, !wanted || parts.has(event.KindTime), pairWith); err != nil {
+	if err := j.findMatches(ourSide, row.Time, !wanted, pairWith); err != nil {
 		return err
 	}
 	ours := j.side(key, j.keep(theirSide, joinEvent{at: row.Time, value: value, unsettled: !wanted}), ourSide)

@@ -10,6 +10,28 @@ import (
 // keyExprs makes the key of a step for which nil equals nothing.
 type keyExprs []flow.Expr
 
+// respelled is an expression whose value serves as a key, in a form that its other spellings share.
+type respelled struct {
+	flow.Expr
+	form func(event.Value) event.Value // of text that may be a time
+}
+
+// byInstant makes one key of all the spellings of a time.
+func byInstant(expr flow.Expr) flow.Expr { return &respelled{expr, event.Value.InstantKey} }
+
+// inUTC is byInstant for a key that rows show. Times that name no zone stay as they are written.
+func inUTC(expr flow.Expr) flow.Expr { return &respelled{expr, event.Value.InUTC} }
+
+func (r *respelled) Eval(row *event.Row) (event.Value, error) {
+	v, err := r.Expr.Eval(row)
+	if v.Kind() == event.KindString && v.MayBeTime() && !row.KeysAsWritten {
+		v = r.form(v)
+	}
+	return v, err
+}
+
+func (r *respelled) String() string { return exprText(r.Expr) }
+
 // kinds is a set of the kinds of a key's parts.
 type kinds uint
 

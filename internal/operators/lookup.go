@@ -19,6 +19,8 @@ func lookupStep() flow.Part {
 			"\n" +
 			"The topic serves as a table: give it a `key`, and `compact: true` to keep it small. An event with\n" +
 			"an empty body deletes its key. The table's times play no part, and it holds no clock back.\n" +
+			"Rows are filed under what `key` gives, even if their publisher has put another key on them.\n" +
+			"A number finds its own digits as text, so `7` finds `\"7\"`, but not `\"007\"`.\n" +
 			"\n" +
 			"An event sees the table as it stood when the event arrived, so a replay finds the same rows.\n" +
 			"If the key had never had a row by then, the event sees the key's first row among those present\n" +
@@ -39,6 +41,9 @@ func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 	layout := b.Layout()
 	key, as := b.Expr(s.Key), asField(b, s.As)
 	delayed := slices.ContainsFunc(b.Earlier(), func(earlier flow.Stage) bool { return earlier.InTimeOrder })
+	tables := b.(tableBuilder)
+	tableKey, tableLayout := tables.TableKey(s.Topic)
+	watch := tables.WatchKeys(s.Key)
 	return flow.Stage{
 		State:  fmt.Sprintf("lookup in topic %q", s.Topic),
 		Side:   &flow.Side{Topic: s.Topic, Table: true},
@@ -47,6 +52,11 @@ func buildLookup(s lookupSettings, b flow.Builder) flow.Stage {
 			l := &lookup{env: env, layout: layout, key: key, as: as, delayed: delayed}
 			l.table = env.Table("rows", func() flow.Cell { return new(tableRow) })
 			l.retirements = env.Timers("retirements", flow.OnClock, l.retire)
+			l.keys = tableKeys{expr: tableKey, watch: watch}
+			l.keys.filed = env.Table("filed", func() flow.Cell { return new(filedKey) })
+			if tableKey != nil {
+				l.keys.row = tableLayout.NewRow()
+			}
 			return l
 		},
 	}
@@ -68,7 +78,8 @@ type lookup struct {
 	layout *event.Layout
 	key    flow.Expr
 	as     *event.Field
-	table  flow.Table // by the table events' own keys
+	table  flow.Table
+	keys   tableKeys
 
 	delayed     bool
 	retirements flow.Timers
@@ -86,8 +97,10 @@ func (l *lookup) Process(row *event.Row) error {
 	}
 	var found event.Value
 	if !key.IsNil() {
-		if entry, ok := l.table.Get(key.Bytes()).(*tableRow); ok {
+		if entry, ok := l.table.Get(lookupKey(key, row)).(*tableRow); ok {
 			found = entry.seenBy(row.Event)
+		} else {
+			l.keys.watch(ourSide, key)
 		}
 	}
 	row.Set(l.as, found)
@@ -96,27 +109,44 @@ func (l *lookup) Process(row *event.Row) error {
 }
 
 func (l *lookup) ProcessSide(row *event.Row) error {
+	if len(row.Body()) == 0 {
+		return l.delete(row)
+	}
+	key := l.keys.of(row)
+	if key == nil {
+		return errKeylessTableRow
+	}
+	value, err := event.Parse(row.Body())
+	if err != nil {
+		return err
+	}
+	l.keys.note(row, key)
+	l.put(key, value, row)
+	return nil
+}
+
+func (l *lookup) delete(row *event.Row) error {
 	if row.Key == nil {
 		return errKeylessTableRow
 	}
-	var value event.Value
-	if len(row.Body()) > 0 {
-		var err error
-		if value, err = event.Parse(row.Body()); err != nil {
-			return err
-		}
-	} else if entry, ok := l.table.Get(row.Key).(*tableRow); !ok || entry.previewed {
-		return nil // a previewed row has yet to come, so this delete is not meant for it
+	key := l.keys.deletedBy(row)
+	// A previewed row has yet to come, so this delete is not meant for it.
+	if entry, ok := l.table.Get(key).(*tableRow); ok && !entry.previewed {
+		l.put(key, event.Value{}, row)
 	}
-	cell, _ := l.table.Edit(row.Key)
+	return nil
+}
+
+// put makes value the row under key, as of the table's event in row.
+func (l *lookup) put(key []byte, value event.Value, row *event.Row) {
+	cell, _ := l.table.Edit(key)
 	entry := cell.(*tableRow)
 	if l.delayed && !entry.previewed && row.Time != event.MinTime {
 		entry.replaced = append(entry.replaced, replacedRow{entry.value, row.Event.Seq, row.Time + 1})
-		l.retirements.Set(row.Time+1, row.Key)
+		l.retirements.Set(row.Time+1, key)
 	}
 	entry.value, entry.previewed = value.Clone(), false
-	l.dropIfEmpty(row.Key, entry)
-	return nil
+	l.dropIfEmpty(key, entry)
 }
 
 func (l *lookup) retire(at event.Time, key []byte) {
@@ -134,11 +164,12 @@ func (l *lookup) dropIfEmpty(key []byte, entry *tableRow) {
 
 // Preview passes over what it cannot use: ProcessSide fails that in its turn.
 func (l *lookup) Preview(row *event.Row) {
-	if row.Key == nil || l.table.Get(row.Key) != nil {
+	key := l.keys.of(row)
+	if key == nil || l.table.Get(key) != nil {
 		return
 	}
 	if value, err := event.Parse(row.Body()); err == nil {
-		cell, _ := l.table.Edit(row.Key)
+		cell, _ := l.table.Edit(key)
 		*cell.(*tableRow) = tableRow{value: value.Clone(), previewed: true}
 	}
 }

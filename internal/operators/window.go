@@ -25,6 +25,8 @@ func windowStep() flow.Part {
 			"| `count: 100` | the group's next 100 events in time order | the first and the last event | it is before the clock |\n" +
 			"\n" +
 			"Tumbling and hopping windows are counted from 1970-01-01 in UTC, and whole weeks from a Monday.\n" +
+			"With `zone`, a tumbling window starts whenever the clocks there show its start, or jump over it.\n" +
+			"So the hour that autumn repeats is two windows of `1h`, and makes one of `6h` or `1d` an hour longer.\n" +
 			"A window's row has the time of its last instant, so it can be windowed again. Rows that close\n" +
 			"together leave by time, then by group.\n" +
 			"\n" +
@@ -55,7 +57,7 @@ const maxWindowMonths = 1200
 
 type windowSettings struct {
 	Tumbling *string        `key:"tumbling" doc:"The length of windows that follow one another: a duration, or months as in 1mo."`
-	Zone     *string        `key:"zone" doc:"With tumbling days, weeks or months: the time zone whose calendar they follow, as in Europe/Copenhagen."`
+	Zone     *string        `key:"zone" doc:"With tumbling: the time zone whose clocks and calendar the windows follow, as in Europe/Copenhagen."`
 	Early    *time.Duration `key:"early" min:"1ms" doc:"With tumbling: how often on the clock an open window also emits its result so far."`
 	Fill     *int           `key:"fill" min:"0" max:"100000" doc:"With tumbling: how many empty windows at most are emitted after each that had events."`
 	Hopping  *time.Duration `key:"hopping" min:"1ms" doc:"The length of windows that overlap."`
@@ -171,7 +173,7 @@ func tumblingGrid(size string, zoneName *string, b flow.Builder) (windows.Grid, 
 		length = 0
 	case zoneName == nil:
 	case length%windows.Day != 0:
-		b.Errorf("zone", `"zone" works with whole days, weeks and months, not with %q`, size)
+		return windows.Local{Length: length, Zone: zone}, length
 	default:
 		return windows.Calendar{Days: int(length / windows.Day), Zone: zone}, length
 	}

@@ -17,14 +17,18 @@ import (
 type scope struct {
 	loader   *loader
 	layout   *event.Layout
+	locales  formula.Locales          // must be set before the first expression is compiled
 	compiler func() *formula.Compiler // made on first use, since most topics have no expression
 }
 
 func (l *loader) newScope() *scope {
-	layout := event.NewLayout()
-	return &scope{l, layout, sync.OnceValue(func() *formula.Compiler {
-		return formula.NewCompiler(layout, l.functions, l.aggregates, l.warn)
-	})}
+	s := &scope{loader: l, layout: event.NewLayout()}
+	s.compiler = sync.OnceValue(func() *formula.Compiler {
+		compiler := formula.NewCompiler(s.layout, l.functions, l.aggregates, l.warn)
+		compiler.Locales = s.locales
+		return compiler
+	})
+	return s
 }
 
 func (s *scope) Layout() *event.Layout { return s.layout }

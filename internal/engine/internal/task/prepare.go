@@ -70,7 +70,7 @@ func TimeOf(in *plan.Input, row *event.Row) (at event.Time, err error) {
 	}
 	value, err := in.Time.Eval(row)
 	if err == nil {
-		at, err = in.Times.Parse(value)
+		at, err = in.Times.ParseBefore(value, row.Event.Arrived)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("no readable time in %s: %w", in.Time, err)

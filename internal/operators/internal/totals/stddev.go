@@ -15,7 +15,7 @@ func Stddev() flow.Accumulator { return new(stddev) }
 // from the first value, so that large values close together keep their digits.
 type stddev struct{ n, origin, mean, squares float64 }
 
-func (*stddev) Check(args []event.Value) error { return checkNumber(args[0]) }
+func (*stddev) Check(args []event.Value) error { return checkFloat(args[0]) }
 
 func (s *stddev) Add(args []event.Value, _ flow.Order) {
 	s.merge(stddev{n: 1, origin: number(args[0])})

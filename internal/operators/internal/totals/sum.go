@@ -3,6 +3,7 @@ package totals
 import (
 	"errors"
 	"math"
+	"math/big"
 	"math/bits"
 
 	"github.com/weir/weir/engine/event"
@@ -23,6 +24,21 @@ type wide struct {
 }
 
 func widen(n int64) wide { return wide{n >> 63, uint64(n)} }
+
+// mostWideBits leaves a wide room for the sum of two.
+const mostWideBits = 125
+
+// widenBig takes an integer beyond 64 bits, unless it is too large for a wide too.
+func widenBig(v event.Value) (wide, bool) {
+	n := v.Integer()
+	low := new(big.Int).And(n, new(big.Int).SetUint64(math.MaxUint64)).Uint64()
+	return wide{new(big.Int).Rsh(n, 64).Int64(), low}, n.BitLen() <= mostWideBits
+}
+
+func (a wide) big() *big.Int {
+	n := big.NewInt(a.high)
+	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(a.low))
+}
 
 func (a wide) plus(b wide) wide {
 	low, carry := bits.Add64(a.low, b.low, 0)
@@ -45,26 +61,44 @@ type sum struct {
 	whole        wide
 	floats, lost float64
 	hasFloat     bool
+	hasBig       bool // an integer was beyond 64 bits, so the sum may be too
 }
 
-var errOverflow = errors.New("the sum overflows a 64-bit integer")
+var (
+	errOverflow      = errors.New("the sum overflows a 64-bit integer")
+	errTooManyDigits = errors.New("the sum has over 37 digits; float(x) would round them")
+)
 
 func (s *sum) Check(args []event.Value) error {
 	if args[0].Kind() != event.KindInt {
-		return checkNumber(args[0])
+		return s.checkWide(args[0])
 	}
-	if !s.hasFloat && !s.whole.plus(widen(args[0].Int())).isNarrow() {
+	if !s.hasFloat && !s.hasBig && !s.whole.plus(widen(args[0].Int())).isNarrow() {
 		return errOverflow
+	}
+	return nil
+}
+
+func (s *sum) checkWide(v event.Value) error {
+	if !v.IsBigInteger() {
+		return checkNumber(v)
+	}
+	if n, ok := widenBig(v); !ok || s.whole.plus(n).big().BitLen() > mostWideBits {
+		return errTooManyDigits
 	}
 	return nil
 }
 
 func (s *sum) Add(args []event.Value, _ flow.Order) {
 	s.n++
-	if args[0].Kind() == event.KindInt {
-		s.whole = s.whole.plus(widen(args[0].Int()))
-	} else {
-		s.addFloat(number(args[0]))
+	switch v := args[0]; {
+	case v.Kind() == event.KindInt:
+		s.whole = s.whole.plus(widen(v.Int()))
+	case v.IsBigInteger():
+		n, _ := widenBig(v)
+		s.whole, s.hasBig = s.whole.plus(n), true
+	default:
+		s.addFloat(number(v))
 	}
 }
 
@@ -82,7 +116,12 @@ func (s *sum) Merge(other flow.Accumulator) { s.merge(other.(*sum)) }
 
 func (s *sum) merge(other *sum) {
 	s.n += other.n
+	s.hasBig = s.hasBig || other.hasBig
 	s.whole = s.whole.plus(other.whole)
+	if s.hasBig && s.whole.big().BitLen() > mostWideBits {
+		s.whole = wide{}
+		s.addFloat(math.Inf(1)) // which Result reports
+	}
 	if other.hasFloat {
 		s.addFloat(other.floats)
 		s.lost += other.lost
@@ -95,8 +134,12 @@ func (s *sum) Result() (event.Value, error) {
 	switch {
 	case s.n == 0:
 		return event.Value{}, nil
+	case s.hasBig && math.IsInf(s.floats, 0):
+		return event.Value{}, errTooManyDigits
 	case s.hasFloat:
 		return event.Float(s.float()), nil
+	case s.hasBig:
+		return event.Integer(s.whole.big()), nil
 	case !s.whole.isNarrow():
 		return event.Value{}, errOverflow
 	}
@@ -105,12 +148,25 @@ func (s *sum) Result() (event.Value, error) {
 
 func (s *sum) Reset() { *s = sum{} }
 
+// The flags of a stored sum.
+const (
+	sumHasFloat = 1 << iota
+	sumHasBig
+)
+
 func (s *sum) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
 	w.Int(s.n)
 	w.Int(s.whole.high)
 	w.Int(int64(s.whole.low))
-	w.Bool(s.hasFloat)
+	var has uint64
+	if s.hasFloat {
+		has |= sumHasFloat
+	}
+	if s.hasBig {
+		has |= sumHasBig
+	}
+	w.Uint(has)
 	if s.hasFloat {
 		w.Float(s.floats)
 		w.Float(s.lost)
@@ -121,7 +177,9 @@ func (s *sum) AppendBinary(b []byte) ([]byte, error) {
 func (s *sum) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
 	s.n, s.whole = r.Int(), wide{r.Int(), uint64(r.Int())}
-	if s.hasFloat = r.Bool(); s.hasFloat {
+	has := r.Uint()
+	s.hasFloat, s.hasBig = has&sumHasFloat != 0, has&sumHasBig != 0
+	if s.hasFloat {
 		s.floats, s.lost = r.Float(), r.Float()
 	}
 	return r.Done()
@@ -129,13 +187,13 @@ func (s *sum) UnmarshalBinary(b []byte) error {
 
 type avg struct{ sum }
 
-func (*avg) Check(args []event.Value) error { return checkNumber(args[0]) }
+func (a *avg) Check(args []event.Value) error { return a.checkWide(args[0]) }
 
 func (a *avg) Merge(other flow.Accumulator) { a.merge(&other.(*avg).sum) }
 
 func (a *avg) Result() (event.Value, error) {
-	if a.n == 0 {
-		return event.Value{}, nil
+	if a.n == 0 || a.hasBig && math.IsInf(a.floats, 0) {
+		return a.sum.Result()
 	}
 	return event.Float(a.float() / float64(a.n)), nil
 }

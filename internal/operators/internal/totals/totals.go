@@ -31,6 +31,14 @@ func checkNumber(v event.Value) error {
 	return fmt.Errorf("needs a number, not %s", v.Kind())
 }
 
+// checkFloat is checkNumber for an aggregate that works in floats.
+func checkFloat(v event.Value) error {
+	if v.IsBigInteger() {
+		return fmt.Errorf("cannot keep all the digits of %s: subtract a base first, or have float(x) round it", v)
+	}
+	return checkNumber(v)
+}
+
 func number(v event.Value) float64 {
 	if v.Kind() == event.KindDuration {
 		return v.Duration().Seconds()

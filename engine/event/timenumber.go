@@ -1,0 +1,92 @@
+package event
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// spreadsheetFormat is the time format for the day numbers of Excel and its like.
+const spreadsheetFormat = "spreadsheet"
+
+// The numbers that, as seconds, would lie in 1970, but are far more likely to be dates.
+const (
+	leastDayNumber, mostDayNumber = 30_000, 60_000 // a spreadsheet's days from 1982 to 2064
+	leastEightDigits, endOf1970   = 10_000_000, 365 * secondsPerDay
+)
+
+// mayBeDate reports whether a number is of a size that dates have when they are written as numbers.
+func mayBeDate(n float64) bool {
+	if n < endOf1970 {
+		return n >= leastEightDigits || n > leastDayNumber && n < mostDayNumber
+	}
+	return n >= 1900e8 && n < 2200e8 || n >= 1900e10 && n < 2200e10
+}
+
+// readDigits reads a date like 20260301, 202603010810 or 20260301081000.
+func readDigits(text string) (w wallClock, ok bool) {
+	c := cursor{rest: text}
+	if c.digits() < len("20060102") {
+		return w, false
+	}
+	c.compact(&w)
+	return w, !c.failed && c.rest == "" && w.year >= 1900 && w.year < 2200 && w.isValid()
+}
+
+func doubtfulNumber(v Value) error {
+	return fmt.Errorf(`the number %s would be a time in 1970, so it needs a time_format: %q for a spreadsheet's `+
+		`day numbers, a pattern such as "%%d%%m%%Y", or "%%s" for seconds since 1970`, brief(v), spreadsheetFormat)
+}
+
+// readDayNumber reads a spreadsheet's count of days, to the millisecond, which is all that it holds.
+func readDayNumber(text string) (w wallClock, ok bool) {
+	const first, last = 61, 2_958_466 // from March 1900, as spreadsheets take 1900 for a leap year, to the end of 9999
+	days, err := strconv.ParseFloat(text, 64)
+	if inRange := days >= first && days < last; err != nil || !inRange {
+		return w, false
+	}
+	const daysTo1970 = 25569
+	t := time.UnixMilli(int64(math.Round((days - daysTo1970) * secondsPerDay * 1000))).UTC()
+	w.setTo(t)
+	w.nanos = int64(t.Nanosecond())
+	return w, true
+}
+
+// isEpochText reports whether text is a quoted count of seconds or smaller units
+// from our era. Digits of another length may be a date, like 20260403.
+func isEpochText(text string) bool {
+	b := asBytes(text)
+	digits := skipDigits(b, 0)
+	return digits >= 10 && digits%3 == 1 && at(b, 0) == '1' && skipNumber(b, 0) == len(b)
+}
+
+func sinceEpoch(number Value) (Time, error) {
+	perSecond := int64(1e9)
+	switch size := math.Abs(number.Float()); {
+	case size < 1e11:
+		perSecond = 1
+	case size < 1e14:
+		perSecond = 1e3
+	case size < 1e17:
+		perSecond = 1e6
+	}
+	whole, unit := number.Int(), 1e9/perSecond
+	nanos := whole % perSecond * unit
+	if number.kind == KindFloat {
+		// Going by the decimal digits keeps .123 from becoming .122999906.
+		text := number.text
+		if text == "" || strings.ContainsAny(text, "eE") {
+			text = strconv.FormatFloat(number.Float(), 'f', -1, 64)
+		}
+		integer, fraction, _ := strings.Cut(text, ".")
+		whole, _ = strconv.ParseInt(integer, 10, 64) // too large gives the largest, which is out of range
+		billionths, _ := readFraction(asBytes(fraction), 0)
+		if text[0] == '-' {
+			billionths = -billionths
+		}
+		nanos = whole%perSecond*unit + billionths/perSecond
+	}
+	return timeAt(whole/perSecond, nanos, number)
+}

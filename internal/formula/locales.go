@@ -1,0 +1,117 @@
+package formula
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/weir/weir/engine/event"
+)
+
+// Locales says how the topics of a pipeline write their times. In the zero Locales all are plain.
+//
+// Text gets its locale where an expression reads it, from where it lies and nothing else. So a
+// row means the same after it has been stored or sent to another process, which keeps only its JSON.
+// Other text, such as a constant, takes the locale of what it meets, or else the default.
+type Locales struct {
+	Default event.Locale
+	// ByTopic is empty unless some topic differs from the default.
+	ByTopic map[string]event.Locale
+	// ByField has the fields under which a join or lookup puts the events of another topic.
+	ByField map[string]event.Locale
+}
+
+func (l *Locales) arePlain() bool { return l.Default == 0 && len(l.ByTopic)+len(l.ByField) == 0 }
+
+func (l *Locales) of(row *event.Row) event.Locale {
+	if len(l.ByTopic) == 0 || row.Event == nil {
+		return l.Default
+	}
+	return cmp.Or(l.ByTopic[row.Event.Topic], l.Default)
+}
+
+// ofField gives what read finds in the named field its locale.
+func (l *Locales) ofField(name string, read evaluator) evaluator {
+	if l.arePlain() {
+		return read
+	}
+	own := l.ByField[name]
+	return func(row *event.Row) (event.Value, error) {
+		v, err := read(row)
+		return v.In(cmp.Or(own, l.of(row))), err
+	}
+}
+
+// orOfRow gives the row's locale to what read finds, unless that has one.
+func (l *Locales) orOfRow(read evaluator) evaluator {
+	if l.arePlain() {
+		return read
+	}
+	return func(row *event.Row) (event.Value, error) {
+		v, err := read(row)
+		return v.OrIn(l.of(row)), err
+	}
+}
+
+// localized gives op's arguments and its result a locale where they have none.
+func (r *resolver) localized(op operation) operation {
+	if r.Locales.arePlain() {
+		return op
+	}
+	inner, usual, report := op, r.Locales.Default, r.doubtReport()
+	switch {
+	case op.one != nil:
+		op.one = func(a event.Value) (event.Value, error) {
+			a = a.OrIn(usual)
+			report(a)
+			v, err := inner.one(a)
+			return v.OrIn(a.Locale()), err
+		}
+	case op.two != nil:
+		op.two = func(a, b event.Value) (event.Value, error) {
+			locale := cmp.Or(a.Locale(), b.Locale(), usual)
+			a, b = a.OrIn(locale), b.OrIn(locale)
+			report(a)
+			report(b)
+			v, err := inner.two(a, b)
+			return v.OrIn(locale), err
+		}
+	default:
+		op.many = func(args []event.Value) (event.Value, error) {
+			var locale event.Locale
+			for _, arg := range args {
+				locale = cmp.Or(locale, arg.Locale())
+			}
+			locale = cmp.Or(locale, usual)
+			for i := range args {
+				args[i] = args[i].OrIn(locale)
+				report(args[i])
+			}
+			v, err := inner.many(args)
+			return v.OrIn(locale), err
+		}
+	}
+	return op
+}
+
+// doubtReport gives a function that warns of the first time that it sees in a repeated or skipped hour.
+func (r *resolver) doubtReport() func(event.Value) {
+	warn := r.warnOnce()
+	return func(v event.Value) {
+		if v.Kind() != event.KindString || !v.MayBeTime() {
+			return
+		}
+		if doubt := v.TimeDoubt(); doubt != "" {
+			warn(doubt)
+		}
+	}
+}
+
+func (r *resolver) warnOnce() func(message string) {
+	var warned atomic.Bool
+	warn, place := r.warn, r.place
+	return func(message string) {
+		if warn != nil && !warned.Load() && !warned.Swap(true) {
+			warn(place, message)
+		}
+	}
+}
