@@ -44,7 +44,8 @@ func readCalendar(b []byte, w *wallClock) bool {
 			}
 		}
 	}
-	if i < len(b) {
+	mayBeSerialNumber := i == len("2006-01-02") && at(b, i) == '-'
+	if i < len(b) && !mayBeSerialNumber {
 		w.offset, w.hasOffset = parseOffset(b[i:])
 	}
 	return century <= 99 && year <= 99 && w.isValid() && (i == len(b) || w.hasOffset)

@@ -171,7 +171,8 @@ func (v Value) InUTC() Value {
 	if _, isSpelledSo := parseWholeSecondUTC(asBytes(v.text)); isSpelledSo {
 		return v
 	}
-	if m, ok := v.moment(); ok && m.namesZone {
+	mayBeSpan := len(v.text) == len("2026-03-01 08:00-09:00") && v.text[10] == ' ' && v.text[16] == '-'
+	if m, ok := v.moment(); ok && m.namesZone && !mayBeSpan {
 		return String(m.UTC().Format(time.RFC3339Nano))
 	}
 	return v

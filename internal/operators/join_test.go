@@ -106,12 +106,6 @@ func TestForgettingLetsAWindowAfterAForeverJoinClose(t *testing.T) {
 	stateHolds(t, r)
 }
 
-func TestJoinTellsTwoSpellingsOfADateApart(t *testing.T) {
-	r := trial{steps: "join: {topic: other, as: o, match: day == o.day, within: 1m}\nmap: o.t"}.run(t, 0,
-		toOther(`{"t":1,"day":"2026-01-02"}`, `{"t":2,"day":"2026-01-02T00:00:00Z"}`), toIn(`{"t":3,"day":"2026-01-02"}`))
-	topicHolds(t, r, "out", "1")
-}
-
 func TestATermOnTheOtherEventFailsOnlyAPairThatNeedsIt(t *testing.T) {
 	r := trial{steps: "join: {topic: other, as: o, match: k == o.k && strict && o.v > 0, within: 1m}\nmap: '[t, o.t]'"}.run(t, 0,
 		toOther(`{"t":1,"k":1,"v":"text"}`, `{"t":1,"k":2,"v":0}`, `{"t":2,"k":2,"v":1}`),

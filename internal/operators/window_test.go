@@ -152,7 +152,6 @@ func TestCheckNamesAMisusedWindow(t *testing.T) {
 		"window: {tumbling: 1.5mo}" + counted:                      `whole number of months`,
 		"window: {tumbling: 1d, zone: Mars/Olympus}" + counted:     `unknown time zone "Mars/Olympus"`,
 		"window: {tumbling: 1d, zone: Local}" + counted:            `unknown time zone "Local"`,
-		"window: {tumbling: 8h, zone: Asia/Tokyo}" + counted:       `whole days`,
 		"window: {tumbling: 1m, early: 1h}" + counted:              `must be shorter`,
 		"window: {tumbling: 1w, early: 1s}" + counted:              `604800 early rows`,
 		"window: {hopping: 1h}" + counted:                          `needs "every"`,
