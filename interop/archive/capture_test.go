@@ -69,6 +69,7 @@ pipelines: {look: {from: back, steps: [{map: {key: $key, time: $time, headers: $
 	same(t, j.run("consume", "seen"), []string{
 		`{"key":"truck-7","time":"2021-03-04T13:05:06Z","headers":{"count":"3","none":null,"share":"0.5"},"body":"first"}`,
 		`{"key":null,"time":"2021-03-04T13:05:07.25Z","headers":{},"body":"second"}`,
+		`{"key":"van-2","time":"2021-03-04T13:05:08Z","headers":{},"body":"third"}`,
 	})
 }
 

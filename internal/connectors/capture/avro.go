@@ -29,6 +29,7 @@ const avroSchema = `{"type": "record", "name": "EventData", "namespace": "Micros
 // The system properties. Those of Weir hold what the schema has no exact place for.
 const (
 	keyProperty      = "x-opt-partition-key"
+	kafkaKeyProperty = "x-opt-kafka-key"     // of an event that came to Event Hubs through its Kafka endpoint
 	enqueuedProperty = "x-opt-enqueued-time" // in milliseconds
 	timeProperty     = "weir-time"           // in nanoseconds, as is the next
 	arrivedProperty  = "weir-arrived"
@@ -138,7 +139,10 @@ func (d avroDecoder) next() (e event.Event, err error) {
 		return e, err
 	}
 	system := r.SystemProperties
-	e.Offset, e.Key = r.SequenceNumber, propertyBytes(system[keyProperty])
+	e.Offset, e.Key = r.SequenceNumber, propertyBytes(system[kafkaKeyProperty])
+	if e.Key == nil {
+		e.Key = propertyBytes(system[keyProperty])
+	}
 	if r.Body != nil {
 		e.Body = *r.Body
 	}

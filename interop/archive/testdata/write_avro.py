@@ -25,6 +25,7 @@ FILES = {
     "1/2021/03/04/13/05/00": [
         (0, "0", "3/4/2021 1:05:06 PM", {"x-opt-partition-key": "truck-7"}, {"count": 3, "share": 0.5, "none": None}, b"first")
     ],
+    "2/2021/03/04/13/05/00": [(0, "0", "3/4/2021 1:05:08 PM", {"x-opt-kafka-key": b"van-2"}, {}, b"third")],
 }
 
 for name, records in FILES.items():
