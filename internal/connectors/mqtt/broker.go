@@ -26,7 +26,7 @@ const (
 	patience = 30 * time.Second
 	// keepAlive is in seconds. A broker that has gone silent is noticed within two of them.
 	keepAlive = 15
-	// window is the most messages that are under way and not acknowledged, in either direction.
+	// window is the most messages that are published or stored, and not acknowledged.
 	window = 1024
 )
 
@@ -79,14 +79,21 @@ func (b broker) dial(ctx context.Context) (net.Conn, error) {
 // writes, which is when the packet is sent, unless more are known to follow.
 type wire struct {
 	net.Conn
-	in *bufio.Reader
+	in        *bufio.Reader
+	awaitRoom func() bool
 
 	mu     sync.Mutex
 	out    *bufio.Writer
 	corked bool
 }
 
-func (w *wire) Read(p []byte) (int, error)  { return w.in.Read(p) }
+func (w *wire) Read(p []byte) (int, error) {
+	if !w.awaitRoom() {
+		return 0, net.ErrClosed
+	}
+	return w.in.Read(p)
+}
+
 func (w *wire) Write(p []byte) (int, error) { return w.out.Write(p) }
 
 func (w *wire) Lock() {
@@ -125,7 +132,7 @@ type link struct {
 	session  *state.State
 	wire     *wire
 	accepted *paho.Connack
-	received chan *paho.Publish
+	inbox    *inbox
 	// alive ends with the connection, and its cause says why.
 	alive context.Context
 	end   context.CancelCauseFunc
@@ -140,10 +147,11 @@ func (b broker) connect(ctx context.Context, clientID string, expiry time.Durati
 		return nil, err
 	}
 	l := &link{
-		session: state.NewInMemory(), received: make(chan *paho.Publish, window),
+		session: state.NewInMemory(), inbox: newInbox(),
 		wire: &wire{Conn: conn, in: bufio.NewReaderSize(conn, 64<<10), out: bufio.NewWriterSize(conn, 64<<10)},
 	}
 	l.alive, l.end = context.WithCancelCause(context.Background())
+	l.wire.awaitRoom = func() bool { return l.inbox.awaitRoom(l.alive.Done()) }
 	l.client = paho.NewClient(paho.ClientConfig{
 		Conn: l.wire, Session: heldSession{l.session}, PacketTimeout: patience,
 		OnPublishReceived: []func(paho.PublishReceived) (bool, error){l.receive},
@@ -156,7 +164,7 @@ func (b broker) connect(ctx context.Context, clientID string, expiry time.Durati
 		ClientID: clientID, CleanStart: expiry == 0, KeepAlive: keepAlive,
 		Username: b.username, UsernameFlag: b.username != "", Password: []byte(b.password), PasswordFlag: b.password != "",
 		Properties: &paho.ConnectProperties{
-			SessionExpiryInterval: new(uint32(min(expiry/time.Second, 1<<32-1))), ReceiveMaximum: new(uint16(window)), RequestProblemInfo: true,
+			SessionExpiryInterval: new(uint32(min(expiry/time.Second, 1<<32-1))), ReceiveMaximum: new(uint16(receiveMaximum)), RequestProblemInfo: true,
 		},
 	})
 	switch {
@@ -169,10 +177,7 @@ func (b broker) connect(ctx context.Context, clientID string, expiry time.Durati
 }
 
 func (l *link) receive(r paho.PublishReceived) (bool, error) {
-	select {
-	case l.received <- r.Packet:
-	case <-l.alive.Done():
-	}
+	l.inbox.put(r.Packet, l.alive.Done())
 	return true, nil
 }
 

@@ -3,6 +3,7 @@ package mqtt
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -69,30 +70,50 @@ type cursor struct {
 // newClientID is as long as every broker must allow, in the characters that they must.
 func newClientID() string { return ("weir" + rand.Text())[:23] }
 
+// errOwed ends a connection so that the next one gets what the broker has left unsent.
+var errOwed = errors.New("the session may hold unsent messages")
+
 // subscription is one run of the source.
 type subscription struct {
 	source
 	*link
-	feed   flow.Feed
-	cursor cursor
+	feed       flow.Feed
+	cursor     cursor
+	subscribed bool // during this run
+	keeps      bool // the broker keeps the session between connections
 }
 
-func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
+func (s source) Run(ctx context.Context, feed flow.Feed) error {
 	run := &subscription{source: s, feed: feed}
 	if err := run.resume(); err != nil {
 		return err
 	}
-	if run.link, err = s.broker.connect(ctx, run.cursor.ClientID, s.SessionExpiry); err != nil {
+	for {
+		if err := run.connect(ctx); !errors.Is(err, errOwed) {
+			return err
+		}
+	}
+}
+
+// connect reads for as long as one connection lasts.
+func (s *subscription) connect(ctx context.Context) (err error) {
+	if s.link, err = s.broker.connect(ctx, s.cursor.ClientID, s.SessionExpiry); err != nil {
 		return err
 	}
-	defer run.close()
-	if run.cursor.Begun && !run.accepted.SessionPresent {
-		feed.Logger().Warn("the broker has lost the session, and with it any messages that were published meanwhile")
+	defer s.close()
+	s.keeps = !s.subscribed || s.accepted.SessionPresent
+	s.subscribed = s.subscribed && s.accepted.SessionPresent
+	if s.cursor.Begun && !s.accepted.SessionPresent {
+		s.feed.Logger().Warn("the broker has lost the session, and with it any messages that were published meanwhile")
 	}
-	if granted := run.accepted.Properties.SessionExpiryInterval; granted != nil && time.Duration(*granted)*time.Second < s.SessionExpiry {
-		feed.Logger().Warn("the broker keeps the session for less than session_expiry", "for", time.Duration(*granted)*time.Second)
+	if seconds := s.accepted.Properties.SessionExpiryInterval; seconds != nil {
+		granted := time.Duration(*seconds) * time.Second
+		if granted < s.SessionExpiry {
+			s.feed.Logger().Warn("the broker keeps the session for less than session_expiry", "for", granted)
+		}
+		s.keeps = s.keeps && granted > 0
 	}
-	return run.consume(ctx)
+	return s.consume(ctx)
 }
 
 // resume stores the session's name and filters before the broker learns of them, so that a crash orphans neither.
@@ -129,7 +150,12 @@ func (s *subscription) store() error {
 // consume subscribes on the side, since the broker's answer may queue behind messages that it has kept.
 func (s *subscription) consume(ctx context.Context) error {
 	subscribed := make(chan error, 1)
-	go func(filters []string) { subscribed <- s.subscribe(s.alive, filters) }(s.cursor.Filters)
+	if !s.subscribed {
+		go func(filters []string) { subscribed <- s.subscribe(s.alive, filters) }(s.cursor.Filters)
+	}
+	drops := overflow{logger: s.feed.Logger()}
+	look := time.NewTicker(lull)
+	defer look.Stop()
 	for {
 		var err error
 		select {
@@ -140,29 +166,36 @@ func (s *subscription) consume(ctx context.Context) error {
 		case err = <-subscribed:
 			if err == nil {
 				s.cursor.Filters, s.cursor.Begun = slices.Compact(slices.Sorted(slices.Values(s.Topics))), true
+				s.subscribed = true
 				err = s.store()
 			}
-		case first := <-s.received:
-			err = s.take(first)
+		case first := <-s.inbox.messages:
+			messages := s.inbox.gather(first)
+			for _, m := range messages {
+				drops.note(m)
+			}
+			err = s.take(messages)
+		case <-look.C:
 		}
 		if err != nil {
 			return err
+		}
+		if s.subscribed && s.keeps && len(s.inbox.messages) == 0 && drops.mayOwe() {
+			return errOwed
 		}
 	}
 }
 
 func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
-	dropped := slices.DeleteFunc(slices.Clone(earlier), func(filter string) bool { return slices.Contains(s.Topics, filter) })
-	if len(dropped) > 0 {
-		if _, err := s.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: dropped}); err != nil {
-			return fmt.Errorf("unsubscribing from %q: %w", dropped, err)
-		}
+	if err := s.unsubscribe(ctx, without(earlier, s.Topics)); err != nil {
+		return err
 	}
+	filters := widest(s.Topics)
 	options := paho.SubscribeOptions{QoS: byte(s.QoS), RetainHandling: packets.RetainDoNotSend}
 	if s.Retained {
 		options.RetainHandling = packets.RetainSendOnSubscribeIfNew
 	}
-	for _, options.Topic = range s.Topics {
+	for _, options.Topic = range filters {
 		answer, err := s.client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{options}})
 		switch {
 		case err != nil && answer != nil:
@@ -173,15 +206,25 @@ func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
 			s.feed.Logger().Warn("the broker grants only QoS 0, so messages may be lost", "filter", options.Topic)
 		}
 	}
+	return s.unsubscribe(ctx, without(s.Topics, filters)) // only now, so that no message falls between the two
+}
+
+func (s *subscription) unsubscribe(ctx context.Context, filters []string) error {
+	if len(filters) == 0 {
+		return nil
+	}
+	if _, err := s.client.Unsubscribe(ctx, &paho.Unsubscribe{Topics: filters}); err != nil {
+		return fmt.Errorf("unsubscribing from %q: %w", filters, err)
+	}
 	return nil
 }
 
-// take stores a message and those that wait behind it, and then acknowledges them in order.
-func (s *subscription) take(first *paho.Publish) error {
-	messages := []*paho.Publish{first}
-	for range len(s.received) {
-		messages = append(messages, <-s.received)
-	}
+func without(filters, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(filters), func(filter string) bool { return slices.Contains(others, filter) })
+}
+
+// take stores messages, and then acknowledges them in order.
+func (s *subscription) take(messages []*paho.Publish) error {
 	for _, m := range messages {
 		message.Add(s.feed, eventOf(m), func() string { return fmt.Sprintf("a message on %.200q", m.Topic) })
 	}
