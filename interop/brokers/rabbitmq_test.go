@@ -13,9 +13,10 @@ import (
 )
 
 type rabbit struct {
-	address, url string
-	command      func() *exec.Cmd
-	process      *harness.Process
+	address, url  string
+	streamAddress string // of the stream protocol
+	command       func() *exec.Cmd
+	process       *harness.Process
 }
 
 func startRabbit(t *testing.T) *rabbit {
@@ -25,9 +26,11 @@ func startRabbit(t *testing.T) *rabbit {
 	mapper := harness.Launch(t, exec.Command(lib+"/erlang/bin/epmd", "-address", "127.0.0.1", "-port", mapperPort))
 	awaitPort(t, mapper, "127.0.0.1:"+mapperPort)
 	r := &rabbit{address: "127.0.0.1:" + port, url: "amqp://weir:" + password + "@127.0.0.1:" + port}
+	r.streamAddress = "127.0.0.1:" + harness.FreePort(t)
 	r.command = func() *exec.Cmd {
-		cmd := exec.Command(harness.InRepository(".ci/rabbitmq/server"), dir, port, nodePort, "default_user=weir", "default_pass="+password)
-		cmd.Env = append(cmd.Environ(), "ERL_EPMD_PORT="+mapperPort, "ERL_EPMD_ADDRESS=127.0.0.1")
+		cmd := exec.Command(harness.InRepository(".ci/rabbitmq/server"), dir, port, nodePort, "default_user=weir", "default_pass="+password,
+			"stream.listeners.tcp.1="+r.streamAddress)
+		cmd.Env = append(cmd.Environ(), "ERL_EPMD_PORT="+mapperPort, "ERL_EPMD_ADDRESS=127.0.0.1", "PLUGINS=rabbitmq_stream")
 		return cmd
 	}
 	r.start(t)
@@ -37,6 +40,7 @@ func startRabbit(t *testing.T) *rabbit {
 func (r *rabbit) start(t *testing.T) {
 	r.process = harness.Launch(t, r.command())
 	awaitPort(t, r.process, r.address)
+	awaitPort(t, r.process, r.streamAddress)
 }
 
 func (r *rabbit) channel(t *testing.T) *amqp.Channel {
@@ -51,6 +55,27 @@ func (r *rabbit) channel(t *testing.T) *amqp.Channel {
 func (r *rabbit) declare(t *testing.T, queue string, arguments amqp.Table) {
 	_, err := r.channel(t).QueueDeclare(queue, true, false, false, false, arguments)
 	harness.Must(t, err)
+}
+
+func (r *rabbit) awaitConsumer(t *testing.T, queue string) {
+	harness.Eventually(t, func() error {
+		q, err := r.channel(t).QueueDeclarePassive(queue, true, false, false, false, nil)
+		if err == nil && q.Consumers == 0 {
+			err = fmt.Errorf("%s has no consumer", queue)
+		}
+		return err
+	})
+}
+
+// publish waits until the server has confirmed each body.
+func (r *rabbit) publish(t *testing.T, exchange, key string, bodies ...string) {
+	channel := r.channel(t)
+	harness.Must(t, channel.Confirm(false))
+	for _, body := range bodies {
+		confirmation, err := channel.PublishWithDeferredConfirm(exchange, key, false, false, amqp.Publishing{Body: []byte(body)})
+		harness.Must(t, err)
+		same(t, "confirmed", confirmation.Wait(), true)
+	}
 }
 
 // take waits for a queue's next message.
@@ -74,6 +99,10 @@ func TestRabbitMQ(t *testing.T) {
 	r := startRabbit(t)
 	t.Run("messages keep their parts both ways", func(t *testing.T) { rabbitMessages(t, r) })
 	t.Run("a full queue holds the sink back and gets nothing twice", func(t *testing.T) { rabbitFullQueue(t, r) })
+	t.Run("a direct exchange needs its keys, and the others give all", func(t *testing.T) { rabbitDefaultBinding(t, r) })
+	t.Run("a message that is too large is kept", func(t *testing.T) { rabbitLargeMessages(t, r) })
+	t.Run("a stream is recognised, and so is a new one", func(t *testing.T) { rabbitStreamIdentity(t, r) })
+	t.Run("only what a stream has dropped counts as lost", func(t *testing.T) { rabbitStreamGaps(t, r) })
 	t.Run("refusals are named and pass", func(t *testing.T) { rabbitRefusals(t, r) })
 	t.Run("guarantees hold through kills and an outage", func(t *testing.T) {
 		var routes []route
@@ -116,15 +145,8 @@ sinks:
   tell: {from: in, %s}`,
 		r.settings("queue: inbox, exchange: amq.direct, routing_keys: [a, b]"), r.settings("queue: new, exchange: amq.direct, routing_keys: a"),
 		r.settings("exchange: amq.topic")))
-	for _, queue := range []string{"inbox", "new"} {
-		harness.Eventually(t, func() error {
-			q, err := r.channel(t).QueueDeclarePassive(queue, true, false, false, false, nil)
-			if err == nil && q.Consumers == 0 {
-				err = fmt.Errorf("%s has no consumer", queue)
-			}
-			return err
-		})
-	}
+	r.awaitConsumer(t, "inbox")
+	r.awaitConsumer(t, "new")
 	at := time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 	for _, p := range []amqp.Publishing{
 		{Body: []byte(`{"id":"van.7"}`), Timestamp: at, ContentType: "application/json", MessageId: "m1", Headers: amqp.Table{"tries": 2, "by": "me", "CC": []any{"dead"}}},
@@ -187,4 +209,36 @@ func rabbitRefusals(t *testing.T, r *rabbit) {
 		h.await(troubled(""), "early")
 	}
 	same(t, "failed", len(h.Events("tell.failed")), 0)
+}
+
+func rabbitDefaultBinding(t *testing.T, r *rabbit) {
+	file := "sources:\n"
+	for _, kind := range []string{"direct", "topic", "fanout", "headers"} {
+		harness.Must(t, r.channel(t).ExchangeDeclare(kind, kind, false, false, false, false, nil))
+		file += fmt.Sprintf("  from-%s: {to: %[1]s, %s}\n", kind, r.settings("queue: all-"+kind+", exchange: "+kind))
+	}
+	h := newHub(t).start(file)
+	for _, kind := range []string{"topic", "fanout", "headers"} {
+		r.awaitConsumer(t, "all-"+kind)
+		r.publish(t, kind, "any.key", "1")
+		h.awaitEvents(kind, 1)
+	}
+	h.await(troubled(`list the keys to read in "routing_keys"`), "from-direct")
+}
+
+func rabbitLargeMessages(t *testing.T, r *rabbit) {
+	large := strings.Repeat("9", 2000)
+	r.declare(t, "blocked.skipped", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
+	file := "topics: {in: {max_size: 1KB}}\nsources:\n"
+	for _, queue := range []string{"parked", "blocked"} {
+		r.declare(t, queue, nil)
+		r.publish(t, "", queue, "1", large, "2")
+		file += fmt.Sprintf("  %s: {to: in, %s}\n", queue, r.settings("queue: "+queue))
+	}
+	h := newHub(t).start(file)
+	h.awaitEvents("in", 4)
+	h.Stop(t)
+	for _, queue := range []string{"parked.skipped", "blocked"} {
+		same(t, queue, string(take(t, r.channel(t), queue).Body), large)
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -53,7 +54,7 @@ type link struct {
 }
 
 // connect makes a link, and gives it to prepare.
-func (s Server) connect(ctx context.Context, prepare func(*link) error) (*link, error) {
+func (s Server) connect(ctx context.Context, prepare func(context.Context, *link) error) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	uri, err := amqp.ParseURI(string(s.URL))
@@ -70,10 +71,11 @@ func (s Server) connect(ctx context.Context, prepare func(*link) error) (*link, 
 		if l.connection, err = amqp.DialConfig(string(s.URL), config); err != nil {
 			return fmt.Errorf("connecting to %s: %w", l.socket.RemoteAddr(), err)
 		}
-		if err := l.openChannel(); err != nil {
+		if l.Channel, err = l.connection.Channel(); err != nil {
 			return err
 		}
-		return prepare(l)
+		l.closed = l.NotifyClose(make(chan *amqp.Error, 1))
+		return prepare(ctx, l)
 	})
 	if err != nil {
 		l.socket.Close()
@@ -82,11 +84,16 @@ func (s Server) connect(ctx context.Context, prepare func(*link) error) (*link, 
 	return l, nil
 }
 
-func (l *link) openChannel() (err error) {
-	if l.Channel, err = l.connection.Channel(); err == nil {
-		l.closed = l.NotifyClose(make(chan *amqp.Error, 1))
-	}
-	return err
+// aside does work on a channel of its own, since a refusal closes the channel.
+func (l *link) aside(ctx context.Context, work func(*amqp.Channel) error) error {
+	return l.guard(ctx, func() error {
+		channel, err := l.connection.Channel()
+		if err != nil {
+			return err
+		}
+		defer channel.Close()
+		return work(channel)
+	})
 }
 
 // guard cuts the connection if ctx ends during work. The client heeds no context while it waits.
@@ -114,7 +121,8 @@ func (l *link) close() {
 	_ = l.connection.Close() // a courtesy: what is unacknowledged comes again either way
 }
 
-func notFound(err error) bool {
+// refusedWith reports whether the server answered with this code, and these words in its reason.
+func refusedWith(err error, code int, words string) bool {
 	refusal, ok := errors.AsType[*amqp.Error](err)
-	return ok && refusal.Code == amqp.NotFound
+	return ok && refusal.Code == code && strings.Contains(refusal.Reason, words)
 }

@@ -69,7 +69,7 @@ type writer struct {
 }
 
 func (s sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error) {
-	l, err := s.connect(ctx, func(l *link) (err error) {
+	l, err := s.connect(ctx, func(_ context.Context, l *link) (err error) {
 		if s.Queue != "" {
 			_, err = l.QueueDeclarePassive(s.Queue, true, false, false, false, nil)
 		} else {

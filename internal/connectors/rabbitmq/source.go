@@ -15,7 +15,6 @@ import (
 
 const (
 	routingKeyHeader, messageIDHeader = "rabbitmq-routing-key", "rabbitmq-message-id"
-	streamOffset                      = "x-stream-offset"
 	// gatherFor is how long a commit waits for the messages that follow its first.
 	gatherFor = 2 * time.Millisecond
 )
@@ -24,8 +23,8 @@ type source struct {
 	Server
 	Queue       string   `key:"queue" required:"true" doc:"The queue to read. Without exchange, it must exist."`
 	Exchange    string   `key:"exchange" doc:"Binds the queue to this exchange, after making it as a durable queue if it is missing."`
-	RoutingKeys []string `key:"routing_keys" doc:"The keys or patterns to bind with. When absent, #."`
-	Stream      bool     `key:"stream" doc:"The queue is a stream: it is read from its first message, and each exactly once."`
+	RoutingKeys []string `key:"routing_keys" doc:"The keys or patterns to bind with. When absent, #, which a direct exchange does not take."`
+	Stream      bool     `key:"stream" doc:"The queue must be a stream, and is made as one. A stream that exists is recognised without this."`
 	Prefetch    int      `key:"prefetch" default:"1000" min:"1" max:"65535" doc:"The most messages that are held unacknowledged, and so the most that a crash repeats."`
 }
 
@@ -42,9 +41,10 @@ func Source() flow.Part {
 		if s.Queue == "" {
 			c.Errorf("queue", `"queue" is empty: it takes the name of a queue`)
 		}
-		if len(s.RoutingKeys) == 0 {
-			s.RoutingKeys = []string{"#"}
-		} else if s.Exchange == "" {
+		if len(s.RoutingKeys) == 0 && s.Exchange == "amq.direct" {
+			c.Errorf("exchange", "%v", needsKeys(s.Exchange))
+		}
+		if len(s.RoutingKeys) > 0 && s.Exchange == "" {
 			c.Errorf("routing_keys", `"routing_keys" bind the queue to an exchange: name that in "exchange"`)
 		}
 		return s
@@ -53,18 +53,13 @@ func Source() flow.Part {
 
 func (source) Finite() bool { return false }
 
-// place is the cursor: how far a stream has been read. Any other queue keeps its own.
-type place struct {
-	Stream string `json:"stream,omitempty"`
-	Next   int64  `json:"next,omitempty"`
-}
-
 type reader struct {
 	source
 	*link
 	feed       flow.Feed
 	place      place
 	deliveries <-chan amqp.Delivery
+	holding    bool // a message is left unacknowledged for as long as the connection lasts
 }
 
 func (s source) Run(ctx context.Context, feed flow.Feed) error {
@@ -74,11 +69,14 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 			return fmt.Errorf("the stored offset: %w", err)
 		}
 	}
-	l, err := s.connect(ctx, r.subscribe)
+	l, err := s.connect(ctx, r.prepare)
 	if err != nil {
 		return err
 	}
 	defer l.close()
+	if err := r.subscribe(ctx); err != nil {
+		return err
+	}
 	for err = r.commit(); err == nil; {
 		select {
 		case <-ctx.Done():
@@ -87,51 +85,34 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 			if !open {
 				return l.explain(fmt.Errorf("the server ended the subscription to %q, as when a queue is deleted", s.Queue))
 			}
-			err = r.store(r.gather(first))
+			err = r.store(ctx, r.gather(first))
 		}
 	}
 	return l.explain(err)
 }
 
-func (r *reader) subscribe(l *link) (err error) {
+func (r *reader) prepare(ctx context.Context, l *link) error {
 	r.link = l
 	if r.Exchange != "" {
-		if err := r.bind(); err != nil {
+		if err := r.bind(ctx); err != nil {
 			return err
 		}
 	}
-	if err := r.Qos(r.Prefetch, 0, false); err != nil {
-		return err
-	}
-	var arguments amqp.Table
-	if r.Stream {
-		if r.place.Stream != r.Queue {
-			r.place = place{Stream: r.Queue}
-		}
-		arguments = amqp.Table{streamOffset: r.place.Next}
-	}
-	r.deliveries, err = r.Consume(r.Queue, "", false, false, false, false, arguments)
-	return err
+	return r.Qos(r.Prefetch, 0, false)
 }
 
-func (r *reader) bind() error {
-	// A queue that exists is taken as it is, whatever its type and arguments.
-	_, err := r.QueueDeclarePassive(r.Queue, true, false, false, false, nil)
-	if notFound(err) {
-		if err := r.openChannel(); err != nil { // the refusal has closed the first
-			return err
-		}
-		arguments := amqp.Table{}
-		if r.Stream {
-			arguments[amqp.QueueTypeArg] = amqp.QueueTypeStream
-		}
-		_, err = r.QueueDeclare(r.Queue, true, false, false, false, arguments)
+func (r *reader) subscribe(ctx context.Context) error {
+	arguments, err := r.findStart(ctx)
+	if err != nil {
+		return err
 	}
-	for i := 0; err == nil && i < len(r.RoutingKeys); i++ {
-		err = r.QueueBind(r.Queue, r.RoutingKeys[i], r.Exchange, false, nil)
-	}
-	return err
+	return r.guard(ctx, func() (err error) {
+		r.deliveries, err = r.Consume(r.Queue, "", false, false, false, false, arguments)
+		return err
+	})
 }
+
+func (r *reader) readsStream() bool { return r.place.Stream != "" }
 
 // gather takes up to half the prefetch, so that the other half is on its way during a commit.
 func (r *reader) gather(first amqp.Delivery) []amqp.Delivery {
@@ -151,21 +132,29 @@ func (r *reader) gather(first amqp.Delivery) []amqp.Delivery {
 }
 
 // store makes a batch durable, and then acknowledges it.
-func (r *reader) store(batch []amqp.Delivery) error {
-	var last uint64
-	var skipped []uint64
+func (r *reader) store(ctx context.Context, batch []amqp.Delivery) error {
+	if r.readsStream() {
+		if err := r.advance(ctx, batch); err != nil {
+			return err
+		}
+	}
+	var done []uint64
 	for i := range batch {
 		d := &batch[i]
-		if offset, ok := d.Headers[streamOffset].(int64); ok && r.Stream {
-			r.noteOffset(offset)
-			delete(d.Headers, streamOffset)
+		e := eventOf(d)
+		tooLarge := message.CheckSize(e.Size(), r.feed.MaxSize(), "topic")
+		switch {
+		case tooLarge == nil:
+			r.feed.Add(e)
+		case r.readsStream():
+			r.feed.Skip(r.describe(d)+", which stays in the stream", tooLarge)
+		default:
+			if err := r.turnDown(ctx, d, tooLarge); err != nil {
+				return err
+			}
+			continue
 		}
-		taken := message.Add(r.feed, eventOf(d), func() string { return fmt.Sprintf("a message of %q with the id %q", r.Queue, d.MessageId) })
-		if taken || r.Stream {
-			last = d.DeliveryTag
-		} else {
-			skipped = append(skipped, d.DeliveryTag)
-		}
+		done = append(done, d.DeliveryTag)
 	}
 	if err := r.commit(); err != nil {
 		return err
@@ -173,25 +162,35 @@ func (r *reader) store(batch []amqp.Delivery) error {
 	if err := r.feed.Sync(); err != nil {
 		return err
 	}
-	for _, tag := range skipped {
-		if err := r.Reject(tag, false); err != nil { // to the queue's dead-letter exchange
+	return r.acknowledge(done)
+}
+
+func (r *reader) describe(d *amqp.Delivery) string {
+	return fmt.Sprintf("a message of %q with the id %q", r.Queue, d.MessageId)
+}
+
+// turnDown rejects a message once a copy of it is safe. Otherwise it stays in its queue.
+func (r *reader) turnDown(ctx context.Context, d *amqp.Delivery, cause error) error {
+	parking := r.Queue + ".skipped"
+	if err := r.park(ctx, d, parking); err != nil {
+		r.holding = true
+		r.feed.Skip(r.describe(d)+", which stays there", fmt.Errorf("%w, and cannot go to %q: %w", cause, parking, err))
+		return nil
+	}
+	r.feed.Skip(fmt.Sprintf("%s, which is now in %q", r.describe(d), parking), cause)
+	return r.Reject(d.DeliveryTag, false) // to the queue's dead-letter exchange, if it has one
+}
+
+func (r *reader) acknowledge(tags []uint64) error {
+	if len(tags) > 0 && !r.holding {
+		return r.Ack(tags[len(tags)-1], true) // and all before it
+	}
+	for _, tag := range tags {
+		if err := r.Ack(tag, false); err != nil {
 			return err
 		}
 	}
-	if last == 0 {
-		return nil
-	}
-	return r.Ack(last, true)
-}
-
-func (r *reader) noteOffset(offset int64) {
-	switch next := r.place.Next; {
-	case next > 0 && offset > next:
-		r.feed.Skip(fmt.Sprintf("offsets %d to %d", next, offset-1), fmt.Errorf("the stream %q dropped them before they were read", r.Queue))
-	case offset < next:
-		r.feed.Logger().Warn("the stream is shorter than what was read of it, as when it is made anew", "read", next, "now at", offset)
-	}
-	r.place.Next = offset + 1
+	return nil
 }
 
 func (r *reader) commit() error {
