@@ -9,15 +9,21 @@ import (
 	"github.com/weir/weir/internal/durable/durabletest"
 )
 
+func synced(t *testing.T, syncs *durabletest.Syncs, want string) {
+	t.Helper()
+	if got := syncs.Take(); got != want {
+		t.Errorf("synced %q, want %q", got, want)
+	}
+}
+
 func TestAFileAndItsNewFoldersAreSyncedBeforeItsCursorIsGiven(t *testing.T) {
 	root := t.TempDir()
 	syncs, o := durabletest.Watch(t, root), &outlet{}
 	w := o.open(t, sinkTo(filepath.Join(root, "out", "day", "rows.jsonl")))
+	synced(t, syncs, "out . out/day out/day/rows.jsonl")
 	must(t, w.Write(t.Context(), events("1")))
 	o.commit(t, w)
-	if got, want := syncs.Take(), "out . out/day out/day/rows.jsonl"; got != want {
-		t.Errorf("synced %q, want %q", got, want)
-	}
+	synced(t, syncs, "out/day/rows.jsonl")
 }
 
 func TestAFolderThatFailsToSyncFailsTheSink(t *testing.T) {
