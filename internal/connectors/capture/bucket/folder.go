@@ -22,7 +22,7 @@ type folder struct {
 func (f *folder) Root() string { return strings.TrimSuffix(filepath.ToSlash(f.path), "/") + "/" }
 
 func (f *folder) Stage(owner string) (*os.File, error) {
-	if err := os.MkdirAll(f.path, 0o777); err != nil {
+	if err := durable.MkdirAll(f.path, 0o777); err != nil {
 		return nil, err
 	}
 	prefix := ".weir-" + owner + "-"
@@ -49,7 +49,7 @@ func (f *folder) Put(_ context.Context, name string, staged *os.File, _ int64) e
 	for last := false; err == nil && !last; {
 		last = len(path) <= len(f.path)
 		path = filepath.Dir(path)
-		durable.SyncFolder(path)
+		err = durable.SyncFolder(path)
 	}
 	return err
 }
