@@ -57,6 +57,7 @@ time; to have only what is new, use a file source.`,
 	flags := command.Flags()
 	flags.StringVar(&options.Format, "format", "", "read as `FORMAT`: jsonl, json, csv, tsv, parquet or lines")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the `CHARACTER` between CSV cells, or tab")
+	flags.StringVar(&options.Decimal, "decimal", "", "the decimal `MARK` of CSV numbers: a point or a comma")
 	flags.StringToStringVar(&options.Types, "types", nil, "types of CSV columns, as `NAME=TYPE,...`: string, number or boolean")
 	flags.StringVar(&key, "key", "", "give every event this `KEY`")
 	flags.Int32Var(&feed.partition, "partition", 0, "put every event in partition `N`")

@@ -1,11 +1,16 @@
 package records
 
 import (
+	"bytes"
 	"slices"
 )
 
-// headerRows is how many rows are looked at to find the header and the delimiter.
-const headerRows = 50
+const (
+	// headerRows is how many rows are looked at to find the header and the delimiter.
+	headerRows = 50
+	// maxComments is how many lines with a # may stand among them.
+	maxComments = 10_000
+)
 
 // heading is the header that a text has if it is split at one delimiter.
 type heading struct {
@@ -14,33 +19,67 @@ type heading struct {
 	offset    int
 	above     int64 // line breaks before it
 	titled    bool  // something stands above it
+	hashed    bool  // its line starts with a #
+	early     bool  // the next row will tell whether it is the header
 	// fit ranks delimiters: the rows from the header on that are split at all,
 	// those that are as wide as the header, and that width.
 	fit [3]int
 }
 
+func (h heading) hasNumber() bool { return slices.ContainsFunc(h.cells, isNumber) }
+
 // findHeading picks the delimiter that suits text best, and finds the header.
-// It returns nil if text has no row.
-func findHeading(text []byte, delimiters string, last bool) (best *heading) {
+// It returns nil if text has no row, or too few to tell. fields are names that the header is likely to have.
+func findHeading(text []byte, delimiters string, last bool, fields []string) (best *heading) {
 	for _, delimiter := range []byte(delimiters) {
-		h := headingAt(text, delimiter, last)
+		h := headingAt(text, delimiter, last, fields)
 		if h != nil && (best == nil || slices.Compare(h.fit[:], best.fit[:]) > 0) {
 			best = h
 		}
 	}
+	if best != nil && best.early {
+		return nil
+	}
 	return best
 }
 
-func headingAt(text []byte, delimiter byte, last bool) *heading {
-	var rows []heading
-	eachRow(text, delimiter, last, func(r *row, offset int, lines int64) bool {
-		rows = append(rows, heading{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines})
-		return len(rows) < headerRows
+// firstRows gives the rows that the header is among. headed says that it is the first.
+func firstRows(text []byte, delimiter byte, last bool) (rows []heading, headed bool) {
+	// A comment that cannot be a row is dropped at once, lest a quote in it swallow the rows below.
+	unlikeRow := func(text []byte, last bool) int {
+		length, _ := restOfLine(text, last)
+		if bytes.Count(text[:length], []byte(`"`))%2 == 0 {
+			return 0
+		}
+		return length
+	}
+	plain := 0
+	eachRow(text, delimiter, last, unlikeRow, func(r *row, offset int, lines int64) bool {
+		h := heading{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines, hashed: isHashed(text[offset:])}
+		rows = append(rows, h)
+		if !h.hashed {
+			plain++
+		}
+		return plain < headerRows && len(rows) < maxComments
 	})
+	return withoutComments(rows, last || len(rows) == maxComments)
+}
+
+func headingAt(text []byte, delimiter byte, last bool, fields []string) *heading {
+	rows, headed := firstRows(text, delimiter, last)
 	if len(rows) == 0 {
 		return nil
 	}
-	at := headerIndex(rows)
+	at := 0
+	if !headed {
+		at = headerIndex(rows)
+	}
+	if at > 0 && isOneColumn(rows, at, fields) {
+		rows[at].early = !last && len(rows) == 2
+		if !rows[at].early {
+			at = 0
+		}
+	}
 	h := rows[at]
 	h.delimiter, h.titled = delimiter, at > 0
 	if len(h.cells) == 1 {
@@ -56,6 +95,29 @@ func headingAt(text []byte, delimiter byte, last bool) *heading {
 	}
 	h.fit[2] = len(h.cells)
 	return &h
+}
+
+// isOneColumn reports whether what looks like titles above rows[at] is rather a
+// table of one column, some of whose cells have the delimiter in them.
+func isOneColumn(rows []heading, at int, fields []string) bool {
+	named := func(cell []byte) bool { return spelling(string(trim(cell)), fields, nil) != "" }
+	split := func(r heading) bool { return len(r.cells) > 1 }
+	header, above, below := rows[at], rows[at-1], rows[at+1:]
+	switch {
+	case slices.ContainsFunc(rows[:at], split):
+		return false
+	case named(rows[0].cells[0]):
+		return header.count(named) == 0
+	case header.count(named) > 0:
+		return false
+	}
+	unsplit := len(slices.DeleteFunc(slices.Clone(below), split))
+	if slices.ContainsFunc(below, func(r heading) bool { return split(r) && r.hasNumber() }) && !header.hasNumber() {
+		return unsplit > len(below)/2
+	}
+	setApart := above.offset+above.length < header.offset
+	tooFew := len(below) < at && !setApart && len(header.cells) == 2
+	return header.isProse() && !(setApart && len(below) > 0) || 4*unsplit > len(below) || tooFew
 }
 
 // headerIndex passes over titles: rows that are narrower than the table, above

@@ -91,34 +91,24 @@ func isNumber(cell []byte) bool { return numeralOf(trim(cell)) != notNumeral }
 // meansNone reports whether cell is a mark for a missing number.
 func meansNone(cell []byte) bool {
 	switch string(cell) {
-	case "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NAN",
-		"null", "NULL", "Null", "None", "nil", `\N`, "-", "--", "–", "—", "?", ".":
+	case "", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN",
+		"null", "NULL", "Null", "None", "none", "nil", `\N`, "-", "--", "–", "—", "?", ".",
+		"inf", "-inf", "Inf", "-Inf", "+Inf", "Infinity", "-Infinity":
 		return true
 	}
-	return false
+	return isSpreadsheetError(cell)
 }
 
-// Numbers with their thousands set apart, by the decimal mark that goes with them.
-var (
-	groupedWithPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,' ’\x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
-	groupedWithComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.' ’\x{a0}\x{202f}]\d{3})+(,\d+)?$`)
-)
+// spreadsheetError matches #DIV/0! and its kin in any language, and the #### of a narrow column.
+var spreadsheetError = regexp.MustCompile(
+	`^(#[¡¿]?\p{Lu}[\p{Lu}/0_. ]*[!?]|#\p{Lu}{1,3}/\p{Lu}{1,3}|#(NV|YOK|DIV/0|GETTING_DATA)|#{3,}|Err:\d{3})$`)
 
-// plainNumber takes from cell what keeps it from being a number by itself: the
-// marks between thousands, and leading zeros.
-func plainNumber(cell []byte, decimalComma bool) []byte {
-	grouped, decimal := groupedWithPoint, '.'
-	if decimalComma {
-		grouped, decimal = groupedWithComma, ','
-	}
-	if len(cell) > len("1000") && grouped.Match(cell) {
-		return bytes.Map(func(c rune) rune {
-			if c == decimal || c == '-' || '0' <= c && c <= '9' {
-				return c
-			}
-			return -1
-		}, cell)
-	}
+func isSpreadsheetError(cell []byte) bool {
+	return (isHashed(cell) || bytes.HasPrefix(cell, []byte("Err:"))) && spreadsheetError.Match(cell)
+}
+
+// withoutLeadingZeros also takes off a plus.
+func withoutLeadingZeros(cell []byte) []byte {
 	sign := len(cell) - len(bytes.TrimPrefix(cell, []byte("-")))
 	rest := bytes.TrimPrefix(cell[sign:], []byte("+"))
 	for len(rest) > 1 && rest[0] == '0' && rest[1]-'0' <= 9 {

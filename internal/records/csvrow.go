@@ -1,6 +1,9 @@
 package records
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // row is one CSV record. Its cells point into the text, unless they had doubled quotes.
 type row struct {
@@ -133,13 +136,33 @@ func (r *row) count(test func(cell []byte) bool) (n int) {
 
 func (r *row) filled() int { return len(r.cells) - r.count(blank) }
 
-// eachRow visits the whole rows of text that are not empty, each with its
-// offset and the line breaks before it, until visit returns false. Like the
-// decoder, it passes over a line whose quote is never closed.
-func eachRow(text []byte, delimiter byte, last bool, visit func(r *row, offset int, lines int64) bool) {
+// isPadded reports whether spaces stand round the delimiters, or on one side of each.
+func (r *row) isPadded() bool {
+	spaced := r.count(func(cell []byte) bool { return len(trim(cell)) < len(cell) })
+	return len(r.cells) > 1 && spaced >= len(r.cells)-1
+}
+
+// isProse reports whether a space follows each delimiter, as in a sentence.
+func (r *row) isProse() bool {
+	return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], func(cell []byte) bool { return !bytes.HasPrefix(cell, []byte(" ")) })
+}
+
+// A commentMeasure gives the length of the comment that text starts with, or 0. It is asked only of a line with a # first.
+type commentMeasure func(text []byte, last bool) int
+
+// eachRow visits the whole rows of text that are neither empty nor comments, each
+// with its offset and the line breaks before it, until visit returns false. Like
+// the decoder, it passes over a line whose quote is never closed.
+func eachRow(text []byte, delimiter byte, last bool, comment commentMeasure, visit func(r *row, offset int, lines int64) bool) {
 	var r row
 	for offset, lines := 0, int64(0); offset < len(text); offset, lines = offset+r.length, lines+r.lines {
 		offset += padding(text[offset:])
+		if isHashed(text[offset:]) {
+			r.length, r.lines = comment(text[offset:], last), 1
+			if r.length > 0 {
+				continue
+			}
+		}
 		switch state := r.split(text[offset:], delimiter, last); {
 		case state == rowWhole:
 			if r.extent() > 0 && !visit(&r, offset, lines) {

@@ -111,8 +111,13 @@ type reading struct {
 	growing  bool            // the end of the text may not be the end of a record
 	sizeHint int64           // bytes left, if known, to spare small reads a whole block
 	warned   map[string]bool // what has been said once
-	compact  bytes.Buffer    // scratch space
+	folders  []folderField   // what the names of its folders add to each row
+	shared   func() verdicts // the CSV types of the files beside it; nil if there are none
 	onRead   func() error    // called when all that was read has been decoded
+
+	// Scratch space.
+	compact bytes.Buffer
+	widened []byte
 }
 
 func (r *reading) decoder() decoder {
@@ -127,9 +132,13 @@ func (r *reading) decoder() decoder {
 	return r.decodeLines
 }
 
-// run decodes text to its end. Blocks are never reused, since events point into them.
+// run decodes text to its end.
 func (r *reading) run(ctx context.Context, text io.Reader) error {
-	decode := r.decoder()
+	return r.feed(ctx, text, r.decoder())
+}
+
+// feed hands text to decode in blocks. They are never reused, since events point into them.
+func (r *reading) feed(ctx context.Context, text io.Reader, decode decoder) error {
 	var block []byte
 	if r.sizeHint > 0 {
 		block = make([]byte, 0, min(r.sizeHint+1, blockSize))
@@ -204,6 +213,9 @@ func (r *reading) errorf(format string, args ...any) error {
 }
 
 func (r *reading) publish(body []byte) {
+	if r.folders != nil {
+		body = r.withFolders(body)
+	}
 	if len(body) > r.out.maxSize {
 		r.skipTooLong()
 		return

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/engine/flow"
@@ -29,6 +31,11 @@ type fileSource struct {
 }
 
 func (s fileSource) Finite() bool { return !s.options.Follow }
+
+func (s fileSource) WithFields(names []string) flow.Source {
+	s.options.Fields = names
+	return s
+}
 
 func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 	if err := s.options.firstMistake(s.path); err != nil {
@@ -75,6 +82,11 @@ type fileReader struct {
 	options Options
 	marks   []*mark
 	out     *batch
+	// departed is the table of the last CSV file to be removed. Its types hold for the next, as in a spool folder.
+	departed *table
+	// What the files of a pass have in common. Each is worked out at most once in it.
+	shared   func() verdicts
+	textKeys func() map[string]bool
 
 	dirty       bool // the marks have changed in this pass
 	again       bool // a file was swapped in the middle of this pass
@@ -96,6 +108,7 @@ func (r *fileReader) pass(ctx context.Context) error {
 		r.waiting = true
 		r.out.feed.Logger().Warn(r.pattern.errNothing().Error() + "; waiting for it")
 	}
+	r.textKeys = sync.OnceValue(func() map[string]bool { return r.pattern.textKeys(listed) })
 	s := survey{fileReader: r, listed: listed, claimed: map[string]task{}}
 	if err := s.match(); err != nil {
 		return err
@@ -104,6 +117,7 @@ func (r *fileReader) pass(ctx context.Context) error {
 		return err
 	}
 	tasks := s.tasks()
+	r.shared = sync.OnceValue(func() verdicts { return r.sharedTypes(ctx, tasks) })
 	r.done, r.total, r.held = 0, 0, 0
 	for _, t := range tasks {
 		r.total += t.info.Size()
@@ -145,7 +159,9 @@ func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error
 		} else if keep {
 			continue
 		}
-		if _, err := os.Stat(path); err == nil && m.Offset > 0 && !m.Rotated {
+		if _, err := os.Stat(path); err != nil {
+			r.departed = cmp.Or(m.Table, r.departed)
+		} else if m.Offset > 0 && !m.Rotated {
 			r.out.feed.Logger().Warn(path + " was replaced or truncated, and is read from its start")
 		}
 		gone[m] = true
@@ -213,6 +229,7 @@ func (r *fileReader) read(ctx context.Context, m *mark, file *os.File, growing b
 	}
 	defer text.close()
 	in := reading{position: &m.position, name: path, format: m.Format, options: r.options, out: r.out, growing: growing, warned: m.said()}
+	in.shared, in.folders = r.shared, r.folderFields(m)
 	if text.decoded == nil {
 		in.sizeHint = text.raw.Size() - m.Offset + 1
 	}

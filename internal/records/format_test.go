@@ -49,8 +49,6 @@ func TestFormats(t *testing.T) {
 		{about: "marks for none", name: "a.csv", text: "n,s\nNA,NA\n1,DK\n,\"\"\n#N/A,\n", want: []string{`{"n":null,"s":"NA"}`, `{"n":1,"s":"DK"}`, `{"n":null,"s":null}`}},
 		{about: "codes", name: "a.csv", text: "zip,code,tel\n10001,12,+4512345678\n00501,0E0,1\n", want: []string{`{"zip":"10001","code":"12","tel":"+4512345678"}`, `{"zip":"00501","code":"0E0","tel":"1"}`}},
 		{about: "spellings", name: "a.csv", text: "a,b,c,d,e\n+5,-.5,1.50E+3,9007199254740993,1e5\n", want: []string{`{"a":5,"b":-0.5,"c":1.50E+3,"d":9007199254740993,"e":1e5}`}},
-		{about: "thousands", name: "a.csv", text: "a,b\n\"1,234\",x\n5,y\n", want: []string{`{"a":"1,234","b":"x"}`, `{"a":"5","b":"y"}`}, said: "a.csv:2"},
-		{about: "thousands or decimals", name: "a.csv", text: "a;b\n1.234;0,5\n", want: []string{`{"a":"1.234","b":0.5}`}, said: "may be thousands"},
 		{about: "types", name: "a.csv", text: "a;b;c;d;e\n1;1.234;Yes;007;1.000,5\n", options: Options{Types: map[string]string{"a": "string", "b": "number", "c": "boolean", "d": "number", "e": "number"}}, want: []string{`{"a":"1","b":1234,"c":true,"d":7,"e":1000.5}`}},
 		{about: "names", name: "a.csv", text: ",a,a,a_2\n0,1,2,3\n", want: []string{`{"column_1":0,"a":1,"a_3":2,"a_2":3}`}},
 		{about: "ragged", name: "a.csv", text: "a,b\n1\n1,2,3\n", want: []string{`{"a":1,"b":null}`, `{"a":1,"b":2,"column_3":"3"}`}, said: "a.csv:3"},

@@ -12,7 +12,8 @@ func TestJSONIsReadHoweverItIsLaidOut(t *testing.T) {
 	for about, text := range map[string]string{
 		"lines":            want[0] + "\n" + want[1],
 		"run together":     want[0] + want[1],
-		"spaced":           want[0] + want[1] + "\r\n\r\n",
+		"spaced":           want[0] + " " + want[1] + "\r\n\r\n",
+		"CR":               want[0] + "\r" + want[1] + "\r",
 		"joined with mark": want[0] + "\n\ufeff" + want[1],
 		"indented":         "{\r\n \"a\": \"}{ NaN\",\r\n \"b\": [\r\n{\"c\": NaN}\r\n]\r\n}{\n \"a\": null\n}\n",
 		"array":            "[" + want[0] + ", " + want[1] + "]\n",

@@ -62,6 +62,13 @@ func leavesOpen(token byte) bool { return token == '{' || expectsValue(token) }
 
 func expectsValue(token byte) bool { return token == '[' || token == ',' || token == ':' }
 
+const (
+	// maxDepth is deeper than any event may be. It ends the search for the end of an object that has none.
+	maxDepth = 1 << 10
+	// maxMisses is how many lines of a request may start an object that is not valid, before no more are tried.
+	maxMisses = 8
+)
+
 type objectState uint8
 
 const (
@@ -86,6 +93,9 @@ func scanObject(text []byte) (length int, state objectState) {
 			return i, objectTorn
 		case c == '{' || c == '[':
 			depth++
+			if depth > maxDepth {
+				return i, objectTorn
+			}
 		case c == '}' || c == ']':
 			depth--
 			if depth == 0 {
@@ -112,7 +122,8 @@ func cutObject(text []byte) (body []byte, length int, unsure bool) {
 	if state != objectWhole {
 		return nil, 0, state == objectUnfinished
 	}
-	joined := bytes.HasPrefix(bytes.TrimLeft(rest[size:], " \t\r"), []byte("{"))
+	after := bytes.TrimLeft(rest[size:], " \t\r")
+	joined := bytes.HasPrefix(after, []byte("{"))
 	if !spread && !joined {
 		return nil, 0, false
 	}
@@ -123,7 +134,7 @@ func cutObject(text []byte) (body []byte, length int, unsure bool) {
 	if spread {
 		body = appendCompact(nil, body)
 	}
-	return body, len(text) - len(rest) + size, false
+	return body, len(text) - len(after), false
 }
 
 // publishObjects publishes what [cutObject] takes off text, and says whether to wait for more of it.
@@ -145,19 +156,21 @@ func (r *reading) publishObjects(text []byte, end ending) (used int, wait bool) 
 // file are. An array is one event, as a sender may mean it so.
 func Bodies(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		nonFinite := mentionsNonFinite(text)
+		nonFinite, misses := mentionsNonFinite(text), 0
 		for rest := text; len(rest) > 0; {
 			line, next, _ := bytes.Cut(rest, []byte("\n"))
-			cut := false
-			for mend := !standsAlone(line); mend; {
-				body, length, _ := cutObject(rest)
-				if length > 0 && !yield(body) {
+			if misses < maxMisses && !standsAlone(line) {
+				taken, more := yieldObjects(rest, yield)
+				if !more {
 					return
 				}
-				rest, mend, cut = rest[length:], length > 0, cut || length > 0
-			}
-			if cut {
-				continue
+				if taken > 0 {
+					rest = rest[taken:]
+					continue
+				}
+				if leavesOpen(lastToken(line)) {
+					misses++
+				}
 			}
 			rest, line = next, bytes.TrimRight(line, "\r")
 			if nonFinite {
@@ -167,5 +180,19 @@ func Bodies(text []byte) iter.Seq[[]byte] {
 				return
 			}
 		}
+	}
+}
+
+// yieldObjects yields what [cutObject] takes off text, and says whether more is wanted.
+func yieldObjects(text []byte, yield func([]byte) bool) (used int, more bool) {
+	for {
+		body, length, _ := cutObject(text[used:])
+		if length == 0 {
+			return used, true
+		}
+		if !yield(body) {
+			return used, false
+		}
+		used += length
 	}
 }

@@ -1,12 +1,12 @@
 package records
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -19,54 +19,29 @@ const parquetRows = 64
 
 var errParquetStream = errors.New("a pipe, or a .gz or .zst file, cannot be read as Parquet, whose index is at its end: save it as a plain file")
 
+var errParquetEncrypted = unreadable("this Parquet file is encrypted, which is not supported")
+
 // OpenParquet opens a file to be read from start to end.
 func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet.File, error) {
 	if err := skimFooter(raw); err != nil {
-		return nil, fmt.Errorf("reading its footer: %w", err)
+		return nil, err
 	}
-	file, err := parquet.OpenFile(raw, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	mended := &mendedFile{raw: raw, size: raw.Size()}
+	file, err := parquet.OpenFile(mended, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") { // only its columns are, and the library has no type for that
+		return nil, errParquetEncrypted
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, group := range file.Metadata().RowGroups {
-		for i := range group.Columns {
-			if err := checkPages(raw, &group.Columns[i].MetaData); err != nil {
+		for i := 0; i < len(group.Columns) && group.NumRows > 0; i++ {
+			if err := mended.admit(&group.Columns[i].MetaData); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return file, nil
-}
-
-// maxParquetPage bounds a page, which the library unpacks whole.
-const maxParquetPage = 128 << 20
-
-var errLargePage = fmt.Errorf("unpacks to more than the limit of %d MB: write the file with smaller pages", maxParquetPage>>20)
-
-// checkPages reads the heads of a column's pages, if all together are over the limit for one.
-func checkPages(raw io.ReaderAt, chunk *schema.ColumnMetaData) error {
-	const headRoom = 16 << 10
-	if chunk.TotalUncompressedSize <= maxParquetPage {
-		return nil
-	}
-	start := chunk.DataPageOffset
-	if chunk.DictionaryPageOffset > 0 {
-		start = min(start, chunk.DictionaryPageOffset)
-	}
-	for at := start; at < start+chunk.TotalCompressedSize; {
-		var page schema.PageHeader
-		rest := io.NewSectionReader(raw, at, start+chunk.TotalCompressedSize-at)
-		head := bufio.NewReaderSize(rest, headRoom)
-		if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(head)).Decode(&page); err != nil {
-			return fmt.Errorf("the page at byte %d: %w", at, err)
-		}
-		if page.UncompressedPageSize > maxParquetPage {
-			return fmt.Errorf("the page at byte %d, of column %q, %w", at, strings.Join(chunk.PathInSchema, "."), errLargePage)
-		}
-		read, _ := rest.Seek(0, io.SeekCurrent) // the decoder's own count leaves out its varints
-		at += read - int64(head.Buffered()) + int64(max(page.CompressedPageSize, 0))
-	}
-	return nil
 }
 
 // skimFooter sees that each list in the footer is as long as it claims. The library
@@ -76,6 +51,9 @@ func skimFooter(raw *io.SectionReader) error {
 	end := raw.Size() - int64(len(trailer))
 	_, _ = raw.ReadAt(trailer[:], end) // with no trailer, the library says what is wrong
 	size := int64(binary.LittleEndian.Uint32(trailer[:]))
+	if string(trailer[4:]) == "PARE" {
+		return errParquetEncrypted
+	}
 	if string(trailer[4:]) != "PAR1" || size > end {
 		return nil
 	}
@@ -83,7 +61,10 @@ func skimFooter(raw *io.SectionReader) error {
 	if _, err := raw.ReadAt(footer, end-size); err != nil {
 		return err
 	}
-	return thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&struct{}{})
+	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&struct{}{}); err != nil {
+		return fmt.Errorf("reading its footer: %w", err)
+	}
+	return nil
 }
 
 // parquetText reads a Parquet file as JSON Lines, a row a line. Its position is
@@ -111,7 +92,7 @@ func (t *parquetText) Read(p []byte) (int, error) {
 		if t.err != nil {
 			return 0, t.err
 		}
-		if t.err = t.fill(); t.err != nil && t.err != io.EOF && !errors.Is(t.err, errLargePage) { //nolint:errorlint // a wrapped EOF is damage
+		if t.err = t.fill(); t.err != nil && t.err != io.EOF && !isUnreadable(t.err) { //nolint:errorlint // a wrapped EOF is damage
 			t.err = fmt.Errorf("this is not a Parquet file, or it is damaged or still being written: %s", t.err.Error())
 		}
 	}
@@ -124,13 +105,17 @@ func (t *parquetText) fill() (err error) {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
+	if t.raw.Size() == 0 {
+		return io.EOF // as Hive leaves it for a task with no rows
+	}
 	if t.file == nil {
 		if t.file, err = OpenParquet(t.raw); err != nil {
 			return fmt.Errorf("%w", err)
 		}
 		elements, columns := []schema.SchemaElement(t.file.Metadata().Schema), 0
 		t.root = newParquetField(t.file.Root(), &elements, &columns)
-		t.groups, t.buffer, t.cells = t.file.RowGroups(), make([]parquet.Row, parquetRows), make(parquetCells, columns)
+		t.groups = slices.DeleteFunc(slices.Clone(t.file.RowGroups()), func(g parquet.RowGroup) bool { return g.NumRows() == 0 })
+		t.buffer, t.cells = make([]parquet.Row, parquetRows), make(parquetCells, columns)
 	}
 	if t.rows == nil {
 		if len(t.groups) == 0 {

@@ -115,7 +115,7 @@ func TestWhatIsNotWholeParquetIsNamed(t *testing.T) {
 	whole := trips(t)
 	const billionsOfColumns = "PAR1\x15\x02\x19\xfc\xff\xff\xff\xff\x07\x09\x00\x00\x00PAR1"
 	for name, content := range map[string][]byte{
-		"empty.parquet": {}, "text.parquet": []byte("a,b\n1,2\n3,4\n"), "cut.parquet": whole[:len(whole)/2], "a.parquet.gz": whole,
+		"text.parquet": []byte("a,b\n1,2\n3,4\n"), "cut.parquet": whole[:len(whole)/2], "a.parquet.gz": whole,
 		"vast.parquet": []byte(billionsOfColumns),
 	} {
 		err := readParquet(t, &store{}, filepath.Join(t.TempDir(), name), content)
@@ -149,5 +149,5 @@ func TestAColumnMayBeFarLargerThanThePageLimit(t *testing.T) {
 	must(t, err)
 	column := opened.Metadata().RowGroups[0].Columns[0].MetaData
 	column.TotalUncompressedSize = 10 * maxParquetPage // so that its pages are walked
-	must(t, checkPages(raw, &column))
+	must(t, (&mendedFile{raw: raw}).admit(&column))
 }

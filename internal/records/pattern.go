@@ -88,7 +88,10 @@ func (p pattern) list() ([]entry, error) {
 	if p.glob {
 		names = nil
 		err := doublestar.GlobWalk(os.DirFS(p.folder), p.rest, func(name string, _ fs.DirEntry) error {
-			if names = append(names, filepath.FromSlash(name)); len(names) > maxFiles {
+			if !p.passesOver(name) {
+				names = append(names, filepath.FromSlash(name))
+			}
+			if len(names) > maxFiles {
 				return fmt.Errorf("more than %d files match", maxFiles)
 			}
 			return nil

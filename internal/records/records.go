@@ -19,6 +19,8 @@ type Options struct {
 	Format    string            // jsonl, ndjson, json, csv, tsv, parquet or lines
 	Delimiter string            // of CSV cells: one character, or "tab"
 	Types     map[string]string // of CSV columns: string, number or boolean
+	Decimal   string            // the decimal mark of CSV numbers: "." or ","
+	Fields    []string          // that the Weir file names; a CSV header matches them in any letter case
 	Follow    bool              // wait for more at the end; files only
 }
 
@@ -38,6 +40,8 @@ const (
 	formatParquet   format = "parquet"
 	formatLines     format = "lines"
 )
+
+func (f format) tabular() bool { return f == formatCSV || f == formatTSV }
 
 func formatNamed(name string) (format, bool) {
 	switch f := format(strings.ToLower(name)); f {
@@ -79,6 +83,14 @@ func (o Options) delimiter() string {
 	return o.Delimiter
 }
 
+// decimal gives the decimal mark that was asked for, or 0.
+func (o Options) decimal() byte {
+	if o.Decimal == "" {
+		return 0
+	}
+	return o.Decimal[0]
+}
+
 // Check reports each mistake in o, with the key that it is under. path is as
 // for [File], or empty for [Stdin].
 func (o Options) Check(path string, report func(key, format string, args ...any)) {
@@ -89,16 +101,22 @@ func (o Options) Check(path string, report func(key, format string, args ...any)
 	if d := o.delimiter(); d != "" && (len(d) > 1 || d[0] >= utf8.RuneSelf || strings.ContainsAny(d, "\"\r\n")) {
 		report("delimiter", `%q cannot be a delimiter: use one ASCII character such as ";" or "|", or "tab"`, o.Delimiter)
 	}
+	if o.Decimal != "" && o.Decimal != "." && o.Decimal != "," {
+		report("decimal", `%q cannot be a decimal mark: use "." or ","`, o.Decimal)
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
 		if t := columnType(o.Types[name]); t != typeString && t != typeNumber && t != typeBoolean {
 			report("types."+name, "unknown type %q for column %q: use string, number or boolean", t, name)
 		}
 	}
 	mixed := o.Format == "" && isGlob(filepath.Base(path)) // the files that match may be of any format
-	if f := o.formatOf(path); f != formatCSV && f != formatTSV && !mixed {
+	if f := o.formatOf(path); !f.tabular() && !mixed {
 		const message = `%q is for CSV, but this input is read as %s: remove it, or set the format to csv`
 		if o.Delimiter != "" {
 			report("delimiter", message, "delimiter", f)
+		}
+		if o.Decimal != "" {
+			report("decimal", message, "decimal", f)
 		}
 		if len(o.Types) > 0 {
 			report("types", message, "types", f)

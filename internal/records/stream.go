@@ -21,6 +21,11 @@ type stdinSource struct{ options Options }
 
 func (stdinSource) Finite() bool { return true }
 
+func (s stdinSource) WithFields(names []string) flow.Source {
+	s.options.Fields = names
+	return s
+}
+
 func (s stdinSource) Run(ctx context.Context, feed flow.Feed) error {
 	if err := s.options.firstMistake(""); err != nil {
 		return err

@@ -9,6 +9,7 @@ type stdinSettings struct {
 	Format    string            `key:"format" shape:"scalar" default:"jsonl" enum:"jsonl,ndjson,json,csv,tsv,lines" doc:"How the input is read."`
 	Types     map[string]string `key:"types" doc:"As for the file source."`
 	Delimiter string            `key:"delimiter" doc:"As for the file source."`
+	Decimal   string            `key:"decimal" doc:"As for the file source."`
 }
 
 func stdin() flow.Part {
@@ -20,7 +21,7 @@ func stdin() flow.Part {
 			"is lost if Weir is killed, and each run takes its input for new.",
 		Example: "stdin: {format: csv}",
 	}, func(s stdinSettings, c flow.Checker) flow.Source {
-		options := records.Options{Format: s.Format, Delimiter: s.Delimiter, Types: s.Types}
+		options := records.Options{Format: s.Format, Delimiter: s.Delimiter, Decimal: s.Decimal, Types: s.Types}
 		options.Check("", c.Errorf)
 		return records.Stdin(options)
 	})

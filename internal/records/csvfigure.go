@@ -1,0 +1,141 @@
+package records
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// thousandsMarks are what sets thousands apart in one country or another.
+const thousandsMarks = ",.' ’\u00a0\u202f"
+
+// figure is a number as it is shown to people: 1,200.00, 1.200,00, -$5 or (9.50).
+type figure struct {
+	numerals []byte // its digits, and the marks between them
+	negative bool
+	currency rune
+	grouped  bool // its thousands are set apart
+	fraction bool
+	// decimal is the decimal mark that it has, or that its thousands imply.
+	decimal byte
+	// doubt is the mark of 1,234 or 1.234, which may be either kind.
+	doubt byte
+}
+
+func parseFigure(cell []byte) (f figure, ok bool) {
+	text, booked := cutBookedMinus(f.cutCurrency(cell))
+	text = f.cutCurrency(text)
+	text, minus := cutSign(text)
+	f.numerals, f.negative = f.cutCurrency(text), booked || minus
+	if !f.readMarks() || booked && minus {
+		return f, false
+	}
+	// (1) and 1- are more often a footnote and a grade.
+	return f, !booked || f.currency != 0 || f.decimal != 0 || f.doubt != 0
+}
+
+// cutCurrency takes one currency sign off either end of text.
+func (f *figure) cutCurrency(text []byte) []byte {
+	if f.currency != 0 {
+		return text
+	}
+	if first, size := utf8.DecodeRune(text); isCurrency(first) {
+		f.currency = first
+		return trim(text[size:])
+	}
+	if last, size := utf8.DecodeLastRune(text); isCurrency(last) {
+		f.currency = last
+		return trim(text[:len(text)-size])
+	}
+	return text
+}
+
+func isCurrency(c rune) bool { return c == '$' || c >= utf8.RuneSelf && unicode.Is(unicode.Sc, c) }
+
+// cutBookedMinus takes off the brackets or the trailing minus by which accounts show a negative amount.
+func cutBookedMinus(text []byte) (rest []byte, found bool) {
+	if n := len(text); n > 2 && text[0] == '(' && text[n-1] == ')' {
+		return text[1 : n-1], true
+	}
+	return bytes.CutSuffix(text, []byte("-"))
+}
+
+func cutSign(text []byte) (rest []byte, negative bool) {
+	switch sign, size := utf8.DecodeRune(text); sign {
+	case '-', '−':
+		return text[size:], true
+	case '+':
+		return text[size:], false
+	}
+	return text, false
+}
+
+// readMarks reports whether the numerals are those of a number, and notes what their marks mean.
+func (f *figure) readMarks() bool {
+	lead, rest := digits(f.numerals)
+	if len(lead) == 0 || len(lead) > 1 && lead[0] == '0' {
+		return false
+	}
+	groupable := len(lead) <= 3 && lead[0] != '0'
+	thousands, groups := rune(0), 0
+	for len(rest) > 0 {
+		mark, size := utf8.DecodeRune(rest)
+		var run []byte
+		run, rest = digits(rest[size:])
+		lakhs := len(run) == 2 && mark == ',' && len(rest) > 0 && rest[0] == ',' // as in India's 12,34,567
+		sameMark := mark == thousands || thousands == 0 && strings.ContainsRune(thousandsMarks, mark)
+		switch {
+		case groupable && sameMark && (len(run) == 3 || lakhs):
+			thousands = mark
+			groups++
+		case len(run) > 0 && len(rest) == 0 && mark != thousands && (mark == '.' || mark == ','):
+			f.decimal, f.fraction = byte(mark), true
+		default:
+			return false
+		}
+	}
+	switch {
+	case f.fraction || thousands != '.' && thousands != ',':
+	case groups == 1:
+		f.doubt = byte(thousands)
+		return true
+	case groups == 3 && thousands == '.' && f.currency == 0:
+		return false // an address, such as 192.168.100.200
+	default:
+		f.decimal = otherMark(byte(thousands))
+	}
+	f.grouped = groups > 0
+	return true
+}
+
+func otherMark(mark byte) byte { return '.' + ',' - mark }
+
+// append appends f as a JSON number, digit for digit.
+func (f *figure) append(dst []byte, decimal byte) []byte {
+	if f.negative {
+		dst = append(dst, '-')
+	}
+	for _, c := range f.numerals {
+		if c == decimal {
+			dst = append(dst, '.')
+		} else if c-'0' <= 9 {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+// usualDecimal gives the decimal mark that goes with a delimiter, for a figure with
+// this doubt, or 0 if there is no telling. amongWholes says that its column has plain whole numbers.
+func usualDecimal(delimiter, doubt byte, amongWholes bool) byte {
+	switch {
+	case delimiter == ';' && amongWholes:
+		return 0
+	case delimiter == ';':
+		return doubt
+	case doubt == '.', delimiter == ',' && amongWholes:
+		return '.'
+	}
+	return 0
+}
