@@ -2,6 +2,7 @@ package admin
 
 import (
 	"encoding/base64"
+	"iter"
 	"strconv"
 
 	"github.com/weir/weir/engine/event"
@@ -16,6 +17,9 @@ func AppendRecord(dst []byte, e *event.Event) []byte { return new(records.Envelo
 
 // ParseRecord reads a line as [AppendRecord] writes it. One with no partition has [AnyPartition].
 func ParseRecord(line []byte) (event.Event, error) { return records.ParseEnvelope(line) }
+
+// Bodies gives the events of a request that has one a line, read as a file of JSON Lines is.
+func Bodies(text []byte) iter.Seq[[]byte] { return records.Bodies(text) }
 
 // appendOutgoing appends a record of only what a publisher has said.
 func appendOutgoing(dst []byte, e *event.Event) []byte {

@@ -85,8 +85,33 @@ func parseLines(body []byte, meta bool) (events []event.Event, err error) {
 		_ = json.Compact(&compact, whole) // it is valid
 		body = compact.Bytes()
 	}
+	if meta {
+		events, err = parseRecords(body)
+	} else {
+		events, err = parseBodies(body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(events) == 0 {
+		return nil, admin.Errorf(admin.Invalid, "the request holds no events: send one a line")
+	}
+	return events, nil
+}
+
+func parseBodies(text []byte) (events []event.Event, err error) {
+	for body := range admin.Bodies(text) {
+		if len(events) == admin.MaxPublishEvents {
+			return nil, errTooManyEvents()
+		}
+		events = append(events, event.Event{Partition: admin.AnyPartition, Body: body})
+	}
+	return events, nil
+}
+
+func parseRecords(text []byte) (events []event.Event, err error) {
 	number := 0
-	for line := range bytes.Lines(body) {
+	for line := range bytes.Lines(text) {
 		number++
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
@@ -94,16 +119,11 @@ func parseLines(body []byte, meta bool) (events []event.Event, err error) {
 		if len(events) == admin.MaxPublishEvents {
 			return nil, errTooManyEvents()
 		}
-		e := event.Event{Partition: admin.AnyPartition, Body: bytes.TrimRight(line, "\r\n")}
-		if meta {
-			if e, err = admin.ParseRecord(e.Body); err != nil {
-				return nil, admin.Errorf(admin.Invalid, "line %d: %v", number, err)
-			}
+		e, err := admin.ParseRecord(bytes.TrimRight(line, "\r\n"))
+		if err != nil {
+			return nil, admin.Errorf(admin.Invalid, "line %d: %v", number, err)
 		}
 		events = append(events, e)
-	}
-	if len(events) == 0 {
-		return nil, admin.Errorf(admin.Invalid, "the request holds no events: send one a line")
 	}
 	return events, nil
 }
