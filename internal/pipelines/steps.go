@@ -20,7 +20,8 @@ type chain struct {
 	sides   []side
 	earlier []flow.Stage
 	traced  []tracedStep
-	waiting []qualifier // the steps with no Open that none has taken yet
+	makes   map[string]bool // for each field named so far, whether a step sets it before any reads it
+	waiting []qualifier     // the steps with no Open that none has taken yet
 	// unsure says that a step since the last one with an Open was wrong, so
 	// that what the next one makes of its neighbours means nothing.
 	unsure bool
@@ -79,6 +80,7 @@ func (c *chain) add(step tree.Entry, number int) {
 	b := &builder{checker{scope: c.scope, entry: step, muted: c.unsure}, c}
 	stage, sound := kind.build(&b.checker, b)
 	stage.Name = kind.Name
+	c.noteFields(kind.Name)
 	c.trace(stage, step.Key)
 	c.earlier = append(c.earlier, stage)
 	if stage.Side != nil && (sound || stage.Side.Topic != "") {
