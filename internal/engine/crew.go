@@ -70,21 +70,27 @@ func (c *crew) placeReaders() (err error) {
 }
 
 func (c *crew) startAll(ctx context.Context) error {
+	waiting := slices.DeleteFunc(slices.Clone(c.plan.Pipelines), func(p *plan.Pipeline) bool { return !c.lacksTable(p) })
 	for _, p := range c.plan.Pipelines {
-		for _, step := range p.Steps {
-			if step.Side != nil && step.Side.Table {
-				if err := c.fill(ctx, step.Side.Topic); err != nil {
-					return err
-				}
+		for _, topic := range lookedUp(p) {
+			if err := c.fill(ctx, topic); err != nil {
+				return err
 			}
 		}
 	}
 	for _, p := range c.plan.Pipelines {
-		c.startPipeline(p)
+		if !slices.Contains(waiting, p) {
+			c.startPipeline(p)
+		}
 	}
 	for _, source := range c.plan.Sources {
 		c.startSource(source)
 	}
+	c.startSinks()
+	return c.startWhenLoaded(ctx, waiting)
+}
+
+func (c *crew) startSinks() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, sink := range c.plan.Sinks {
@@ -92,7 +98,6 @@ func (c *crew) startAll(ctx context.Context) error {
 			c.sinks[sink.Name] = connect.StartSink(c.env, sink)
 		}
 	}
-	return nil
 }
 
 // fill runs to their end the finite sources of a looked-up topic, and the pipelines between them and it.
@@ -115,6 +120,9 @@ func (c *crew) fill(ctx context.Context, topic string) error {
 			if err := c.fill(ctx, in.Topic.Name); err != nil {
 				return err
 			}
+		}
+		if c.lacksTable(p) {
+			continue // nor does any start that looks up its rows
 		}
 		if err := c.startPipeline(p).CatchUp(ctx, false); err != nil {
 			return err

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/engine/internal/connect"
 	"github.com/weir/weir/internal/engine/internal/round"
 	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/engine/internal/work"
@@ -123,7 +125,8 @@ func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at
 	}
 }
 
-// fillTables waits for the finite sources of p's looked-up topics, and for the pipelines between them and those.
+// fillTables waits for the finite and the loading sources of p's looked-up topics,
+// and for the pipelines between them and those.
 func (c *Crew) fillTables(ctx context.Context, p *plan.Pipeline) error {
 	for _, step := range p.Steps {
 		if step.Side != nil && step.Side.Table {
@@ -140,6 +143,12 @@ func (c *Crew) fill(ctx context.Context, topic string) (fed bool, err error) {
 	for _, source := range c.plan.Sources {
 		if source.To.Name == topic && source.Finite() {
 			if fed, err = true, c.env.awaitAnswer(ctx, source.Name); err != nil {
+				return fed, err
+			}
+		}
+		if _, loads := source.Source.(flow.Loader); loads && source.To.Name == topic {
+			fed = true
+			if err := connect.AwaitLoaded(ctx, c.env.Env, source); err != nil {
 				return fed, err
 			}
 		}
