@@ -10,14 +10,15 @@ import (
 
 func TestRestore(t *testing.T) {
 	t.Parallel()
-	onOneServer(t, map[string]func(*testing.T, *server){
+	onEachBuild(t, map[string]func(*testing.T, *server){
 		"a sink writes other events at old offsets": func(t *testing.T, s *server) {
 			sinkAfterRestore(t, s, nil, 10, "(0)", "(1)", "(2)", "(10)", "(11)", "(12)")
 		},
 		"a sink passes over the same input": func(t *testing.T, s *server) {
 			sinkAfterRestore(t, s, []string{"--same-input"}, 1, "(0)", "(1)", "(2)", "(3)")
 		},
-		"a source names the changes that are gone": sourceAfterRestore,
+		"a source names the changes that are gone":   sourceAfterRestore,
+		"a sink writes again what the database lost": sinkAfterTheDatabaseWentBack,
 	})
 }
 
@@ -44,6 +45,22 @@ func sinkAfterRestore(t *testing.T, s *server, flags []string, next int, want ..
 	n.Start().Publish("in", numbered(body, next, 3)...)
 	n.AwaitWritten("out", 4)
 	same(t, d.rows("select id from t order by id"), want...)
+}
+
+func sinkAfterTheDatabaseWentBack(t *testing.T, s *server) {
+	const body = `{"id":%d}`
+	d := s.newDatabase(t, "create table t (id int)")
+	n := harness.NewNode(t, sinkFile, 3, d.url, "t").Start()
+	n.Publish("in", numbered(body, 0, 2)...)
+	n.AwaitWritten("out", 2)
+	d.exec("create table saved as table weir_positions")
+	n.Publish("in", numbered(body, 2, 5)...)
+	n.AwaitWritten("out", 7)
+	n.Stop(t)
+	d.exec("delete from t where id >= 2; delete from weir_positions; insert into weir_positions table saved")
+	n.Start().Publish("in", numbered(body, 7, 1)...)
+	d.await("select from t where id = 7", "()")
+	same(t, d.rows("select count(*), count(distinct id) from t"), "(8,8)")
 }
 
 func sourceAfterRestore(t *testing.T, s *server) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -16,18 +17,34 @@ import (
 )
 
 type server struct {
+	build
 	folder, port string
 	process      *harness.Process
-	databases    int
+	databases    atomic.Int32
 }
 
-func startServer(t *testing.T) *server {
+// build is one of the two that .ci/postgres/install puts in place.
+type build string
+
+const debian, version18 build = "Debian's", "18"
+
+func (b build) command(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
-	harness.Need(t, "pg_ctlcluster")
+	cmd := exec.Command(harness.InRepository(".ci/postgres/server"), args...)
+	if b == debian {
+		harness.Need(t, "pg_ctlcluster")
+	} else {
+		cmd.Env = append(cmd.Environ(), "POSTGRES_BIN="+harness.Installed(t, "postgres", "bin"))
+	}
+	return cmd
+}
+
+func startServer(t *testing.T, b build) *server {
+	t.Helper()
 	folder, err := os.MkdirTemp("", "weir-postgres") // the server's user cannot reach t.TempDir
 	harness.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(folder) })
-	s := &server{folder: folder, port: harness.FreePort(t)}
+	s := &server{build: b, folder: folder, port: harness.FreePort(t)}
 	s.start(t)
 	return s
 }
@@ -35,8 +52,9 @@ func startServer(t *testing.T) *server {
 // start gives the server habits that are not Weir's, to show that they do not matter.
 func (s *server) start(t *testing.T) {
 	t.Helper()
-	process := harness.Launch(t, exec.Command(harness.InRepository(".ci/postgres/server"), s.folder, s.port,
-		"fsync=off", "max_replication_slots=50", "datestyle=German", "timezone=Asia/Tokyo", "log_min_messages=fatal"))
+	process := harness.Launch(t, s.command(t, s.folder, s.port,
+		"fsync=off", "max_replication_slots=50", "max_wal_senders=50",
+		"datestyle=German", "timezone=Asia/Tokyo", "log_min_messages=fatal"))
 	t.Cleanup(func() {
 		_ = process.Cmd.Process.Signal(syscall.SIGQUIT) // it may have ended
 		process.Wait(t)
@@ -74,8 +92,7 @@ type database struct {
 
 func (s *server) newDatabase(t *testing.T, setup string) database {
 	t.Helper()
-	s.databases++
-	name := fmt.Sprint("db", s.databases)
+	name := fmt.Sprint("db", s.databases.Add(1))
 	database{s, t, "postgres", s.url("postgres", "postgres")}.exec("create database " + name)
 	d := database{s, t, name, s.url("postgres", name)}
 	d.exec(setup)
@@ -128,10 +145,15 @@ func same(t *testing.T, got []string, want ...string) {
 	}
 }
 
-// onOneServer runs tests that leave the server up, each of which makes its own database.
-func onOneServer(t *testing.T, tests map[string]func(*testing.T, *server)) {
-	s := startServer(t)
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) { test(t, s) })
+// onEachBuild runs tests that leave the server up, each of which makes its own database.
+func onEachBuild(t *testing.T, tests map[string]func(*testing.T, *server)) {
+	for _, b := range []build{debian, version18} {
+		t.Run(string(b), func(t *testing.T) {
+			t.Parallel()
+			s := startServer(t, b)
+			for name, test := range tests {
+				t.Run(name, func(t *testing.T) { test(t, s) })
+			}
+		})
 	}
 }

@@ -30,7 +30,7 @@ func settled(n *harness.Node, events int) {
 
 func TestSink(t *testing.T) {
 	t.Parallel()
-	onOneServer(t, map[string]func(*testing.T, *server){
+	onEachBuild(t, map[string]func(*testing.T, *server){
 		"text stays text":                          textStaysText,
 		"values are fitted to columns":             valuesFitColumns,
 		"refused events fail and can be redriven":  refusedEventsFail,
@@ -204,7 +204,7 @@ func frozenOwnerWritesNothing(t *testing.T, s *server) {
 func TestSinkOutlivesKillsAndRestarts(t *testing.T) {
 	t.Parallel()
 	const step, rounds = 30_000, 6
-	s := startServer(t)
+	s := startServer(t, debian)
 	d := s.newDatabase(t, "create table t (id int check (id % 5000 <> 0))")
 	n := harness.NewNode(t, sinkFile, 4, d.url, "t").Start()
 	for round := range rounds {

@@ -35,17 +35,18 @@ func changes(n *harness.Node, count int) (lines []string) {
 
 func TestSource(t *testing.T) {
 	t.Parallel()
-	onOneServer(t, map[string]func(*testing.T, *server){
-		"changes follow the snapshot":              changesFollowTheSnapshot,
-		"a table feeds lookup":                     tableFeedsLookup,
-		"types are the same in snapshot and log":   typesBecomeJSON,
-		"updates keep large values":                updatesKeepLargeValues,
-		"a publication picks rows and columns":     publicationPicksRowsAndColumns,
-		"partitions are one table":                 partitionsAreOneTable,
-		"a table that cannot be followed is named": unfitTablesAreRefused,
-		"a gap in the changes is never passed":     gapsStopTheSource,
-		"a quiet table does not hold the log":      quietTableReleasesTheLog,
-		"a snapshot resumes after a kill":          snapshotResumes,
+	onEachBuild(t, map[string]func(*testing.T, *server){
+		"changes follow the snapshot":                changesFollowTheSnapshot,
+		"a table feeds lookup":                       tableFeedsLookup,
+		"types are the same in snapshot and log":     typesBecomeJSON,
+		"updates keep large values":                  updatesKeepLargeValues,
+		"a publication picks rows and columns":       publicationPicksRowsAndColumns,
+		"partitions are one table":                   partitionsAreOneTable,
+		"a table that cannot be followed is named":   unfitTablesAreRefused,
+		"a gap in the changes is never passed":       gapsStopTheSource,
+		"a quiet table does not hold the log":        quietTableReleasesTheLog,
+		"a snapshot resumes after a kill":            snapshotResumes,
+		"a source keeps the slot that it began with": slotOutlastsTheDefault,
 	})
 }
 
@@ -55,13 +56,9 @@ func changesFollowTheSnapshot(t *testing.T, s *server) {
 	n.AwaitWritten("capture", 2)
 	d.exec(`insert into "Odd; Name" values (3, '')`, `begin; insert into "Odd; Name" values (9, 'undone'); rollback`,
 		`update "Odd; Name" set v = null where id = 1`, `update "Odd; Name" set id = 4 where id = 2`, `delete from "Odd; Name" where id = 3`,
-		`insert into "Odd; Name" values (5, repeat('x', 2000000))`, `truncate "Odd; Name"`,
 		`alter table "Odd; Name" add w bool`, `insert into "Odd; Name" values (6, 'f', true)`)
 	same(t, changes(n, 8), `snapshot 1 {"id":1,"v":"a"}`, `snapshot 2 {"id":2,"v":"b"}`, `insert 3 {"id":3,"v":""}`, `update 1 {"id":1,"v":null}`,
 		`delete 2`, `insert 4 {"id":4,"v":"b"}`, `delete 3`, `insert 6 {"id":6,"v":"f","w":true}`)
-	if skipped, log := n.AwaitWritten("capture", 8).Total.Skipped, n.Log.Tail(); skipped != 2 || !strings.Contains(log, "TRUNCATE") || !strings.Contains(log, "the row 5") {
-		t.Errorf("%d changes were skipped, where the large row and the TRUNCATE should be named", skipped)
-	}
 }
 
 func tableFeedsLookup(t *testing.T, s *server) {
@@ -195,6 +192,17 @@ func gapsStopTheSource(t *testing.T, s *server) {
 	d.follow("t, slot: gap2").AwaitTrouble("capture", "this source did not make it")
 }
 
+func slotOutlastsTheDefault(t *testing.T, s *server) {
+	d := s.newDatabase(t, "create table t (id int primary key); insert into t values (1)")
+	n := harness.NewNode(t, sourceFile, d.url, "t, follow: false, slot: weir_"+d.name+"_t")
+	harness.Run(t, n.Command("run", "weir.yaml"))
+	d.exec("insert into t values (2)")
+	n.Define(sourceFile, d.url, "t, follow: false")
+	harness.Run(t, n.Command("run", "weir.yaml"))
+	same(t, changes(n, 2), `snapshot 1 {"id":1}`, `insert 2 {"id":2}`)
+	same(t, d.rows("select pubname from pg_publication"), "(weir_"+d.name+"_t)")
+}
+
 func quietTableReleasesTheLog(t *testing.T, s *server) {
 	d := s.newDatabase(t, "create table quiet (id int primary key); insert into quiet values (1)")
 	d.follow("quiet").AwaitWritten("capture", 1)
@@ -270,7 +278,7 @@ func snapshotResumes(t *testing.T, s *server) {
 func TestSourceOutlivesKillsAndRestarts(t *testing.T) {
 	t.Parallel()
 	const rows = 15_000
-	s := startServer(t)
+	s := startServer(t, version18)
 	d := s.newDatabase(t, fmt.Sprintf(versionedTable, 200, rows))
 	n := d.follow("t")
 	n.AwaitWritten("capture", rows)

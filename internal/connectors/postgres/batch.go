@@ -1,11 +1,11 @@
 package postgres
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
@@ -22,7 +22,8 @@ type target struct {
 }
 
 func newTarget(t *table, s sinkSettings) (*target, error) {
-	g := &target{table: t, columns: t.columns, text: newTextWriter()}
+	writable := slices.DeleteFunc(slices.Clone(t.columns), func(c column) bool { return c.generated })
+	g := &target{table: t, columns: writable, text: newTextWriter()}
 	g.indexColumns()
 	if g.chosen = len(s.Columns) > 0; g.chosen {
 		places, err := g.findAll(s.Columns)
@@ -31,7 +32,7 @@ func newTarget(t *table, s sinkSettings) (*target, error) {
 		}
 		g.columns = nil
 		for _, i := range places {
-			g.columns = append(g.columns, t.columns[i])
+			g.columns = append(g.columns, writable[i])
 		}
 		g.indexColumns()
 	}
@@ -142,17 +143,23 @@ func (b *batch) add(e *event.Event, at flow.Position) (err error) {
 		b.given[i] = absent
 	}
 	deletes := len(e.Body) == 0
+	key := b.key
 	if deletes {
-		err = b.readKey(e.Key)
+		key, err = b.readDelete(e)
 	} else {
-		err = b.readBody(e.Body)
+		err = b.readRow(e)
 	}
 	if err != nil {
 		return err
 	}
-	for _, i := range b.key {
+	for _, i := range key {
 		if b.given[i].start < 0 {
-			return fmt.Errorf("it has no value for %q, by which rows are upserted", b.columns[i].name)
+			return fmt.Errorf("it has no value for %q, by which its row is found", b.columns[i].name)
+		}
+	}
+	for i := 0; deletes && i < len(b.given); i++ {
+		if !slices.Contains(key, i) { // a key that is an object may have more
+			b.given[i] = absent
 		}
 	}
 	r := row{shape: b.shapeOfGiven(deletes), first: len(b.cells), position: at, event: *e}
@@ -166,7 +173,17 @@ func (b *batch) add(e *event.Event, at flow.Position) (err error) {
 	return nil
 }
 
-func (b *batch) readBody(body []byte) error {
+func (b *batch) readRow(e *event.Event) error {
+	var nulls jsonNulls
+	if listed := header(e, nullsHeader); listed != nil {
+		if err := json.Unmarshal(listed, &nulls); err != nil {
+			return fmt.Errorf("its header %s: %w", nullsHeader, err)
+		}
+	}
+	return b.readBody(e.Body, nulls)
+}
+
+func (b *batch) readBody(body []byte, nulls jsonNulls) error {
 	object, err := event.Parse(body)
 	if err != nil {
 		return err
@@ -182,7 +199,7 @@ func (b *batch) readBody(body []byte) error {
 		}
 		switch {
 		case ok:
-			err, next = b.give(i, value), i+1
+			err, next = b.give(i, value, nulls[name]), i+1
 		case !b.chosen:
 			err = fmt.Errorf(`%s has no column for the field %.100q: add one, or list the wanted ones in "columns"`, b.table, name)
 		}
@@ -193,43 +210,21 @@ func (b *batch) readBody(body []byte) error {
 	return nil
 }
 
-// readKey reads the key of an event that deletes: one column's value, or an array or object of several.
-func (b *batch) readKey(key []byte) error {
-	switch {
-	case b.key == nil:
-		return errors.New(`its body is empty, which deletes a row only with "mode: upsert"`)
-	case key == nil:
-		return errors.New("its body is empty, and it has no key to say which row to delete")
-	}
-	parsed, err := event.Parse(key)
-	values := slices.Collect(parsed.Elements())
-	switch {
-	case len(b.key) > 1 && parsed.Kind() == event.KindObject:
-		return b.readBody(key)
-	case len(b.key) > 1:
-	case err != nil || b.columns[b.key[0]].kind == kindText:
-		values = []event.Value{event.String(string(key))}
-	default:
-		values = []event.Value{parsed}
-	}
-	if len(values) != len(b.key) {
-		return fmt.Errorf("its body is empty, but its key is no array of %d values to say which row to delete", len(b.key))
-	}
-	for n, i := range b.key {
-		if err := b.give(i, values[n]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *batch) give(i int, v event.Value) (err error) {
-	if v.IsNil() {
+// give takes the places of v's nulls that are JSON's. See [jsonNulls].
+func (b *batch) give(i int, v event.Value, nulls []int) (err error) {
+	c := &b.columns[i]
+	takesJSONNull := c.kind == kindJSON && (c.notNull || nulls != nil)
+	if v.IsNil() && !takesJSONNull {
 		b.given[i] = null
 		return nil
 	}
 	start := len(b.text)
-	if b.text, err = b.target.text.append(b.text, b.columns[i].sqlType, v); err != nil {
+	if c.kind == kindArray && v.Kind() == event.KindArray {
+		b.text, err = b.target.text.appendArray(b.text, c.element, v, nulls)
+	} else {
+		b.text, err = b.target.text.append(b.text, c.sqlType, v)
+	}
+	if err != nil {
 		return fmt.Errorf("the field %q: %w", b.columns[i].name, err)
 	}
 	b.given[i] = cell{start, len(b.text)}
@@ -254,12 +249,10 @@ func (b *batch) shapeOfGiven(deletes bool) *shape {
 	if ok {
 		return s
 	}
-	if s = (&shape{name: string(b.marks), places: b.key, delete: deletes}); !deletes {
-		s.places = make([]int, 0, bytes.Count(b.marks, []byte{1}))
-		for i := range b.given {
-			if b.marks[i] == 1 {
-				s.places = append(s.places, i)
-			}
+	s = &shape{name: string(b.marks), delete: deletes}
+	for i := range b.given {
+		if b.marks[i] == 1 {
+			s.places = append(s.places, i)
 		}
 	}
 	b.shapes[s.name] = s

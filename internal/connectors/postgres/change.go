@@ -21,11 +21,29 @@ func cellsOf(tuple *pglogrepl.TupleData) [][]byte {
 }
 
 func (s *stream) emit(ctx context.Context, op string, cells [][]byte) error {
-	copied, err := s.copied(ctx, s.relation.keyCells(cells))
-	if copied {
-		s.add(s.relation, op, cells, event.TimeOf(s.open.CommitTime))
+	if !s.relation.hasKey(cells) {
+		s.drifted(stale, "a change did not say which row it was for")
+		return nil
 	}
-	return err
+	copied, err := s.copied(ctx, s.relation.keyCells(cells))
+	if !copied {
+		return err
+	}
+	return s.add(s.rowEvent(s.relation, op, cells), event.TimeOf(s.open.CommitTime))
+}
+
+// truncate deletes every row that the topic has. It counts as taken only once
+// that is done, so after a crash it comes again, and deletes those that are left.
+func (s *stream) truncate(ctx context.Context) error {
+	defer s.keepAlive()()
+	s.at.Taken--
+	nothing := newComparison(s.capture)
+	defer nothing.close()
+	if err := nothing.settle(ctx, event.TimeOf(s.open.CommitTime)); err != nil {
+		return err
+	}
+	s.at.Taken++
+	return s.commit()
 }
 
 // wholeRow fills in TOASTed values, those too large to be stored in their row,
@@ -98,11 +116,16 @@ func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error
 	}
 	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", columnList(names), s.from(), columnList(s.at.Key), placeholders(1, len(s.at.Key)))
 	row, err := s.queryText(ctx, query, s.relation.keyCells(cells))
+	if hasAnyPrefix(sqlState(err), badData) && !s.inTransaction() {
+		return nil // the key has another type by now, so no row has this one
+	}
 	for i, cell := range row {
 		cells[missing[i]] = cell
 	}
 	return err
 }
+
+func (c *capture) inTransaction() bool { return c.conn.PgConn().TxStatus() != 'I' }
 
 const visibleQuery = `
 select array_agg(attname::text) from pg_attribute

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/weir/weir/engine/flow"
 )
@@ -29,15 +30,13 @@ func (o *offsets) pass(p flow.Position) {
 	(*o)[p.Lane] = max((*o)[p.Lane], p.Offset+1)
 }
 
-// cover moves o as far as other in each lane, and reports whether that changed it.
-func (o *offsets) cover(other offsets) (moved bool) {
+// cover moves o as far as other in each lane.
+func (o *offsets) cover(other offsets) {
 	for lane, next := range other {
 		if next > o.next(int32(lane)) {
 			o.pass(flow.Position{Lane: int32(lane), Offset: next - 1})
-			moved = true
 		}
 	}
-	return moved
 }
 
 func comparePositions(a, b flow.Position) int {
@@ -75,8 +74,8 @@ create table if not exists %s (id text, lane integer, "offset" bigint, reason by
 const evictQuery = `
 select pg_terminate_backend(pid) from pg_stat_activity where application_name = $1 and usename = session_user`
 
-// open takes how far Weir knows the sink to have come, and reports whether the database is behind that.
-func (l *ledger) open(ctx context.Context, known offsets) (lost bool, err error) {
+// open takes how far Weir knows the sink to have come, which is where a sink starts that the database does not know.
+func (l *ledger) open(ctx context.Context, known offsets) (isNew bool, err error) {
 	var exist bool
 	err = l.conn.QueryRow(ctx, "select to_regclass($1) is not null and to_regclass($2) is not null", l.positions, l.refusals).Scan(&exist)
 	if err == nil && !exist {
@@ -87,7 +86,13 @@ func (l *ledger) open(ctx context.Context, known offsets) (lost bool, err error)
 	}
 	var steps pgx.Batch
 	steps.Queue(evictQuery, l.holder())
-	steps.Queue("insert into "+l.positions+" values ($1, $2, '{}') on conflict do nothing", l.sink.ID, strings.TrimPrefix(l.sink.Namespace+"/"+l.sink.Name, "/"))
+	name := strings.TrimPrefix(l.sink.Namespace+"/"+l.sink.Name, "/")
+	insert := steps.Queue("insert into "+l.positions+" values ($1, $2, $3) on conflict do nothing",
+		l.sink.ID, name, append([]int64{}, known...))
+	insert.Exec(func(done pgconn.CommandTag) error {
+		isNew = done.RowsAffected() > 0
+		return nil
+	})
 	if err := l.conn.SendBatch(ctx, &steps).Close(); err != nil {
 		return false, err
 	}
@@ -97,8 +102,7 @@ func (l *ledger) open(ctx context.Context, known offsets) (lost bool, err error)
 	if err := l.forget(ctx, known); err != nil {
 		return false, err
 	}
-	lost = l.stored.cover(known)
-	return lost, l.commit(ctx, known)
+	return isNew, l.commit(ctx, nil)
 }
 
 // Constraints are checked at once, so that a row at fault can be found.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -54,6 +55,9 @@ func hangUp(conn *pgconn.PgConn) {
 	_ = conn.Close(ctx) // the server undoes what was not committed, however the connection ends
 }
 
+// badData starts the codes for a value that does not fit its type.
+const badData = "22"
+
 // sqlState gives the server's five-character code for err, or "".
 func sqlState(err error) string {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -85,13 +89,21 @@ type table struct {
 type column struct {
 	name string
 	*sqlType
-	hasDefault bool
-	// Where the column stands in the primary key and in the replica identity's index, from 1, or else 0.
-	inPrimary, inIdentity int
+	number         int16
+	typeOID        uint32
+	hasDefault     bool
+	notNull        bool
+	generated      bool // from other columns
+	alwaysIdentity bool // which no UPDATE may set
+	inPrimary      int  // where it stands in the primary key, from 1, or else 0
 }
 
 func (t *table) String() string { return t.schema + "." + t.name }
 func (t *table) quoted() string { return quote(t.schema, t.name) }
+
+func (t *table) isGenerated(name string) bool {
+	return slices.ContainsFunc(t.columns, func(c column) bool { return c.generated && c.name == name })
+}
 
 // catalog reads the definitions of tables and types.
 type catalog struct {
@@ -110,16 +122,14 @@ from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where c.oid in (to_regclass($1), to_regclass($2)) and c.relkind in ('r', 'p')
 order by c.oid = to_regclass($1) desc limit 1`
 
-// Generated columns are left out: they are neither replicated nor written.
 // An index's INCLUDE columns come after its key, and are not part of it.
 const columnQuery = `
-select a.attname, a.atttypid, a.atthasdef or a.attidentity <> '' or t.typdefault is not null,
-  coalesce(array_position(p.indkey[:p.indnkeyatts - 1], a.attnum), 0),
-  coalesce(array_position(r.indkey[:r.indnkeyatts - 1], a.attnum), 0)
+select a.attname, a.attnum, a.atttypid, a.atthasdef or a.attidentity <> '' or t.typdefault is not null,
+  a.attnotnull or t.typnotnull, a.attgenerated <> '', a.attidentity = 'a',
+  coalesce(array_position(p.indkey[:p.indnkeyatts - 1], a.attnum), 0)
 from pg_attribute a join pg_type t on t.oid = a.atttypid
 left join pg_index p on p.indrelid = a.attrelid and p.indisprimary
-left join pg_index r on r.indrelid = a.attrelid and r.indisreplident
-where a.attrelid = $1 and a.attnum > 0 and not a.attisdropped and a.attgenerated = ''
+where a.attrelid = $1 and a.attnum > 0 and not a.attisdropped
 order by a.attnum`
 
 // table finds a table by its name as it is spelled, or else as SQL would read it.
@@ -137,33 +147,28 @@ func (c *catalog) table(ctx context.Context, name string) (*table, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("finding the table %s: %w", name, err)
 	}
-	var types []uint32
-	var next column
-	var oid uint32
 	rows, _ := c.conn.Query(ctx, columnQuery, t.oid)
-	_, err = pgx.ForEachRow(rows, []any{&next.name, &oid, &next.hasDefault, &next.inPrimary, &next.inIdentity}, func() error {
-		t.columns, types = append(t.columns, next), append(types, oid)
-		return nil
+	t.columns, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (next column, err error) {
+		err = row.Scan(&next.name, &next.number, &next.typeOID, &next.hasDefault,
+			&next.notNull, &next.generated, &next.alwaysIdentity, &next.inPrimary)
+		return next, err
 	})
-	for i := 0; i < len(types) && err == nil; i++ {
-		t.columns[i].sqlType, err = c.typeOf(ctx, types[i])
+	for i := 0; i < len(t.columns) && err == nil; i++ {
+		t.columns[i].sqlType, err = c.typeOf(ctx, t.columns[i].typeOID)
 	}
 	return t, err
 }
 
-// keyBy names the columns to which place gives a place, in that order.
-func (t *table) keyBy(place func(column) int) (names []string) {
+func (t *table) primaryKey() (names []string) {
 	for n := 1; n <= len(t.columns); n++ {
 		for _, c := range t.columns {
-			if place(c) == n {
+			if c.inPrimary == n {
 				names = append(names, c.name)
 			}
 		}
 	}
 	return names
 }
-
-func (t *table) primaryKey() []string { return t.keyBy(func(c column) int { return c.inPrimary }) }
 
 func columnList(names []string) string {
 	quoted := make([]string, len(names))

@@ -110,9 +110,48 @@ func TestOneStatementNeverUpsertsARowTwice(t *testing.T) {
 	}
 }
 
+func TestTablesWhoseNamesDoNotFitASlotGetDifferentOnes(t *testing.T) {
+	long, slots := strings.Repeat("x", 60), map[string]bool{}
+	for _, table := range []string{"users", "Users", "é", "è", long + "a", long + "b"} {
+		slot := defaultSlot("shop", "public", table)
+		if slots[slot] || !slotName.MatchString(slot) {
+			t.Errorf("%s gets the slot %s", table, slot)
+		}
+		slots[slot] = true
+	}
+}
+
+func TestSortingKeepsEachKeysOrderAndHoldsLittle(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 1))
+	for _, limit := range []int{1, 1000, sortBytes} {
+		s := &sorter{limit: limit}
+		defer s.close()
+		var want []string
+		for n := range 500 {
+			key, value := strings.Repeat("k", dice.IntN(20)), fmt.Sprintf("%03d", n)
+			if err := s.add([]byte(key), []byte(value)); err != nil || len(s.pending)*entryOverhead > limit {
+				t.Fatalf("%d entries are held within %d bytes: %v", len(s.pending), limit, err)
+			}
+			want = append(want, key+" "+value)
+		}
+		slices.Sort(want)
+		for range 2 {
+			var got []string
+			err := s.each(func(e entry) error {
+				got = append(got, fmt.Sprintf("%s %s", e.key, e.value))
+				return nil
+			})
+			if err != nil || !slices.Equal(got, want) {
+				t.Fatalf("within %d bytes, the entries come as %.200q: %v", limit, got, err)
+			}
+		}
+	}
+}
+
 func TestOffsetsOnlyMoveForward(t *testing.T) {
 	o := offsets{5, 1}
-	if moved := o.cover(offsets{2, 3, 0, 4}); !moved || !slices.Equal(o, offsets{5, 3, 0, 4}) || o.cover(offsets{5}) {
+	o.cover(offsets{2, 3, 0, 4})
+	if !slices.Equal(o, offsets{5, 3, 0, 4}) {
 		t.Errorf("they are %v", o)
 	}
 }

@@ -5,16 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/segmentio/encoding/json"
+
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/connectors/message"
-)
-
-// An operation is the value of an event's postgres-op header.
-const (
-	opSnapshot = "snapshot"
-	opInsert   = "insert"
-	opUpdate   = "update"
-	opDelete   = "delete"
 )
 
 // relation is the table's columns at some point of its history.
@@ -27,7 +21,7 @@ type relation struct {
 }
 
 func (c *capture) newRelation(columns []column) (*relation, error) {
-	r := &relation{columns: columns, headers: map[string][]event.Header{}}
+	r := &relation{columns: columns, headers: c.headers()}
 	for _, each := range columns {
 		r.names = append(r.names, each.name)
 		r.labels = append(r.labels, append(event.String(each.name).AppendJSON(nil), ':'))
@@ -39,10 +33,30 @@ func (c *capture) newRelation(columns []column) (*relation, error) {
 		}
 		r.key = append(r.key, i)
 	}
-	for _, op := range []string{opSnapshot, opInsert, opUpdate, opDelete} {
-		r.headers[op] = []event.Header{{Name: "postgres-op", Value: []byte(op)}}
-	}
 	return r, nil
+}
+
+// headers gives those of each operation.
+func (c *capture) headers() map[string][]event.Header {
+	headers := map[string][]event.Header{}
+	for _, op := range []string{opSnapshot, opInsert, opUpdate, opDelete} {
+		headers[op] = []event.Header{{Name: opHeader, Value: []byte(op)}, {Name: sourceHeader, Value: []byte(c.at.Origin)}}
+	}
+	names, _ := json.Marshal(c.at.Key) // text always has a form in JSON
+	headers[opDelete] = append(headers[opDelete], event.Header{Name: keyHeader, Value: names})
+	return headers
+}
+
+func withNulls(headers []event.Header, nulls []byte) []event.Header {
+	if len(nulls) == 0 {
+		return headers
+	}
+	return append(slices.Clip(headers), event.Header{Name: nullsHeader, Value: nulls})
+}
+
+// hasKey is false for a row that was logged under another replica identity.
+func (r *relation) hasKey(cells [][]byte) bool {
+	return !slices.ContainsFunc(r.key, func(at int) bool { return cells[at] == nil })
 }
 
 func (r *relation) keyCells(cells [][]byte) [][]byte {
@@ -75,21 +89,52 @@ func fitsFloat(number string) bool {
 	return len(strings.Trim(strings.Replace(number, ".", "", 1), "-0")) <= safeDigits
 }
 
-// add queues the event of a row, whose cells are text, or nil for NULL.
-func (c *capture) add(r *relation, op string, cells [][]byte, at event.Time) {
-	e := event.Event{Key: r.eventKey(c.json, cells), Headers: r.headers[op], Time: at, HasTime: true}
-	if op != opDelete {
-		size := 0
-		for i, cell := range cells {
-			size += len(r.labels[i]) + len(cell) + len(`null,`)
-		}
-		e.Body = append(make([]byte, 0, size+1), '{')
-		for i, cell := range cells {
-			e.Body = append(c.json.append(append(e.Body, r.labels[i]...), r.columns[i].sqlType, cell), ',')
-		}
-		e.Body[len(e.Body)-1] = '}'
+// rowEvent takes cells that are text, or nil for NULL.
+func (c *capture) rowEvent(r *relation, op string, cells [][]byte) event.Event {
+	e := event.Event{Key: r.eventKey(c.json, cells), Headers: r.headers[op]}
+	if op == opDelete {
+		return e
 	}
-	if message.Add(c.feed, e, func() string { return fmt.Sprintf("the row %.100s of %s", e.Key, c.table) }) {
-		c.queued += e.Size()
+	size := 0
+	for i, cell := range cells {
+		size += len(r.labels[i]) + len(cell) + len(`null,`)
 	}
+	e.Body = append(make([]byte, 0, size+1), '{')
+	for i, cell := range cells {
+		e.Body = append(c.json.append(append(e.Body, r.labels[i]...), r.columns[i].sqlType, cell), ',')
+	}
+	e.Body[len(e.Body)-1] = '}'
+	e.Headers = withNulls(e.Headers, r.listNulls(c.json, cells))
+	return e
+}
+
+// listNulls gives a row's nullsHeader, or nil.
+func (r *relation) listNulls(w jsonWriter, cells [][]byte) []byte {
+	var nulls jsonNulls
+	for i, cell := range cells {
+		places := w.nulls(r.columns[i].sqlType, cell)
+		if places == nil {
+			continue
+		}
+		if nulls == nil {
+			nulls = jsonNulls{}
+		}
+		nulls[r.names[i]] = places
+	}
+	if nulls == nil {
+		return nil
+	}
+	listed, _ := json.Marshal(nulls) // text and integers always have a form in JSON
+	return listed
+}
+
+// add queues an event. To skip one that is too large would leave the row's former version in the topic.
+func (c *capture) add(e event.Event, at event.Time) error {
+	if err := message.CheckSize(e.Size(), c.feed.MaxSize(), "topic"); err != nil {
+		return fmt.Errorf("the row %.100s of %s: %w; raise that", e.Key, c.table, err)
+	}
+	e.Time, e.HasTime = at, true
+	c.feed.Add(e)
+	c.queued += e.Size()
+	return nil
 }

@@ -26,8 +26,9 @@ func (c *capture) replicate(ctx context.Context) (*pgconn.PgConn, error) {
 }
 
 // beginSnapshot leaves c.conn in a transaction that sees the database as it
-// stood at the position returned. Only the making of a slot gives such a pair:
-// the source's own the first time, and later one that ends with its connection.
+// stood at the position returned, with the table held and inspected.
+// Only the making of a slot gives such a pair: the source's own the first
+// time, and later one that ends with its connection.
 func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
 	name, options := c.at.Slot, pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"}
 	if options.Temporary = c.at.LSN != 0; options.Temporary {
@@ -48,6 +49,12 @@ func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
 		return 0, fmt.Errorf("making the slot %s: %w", name, err)
 	}
 	if _, err := c.conn.Exec(ctx, "begin isolation level repeatable read, read only; set transaction snapshot "+literal(slot.SnapshotName)); err != nil {
+		return 0, err
+	}
+	if err := c.holdTable(ctx); err != nil {
+		return 0, err
+	}
+	if err := c.inspect(ctx); err != nil {
 		return 0, err
 	}
 	return pglogrepl.ParseLSN(slot.ConsistentPoint)

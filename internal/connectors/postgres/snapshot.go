@@ -1,10 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -18,21 +18,21 @@ func (c *capture) snapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.holdTable(ctx); err != nil {
-		return err
-	}
 	if c.at.LSN == 0 {
 		c.at.LSN = at
-	} else if err := c.stream(ctx, at); err != nil {
+		err = c.commit()
+	} else {
+		err = c.catchUp(ctx, at)
+	}
+	if err != nil {
 		return err
 	}
-	if err := c.commit(); err != nil {
-		return err
+	if c.at.Drift != stale {
+		if err := c.copyRows(ctx, began); err != nil {
+			return fmt.Errorf("reading the snapshot of %s: %w", c.table, err)
+		}
+		c.at.Copied, c.at.After = true, nil
 	}
-	if err := c.copyRows(ctx, began); err != nil {
-		return fmt.Errorf("reading the snapshot of %s: %w", c.table, err)
-	}
-	c.at.Copied, c.at.After = true, nil
 	if err := c.commit(); err != nil {
 		return err
 	}
@@ -72,36 +72,40 @@ func (c *capture) holdTable(ctx context.Context) error {
 }
 
 func (c *capture) copyRows(ctx context.Context, at event.Time) error {
-	columns := slices.DeleteFunc(slices.Clone(c.table.columns), func(each column) bool {
-		return c.published.Columns != nil && !slices.Contains(c.published.Columns, each.name)
-	})
-	shape, err := c.newRelation(columns)
+	shape, err := c.newRelation(c.publishedColumns(true))
 	if err != nil {
 		return err
 	}
-	conditions, key := []string{"true"}, columnList(c.at.Key)
-	if c.published.Filter != "" {
-		conditions = append(conditions, "("+c.published.Filter+")")
-	}
+	query, key := c.selectRows(shape), columnList(c.at.Key)
 	if c.at.After != nil {
-		conditions = append(conditions, fmt.Sprintf("(%s) > (%s)", key, placeholders(1, len(c.at.Key))))
+		query += fmt.Sprintf(" and (%s) > (%s)", key, placeholders(1, len(c.at.Key)))
 	}
-	query := fmt.Sprintf("select %s from %s where %s order by %s", columnList(shape.names), c.from(), strings.Join(conditions, " and "), key)
-	rows := c.conn.PgConn().ExecParams(ctx, query, asCells(c.at.After), nil, nil, nil)
-	for rows.NextRow() {
-		c.add(shape, opSnapshot, rows.Values(), at)
-		if c.queued < commitBytes {
-			continue
+	return c.scan(ctx, query+" order by "+key, asCells(c.at.After), func(cells [][]byte) error {
+		if err := c.add(c.rowEvent(shape, opSnapshot, cells), at); err != nil || c.queued < commitBytes {
+			return err
 		}
 		c.at.After = c.at.After[:0]
-		for _, cell := range shape.keyCells(rows.Values()) {
+		for _, cell := range shape.keyCells(cells) {
 			c.at.After = append(c.at.After, string(cell))
 		}
-		if err := c.commit(); err != nil {
+		return c.commit()
+	})
+}
+
+// selectRows gives a query for the published rows, which ends in its condition.
+func (c *capture) selectRows(shape *relation) string {
+	return fmt.Sprintf("select %s from %s where (%s)", columnList(shape.names), c.from(), cmp.Or(c.published.Filter, "true"))
+}
+
+// scan yields each row of a query as text. After an error the connection is of no more use.
+func (c *capture) scan(ctx context.Context, query string, arguments [][]byte, yield func(cells [][]byte) error) error {
+	rows := c.conn.PgConn().ExecParams(ctx, query, arguments, nil, nil, nil)
+	for rows.NextRow() {
+		if err := yield(rows.Values()); err != nil {
 			return err
 		}
 	}
-	_, err = rows.Close()
+	_, err := rows.Close()
 	return err
 }
 

@@ -28,7 +28,7 @@ const (
 type sourceSettings struct {
 	URL         flow.Secret `key:"url" required:"true" doc:"Like postgres://user:password@host:5432/database. The role needs REPLICATION."`
 	Table       string      `key:"table" required:"true" doc:"The table to follow, with or without its schema. It needs a primary key."`
-	Slot        string      `key:"slot" doc:"The replication slot that Weir makes. When absent, weir_DATABASE_TABLE. Naming another starts over, with a new snapshot."`
+	Slot        string      `key:"slot" doc:"The replication slot that Weir makes. When absent, weir_DATABASE_SCHEMA_TABLE. Naming another starts over, with a new snapshot."`
 	Publication string      `key:"publication" doc:"A publication that exists and holds the table. Its column list and row filter apply. When absent, Weir makes one named like the slot."`
 	Follow      bool        `key:"follow" default:"true" doc:"With false, the source ends once it has all changes made before it started."`
 }
@@ -56,6 +56,16 @@ type source struct{ sourceSettings }
 
 func (s source) Finite() bool { return !s.Follow }
 
+// Loaded implements [flow.Loader].
+func (s source) Loaded(stored []byte) bool {
+	var at cursor
+	return json.Unmarshal(stored, &at) == nil && at.Copied && !s.startsOver(at)
+}
+
+func (s sourceSettings) startsOver(at cursor) bool {
+	return at.LSN == 0 || s.Slot != "" && s.Slot != at.Slot
+}
+
 // cursor says what the topic holds: the table as it stood at LSN, and the first
 // Taken changes of the transaction that commits next.
 //
@@ -63,6 +73,8 @@ func (s source) Finite() bool { return !s.Follow }
 // snapshot does not outlive its connection, so one that was cut short is
 // finished in a new one, once the rows that the topic has are brought up to the
 // same instant. No row comes twice, and none that was deleted meanwhile stays.
+//
+// While there is Drift, the topic may differ from that until the two are compared.
 type cursor struct {
 	Slot   string
 	Table  uint32
@@ -72,6 +84,11 @@ type cursor struct {
 	Taken  int64         `json:",omitempty"`
 	After  []string      `json:",omitempty"`
 	Copied bool
+
+	Origin    string  // the value of sourceHeader, which outlasts a change of slot
+	Layout    *layout `json:",omitempty"`
+	Drift     drift   `json:",omitempty"`
+	Withdrawn bool    `json:",omitempty"` // Weir took the table out of its publication, and is to put it back
 }
 
 // capture is one run of the source.
@@ -83,6 +100,7 @@ type capture struct {
 	json   jsonWriter
 	at     cursor
 
+	version   int // the server's major one
 	table     *table
 	published published
 	queued    int // bytes since the last commit
@@ -118,19 +136,30 @@ func (s source) run(ctx context.Context, feed flow.Feed) error {
 		return err
 	}
 	defer hangUp(c.conn.PgConn())
+	err = c.work(ctx)
+	if errors.Is(err, errBlocksUpdates) {
+		return errors.Join(err, c.withdraw(ctx))
+	}
+	return err
+}
+
+func (c *capture) work(ctx context.Context) error {
 	end, err := c.prepare(ctx)
-	if err != nil {
-		return err
-	}
-	if !c.at.Copied {
-		if err := c.snapshot(ctx); err != nil {
-			return err
-		}
-	}
 	if c.Follow {
 		end = never
 	}
-	return c.stream(ctx, end)
+	for done := false; err == nil && !done; {
+		switch {
+		case !c.at.Copied && c.at.Drift != stale:
+			err = c.snapshot(ctx)
+		case c.at.Drift != inStep:
+			err = c.reconcile(ctx)
+		default:
+			err = c.follow(ctx, end)
+			done = c.at.Drift == inStep
+		}
+	}
+	return err
 }
 
 func (c *capture) commit() error {

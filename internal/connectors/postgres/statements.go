@@ -145,7 +145,7 @@ func (b *batch) statement(s *shape, rows int) string {
 	}
 	var updates []string
 	for _, i := range s.places {
-		if name := quote(b.columns[i].name); !slices.Contains(b.key, i) {
+		if name := quote(b.columns[i].name); !slices.Contains(b.key, i) && !b.columns[i].alwaysIdentity {
 			updates = append(updates, name+" = excluded."+name)
 		}
 	}
@@ -159,9 +159,9 @@ func (b *batch) statement(s *shape, rows int) string {
 // rowFault gives err if it blames a row's values, and not the table, the role or the server.
 func rowFault(err error) *pgconn.PgError {
 	const (
-		repeatedKey, badData, brokenConstraint = "21", "22", "23"
-		badLiteral                             = "42601" // as of a tsvector
-		tooLarge, inProcedure                  = "54", "P0"
+		repeatedKey, brokenConstraint = "21", "23"
+		badLiteral                    = "42601" // as of a tsvector
+		tooLarge, inProcedure         = "54", "P0"
 		// These come with any code, or with that of a missing right.
 		raisedByTrigger, againstPolicy = "exec_stmt_raise", "ExecWithCheckOptions"
 		// Extensions such as hstore give this for text that they cannot read, and say where it was.

@@ -2,9 +2,9 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/jackc/pglogrepl"
@@ -18,8 +18,9 @@ const (
 	never = pglogrepl.LSN(math.MaxUint64)
 	// confirmEvery is how often the server is told what it may forget.
 	confirmEvery = time.Second
-	// watchEvery is how often the table is looked for in its publication, which also finds a server that has gone silent.
-	watchEvery = 10 * time.Second
+	// The catalog is inspected every inspectEvery, which also finds a server that
+	// has gone silent. If that takes long, the pause is inspectShare times as long.
+	inspectEvery, inspectShare, maxInspectPause = 2 * time.Second, 20, 30 * time.Second
 )
 
 // stream reads the slot. The server sends whole transactions in commit order,
@@ -28,7 +29,9 @@ type stream struct {
 	*capture
 	replication *pgconn.PgConn
 	end         pglogrepl.LSN
+	durable     pglogrepl.LSN // what the server may forget
 	relation    *relation
+	described   bool         // the last message described the table, so one of its partitions may be next
 	open        *transaction // nil between two
 	warnedToast bool
 }
@@ -39,8 +42,32 @@ type transaction struct {
 	columns []string // those that the table has now; nil until other sessions are known to see the transaction
 }
 
-// stream takes the transactions that commit before end.
-func (c *capture) stream(ctx context.Context, end pglogrepl.LSN) error {
+// follow takes the transactions that commit before end, or until the topic has to be compared with the table.
+func (c *capture) follow(ctx context.Context, end pglogrepl.LSN) error {
+	due := time.Now().Add(inspectEvery)
+	err := c.stream(ctx, end, func(s *stream) (more bool, err error) {
+		if began := time.Now(); began.After(due) || c.at.LSN >= end {
+			if err := c.inspect(ctx); err != nil {
+				return false, err
+			}
+			due = time.Now().Add(min(max(inspectEvery, inspectShare*time.Since(began)), maxInspectPause))
+		}
+		return c.at.Drift == inStep, s.confirm()
+	})
+	if err != nil {
+		return err
+	}
+	return c.commit()
+}
+
+// catchUp takes the transactions that commit before a snapshot. It commits only
+// if there are events, so that a snapshot that keeps failing is seen to be in trouble.
+func (c *capture) catchUp(ctx context.Context, end pglogrepl.LSN) error {
+	return c.stream(ctx, end, func(s *stream) (more bool, err error) { return true, s.report() })
+}
+
+// stream calls between about once a second. It ends early, with drift, at a part of the log that the server cannot send.
+func (c *capture) stream(ctx context.Context, end pglogrepl.LSN, between func(*stream) (more bool, err error)) error {
 	conn, err := c.replicate(ctx)
 	if err != nil {
 		return err
@@ -50,27 +77,20 @@ func (c *capture) stream(ctx context.Context, end pglogrepl.LSN) error {
 		return err
 	}
 	s := &stream{capture: c, replication: conn, end: end}
-	for watched := time.Now(); c.at.LSN < end; {
-		if err := s.receive(ctx); err != nil {
+	for more := true; more && c.at.LSN < end; {
+		err := s.receive(ctx)
+		if sqlState(err) == undefinedObject { // servers before 18 fail each change from before the publication was made
+			c.drifted(stale, "its publication did not exist for a while")
+			return nil
+		}
+		if err != nil {
 			return err
 		}
-		if err := s.confirm(); err != nil {
+		if more, err = between(s); err != nil {
 			return err
-		}
-		if time.Since(watched) > watchEvery {
-			if err := s.watch(ctx); err != nil {
-				return err
-			}
-			watched = time.Now()
 		}
 	}
 	return nil
-}
-
-func (s *stream) watch(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	return s.readPublication(ctx)
 }
 
 // confirm lets the server drop its log up to the cursor, once that is durable.
@@ -78,8 +98,34 @@ func (s *stream) confirm() error {
 	if err := s.commitDurably(); err != nil {
 		return err
 	}
+	s.durable = s.at.LSN
+	return s.report()
+}
+
+// report confirms nothing before the first confirm, since the server passes over a position of 0.
+func (s *stream) report() error {
 	return pglogrepl.SendStandbyStatusUpdate(context.Background(), s.replication,
-		pglogrepl.StandbyStatusUpdate{WALWritePosition: s.at.LSN, ReplyRequested: s.end != never})
+		pglogrepl.StandbyStatusUpdate{WALWritePosition: s.durable, ReplyRequested: s.end != never})
+}
+
+// keepAlive keeps the server from hanging up while the stream is not read.
+func (s *stream) keepAlive() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var reporting sync.WaitGroup
+	reporting.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(confirmEvery):
+				_ = s.report() // the next read fails too
+			}
+		}
+	})
+	return func() {
+		cancel()
+		reporting.Wait()
+	}
 }
 
 // receive returns when it is time to confirm.
@@ -142,6 +188,8 @@ func (s *stream) take(ctx context.Context, data []byte) (asked bool, err error) 
 func (s *stream) reach(at pglogrepl.LSN) { s.at.LSN = max(s.at.LSN, min(at, s.end)) }
 
 func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err error) {
+	afterTable := s.described
+	s.described = false
 	switch m := message.(type) {
 	case *pglogrepl.BeginMessage:
 		s.open = &transaction{BeginMessage: m}
@@ -152,7 +200,12 @@ func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err erro
 		s.open, s.at.LSN, s.at.Taken = nil, m.TransactionEndLSN, 0
 	case *pglogrepl.RelationMessage:
 		if m.RelationID == s.table.oid {
+			s.described = true
 			return s.describe(ctx, m)
+		}
+		if afterTable && s.table.partitioned {
+			s.at.Layout.notePartition(m.RelationID)
+			s.checkIdentity(m)
 		}
 	case *pglogrepl.InsertMessage:
 		if s.isNews(m.RelationID) {
@@ -169,8 +222,7 @@ func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err erro
 	case *pglogrepl.TruncateMessage:
 		for _, table := range m.RelationIDs {
 			if s.isNews(table) {
-				s.feed.Skip(fmt.Sprintf("a TRUNCATE of %s at %s", s.table, s.open.FinalLSN),
-					errors.New("it does not say which rows it removed, so they stay in the topic; DELETE would"))
+				return s.truncate(ctx)
 			}
 		}
 	}
@@ -202,10 +254,21 @@ func (s *stream) describe(ctx context.Context, m *pglogrepl.RelationMessage) (er
 	if s.relation, err = s.newRelation(columns); err != nil {
 		return fmt.Errorf("%w: %s", err, startOver)
 	}
-	for _, i := range s.relation.key {
-		if inIdentity := m.Columns[i].Flags&1 != 0; !inIdentity {
-			return fmt.Errorf("the replica identity of %s has lost the key's column %q: %s", s.table, columns[i].name, startOver)
-		}
+	if !s.table.partitioned {
+		s.checkIdentity(m)
 	}
 	return nil
+}
+
+// checkIdentity finds changes that were logged while the replica identity lacked some of the key.
+func (s *stream) checkIdentity(m *pglogrepl.RelationMessage) {
+	var identity []string
+	for _, each := range m.Columns {
+		if inIdentity := each.Flags&1 != 0; inIdentity {
+			identity = append(identity, each.Name)
+		}
+	}
+	if !holdsAll(identity, s.at.Key) {
+		s.drifted(stale, fmt.Sprintf("the replica identity of %s did not hold the key", m.RelationName))
+	}
 }

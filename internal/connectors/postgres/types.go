@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -119,6 +120,27 @@ func (w jsonWriter) append(dst []byte, t *sqlType, text []byte) []byte {
 	return event.String(string(text)).AppendJSON(dst)
 }
 
+// nulls gives the places in a cell that hold JSON's null. See [jsonNulls].
+func (w jsonWriter) nulls(t *sqlType, text []byte) (places []int) {
+	isNull := func(text []byte) bool { return string(bytes.TrimSpace(text)) == "null" }
+	switch {
+	case t.kind == kindJSON && isNull(text):
+		return []int{0}
+	case t.kind != kindArray || t.element.kind != kindJSON || text == nil:
+		return nil
+	}
+	var array pgtype.Array[[]byte]
+	if w.arrays.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, text, &array) != nil || len(array.Dims) != 1 {
+		return nil
+	}
+	for i, element := range array.Elements {
+		if isNull(element) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 func (w jsonWriter) appendArray(dst []byte, t *sqlType, dimensions []pgtype.ArrayDimension, elements [][]byte) []byte {
@@ -145,7 +167,7 @@ func newTextWriter() textWriter {
 	return textWriter{times}
 }
 
-// append takes any value but nil.
+// append takes nil only for JSON.
 func (w textWriter) append(dst []byte, t *sqlType, v event.Value) ([]byte, error) {
 	switch given := v.Kind(); {
 	case t.kind == kindJSON:
@@ -160,7 +182,7 @@ func (w textWriter) append(dst []byte, t *sqlType, v event.Value) ([]byte, error
 		}
 		return append(dst, v.Text()...), nil
 	case t.kind == kindArray && given == event.KindArray:
-		return w.appendArray(dst, t.element, v)
+		return w.appendArray(dst, t.element, v, nil)
 	case given == event.KindString:
 		return append(dst, v.Text()...), nil
 	}
@@ -176,7 +198,8 @@ func hasOffset(timestamp string) bool {
 	return false
 }
 
-func (w textWriter) appendArray(dst []byte, t *sqlType, array event.Value) (_ []byte, err error) {
+// appendArray takes the places of the elements that are JSON's null.
+func (w textWriter) appendArray(dst []byte, t *sqlType, array event.Value, nulls []int) (_ []byte, err error) {
 	dst = append(dst, '{')
 	var text []byte
 	n := 0
@@ -185,10 +208,10 @@ func (w textWriter) appendArray(dst []byte, t *sqlType, array event.Value) (_ []
 			dst = append(dst, ',')
 		}
 		switch {
-		case element.IsNil():
+		case element.IsNil() && (t.kind != kindJSON || !slices.Contains(nulls, n-1)):
 			dst = append(dst, "NULL"...)
 		case element.Kind() == event.KindArray && t.kind != kindJSON && t.kind != kindArray:
-			dst, err = w.appendArray(dst, t, element)
+			dst, err = w.appendArray(dst, t, element, nil)
 		default:
 			text, err = w.append(text[:0], t, element)
 			dst = appendElement(dst, text)

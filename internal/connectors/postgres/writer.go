@@ -91,11 +91,36 @@ func (w *writer) open(ctx context.Context) error {
 		w.given = stored.Given
 	}
 	w.ledger = newLedger(w.conn, t.schema, w.outlet.Identity())
-	lost, err := w.ledger.open(ctx, w.given)
-	if lost {
-		w.outlet.Logger().Warn("the database lacks rows that it had confirmed, as after a restore or a change of url; they are not written again")
+	isNew, err := w.ledger.open(ctx, w.given)
+	if err != nil {
+		return err
 	}
-	return err
+	if isNew && len(w.given) > 0 {
+		w.outlet.Logger().Warn("the database does not know this sink, as after a change of url; it gets the events from here on")
+	}
+	return w.rewind()
+}
+
+// rewind asks again for the events whose rows the database has lost, as in a restore or a failover.
+func (w *writer) rewind() error {
+	for lane, given := range w.given {
+		kept := flow.Position{Lane: int32(lane), Offset: w.ledger.stored.next(int32(lane))}
+		if kept.Offset >= given {
+			continue
+		}
+		err := errors.ErrUnsupported
+		if outlet, can := w.outlet.(flow.Rewinder); can {
+			err = outlet.Rewind(kept)
+		}
+		if err != nil {
+			return fmt.Errorf("the database has lost rows, which cannot be written again: %w; to go on without them, "+
+				"run delete from %s where id = %s", err, w.ledger.positions, literal(w.ledger.sink.ID))
+		}
+		w.outlet.Logger().Warn("the database has lost rows that it had confirmed; they are written again",
+			"partition", lane, "from", kept.Offset)
+		w.given[lane] = kept.Offset
+	}
+	return nil
 }
 
 func (w *writer) describe(ctx context.Context) (*target, error) {
