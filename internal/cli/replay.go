@@ -44,7 +44,7 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 	flags.BoolVar(&request.Diff, "diff", false, "show how the rows differ from the live output; exit with 1 if they do")
 	flags.BoolVar(&asJSON, "json", false, "print the differences as JSON Lines")
 	flags.BoolVar(&request.Apply, "apply", false, "rebuild the state, and take over from the live pipeline")
-	flags.BoolVar(&request.Force, "force", false, "apply although some of the history has expired")
+	flags.BoolVar(&request.Force, "force", false, "apply although retention or compaction has cut the history")
 	flags.BoolVar(&request.Flush, "flush", false, "also emit the windows that are open at the end")
 	return a.reachesElsewhere(a.tuned(command))
 }

@@ -31,7 +31,8 @@ func (a *app) runCommand() *cobra.Command {
 
 With no listener and only finite sources, a file runs to its end and is flushed.
 Otherwise it runs until SIGINT or SIGTERM, which stop it cleanly and flush
-nothing. SIGHUP reloads the files. The next run goes on where this one stopped.`,
+nothing. So does a file on Kafka that has no source, unless --batch is given.
+SIGHUP reloads the files. The next run goes on where this one stopped.`,
 		Args: takes(1, -1),
 	})
 }
@@ -46,9 +47,17 @@ func (a *app) running(files func(args []string) []file, command *cobra.Command) 
 	flags.StringSliceVar(&r.choices.Only, "only", nil, "run only the source, pipeline or sink `NAME`; may be repeated")
 	flags.StringSliceVar(&r.choices.Except, "except", nil, "leave the source, pipeline or sink `NAME` to another process; may be repeated")
 	flags.StringSliceVar(&r.choices.Reset, "reset", nil, "drop the state and position of `PIPELINE`; may be repeated")
+	flags.BoolVar(&r.choices.Force, "force", false, "reset although retention or compaction has cut the history")
+	flags.BoolVar(&r.choices.Batch, "batch", false, "on Kafka, process what the topics hold now, and end")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if r.temp && command.Flags().Changed("data") {
 			return mistakef("--temp makes a data folder of its own: leave out either it or --data")
+		}
+		if r.choices.Force && len(r.choices.Reset) == 0 {
+			return mistakef("--force is for --reset")
+		}
+		if r.choices.Batch && r.keepRunning {
+			return mistakef("--batch ends the run: leave out either it or --keep-running")
 		}
 		r.files = files(args)
 		return r.run(command.Context())
@@ -105,7 +114,7 @@ func (r *runner) run(ctx context.Context) error {
 
 // wait returns nil when the files have run to their end.
 func (r *runner) wait(ctx context.Context, run *node.Run, plans []*plan.Plan) error {
-	endless := r.keepRunning || slices.ContainsFunc(plans, func(p *plan.Plan) bool { return !node.Finite(p) })
+	endless := r.keepRunning || slices.ContainsFunc(plans, func(p *plan.Plan) bool { return !r.choices.Finite(p) })
 	if endless {
 		r.logger.Info("running until stopped", "data", r.data)
 	}

@@ -113,10 +113,10 @@ func nothingNew(reports []node.Report) bool {
 func setAside(parts []status.Part) (topics []string) {
 	for _, part := range parts {
 		if part.Session.Late > 0 {
-			topics = append(topics, part.Name+".late")
+			topics = append(topics, part.ID+".late")
 		}
 		if part.Session.Failed > 0 {
-			topics = append(topics, part.Name+".failed")
+			topics = append(topics, part.ID+".failed")
 		}
 	}
 	return topics

@@ -32,7 +32,7 @@ func (c *core) noteBaseline() error {
 		if _, ok := c.baseline[part.Name]; !ok {
 			c.baseline[part.Name] = baseline{
 				counts: part.Total, steps: part.Steps,
-				late: c.endOf(lateTopic(part.Name)), failed: c.endOf(failedTopic(part.Name)),
+				late: c.endOf(lateTopic(part.ID)), failed: c.endOf(failedTopic(part.ID)),
 			}
 		}
 	}
@@ -66,8 +66,8 @@ func (c *core) Accounts(ctx context.Context, parts []status.Part) map[string]sta
 
 func (c *core) account(ctx context.Context, part status.Part) status.Account {
 	before, counts := c.baseline[part.Name], part.Session
-	late := c.tally(ctx, lateTopic(part.Name), before.late, counts.Late)
-	failed := c.tally(ctx, failedTopic(part.Name), before.failed, counts.Failed)
+	late := c.tally(ctx, lateTopic(part.ID), before.late, counts.Late)
+	failed := c.tally(ctx, failedTopic(part.ID), before.failed, counts.Failed)
 	account := status.Account{Late: late.Commonest(maxReasons), Failed: failed.Commonest(maxReasons)}
 	switch part.Role {
 	case status.Source:

@@ -28,6 +28,7 @@ type core struct {
 
 // kind is where they differ.
 type kind interface {
+	records
 	// changes lists what in p does not fit its stored state. It and pipelineStatus need mu.
 	changes(p *plan.Pipeline) ([]string, error)
 	pipelineStatus(p *plan.Pipeline) (status.Part, error)

@@ -145,7 +145,7 @@ func (c *crew) startPipeline(p *plan.Pipeline) *task.Live {
 	defer c.mu.Unlock()
 	if c.pipelines[p.Name] == nil && c.wants(p.Name) {
 		followed := slices.ContainsFunc(c.plan.Pipelines, func(reader *plan.Pipeline) bool {
-			return slices.ContainsFunc(reader.Inputs, func(in *plan.Input) bool { return slices.Contains(in.Writers, p.Name) })
+			return slices.ContainsFunc(reader.Inputs, func(in *plan.Input) bool { return slices.Contains(in.Writers, p.ID) })
 		})
 		c.pipelines[p.Name] = task.Start(c.env, p, followed)
 	}
@@ -176,7 +176,7 @@ func (c *crew) unchangedSources(next *plan.Plan) map[string]*connect.Source {
 	defer c.mu.Unlock()
 	kept := map[string]*connect.Source{}
 	for _, p := range next.Sources {
-		if source := c.sources[p.Name]; source != nil && source.Plan.Definition == p.Definition && placesAlike(source.Plan.To, p.To) {
+		if source := c.sources[p.Name]; source != nil && source.Plan.ID == p.ID && source.Plan.Definition == p.Definition && placesAlike(source.Plan.To, p.To) {
 			kept[p.Name] = source
 		}
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,17 +25,22 @@ func (m *Misfit) Error() string { return strings.Join(m.lines, "\n") }
 func (e *Engine) Load(p *plan.Plan, reset []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := errors.Join(e.swept(), e.checkFit(p, reset)); err != nil {
+	if err := e.swept(); err != nil {
+		return err
+	}
+	ctx := context.Background()
+	anew, err := e.checkFit(ctx, p, reset)
+	if err != nil {
 		return err
 	}
 	return e.pausing(p, func() error {
 		if err := declare(e.env.Log, p); err != nil {
 			return err
 		}
+		if err := e.carryOut(ctx, anew); err != nil {
+			return err
+		}
 		for _, name := range reset {
-			if err := task.Reset(e.env.Log, name); err != nil {
-				return err
-			}
 			delete(e.baseline, name)
 		}
 		e.plan = p
@@ -44,23 +50,23 @@ func (e *Engine) Load(p *plan.Plan, reset []string) error {
 
 func (e *Engine) changes(p *plan.Pipeline) ([]string, error) { return task.Changes(e.env.Log, p) }
 
-func (c *core) checkFit(p *plan.Plan, reset []string) error {
-	for _, name := range reset {
-		if _, err := findPipeline(p, name); err != nil {
-			return err
-		}
+// checkFit gives the reset that must come before p, if p then fits what is stored.
+func (c *core) checkFit(ctx context.Context, p *plan.Plan, names []string) (reset, error) {
+	anew, err := c.planReset(ctx, p, names)
+	if err != nil {
+		return anew, err
 	}
 	lines, err := repartitioned(c.env.Log, p)
 	if err != nil {
-		return err
+		return anew, err
 	}
 	for _, pipeline := range p.Pipelines {
-		if slices.Contains(reset, pipeline.Name) {
+		if anew.has(pipeline.ID) {
 			continue
 		}
 		changes, err := c.kind.changes(pipeline)
 		if err != nil {
-			return err
+			return anew, err
 		}
 		if len(changes) > 0 {
 			lines = append(lines, fmt.Sprintf("pipeline %[1]s has changed, and its stored state no longer fits: %[2]s.\n"+
@@ -70,9 +76,9 @@ func (c *core) checkFit(p *plan.Plan, reset []string) error {
 		}
 	}
 	if lines != nil {
-		return &Misfit{lines}
+		return anew, &Misfit{lines}
 	}
-	return nil
+	return anew, nil
 }
 
 func repartitioned(l log.Log, p *plan.Plan) (lines []string, err error) {
@@ -105,7 +111,7 @@ func commonConfigs(p *plan.Plan) (topics []log.TopicConfig) {
 		topics = append(topics, p.Topics[name].TopicConfig)
 	}
 	for _, sink := range p.Sinks {
-		topics = append(topics, log.TopicConfig{Name: aside.ReturnTopic(sink.Name), Partitions: 1, Retention: sink.Failed.Retention})
+		topics = append(topics, log.TopicConfig{Name: aside.ReturnTopic(sink.ID), Partitions: 1, Retention: sink.Failed.Retention})
 	}
 	return topics
 }

@@ -13,14 +13,15 @@ import (
 // Readership says who of p reads which topics, hidden ones included, and where its sources' events go.
 func Readership(p *plan.Plan) (r log.Readership) {
 	subscribe := func(role status.Role, part, topic string, latest bool) {
-		r.Subscriptions = append(r.Subscriptions, log.Subscription{Role: string(role), Part: part, Topic: topic, Latest: latest})
+		s := log.Subscription{Role: string(role), Part: part, ID: p.IDOf(part), Topic: topic, Latest: latest}
+		r.Subscriptions = append(r.Subscriptions, s)
 	}
 	for _, pipeline := range p.Pipelines {
 		r.Subscriptions = append(r.Subscriptions, task.Subscriptions(pipeline)...)
 	}
 	for _, sink := range p.Sinks {
 		subscribe(status.Sink, sink.Name, sink.From.Name, sink.StartLatest)
-		subscribe(status.Sink, sink.Name, aside.ReturnTopic(sink.Name), true)
+		subscribe(status.Sink, sink.Name, aside.ReturnTopic(sink.ID), true)
 	}
 	for _, queue := range p.Queues {
 		subscribe(status.Queue, queue.Name, queue.From.Name, queue.StartLatest)
@@ -56,10 +57,10 @@ func streamFrom(p *plan.Plan, first *plan.Topic) (s log.Stream) {
 
 // Unread gives the first offsets that a pipeline or sink still needs, as of its last commit in any process.
 // It leaves out the topics that the part has not begun.
-func (s *Shared) Unread(role status.Role, part string) ([]log.Position, error) {
+func (s *Shared) Unread(role status.Role, id string) ([]log.Position, error) {
 	if role == status.Pipeline {
-		return s.spread.Unread(part)
+		return s.spread.Unread(id)
 	}
-	checkpoint, err := s.env.Log.Checkpoint(log.Subscription{Role: string(role), Part: part}.Owner())
+	checkpoint, err := s.env.Log.Checkpoint(log.Subscription{Role: string(role), ID: id}.Owner())
 	return checkpoint.Positions, err
 }

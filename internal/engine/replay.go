@@ -29,7 +29,8 @@ type Replay struct {
 
 	Rows     func([]event.Event) error
 	Progress func(done, total int64)
-	Missing  func(message string)
+	// Missing is told of history that is gone and, with Apply, of what becomes of failed events.
+	Missing func(message string)
 }
 
 func (r Replay) picks(at event.Time) bool {
@@ -57,6 +58,8 @@ func (r Replay) watcher() task.Watcher {
 type replayer interface {
 	// Ran reports whether there is a live pipeline. ToLive and LiveRows need one.
 	Ran() bool
+	// Rebuild says that the state is to take over. It comes before anything is read.
+	Rebuild(*task.Arrears)
 	ToLive(context.Context) error
 	ToEnd(context.Context) error
 	Flush(context.Context) error
@@ -100,7 +103,9 @@ func (c *core) rerun(ctx context.Context, file *plan.Plan, p *plan.Pipeline, wat
 	if err != nil {
 		return counts, err
 	}
-	err = drive(replay)
+	if err = c.reportCompaction(ctx, p, watcher.Missing); err == nil {
+		err = drive(replay)
+	}
 	counts = replay.Counted()
 	counts.Written = rows
 	return counts, errors.Join(err, replay.Close())
@@ -127,7 +132,7 @@ func (e *Engine) startReplay(ctx context.Context, _ *plan.Plan, p *plan.Pipeline
 	if _, c := e.current(); c.pipeline(p.Name) != nil && c.pipeline(p.Name).Running() {
 		cut, err = c.pipeline(p.Name).Cut(ctx)
 	} else {
-		cut, err = task.CutOf(e.env, p.Name)
+		cut, err = task.CutOf(e.env, p.ID)
 	}
 	if err != nil {
 		return nil, err

@@ -49,18 +49,21 @@ func (s *Shared) Load(p *plan.Plan, reset []string) error {
 	if err := s.spread.Cluster.Sync(ctx); err != nil {
 		return err
 	}
-	if err := s.checkFit(p, reset); err != nil {
+	anew, err := s.checkFit(ctx, p, reset)
+	if err != nil {
 		return err
 	}
 	if err := s.spread.Cluster.DeclareAll(append(commonConfigs(p), spread.Topics(p)...)...); err != nil {
 		return err
 	}
+	if err := s.carryOut(ctx, anew); err != nil {
+		return err
+	}
 	for _, pipeline := range p.Pipelines {
-		anew := slices.Contains(reset, pipeline.Name)
-		if err := s.spread.Define(ctx, spread.Pipeline{Pipeline: pipeline, File: p}, anew); err != nil {
+		if err := s.spread.Define(ctx, spread.Pipeline{Pipeline: pipeline, File: p}); err != nil {
 			return err
 		}
-		if anew {
+		if anew.has(pipeline.ID) {
 			delete(s.baseline, pipeline.Name)
 		}
 	}
@@ -195,5 +198,5 @@ func (s *Shared) takeOver(ctx context.Context, file *plan.Plan, p *plan.Pipeline
 	if err != nil {
 		return err
 	}
-	return s.attended(ctx, live.File, []string{p.Name}, caughtUp.(*spread.Replay).TakeOver)
+	return s.attended(ctx, live.File, []string{live.Name}, caughtUp.(*spread.Replay).TakeOver)
 }

@@ -95,7 +95,7 @@ func TestAnApplyThatWasKilledPausesAPipelineOnlyOnce(t *testing.T) {
 func TestAFlushDoesNotWaitForASourceThatNoProcessRuns(t *testing.T) {
 	f := newFleet(t)
 	command := f.open(withPrices(priced + sumByMinute))
-	command.plan.Sources = []*plan.Source{{Name: "counter", Kind: "counter", To: command.plan.Topics["prices"], Source: counter(1)}}
+	command.plan.Sources = []*plan.Source{{Name: "counter", ID: "counter", Kind: "counter", To: command.plan.Topics["prices"], Source: counter(1)}}
 	f.must(command.Load(command.plan, nil))
 	_, err := f.log.Post(t.Context(), "ask/counter", []byte("?")) // as a run leaves it that is stopped before the source's end
 	f.must(err)

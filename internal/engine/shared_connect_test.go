@@ -67,8 +67,8 @@ func TestProcessesRunASourceAndASinkOnceBetweenThem(t *testing.T) {
 	for range 3 {
 		p := f.open("topics: {numbers: {partitions: 4}, rejects: {}}")
 		topic := p.plan.Topics["numbers"]
-		p.plan.Sources = []*plan.Source{{Name: "counter", Kind: "counter", To: topic, Source: counter(count)}}
-		p.plan.Sinks = []*plan.Sink{{Name: "tape", Kind: "tape", From: topic, Failed: p.plan.Topics["rejects"], Sink: sink}}
+		p.plan.Sources = []*plan.Source{{Name: "counter", ID: "counter", Kind: "counter", To: topic, Source: counter(count)}}
+		p.plan.Sinks = []*plan.Sink{{Name: "tape", ID: "tape", Kind: "tape", From: topic, Failed: p.plan.Topics["rejects"], Sink: sink}}
 		all = append(all, p)
 	}
 	var running sync.WaitGroup

@@ -66,7 +66,7 @@ func (s *Shared) Flush(ctx context.Context, pipelines []string) error {
 func (s *Shared) catchUp(ctx context.Context, p *plan.Plan, pipelines []*plan.Pipeline, running []string, flush bool) error {
 	for _, pipeline := range pipelines {
 		if slices.Contains(running, pipeline.Name) {
-			if err := s.spread.CatchUp(ctx, pipeline.Name, flush); err != nil {
+			if err := s.spread.CatchUp(ctx, pipeline.ID, flush); err != nil {
 				return err
 			}
 		}
@@ -74,7 +74,7 @@ func (s *Shared) catchUp(ctx context.Context, p *plan.Plan, pipelines []*plan.Pi
 	var sinks errgroup.Group
 	for _, name := range sinksAfter(p, pipelines) {
 		if slices.Contains(running, name) {
-			sinks.Go(func() error { return s.spread.Deliver(ctx, name) })
+			sinks.Go(func() error { return s.spread.Deliver(ctx, p.IDOf(name)) })
 		}
 	}
 	return sinks.Wait()

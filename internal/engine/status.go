@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
-	"github.com/weir/weir/internal/engine/internal/aside"
 	"github.com/weir/weir/internal/engine/internal/connect"
 	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/plan"
@@ -50,6 +48,7 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 		return nil, nil
 	}
 	add := func(part status.Part, failure error) {
+		part.ID = c.plan.IDOf(part.Name)
 		part.Session = part.Total.Minus(c.baseline[part.Name].counts)
 		parts, err = append(parts, part), errors.Join(err, failure)
 	}
@@ -118,18 +117,4 @@ func (e *Engine) State(ctx context.Context, pipeline string, key *string, yield 
 		return err
 	}
 	return found.Each(yield)
-}
-
-// Redrive feeds the events in a pipeline's or sink's failed topic to that part
-// again, each once, and says how many there were.
-func (c *core) Redrive(ctx context.Context, part string) (int64, error) {
-	p := c.loaded()
-	if p == nil {
-		return 0, errNoPlan
-	}
-	// A plan restored from the store has no sinks, but their topics are there.
-	if _, err := c.env.Log.Topic(aside.ReturnTopic(part)); err != nil {
-		return 0, cmp.Or(plan.MustKnow("pipeline or sink", p.ReaderNames(), part), err)
-	}
-	return aside.Redrive(ctx, c.env.Log, part, failedTopic(part))
 }

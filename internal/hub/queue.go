@@ -30,6 +30,8 @@ const (
 // QueueConfig describes a queue.
 type QueueConfig struct {
 	Name string
+	// ID is what the queue is stored under, and its failed topic named after. Empty is the Name.
+	ID   string
 	From string // a topic
 	// Filter picks the queue's events; nil takes all. One for which it fails
 	// goes to the failed topic. The queue never calls it twice at once.
@@ -63,7 +65,7 @@ type queues struct {
 // crash could take back.
 type Queue struct {
 	namespace *Namespace
-	name      string
+	name      string // the ID
 
 	mu       sync.Mutex
 	config   QueueConfig
@@ -106,7 +108,7 @@ type QueueStatus struct {
 }
 
 // SetQueues makes these the namespace's queues, each going on where one of its
-// name stopped. Others are closed, and keep what they have stored. It declares
+// ID stopped. Others are closed, and keep what they have stored. It declares
 // the failed topics that do not exist.
 func (n *Namespace) SetQueues(configs []QueueConfig) error {
 	n.queues.Lock()
@@ -116,25 +118,27 @@ func (n *Namespace) SetQueues(configs []QueueConfig) error {
 			return fmt.Errorf("queue %q: %w", c.Name, err)
 		}
 	}
-	if n.queues.byName == nil {
-		n.queues.byName = map[string]*Queue{}
+	open, named := map[string]*Queue{}, map[string]*Queue{}
+	for _, q := range n.queues.byName {
+		open[q.name] = q
 	}
 	for _, c := range configs {
-		q := cmp.Or(n.queues.byName[c.Name], &Queue{namespace: n, name: c.Name, changed: make(chan struct{})})
+		q := cmp.Or(open[c.id()], &Queue{namespace: n, name: c.id(), changed: make(chan struct{})})
 		c.Lock, c.Attempts = cmp.Or(c.Lock, DefaultLock), cmp.Or(c.Attempts, DefaultAttempts)
 		if err := q.configure(c); err != nil {
 			return fmt.Errorf("queue %q: %w", c.Name, err)
 		}
-		n.queues.byName[c.Name] = q
+		named[c.Name] = q
+		delete(open, q.name)
 	}
-	for name, q := range n.queues.byName {
-		if !slices.ContainsFunc(configs, func(c QueueConfig) bool { return c.Name == name }) {
-			delete(n.queues.byName, name)
-			q.close()
-		}
+	n.queues.byName = named
+	for _, q := range open {
+		q.close()
 	}
 	return n.hub.store.Write() // so that what a closed queue had under way is there to be loaded
 }
+
+func (c QueueConfig) id() string { return cmp.Or(c.ID, c.Name) }
 
 func (n *Namespace) prepareQueue(c QueueConfig) error {
 	if err := checkName("queue", c.Name); err != nil {
@@ -146,9 +150,9 @@ func (n *Namespace) prepareQueue(c QueueConfig) error {
 	if _, err := n.findTopic(c.From); err != nil {
 		return err
 	}
-	_, err := n.findTopic(FailedTopic(c.Name))
+	_, err := n.findTopic(FailedTopic(c.id()))
 	if errors.Is(err, log.ErrNoTopic) {
-		err = n.Declare(log.TopicConfig{Name: FailedTopic(c.Name), Partitions: 1})
+		err = n.Declare(log.TopicConfig{Name: FailedTopic(c.id()), Partitions: 1})
 	}
 	return err
 }

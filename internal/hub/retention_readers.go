@@ -107,7 +107,7 @@ func (t *topic) positionsOf(s log.Subscription) ([]int64, error) {
 		offsets = t.everywhere(needsNothing)
 	}
 	if s.Role == string(status.Queue) {
-		return offsets, t.readQueuePositions(s.Part, offsets)
+		return offsets, t.readQueuePositions(s, offsets)
 	}
 	if s.Group == "" || !t.readGroupPositions(s.Group, offsets) {
 		t.readCheckpointPositions(s.Owner(), offsets)
@@ -146,10 +146,10 @@ func (t *topic) readGroupPositions(name string, offsets []int64) bool {
 }
 
 // readQueuePositions counts what a queue has taken and not settled, and what a redrive has yet to feed it.
-func (t *topic) readQueuePositions(name string, offsets []int64) error {
-	q, _ := t.namespace.Queue(name)
-	if q == nil { // no file is loaded
-		q = &Queue{namespace: t.namespace, name: name}
+func (t *topic) readQueuePositions(s log.Subscription, offsets []int64) error {
+	q, _ := t.namespace.Queue(s.Part)
+	if q == nil || q.name != s.ID { // this file is not loaded
+		q = &Queue{namespace: t.namespace, name: s.ID}
 		if err := q.load(); err != nil {
 			return err
 		}

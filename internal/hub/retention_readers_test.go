@@ -12,7 +12,7 @@ import (
 
 var (
 	hourLong = log.TopicConfig{Name: "a", Partitions: 1, Retention: time.Hour}
-	jobReads = log.Subscription{Role: "pipeline", Part: "job", Topic: "a"}
+	jobReads = log.Subscription{Role: "pipeline", Part: "job", ID: "job", Topic: "a"}
 )
 
 func (r *rig) subscribe(readers ...log.Subscription) {
@@ -42,7 +42,7 @@ func (r *rig) keeps(want string) {
 
 func TestAgeWaitsForTheSlowestPartOfTheFile(t *testing.T) {
 	r := newRig(t, hourLong)
-	sink := log.Subscription{Role: "sink", Part: "out", Topic: "a"}
+	sink := log.Subscription{Role: "sink", Part: "out", ID: "out", Topic: "a"}
 	r.subscribe(jobReads, sink)
 	r.sendEach("a", "1 2 3")
 	r.checkpoint("pipeline/job", at(0, 2))
@@ -53,7 +53,7 @@ func TestAgeWaitsForTheSlowestPartOfTheFile(t *testing.T) {
 	r.checkpoint("sink/out", at(0, 1))
 	r.keeps("2 3")
 	r.equal(must(r.Holders("a")), []status.Holder{
-		{Role: status.Pipeline, Part: "job", Unread: 1}, {Role: status.Sink, Part: "out", Unread: 2},
+		{Role: status.Pipeline, Part: "job", ID: "job", Unread: 1}, {Role: status.Sink, Part: "out", ID: "out", Unread: 2},
 	})
 	r.subscribe(jobReads)
 	r.keeps("3")
@@ -89,7 +89,7 @@ func TestAPartThatStartsAtTheEndHoldsNothingUntilItHasBegun(t *testing.T) {
 func TestAgeWaitsUntilAQueueHasSettled(t *testing.T) {
 	r := newRig(t, hourLong)
 	r.setQueue(QueueConfig{Lock: 100 * time.Hour})
-	r.subscribe(log.Subscription{Role: "queue", Part: "q", Topic: "a"})
+	r.subscribe(log.Subscription{Role: "queue", Part: "q", ID: "q", Topic: "a"})
 	r.sendEach("a", "1 2 3 4")
 	r.keeps("1 2 3 4")
 	receipts := r.receives(3, "1 2 3")
@@ -103,7 +103,7 @@ func TestAgeWaitsUntilAQueueHasSettled(t *testing.T) {
 func TestAgeWaitsForARedrive(t *testing.T) {
 	r := newRig(t, plain("a", 1), log.TopicConfig{Name: "q.failed", Partitions: 1, Retention: time.Hour})
 	r.setQueue(QueueConfig{Attempts: 1})
-	r.subscribe(log.Subscription{Role: "queue", Part: "q", Topic: "q.failed", Latest: true})
+	r.subscribe(log.Subscription{Role: "queue", Part: "q", ID: "q", Topic: "q.failed", Latest: true})
 	r.send("a", "1")
 	r.nack(0, r.receives(1, "1")...)
 	r.equal(must(r.queue().Redrive()), int64(1))
@@ -142,7 +142,7 @@ func TestSizeMakesASourceWaitAndOvertakesOnlyWhatClientsFill(t *testing.T) {
 	r.checkpoint("pipeline/job", at(0, 1))
 	r.keeps("2 3 4")
 	r.equal(r.Backlog("raw").Error(), "topic a has reached its retention_size with events that pipeline job has yet to read")
-	r.equal(must(r.Holders("a")), []status.Holder{{Role: status.Pipeline, Part: "job", Unread: 3}})
+	r.equal(must(r.Holders("a")), []status.Holder{{Role: status.Pipeline, Part: "job", ID: "job", Unread: 3}})
 
 	r.checkpoint("pipeline/job", at(0, 3))
 	r.ok(r.Backlog("raw"))

@@ -12,6 +12,7 @@ type Readership struct {
 type Subscription struct {
 	Role  string `json:"role"` // pipeline, sink or queue
 	Part  string `json:"part"`
+	ID    string `json:"id"` // under which the part is stored
 	Topic string `json:"topic"`
 	// Latest says that the part starts at the topic's end, and so needs nothing until it has a position.
 	Latest bool `json:"latest,omitempty"`
@@ -20,7 +21,7 @@ type Subscription struct {
 }
 
 // Owner is the name of a pipeline's or sink's checkpoint.
-func (s Subscription) Owner() string { return s.Role + "/" + s.Part }
+func (s Subscription) Owner() string { return s.Role + "/" + s.ID }
 
 // Stream is the way that a source's events take.
 type Stream struct {

@@ -62,12 +62,12 @@ func (c *cluster) guard(ctx context.Context, p *plan.Plan, told map[string][]log
 		if topic == nil || s.Role == string(status.Queue) {
 			continue
 		}
-		positions, err := c.shared.Unread(status.Role(s.Role), s.Part)
+		positions, err := c.shared.Unread(status.Role(s.Role), s.ID)
 		if err != nil {
 			return err
 		}
 		if p.BesideHub && !slices.Equal(positions, told[s.Part]) {
-			if err := c.TellProgress(ctx, s.Part, positions); err != nil {
+			if err := c.TellProgress(ctx, s.ID, positions); err != nil {
 				return err
 			}
 			told[s.Part] = positions

@@ -112,7 +112,7 @@ func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan, choices Choi
 			err = cmp.Or(err, ns.connect(ctx))
 		}
 		if err == nil {
-			err = n.host(plans, choices)
+			err = n.host(ctx, plans, choices)
 		}
 		if !errors.Is(err, log.ErrUnreachable) && !BrokersAway(err) {
 			if err == nil {

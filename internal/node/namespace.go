@@ -19,6 +19,9 @@ import (
 // processor is an engine, which works alone or shares the work with other processes.
 type processor interface {
 	Load(p *plan.Plan, reset []string) error
+	CheckHistory(ctx context.Context, p *plan.Plan, reset []string) error
+	Stored(ctx context.Context) ([]plan.Part, error)
+	Remove(ctx context.Context, part plan.Part, deleteTopic func(name string) error) (removed bool, err error)
 	Start(only []string) error
 	Stop() error
 	Drain(ctx context.Context, flush bool) error

@@ -15,7 +15,7 @@ import (
 func queueConfigs(p *plan.Plan) (configs []hub.QueueConfig) {
 	for _, q := range p.Queues {
 		configs = append(configs, hub.QueueConfig{
-			Name: q.Name, From: q.From.Name, Filter: queueFilter(q),
+			Name: q.Name, ID: q.ID, From: q.From.Name, Filter: queueFilter(q),
 			Lock: q.Lock, Attempts: q.Attempts, FIFO: q.FIFO, StartLatest: q.StartLatest,
 		})
 	}

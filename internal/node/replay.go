@@ -120,6 +120,9 @@ func parseBound(name, text string) (*event.Time, error) {
 func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error) {
 	ns.changing.Lock()
 	defer ns.changing.Unlock()
+	if _, err := ns.checkRenames(ctx, p); err != nil { // commands would run all of p
+		return status.Counts{}, err
+	}
 	s, err := ns.recall()
 	if err != nil {
 		return status.Counts{}, err

@@ -33,7 +33,7 @@ func (ns *namespace) readership(p *plan.Plan) log.Readership {
 	for i, s := range r.Subscriptions {
 		elsewhere := here != nil && s.Role != string(status.Queue) && !slices.Contains(here, s.Part)
 		if elsewhere {
-			r.Subscriptions[i].Group = kafkalog.ProgressGroup(ns.name, s.Part)
+			r.Subscriptions[i].Group = kafkalog.ProgressGroup(ns.name, s.ID)
 		}
 	}
 	return r
@@ -62,7 +62,7 @@ func (ns *namespace) changeInputs(p *plan.Plan, pipeline string, change func() e
 	if !stored { // age removes nothing until a file has run
 		return change()
 	}
-	isChanged := func(s log.Subscription) bool { return s.Role == string(status.Pipeline) && s.Part == pipeline }
+	isChanged := func(s log.Subscription) bool { return s.Role == string(status.Pipeline) && s.ID == p.IDOf(pipeline) }
 	next.Subscriptions = slices.DeleteFunc(slices.Clone(next.Subscriptions), isChanged)
 	for _, s := range ns.readership(p).Subscriptions {
 		if isChanged(s) {

@@ -22,7 +22,8 @@ import (
 // Run is a node that runs Weir files, one for each namespace.
 type Run struct {
 	*Node
-	lock *flock.Flock
+	lock    *flock.Flock
+	choices Choices
 }
 
 // Choices narrows a run. The lists name parts of any of its files.
@@ -30,6 +31,8 @@ type Choices struct {
 	Only   []string // the parts to run; all if empty
 	Except []string // the parts to leave to other processes
 	Reset  []string // the pipelines to start from nothing
+	Force  bool     // resets them although their history has been cut
+	Batch  bool     // runs a file on Kafka to an end, although others feed it
 }
 
 // Start takes the data folder, which it creates if need be, and starts the plans' parts.
@@ -60,7 +63,7 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 	if err := n.begin(ctx, plans, choices); err != nil {
 		return nil, errors.Join(err, n.close(ctx), lock.Unlock())
 	}
-	return &Run{n, lock}, nil
+	return &Run{n, lock, choices}, nil
 }
 
 // begin opens the doors last or, on Kafka, first: there they must say why the process is waiting.
@@ -79,7 +82,7 @@ func (n *Node) begin(ctx context.Context, plans []*plan.Plan, choices Choices) e
 	if n.clusters != nil {
 		return n.hostOnKafka(ctx, plans, choices)
 	}
-	if err := n.host(plans, choices); err != nil {
+	if err := n.host(ctx, plans, choices); err != nil {
 		return err
 	}
 	n.serve()
@@ -92,6 +95,9 @@ func (c Choices) check(plans []*plan.Plan) error {
 	for _, p := range plans {
 		if slices.Contains(namespaces, p.Namespace) {
 			return admin.Errorf(admin.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
+		}
+		if c.Batch && !c.Finite(p) {
+			return admin.Errorf(admin.Invalid, "--batch needs a file that can end, with no listener and only finite sources")
 		}
 		namespaces = append(namespaces, p.Namespace)
 		parts = append(parts, p.PartNames()...)
@@ -127,12 +133,12 @@ func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 }
 
 // host starts nothing unless every plan fits what is stored.
-func (n *Node) host(plans []*plan.Plan, choices Choices) error {
+func (n *Node) host(ctx context.Context, plans []*plan.Plan, choices Choices) error {
 	for i, ns := range n.hosted {
 		if ns.running { // an earlier try came so far
 			continue
 		}
-		if err := ns.load(plans[i], among(choices.Reset, plans[i].PipelineNames())); err != nil {
+		if err := ns.change(ctx, plans[i], choices); err != nil {
 			return err
 		}
 	}
@@ -149,8 +155,13 @@ func (n *Node) host(plans []*plan.Plan, choices Choices) error {
 }
 
 // Finite reports whether p comes to an end by itself.
-func Finite(p *plan.Plan) bool {
-	return p.Listen == nil && !p.BesideHub && !slices.ContainsFunc(p.Sources, func(s *plan.Source) bool { return !s.Finite() })
+func Finite(p *plan.Plan) bool { return Choices{}.Finite(p) }
+
+// Finite reports whether a run of p comes to an end.
+func (c Choices) Finite(p *plan.Plan) bool {
+	fedByOthers := p.BesideHub || p.Kafka != nil && len(p.Sources) == 0
+	endless := p.Listen != nil || slices.ContainsFunc(p.Sources, func(s *plan.Source) bool { return !s.Finite() })
+	return !endless && (!fedByOthers || c.Batch)
 }
 
 // Drain waits until each finite namespace has read and processed all it has,
@@ -158,7 +169,7 @@ func Finite(p *plan.Plan) bool {
 func (r *Run) Drain(ctx context.Context, flush bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, ns := range r.hosted {
-		if ns.running && Finite(ns.current()) {
+		if ns.running && r.choices.Finite(ns.current()) {
 			group.Go(func() error { return ns.engine.Drain(ctx, flush) })
 		}
 	}
@@ -203,7 +214,7 @@ func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
 		return err
 	}
 	defer done()
-	if err = ns.load(p, nil); err == nil {
+	if err = ns.change(ctx, p, Choices{}); err == nil {
 		install()
 	}
 	return err

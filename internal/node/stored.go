@@ -2,6 +2,7 @@ package node
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,18 +27,21 @@ type stored struct {
 
 type connector struct {
 	Name   string `json:"name"`
+	ID     string `json:"id,omitempty"` // the name, if absent
 	Kind   string `json:"kind"`
 	Topic  string `json:"topic"`
 	Failed string `json:"failed,omitempty"`
 }
 
+func (c connector) id() string { return cmp.Or(c.ID, c.Name) }
+
 func storedOf(p *plan.Plan) stored {
 	s := stored{Definition: p.Definition}
 	for _, source := range p.Sources {
-		s.Sources = append(s.Sources, connector{source.Name, source.Kind, source.To.Name, ""})
+		s.Sources = append(s.Sources, connector{source.Name, source.ID, source.Kind, source.To.Name, ""})
 	}
 	for _, sink := range p.Sinks {
-		s.Sinks = append(s.Sinks, connector{sink.Name, sink.Kind, sink.From.Name, sink.Failed.Name})
+		s.Sinks = append(s.Sinks, connector{sink.Name, sink.ID, sink.Kind, sink.From.Name, sink.Failed.Name})
 	}
 	return s
 }
@@ -70,12 +74,12 @@ func (ns *namespace) restore(s stored) (*plan.Plan, error) {
 	}
 	for _, c := range s.Sources {
 		if to := p.Topics[c.Topic]; to != nil {
-			p.Sources = append(p.Sources, &plan.Source{Name: c.Name, Kind: c.Kind, To: to, Source: unconnected{}})
+			p.Sources = append(p.Sources, &plan.Source{Name: c.Name, ID: c.id(), Kind: c.Kind, To: to, Source: unconnected{}})
 		}
 	}
 	for _, c := range s.Sinks {
 		if from, failed := p.Topics[c.Topic], p.Topics[c.Failed]; from != nil && failed != nil {
-			p.Sinks = append(p.Sinks, &plan.Sink{Name: c.Name, Kind: c.Kind, From: from, Failed: failed, Sink: unconnected{}})
+			p.Sinks = append(p.Sinks, &plan.Sink{Name: c.Name, ID: c.id(), Kind: c.Kind, From: from, Failed: failed, Sink: unconnected{}})
 		}
 	}
 	return p, nil

@@ -16,6 +16,7 @@ func (l *loader) loadSources(sources settings.Named[sourceSettings]) {
 		source, secrets := buildConnector(l, l.sources, s.Kind)
 		l.plan.Sources = append(l.plan.Sources, &plan.Source{
 			Name:       declared.Key.Text,
+			ID:         s.id(declared.Key).Text,
 			Kind:       s.Kind.Kind,
 			Definition: l.describeConnector(s.Kind, to),
 			To:         to.Topic,
@@ -30,15 +31,16 @@ func (l *loader) loadSources(sources settings.Named[sourceSettings]) {
 
 func (l *loader) loadSinks(sinks settings.Named[sinkSettings]) {
 	for _, declared := range sinks {
-		s, r := declared.Value, l.newReader(declared.Key)
+		s, r := declared.Value, l.newReader(declared.Key, declared.Value.identity)
 		from := r.read(l.readTopic(s.From.Node), s.From.Node)
 		sink, secrets := buildConnector(l, l.sinks, s.Kind)
 		l.plan.Sinks = append(l.plan.Sinks, &plan.Sink{
 			Name:        r.name,
+			ID:          r.id,
 			Kind:        s.Kind.Kind,
 			Definition:  l.describeConnector(s.Kind, from),
 			From:        from.Topic,
-			Failed:      r.write(l.topicNamed(r.name + failedSuffix)),
+			Failed:      r.write(l.topicNamed(r.id + failedSuffix)),
 			StartLatest: s.latest(),
 			Namespace:   l.plan.Namespace,
 			Secrets:     secrets,

@@ -26,10 +26,12 @@ type definition struct {
 // outline is all that topics and pipelines depend on of a file's connectors.
 type outline struct {
 	Fed   []string `json:"fed"`   // the topics that sources fill
-	Sinks []string `json:"sinks"` // each has a failed topic
+	Sinks []string `json:"sinks"` // by ID; each has a failed topic
 }
 
-func definedSections() []string { return []string{"namespace", "topics", "pipelines", "queues"} }
+func definedSections() []string {
+	return []string{"namespace", "topics", "pipelines", "queues", "removed"}
+}
 
 func (l *loader) define(root *tree.Node, connectors outline) {
 	sections := &tree.Node{Kind: tree.Map, Place: root.Place}
@@ -42,7 +44,7 @@ func (l *loader) define(root *tree.Node, connectors outline) {
 		connectors.Fed = append(connectors.Fed, source.To.Name)
 	}
 	for _, sink := range l.plan.Sinks {
-		connectors.Sinks = append(connectors.Sinks, sink.Name)
+		connectors.Sinks = append(connectors.Sinks, sink.ID)
 	}
 	l.plan.Fingerprint = sha256.Sum256(fmt.Append(sections.AppendJSON(nil), connectors))
 	var err error
@@ -65,7 +67,7 @@ func Restore(encoded []byte, o Options) (*plan.Plan, error) {
 	// A replay's definition comes from a client, and other sections could name this machine's files.
 	for _, section := range d.Sections.Entries {
 		if section.Key == nil || !slices.Contains(definedSections(), section.Key.Text) {
-			return nil, errors.New("a definition may hold only a namespace, topics, pipelines and queues")
+			return nil, errors.New("a definition may hold only a namespace, topics, pipelines, queues and removed parts")
 		}
 	}
 	p, findings := newLoader(d.Path, d.Folder, o).load(d.Sections, d.Outline)

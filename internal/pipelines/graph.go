@@ -10,7 +10,7 @@ import (
 
 // reader is a pipeline, sink or queue, as a node of the graph that topics form.
 type reader struct {
-	name     string
+	name, id string
 	pipeline *plan.Pipeline // nil for a sink or a queue
 	chain    *chain         // the pipeline's steps
 	inputs   []reading
@@ -23,8 +23,8 @@ type reading struct {
 	named *tree.Node
 }
 
-func (l *loader) newReader(name *tree.Node) *reader {
-	r := &reader{name: name.Text}
+func (l *loader) newReader(name *tree.Node, s identity) *reader {
+	r := &reader{name: name.Text, id: s.id(name).Text}
 	l.readers = append(l.readers, r)
 	return r
 }

@@ -25,6 +25,7 @@ type loader struct {
 	topics    map[string]*topic // by name in lower case
 	defaults  topicSettings
 	partNames map[string]namedPart // by name in lower case
+	partIDs   map[string]namedPart // by ID in lower case
 	readers   []*reader
 	followers []*plan.Input // those that take their clock from the topic as it is
 	// lostTopics says that a mistake has hidden a topic's name, so that an
@@ -44,6 +45,7 @@ func newLoader(path, folder string, o Options) *loader {
 		plan:      &plan.Plan{Topics: map[string]*plan.Topic{}},
 		topics:    map[string]*topic{},
 		partNames: map[string]namedPart{},
+		partIDs:   map[string]namedPart{},
 		takers:    map[string][]string{},
 	}
 	if l.warn == nil {
@@ -70,6 +72,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.loadPipelines(file.Pipelines)
 	l.loadSinks(file.Sinks)
 	l.loadQueues(file.Queues)
+	l.loadRemoved(file.Removed)
 	l.orderPipelines()
 	l.checkUpstream()
 	l.warnOfSlips(file)

@@ -11,7 +11,7 @@ import (
 
 func (l *loader) loadPipelines(pipelines settings.Named[pipelineSettings]) {
 	for _, declared := range pipelines {
-		l.loadPipeline(l.newReader(declared.Key), declared.Value)
+		l.loadPipeline(l.newReader(declared.Key, declared.Value.identity), declared.Value)
 	}
 }
 
@@ -19,8 +19,9 @@ func (l *loader) loadPipeline(r *reader, s pipelineSettings) {
 	scope := l.newScope()
 	p := &plan.Pipeline{
 		Name:        r.name,
-		Late:        r.write(l.topicNamed(r.name + lateSuffix)),
-		Failed:      r.write(l.topicNamed(r.name + failedSuffix)),
+		ID:          r.id,
+		Late:        r.write(l.topicNamed(r.id + lateSuffix)),
+		Failed:      r.write(l.topicNamed(r.id + failedSuffix)),
 		StartLatest: s.latest(),
 		Layout:      scope.Layout(),
 	}

@@ -17,6 +17,7 @@ type fileSettings struct {
 	Pipelines       settings.Named[pipelineSettings] `key:"pipelines" doc:"What reads topics and writes topics, by name. Each has the topics NAME.late and NAME.failed."`
 	Sinks           settings.Named[sinkSettings]     `key:"sinks" doc:"What drains topics, by name. Each has one kind of sink beside these keys, and the topic NAME.failed."`
 	Queues          settings.Named[queueSettings]    `key:"queues" doc:"Subscriptions whose events workers lock and acknowledge one by one, by name. Each has the topic NAME.failed."`
+	Removed         []settings.Word                  `key:"removed" doc:"Former sources, pipelines, sinks and queues, by id. Their state, positions, and late and failed topics are deleted. A part that is only taken out of the file keeps those."`
 	Listen          *listenSettings                  `key:"listen" doc:"Where outside clients reach the hub."`
 	Access          settings.Named[policySettings]   `key:"access" doc:"The keys that clients sign with, by name. With none, anyone who can connect may do anything."`
 	ThroughputUnits int                              `key:"throughput_units" min:"1" max:"1000000" doc:"The namespace's quota. Each unit allows 1 MB or 1,000 events a second in, and 2 MB a second out. Absent, there is no limit."`
@@ -60,12 +61,14 @@ func (s starting) latest() bool { return s.Start == "latest" }
 type sourceSettings struct {
 	Kind settings.Choice `ref:"source"`
 	To   settings.Word   `key:"to" ref:"topic" required:"true" doc:"The topic to fill."`
+	identity
 }
 
 type sinkSettings struct {
 	Kind settings.Choice `ref:"sink"`
 	From settings.Word   `key:"from" ref:"topic" required:"true" doc:"The topic to drain."`
 	starting
+	identity
 }
 
 type pipelineSettings struct {
@@ -77,6 +80,7 @@ type pipelineSettings struct {
 	Lateness *time.Duration `key:"lateness" doc:"The lateness, in place of that of the topics read."`
 	Forget   time.Duration  `key:"forget" min:"1ms" doc:"Drop the state of a group that has been untouched for this long on the clock. Absent, state is kept for ever."`
 	starting
+	identity
 }
 
 type outputSettings struct {
@@ -91,6 +95,7 @@ type queueSettings struct {
 	Attempts int           `key:"attempts" default:"5" min:"1" max:"1000000" doc:"How many times an event is handed out before it goes to the failed topic."`
 	FIFO     bool          `key:"fifo" default:"false" doc:"Hand out a key's next event only once the one before it is settled."`
 	starting
+	identity
 }
 
 type listenSettings struct {

@@ -16,8 +16,8 @@ import (
 
 const (
 	defaultRetention = 7 * 24 * time.Hour
-	lateSuffix       = ".late"
-	failedSuffix     = ".failed"
+	lateSuffix       = plan.LateSuffix
+	failedSuffix     = plan.FailedSuffix
 )
 
 // minAsideSize is the least max_size of a late or failed topic, which must take any event of the file, and rows that are too large for their own.
@@ -47,27 +47,27 @@ func (l *loader) gatherTopics(file fileSettings, absent outline) {
 		}
 	}
 	for _, source := range file.Sources {
-		l.claimName("source", source.Key)
+		l.claimPart("source", source.Key, source.Value.identity)
 		feed(source.Value.To.Node)
 	}
 	for _, pipeline := range file.Pipelines {
-		l.makeAsides("pipeline", pipeline.Key, lateSuffix, failedSuffix)
+		l.makeAsides(l.claimPart("pipeline", pipeline.Key, pipeline.Value.identity), lateSuffix, failedSuffix)
 		l.lostTopics = l.lostTopics || len(pipeline.Value.To) == 0
 		for _, output := range pipeline.Value.To {
 			l.makeTopic(output.Topic.Node)
 		}
 	}
 	for _, sink := range file.Sinks {
-		l.makeAsides("sink", sink.Key, failedSuffix)
+		l.makeAsides(l.claimPart("sink", sink.Key, sink.Value.identity), failedSuffix)
 	}
 	for _, queue := range file.Queues {
-		l.makeAsides("queue", queue.Key, failedSuffix)
+		l.makeAsides(l.claimPart("queue", queue.Key, queue.Value.identity), failedSuffix)
 	}
 	for _, name := range absent.Fed {
 		feed(&tree.Node{Text: name})
 	}
 	for _, name := range absent.Sinks {
-		l.makeAsides("sink", &tree.Node{Text: name}, failedSuffix)
+		l.makeAsides(&tree.Node{Text: name}, failedSuffix)
 	}
 	for _, t := range l.topics {
 		t.timing = l.timing(t.settings.Time, t.settings.timeReading)
@@ -75,12 +75,12 @@ func (l *loader) gatherTopics(file fileSettings, absent outline) {
 	}
 }
 
-func (l *loader) makeAsides(role string, part *tree.Node, suffixes ...string) {
-	if !l.claimName(role, part) {
+func (l *loader) makeAsides(id *tree.Node, suffixes ...string) {
+	if id == nil {
 		return
 	}
 	for _, suffix := range suffixes {
-		if t := l.makeTopic(&tree.Node{Place: part.Place, Text: part.Text + suffix}); t != nil {
+		if t := l.makeTopic(&tree.Node{Place: id.Place, Text: id.Text + suffix}); t != nil {
 			t.aside = true
 		}
 	}
@@ -196,7 +196,7 @@ func (l *loader) finishTopics() {
 		}
 		if !t.fed && !t.aside && t.settings.Time.Text == "" {
 			for _, writer := range t.writers {
-				t.Writers = append(t.Writers, writer.name)
+				t.Writers = append(t.Writers, writer.id)
 			}
 			slices.Sort(t.Writers)
 		}

@@ -10,6 +10,7 @@ import (
 // Queue is a filtered subscription whose events are locked and acknowledged one by one.
 type Queue struct {
 	Name   string
+	ID     string // see [Part]
 	From   *Topic
 	Failed *Topic // takes the events that run out of attempts
 	// When is nil when the queue takes every event. Layout makes the rows for it.

@@ -25,6 +25,8 @@ type Plan struct {
 	Sinks     []*Sink
 	Queues    []*Queue
 	Tests     []Test
+	// Removed has the IDs of former parts, of which nothing is to be kept.
+	Removed []string
 	// Listen is nil when the file opens no door.
 	Listen *Listen
 	// BesideHub says that the file's doors and queues are another process's, whose Kafka port has the topics.
@@ -50,7 +52,7 @@ type Topic struct {
 	// Key is nil when the topic has none. KeyLayout makes the rows for it.
 	Key       flow.Expr
 	KeyLayout *event.Layout
-	// Writers names the pipelines whose clocks the topic follows. It is empty
+	// Writers has the IDs of the pipelines whose clocks the topic follows. It is empty
 	// when the topic has a clock of its own.
 	Writers []string
 }
@@ -58,6 +60,7 @@ type Topic struct {
 // Source is a source and the topic that it fills.
 type Source struct {
 	Name, Kind string
+	ID         string // see [Part]
 	// Definition is the same for two plans if the source is. It may hold secrets.
 	Definition string
 	To         *Topic
@@ -70,6 +73,7 @@ type Source struct {
 // Sink is a sink and the topic that it drains.
 type Sink struct {
 	Name, Kind string
+	ID         string // see [Part]
 	// Definition is the same for two plans if the sink is. It may hold secrets.
 	Definition  string
 	From        *Topic
@@ -83,6 +87,7 @@ type Sink struct {
 // Pipeline is a chain of steps between topics.
 type Pipeline struct {
 	Name string
+	ID   string // see [Part]
 	From []string
 	// Inputs has each topic of From and of the steps' sides, once.
 	Inputs       []*Input

@@ -10,6 +10,7 @@ import (
 // Part is a source, a pipeline or a sink.
 type Part struct {
 	Name    string   `json:"name"`
+	ID      string   `json:"-"` // which its late and failed topics are named after
 	Role    Role     `json:"role"`
 	Running bool     `json:"running"`
 	Trouble string   `json:"trouble,omitempty"` // why it is being retried, or has stopped

@@ -1,17 +1,13 @@
-// Package aside describes events that a part sets aside, as late or failed, and
-// brings failed ones back.
+// Package aside describes events that a part sets aside, as late or failed.
 package aside
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/engine/internal/stream"
-	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/spelling"
 )
@@ -74,48 +70,3 @@ func (n Note) Restore(e *event.Event) {
 
 // ReturnTopic is the hidden topic through which a part, and no other reader, gets its failed events again.
 func ReturnTopic(part string) string { return log.InternalPrefix + "redrive." + part }
-
-// Forgo keeps the events that are now in a part's failed topic from being redriven.
-func Forgo(l log.Log, part, failed string) error {
-	positions, err := log.Newest(l, failed)
-	if err != nil {
-		return err
-	}
-	return work.Store(l, ReturnTopic(part), log.Commit{Checkpoint: &log.Checkpoint{Positions: positions}})
-}
-
-// Redrive copies to the part's ReturnTopic, exactly once, each event that is now in its failed topic.
-func Redrive(ctx context.Context, l log.Log, part, failed string) (count int64, err error) {
-	lease, err := l.Claim(ReturnTopic(part))
-	if err != nil {
-		return 0, err
-	}
-	checkpoint, err := l.Checkpoint(lease.Owner)
-	if err != nil {
-		return 0, err
-	}
-	place := stream.PlaceIn(checkpoint.Positions, failed)
-	if place == nil {
-		if place, err = stream.Begin(l, failed, false); err != nil {
-			return 0, err
-		}
-	}
-	places := stream.Places{place}
-	err = stream.Each(ctx, l, places.Positions(), log.ReadOptions{Until: l.Head()}, func(b *stream.Batch[struct{}]) error {
-		draft := log.NewDraft("")
-		for _, e := range b.Events {
-			place.Next[e.Partition] = e.Offset + 1
-			if bare := e; Detach(&bare).Entry != "" {
-				draft.Topic(ReturnTopic(part)).Add(0, &e)
-			}
-		}
-		copied := int64(draft.Len())
-		commit := log.Commit{Lease: lease, Events: draft.Seal(), Checkpoint: &log.Checkpoint{Positions: places.Positions()}}
-		if _, err := l.Commit(commit).Wait(); err != nil {
-			return err
-		}
-		count += copied
-		return nil
-	})
-	return count, err
-}

@@ -18,6 +18,7 @@ type record struct {
 	Kind    string        `json:"kind"`
 	Cursor  []byte        `json:"cursor,omitempty"`
 	Counts  status.Counts `json:"counts"`
+	Topic   string        `json:"topic,omitempty"`    // that a source fills; format 1 may lack it
 	TopicID uint64        `json:"topic_id,omitempty"` // of the topic in which a sink's positions lie
 	ID      string        `json:"id,omitempty"`       // a sink's flow.Identity.ID
 	// Turn is the one lane from which a [flow.Repeater] on a cluster may have had events past the positions.

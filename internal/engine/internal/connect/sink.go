@@ -103,8 +103,8 @@ func (s *Sink) run(ctx context.Context) error {
 
 func (s *Sink) deliver(ctx context.Context) (err error) {
 	defer work.Catch(&err)
-	d := &delivery{sink: s, draft: log.NewDraft(sinkOwner(s.plan.Name))}
-	if d.lease, err = s.env.Log.Claim(sinkOwner(s.plan.Name)); err != nil {
+	d := &delivery{sink: s, draft: log.NewDraft(sinkOwner(s.plan.ID))}
+	if d.lease, err = s.env.Log.Claim(sinkOwner(s.plan.ID)); err != nil {
 		return err
 	}
 	if d.record, d.places, err = restoreSink(s.env.Log, s.plan); err != nil {
@@ -134,7 +134,7 @@ func (s *Sink) deliver(ctx context.Context) (err error) {
 }
 
 func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err error) {
-	r, positions, err := restore(l, sinkOwner(p.Name), p.Kind)
+	r, positions, err := restore(l, sinkOwner(p.ID), p.Kind)
 	if err != nil {
 		return r, nil, err
 	}
@@ -142,7 +142,7 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 	if err != nil {
 		return r, nil, err
 	}
-	for _, name := range []string{p.From.Name, aside.ReturnTopic(p.Name)} {
+	for _, name := range []string{p.From.Name, aside.ReturnTopic(p.ID)} {
 		place := stream.PlaceIn(positions, name)
 		if place == nil || r.TopicID != topic.ID {
 			if place, err = stream.Begin(l, name, p.StartLatest || stream.Hidden(name)); err != nil {
@@ -152,7 +152,7 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 		places = append(places, place)
 	}
 	if known := len(places[0].Next); known != int(topic.Partitions) {
-		return r, nil, fmt.Errorf("topic %s had %d partitions when sink %s began, and now has %d: give the sink a new name to start it anew", topic.Name, known, p.Name, topic.Partitions)
+		return r, nil, fmt.Errorf("topic %s had %d partitions when sink %s began, and now has %d: to start it anew, give the sink a new id and list %s under removed", topic.Name, known, p.Name, topic.Partitions, p.ID)
 	}
 	if r.TopicID != topic.ID || r.ID == "" {
 		r.TopicID, r.ID = topic.ID, rand.Text()
@@ -162,7 +162,7 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 
 // PlaceSink stores where a new sink starts, before any source adds to its topic.
 func PlaceSink(l log.Log, p *plan.Sink) error {
-	return work.Establish(l, sinkOwner(p.Name), func() (*log.Checkpoint, error) {
+	return work.Establish(l, sinkOwner(p.ID), func() (*log.Checkpoint, error) {
 		r, places, err := restoreSink(l, p)
 		if err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func StartSource(env work.Env, p *plan.Source) *Source {
 }
 
 func (s *Source) run(ctx context.Context) error {
-	lease, err := s.env.Log.Claim(sourceOwner(s.Plan.Name))
+	lease, err := s.env.Log.Claim(sourceOwner(s.Plan.ID))
 	if err != nil {
 		return err
 	}
@@ -40,6 +40,7 @@ func (s *Source) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.Topic = s.Plan.To.Name
 	attempt, end := context.WithCancel(ctx)
 	defer end()
 	feed := newFeed(attempt, end, s, lease, r)
@@ -78,6 +79,6 @@ func (s *Source) Progress() (done, size int64) { return s.done.Load(), s.size.Lo
 
 // SourceStatus describes a source as of its last commit.
 func SourceStatus(l log.Log, p *plan.Source) (status.Part, error) {
-	r, _, err := restore(l, sourceOwner(p.Name), p.Kind)
+	r, _, err := restore(l, sourceOwner(p.ID), p.Kind)
 	return status.Part{Name: p.Name, Role: status.Source, To: []string{p.To.Name}, Total: r.Counts}, err
 }

@@ -29,7 +29,7 @@ const bookVersion = 1
 // docs/checkpoints.md describes it.
 type book struct {
 	Version int    `json:"version"`
-	Name    string `json:"name"`
+	Name    string `json:"name"` // the pipeline's ID
 	// Life is new when the pipeline starts from nothing, and Generation also when
 	// its state is rebuilt. Lanes and their topics belong to one generation.
 	Life       string `json:"life"`
@@ -230,9 +230,10 @@ func (b *book) writer(number int64) string { return fmt.Sprint(b.writerPrefix(),
 func (b *book) writerPrefix() string       { return ownersOf(b.Name) + b.Life + "/" }
 
 // laneTopic has a partition for each of a pipeline's lanes, and no events. It is for the cluster to deal out.
-func laneTopic(p *plan.Pipeline) log.TopicConfig {
-	lanes := task.ShapeOf(p).Lanes
-	return log.TopicConfig{Name: fmt.Sprintf("%slanes.%s.%d", log.InternalPrefix, p.Name, lanes), Partitions: lanes}
+func laneTopic(p *plan.Pipeline) log.TopicConfig { return lanesTopic(p.ID, task.ShapeOf(p).Lanes) }
+
+func lanesTopic(id string, lanes int32) log.TopicConfig {
+	return log.TopicConfig{Name: fmt.Sprintf("%slanes.%s.%d", log.InternalPrefix, id, lanes), Partitions: lanes}
 }
 
 // jobTopic is such a topic for a source or sink.

@@ -65,7 +65,7 @@ type goal struct {
 // conduct runs until ctx is done, or the book has been replaced.
 func (env Env) conduct(ctx context.Context, b *book, p Pipeline, progressed func()) (err error) {
 	c := &conductor{env: env, pipeline: p}
-	if c.lease, err = env.Log.Claim(bookOwner(p.Name)); err != nil {
+	if c.lease, err = env.Log.Claim(bookOwner(p.ID)); err != nil {
 		return err
 	}
 	defer env.Cluster.Release(c.lease)
@@ -73,7 +73,7 @@ func (env Env) conduct(ctx context.Context, b *book, p Pipeline, progressed func
 	if err != nil {
 		return err
 	}
-	if c.book, err = parseBook(p.Name, stored); err != nil {
+	if c.book, err = parseBook(p.ID, stored); err != nil {
 		return err
 	}
 	if !b.sameAs(c.book) {
@@ -105,7 +105,7 @@ func (c *conductor) awaitTables(ctx context.Context) error {
 }
 
 func (c *conductor) loop(ctx context.Context, progressed func()) error {
-	name := c.pipeline.Name
+	name := c.pipeline.ID
 	watched := []string{ownersOf(name), askNote(name), flushNote(name), pauseNote(name)}
 	for _, in := range c.keeper.inputs {
 		for _, writer := range in.rules.Writers {
@@ -182,7 +182,7 @@ func (c *conductor) look(ctx context.Context) error {
 
 // paused removes the note of a takeover that has gone quiet, or every later conductor would wait for it too.
 func (c *conductor) paused(ctx context.Context, now time.Time) (bool, error) {
-	note := pauseNote(c.pipeline.Name)
+	note := pauseNote(c.pipeline.ID)
 	_, stamp := c.env.Cluster.Posted(note)
 	if stamp != c.pause.stamp {
 		c.pause.stamp, c.pause.since = stamp, now
@@ -198,7 +198,7 @@ func (c *conductor) survey(ctx context.Context) (err error) {
 	next := &goal{}
 	if c.goal == nil {
 		var flushed int64
-		next.request, flushed = lastRequest(c.env.Cluster, c.pipeline.Name)
+		next.request, flushed = lastRequest(c.env.Cluster, c.pipeline.ID)
 		next.flush = flushed > c.book.Answered
 		if next.marks, err = c.newMarks(); err != nil {
 			return err
@@ -300,7 +300,7 @@ func (c *conductor) commit(r *round.Round) (err error) {
 			return err
 		}
 		draft := log.NewDraft("")
-		draft.Topic(task.JournalTopic(c.pipeline.Name)).Add(0, &event.Event{Body: entry})
+		draft.Topic(task.JournalTopic(c.pipeline.ID)).Add(0, &event.Event{Body: entry})
 		commit.Events, c.book.Issued, c.book.Open = draft.Seal(), r.Number, append(c.book.Open, *r)
 	}
 	if commit.Checkpoint, err = c.book.checkpoint(); err != nil {

@@ -37,7 +37,7 @@ func (c *Crew) startSource(p *plan.Source) duty {
 		return job
 	}
 	job.serving.Go(func() {
-		_ = c.env.serve(ctx, p.Name, func() error { // the source itself tells why it gave up
+		_ = c.env.serve(ctx, p.ID, func() error { // the source itself tells why it gave up
 			source := connect.StartSource(env, p)
 			job.run(source)
 			return source.Wait(ctx)
@@ -52,7 +52,7 @@ func (c *Crew) startSink(p *plan.Sink) duty {
 	job.run(sink)
 	job.serving.Go(func() {
 		_ = await(ctx, nil, func() (bool, error) { // the sink itself tells of its trouble
-			err := c.env.serve(ctx, p.Name, func() error { return sink.CatchUp(ctx) })
+			err := c.env.serve(ctx, p.ID, func() error { return sink.CatchUp(ctx) })
 			return errors.Is(err, work.ErrStopped), nil
 		})
 	})
@@ -87,7 +87,7 @@ func (c *connector) Stuck() error {
 func (c *Crew) Progress(source string) (done, size int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if job, ok := c.duties[place{topic: jobTopic(source).Name}].(*connector); ok && job.running.Load() != nil {
+	if job, ok := c.duties[place{topic: jobTopic(c.plan.IDOf(source)).Name}].(*connector); ok && job.running.Load() != nil {
 		if source, ok := (*job.running.Load()).(*connect.Source); ok {
 			return source.Progress()
 		}

@@ -59,15 +59,15 @@ func Join(ctx context.Context, env Env, p *plan.Plan, only []string) (c *Crew, e
 		add(pipeline.Name, laneTopic(pipeline), func(lane int32) duty { return c.startLane(Pipeline{pipeline, p}, lane) })
 	}
 	for _, sink := range p.Sinks {
-		add(sink.Name, jobTopic(sink.Name), func(int32) duty { return c.startSink(sink) })
+		add(sink.Name, jobTopic(sink.ID), func(int32) duty { return c.startSink(sink) })
 		if err == nil && c.wants(sink.Name) {
 			err = connect.PlaceSink(env.Log, sink)
 		}
 	}
 	for _, source := range p.Sources {
-		add(source.Name, jobTopic(source.Name), func(int32) duty { return c.startSource(source) })
+		add(source.Name, jobTopic(source.ID), func(int32) duty { return c.startSource(source) })
 		if err == nil && c.wants(source.Name) && source.Finite() {
-			_, err = env.ask(ctx, askNote(source.Name))
+			_, err = env.ask(ctx, askNote(source.ID))
 		}
 	}
 	if err == nil && len(c.offers) > 0 {
@@ -166,7 +166,7 @@ func (c *claims) release() {
 
 func (c *Crew) filling(topic string) bool {
 	return slices.ContainsFunc(c.plan.Sources, func(s *plan.Source) bool {
-		return s.To.Name == topic && s.Finite() && c.env.unanswered(s.Name) != 0
+		return s.To.Name == topic && s.Finite() && c.env.unanswered(s.ID) != 0
 	})
 }
 
@@ -174,7 +174,7 @@ func (c *Crew) filling(topic string) bool {
 func (c *Crew) AwaitSources(ctx context.Context) error {
 	for _, source := range c.plan.Sources {
 		if source.Finite() {
-			if err := c.env.awaitAnswer(ctx, source.Name); err != nil {
+			if err := c.env.awaitAnswer(ctx, source.ID); err != nil {
 				return err
 			}
 		}
@@ -186,7 +186,7 @@ func (c *Crew) AwaitSources(ctx context.Context) error {
 func (env Env) Offered(ctx context.Context, p *plan.Plan) (parts []string, err error) {
 	topics, err := env.Cluster.Offered(ctx)
 	for _, name := range p.PartNames() {
-		if slices.Contains(topics, jobTopic(name).Name) {
+		if slices.Contains(topics, jobTopic(p.IDOf(name)).Name) {
 			parts = append(parts, name)
 		}
 	}

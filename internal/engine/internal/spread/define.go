@@ -33,7 +33,7 @@ type Pipeline struct {
 }
 
 func (p Pipeline) definitionNote() string {
-	return fmt.Sprintf("definition/%s/%.12x", p.Name, p.File.Fingerprint)
+	return fmt.Sprintf("definition/%s/%.12x", p.ID, p.File.Fingerprint)
 }
 
 // follow gives the pipeline that b names. Whichever file was loaded last is that of all processes.
@@ -46,7 +46,7 @@ func (env Env) follow(b *book, own Pipeline) (Pipeline, error) {
 	if err != nil {
 		return own, fmt.Errorf("another process has loaded a file that this one cannot run: %w", err)
 	}
-	i := slices.Index(file.PipelineNames(), b.Name)
+	i := slices.IndexFunc(file.Pipelines, func(p *plan.Pipeline) bool { return p.ID == b.Name })
 	if i < 0 {
 		return own, fmt.Errorf("%w: the stored definition has no pipeline %s", log.ErrCorrupt, b.Name)
 	}
@@ -55,7 +55,7 @@ func (env Env) follow(b *book, own Pipeline) (Pipeline, error) {
 
 // Live gives the pipeline that all processes run under own's name.
 func (env Env) Live(own Pipeline) (Pipeline, error) {
-	b, err := mustReadBook(env.Log, own.Name)
+	b, err := mustReadBook(env.Log, own.ID)
 	if err != nil {
 		return own, err
 	}
@@ -68,10 +68,10 @@ func Topics(p *plan.Plan) (topics []log.TopicConfig) {
 		topics = append(append(topics, task.OwnTopics(pipeline)...), laneTopic(pipeline))
 	}
 	for _, source := range p.Sources {
-		topics = append(topics, jobTopic(source.Name))
+		topics = append(topics, jobTopic(source.ID))
 	}
 	for _, sink := range p.Sinks {
-		topics = append(topics, jobTopic(sink.Name))
+		topics = append(topics, jobTopic(sink.ID))
 	}
 	return topics
 }
@@ -94,7 +94,7 @@ func stateOf(p *plan.Pipeline) (state []string) {
 func newBook(l log.Log, p Pipeline, begin func(topic log.Topic, latest bool) ([]int64, error)) (*book, error) {
 	shape := task.ShapeOf(p.Pipeline)
 	b := &book{
-		Version: bookVersion, Name: p.Name, Life: shortID(), Generation: shortID(), Definition: p.definitionNote(),
+		Version: bookVersion, Name: p.ID, Life: shortID(), Generation: shortID(), Definition: p.definitionNote(),
 		Lanes: shape.Lanes, Stages: shape.Stages(), State: stateOf(p.Pipeline), StartLatest: p.StartLatest, Seq: 1, Flushed: true,
 	}
 	var errs []error
@@ -112,7 +112,7 @@ func newBook(l log.Log, p Pipeline, begin func(topic log.Topic, latest bool) ([]
 			add(in.Topic.Name, false)
 		}
 	}
-	add(aside.ReturnTopic(p.Name), true)
+	add(aside.ReturnTopic(p.ID), true)
 	for _, in := range p.Inputs {
 		if task.Clocked(p.Pipeline, in.Topic.Name) {
 			add(in.Topic.Name, p.StartLatest).startClock(in)
@@ -136,7 +136,7 @@ func (env Env) beginNow(topic log.Topic, latest bool) ([]int64, error) {
 
 // Changes lists, in words for users, what in p does not fit the state that the cluster has.
 func (env Env) Changes(p *plan.Pipeline) ([]string, error) {
-	b, err := readBook(env.Log, p.Name)
+	b, err := readBook(env.Log, p.ID)
 	if b == nil {
 		return nil, err
 	}
@@ -169,14 +169,14 @@ func (b *book) changes(l log.Log, p *plan.Pipeline) (changes []string, err error
 	return changes, nil
 }
 
-// Define makes p the pipeline that all processes run under its name, from nothing if reset is set.
-func (env Env) Define(ctx context.Context, p Pipeline, reset bool) error {
+// Define makes p the pipeline that all processes run under its name.
+func (env Env) Define(ctx context.Context, p Pipeline) error {
 	var old, next *book
-	err := work.Revise(env.Log, bookOwner(p.Name), func(stored log.Checkpoint) (_ *log.Checkpoint, err error) {
-		if old, err = parseBook(p.Name, stored); err != nil {
+	err := work.Revise(env.Log, bookOwner(p.ID), func(stored log.Checkpoint) (_ *log.Checkpoint, err error) {
+		if old, err = parseBook(p.ID, stored); err != nil {
 			return nil, err
 		}
-		if next = old; old == nil || reset {
+		if next = old; old == nil {
 			next, err = env.freshBook(p)
 		} else if old.Definition == p.definitionNote() {
 			return nil, nil
@@ -197,15 +197,15 @@ func (env Env) Define(ctx context.Context, p Pipeline, reset bool) error {
 	if err := env.Cluster.DeclareAll(next.generationTopics(task.MaxRow(p.Pipeline))...); err != nil {
 		return err
 	}
-	return env.retire(ctx, old, next, p)
+	return env.retire(ctx, old, next)
 }
 
 func (env Env) freshBook(p Pipeline) (b *book, err error) {
 	if b, err = newBook(env.Log, p, env.beginNow); err != nil {
 		return nil, err
 	}
-	b.Answered, _ = lastRequest(env.Cluster, p.Name)
-	_, b.Journal, err = env.Log.Bounds(task.JournalTopic(p.Name), 0)
+	b.Answered, _ = lastRequest(env.Cluster, p.ID)
+	_, b.Journal, err = env.Log.Bounds(task.JournalTopic(p.ID), 0)
 	return b, err
 }
 
@@ -227,7 +227,7 @@ func (env Env) postDefinition(ctx context.Context, p Pipeline) (err error) {
 }
 
 // retire removes what old needed and next does not.
-func (env Env) retire(ctx context.Context, old, next *book, p Pipeline) error {
+func (env Env) retire(ctx context.Context, old, next *book) error {
 	if old == nil {
 		return nil
 	}
@@ -239,8 +239,7 @@ func (env Env) retire(ctx context.Context, old, next *book, p Pipeline) error {
 	if old.Generation == next.Generation {
 		return nil
 	}
-	// The new generation has read the originals of the failed events, or will.
-	return errors.Join(aside.Forgo(env.Log, p.Name, p.Failed.Name), env.discard(old))
+	return env.discard(old)
 }
 
 // discard removes a generation's lanes and topics.
@@ -263,7 +262,7 @@ func (env Env) discard(b *book) error {
 func (env Env) SweepCaches(p *plan.Plan) error {
 	var changelogs []string
 	for _, pipeline := range p.Pipelines {
-		b, err := readBook(env.Log, pipeline.Name)
+		b, err := readBook(env.Log, pipeline.ID)
 		if err != nil {
 			return err
 		}

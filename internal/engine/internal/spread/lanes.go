@@ -29,7 +29,7 @@ func (c *Crew) startLane(own Pipeline, lane int32) duty {
 			if err := c.confirm(ctx); err != nil {
 				return err
 			}
-			b, err := mustReadBook(env.Log, own.Name)
+			b, err := mustReadBook(env.Log, own.ID)
 			if err != nil {
 				return err
 			}
@@ -37,7 +37,7 @@ func (c *Crew) startLane(own Pipeline, lane int32) duty {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if now, _ := readBook(env.Log, own.Name); b.sameAs(now) && !errors.Is(err, errRedefined) {
+			if now, _ := readBook(env.Log, own.ID); b.sameAs(now) && !errors.Is(err, errRedefined) {
 				return err
 			}
 		}
@@ -91,7 +91,7 @@ func (c *Crew) runLane(ctx context.Context, env Env, b *book, own Pipeline, lane
 }
 
 func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at task.Seat, progressed func()) error {
-	changed, unwatch := env.Cluster.Changes(bookOwner(p.Name))
+	changed, unwatch := env.Cluster.Changes(bookOwner(p.ID))
 	defer unwatch()
 	lane, err := task.OpenLane(ctx, env.Env, env.Cluster, p, begun.post(at))
 	if err != nil {
@@ -99,7 +99,7 @@ func (env Env) playRounds(ctx context.Context, begun *book, p *plan.Pipeline, at
 	}
 	defer lane.Close()
 	for first := lane.Next(); ; {
-		b, err := readBook(env.Log, p.Name)
+		b, err := readBook(env.Log, p.ID)
 		if err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func (c *Crew) fillTables(ctx context.Context, p *plan.Pipeline) error {
 func (c *Crew) fill(ctx context.Context, topic string) (fed bool, err error) {
 	for _, source := range c.plan.Sources {
 		if source.To.Name == topic && source.Finite() {
-			if fed, err = true, c.env.awaitAnswer(ctx, source.Name); err != nil {
+			if fed, err = true, c.env.awaitAnswer(ctx, source.ID); err != nil {
 				return fed, err
 			}
 		}
@@ -160,7 +160,7 @@ func (c *Crew) fill(ctx context.Context, topic string) (fed bool, err error) {
 		for _, in := range p.Inputs {
 			upstream, err := c.fill(ctx, in.Topic.Name)
 			if err == nil && upstream {
-				fed, err = true, c.env.CatchUp(ctx, p.Name, false)
+				fed, err = true, c.env.CatchUp(ctx, p.ID, false)
 			}
 			if err != nil {
 				return fed, err

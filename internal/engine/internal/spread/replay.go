@@ -11,6 +11,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/engine/internal/aside"
 	"github.com/weir/weir/internal/engine/internal/round"
 	"github.com/weir/weir/internal/engine/internal/stream"
 	"github.com/weir/weir/internal/engine/internal/task"
@@ -29,6 +30,7 @@ type Replay struct {
 	ensemble *task.Ensemble
 	book     *book // its own
 	keeper   *keeper
+	arrears  *task.Arrears // nil unless the state is to take over
 	extents  map[string][]log.Extent
 
 	// journaled names its inputs that the live pipeline reads too.
@@ -65,7 +67,7 @@ func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) 
 		r.survey(in)
 	}
 	if r.Ran() {
-		r.journal = log.Position{Topic: task.JournalTopic(p.Name), Offset: r.live.Journal}
+		r.journal = log.Position{Topic: task.JournalTopic(p.ID), Offset: r.live.Journal}
 	}
 	r.keeper = newKeeper(r.book, p.Pipeline)
 	r.ensemble, err = task.NewEnsemble(env.Env, env.Cluster, p.Pipeline, watcher)
@@ -92,7 +94,7 @@ func (r *Replay) look(ctx context.Context) error {
 	if err := r.env.Cluster.Sync(ctx); err != nil {
 		return err
 	}
-	live, err := readBook(r.env.Log, r.pipeline.Name)
+	live, err := readBook(r.env.Log, r.pipeline.ID)
 	if live == nil {
 		return err
 	}
@@ -118,7 +120,33 @@ func (r *Replay) liveInput(topic string) *bookInput {
 }
 
 // ToLive goes on to the last round that all live lanes have played.
-func (r *Replay) ToLive(ctx context.Context) error { return r.toRound(ctx, r.done) }
+func (r *Replay) ToLive(ctx context.Context) error {
+	if r.arrears != nil {
+		if err := r.arrears.Look(ctx, r.returned(), 0); err != nil {
+			return err
+		}
+	}
+	return r.toRound(ctx, r.done)
+}
+
+// Rebuild says that the state is to take over. It comes before anything is played.
+func (r *Replay) Rebuild(arrears *task.Arrears) {
+	r.arrears = arrears
+	r.ensemble.Rebuild(arrears)
+}
+
+// returned is the offset in the return topic up to which all live lanes have played.
+func (r *Replay) returned() int64 {
+	topic := aside.ReturnTopic(r.pipeline.ID)
+	for _, open := range r.live.Open {
+		for span := range open.Spans() {
+			if open.Number > r.done && span.Topic == topic {
+				return span.Offset
+			}
+		}
+	}
+	return r.live.input(topic).Next[0]
+}
 
 // ToEnd goes on through all that was stored when the replay began.
 func (r *Replay) ToEnd(ctx context.Context) error {

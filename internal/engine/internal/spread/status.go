@@ -12,7 +12,7 @@ import (
 
 // Status sums up a pipeline's lanes, as of their last commits.
 func (env Env) Status(p Pipeline) (part status.Part, err error) {
-	b, err := readBook(env.Log, p.Name)
+	b, err := readBook(env.Log, p.ID)
 	if err == nil && b == nil {
 		b, err = newBook(env.Log, p, env.beginNow)
 	} else if err == nil {

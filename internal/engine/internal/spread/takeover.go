@@ -18,27 +18,27 @@ import (
 // round, and stores the state as a new generation. One commit of the book then
 // switches, unless a round has been issued after all. Until then nothing has changed.
 func (r *Replay) TakeOver(ctx context.Context) (err error) {
-	env, name := r.env, r.pipeline.Name
+	env, id := r.env, r.pipeline.ID
 	for _, in := range r.book.Inputs {
 		// The journal has no clocks for the new partitions, so windows that were closed would be emitted again.
 		if old := r.liveInput(in.Topic); old != nil && old.ID == in.ID && !r.journaled[in.Topic] {
 			return r.live.needsReset(old.misfit(in.ID, len(in.Next)))
 		}
 	}
-	pause := func() error { return second(env.ask(ctx, pauseNote(name))) }
+	pause := func() error { return second(env.ask(ctx, pauseNote(id))) }
 	if err := pause(); err != nil {
 		return err
 	}
 	defer func() {
-		err = errors.Join(err, second(env.Cluster.Post(context.WithoutCancel(ctx), pauseNote(name), nil)))
+		err = errors.Join(err, second(env.Cluster.Post(context.WithoutCancel(ctx), pauseNote(id), nil)))
 	}()
 	// The claim stops a round that the conductor had begun before it saw the note.
-	lease, err := env.Log.Claim(bookOwner(name))
+	lease, err := env.Log.Claim(bookOwner(id))
 	if err != nil {
 		return err
 	}
 	env.Cluster.Release(lease)
-	err = env.awaitChange(ctx, ownersOf(name), func() (bool, error) {
+	err = env.awaitChange(ctx, ownersOf(id), func() (bool, error) {
 		err := r.look(ctx)
 		return err == nil && r.done == r.live.Issued, err
 	})
@@ -60,22 +60,25 @@ func (r *Replay) TakeOver(ctx context.Context) (err error) {
 			in.Joined = old.Issued
 		}
 	}
+	if err := r.arrears.Settle(next.Generation); err != nil {
+		return err
+	}
 	if err := r.upload(ctx, pause); err != nil {
 		return errors.Join(err, env.discard(next))
 	}
-	err = work.Revise(env.Log, bookOwner(name), func(stored log.Checkpoint) (*log.Checkpoint, error) {
-		switch now, err := parseBook(name, stored); {
+	err = work.Revise(env.Log, bookOwner(id), func(stored log.Checkpoint) (*log.Checkpoint, error) {
+		switch now, err := parseBook(id, stored); {
 		case err != nil || next.sameAs(now):
 			return nil, err
 		case !old.sameAs(now) || now.Issued != old.Issued:
-			return nil, errors.Join(fmt.Errorf("pipeline %s went on meanwhile, so nothing was changed: try again", name), env.discard(next))
+			return nil, errors.Join(fmt.Errorf("pipeline %s went on meanwhile, so nothing was changed: try again", r.pipeline.Name), env.discard(next))
 		}
 		return next.checkpoint()
 	})
 	if err != nil {
 		return err
 	}
-	return env.retire(ctx, old, next, r.pipeline)
+	return env.retire(ctx, old, next)
 }
 
 func (r *Replay) liveNext(topic string) []int64 {

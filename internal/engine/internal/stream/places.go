@@ -18,7 +18,7 @@ type Place struct {
 
 // Begin finds where a new reader of the topic starts.
 func Begin(l log.Log, topic string, latest bool) (*Place, error) {
-	find := log.Oldest
+	find := oldest
 	if latest {
 		find = log.Newest
 	}

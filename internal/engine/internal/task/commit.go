@@ -89,7 +89,7 @@ func (c *committer) mark() {
 		return
 	}
 	for _, topic := range c.marks {
-		c.draft.Topic(topic).Add(0, markOf(c.pipeline.Name, c.Clock))
+		c.draft.Topic(topic).Add(0, markOf(c.pipeline.ID, c.Clock))
 	}
 	c.Marked, c.markedAt, c.dirty = c.Clock, time.Now(), true
 }
@@ -101,7 +101,7 @@ func (c *committer) journaled(m clock.Move) error {
 	if err != nil {
 		return err
 	}
-	c.draft.Topic(JournalTopic(c.pipeline.Name)).Add(0, &event.Event{Body: body})
+	c.draft.Topic(JournalTopic(c.pipeline.ID)).Add(0, &event.Event{Body: body})
 	c.dirty = true
 	return c.move(m)
 }

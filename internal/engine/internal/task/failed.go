@@ -31,7 +31,7 @@ func (t *task) SetAside(a chain.Aside) {
 	}
 	note := aside.Note{Step: a.Step, Origin: aside.Origin(&e)}
 	if e.Topic == "" {
-		note.Origin = fmt.Sprintf("a row of %s, dated %s", t.pipeline.Name, a.Row.Time)
+		note.Origin = fmt.Sprintf("a row of %s, dated %s", t.pipeline.ID, a.Row.Time)
 	}
 	if !a.Entry.AsPublished() {
 		e.Key, e.Body, e.Time = a.Row.Key, a.Row.Body(), a.Row.Time

@@ -39,7 +39,7 @@ func feeds(p *plan.Pipeline) []feed {
 			all = append(all, feed{marksTopic(name), writersMarks, in})
 		}
 	}
-	return append(all, feed{topic: aside.ReturnTopic(p.Name), kind: redriven})
+	return append(all, feed{topic: aside.ReturnTopic(p.ID), kind: redriven})
 }
 
 // Clocked reports whether p reads the topic for more than looking up.
@@ -86,9 +86,9 @@ func OwnTopics(p *plan.Pipeline) []log.TopicConfig {
 			kept = append(kept, in.Topic.Retention)
 		}
 	}
-	journal := log.TopicConfig{Name: JournalTopic(p.Name), Partitions: 1}
+	journal := log.TopicConfig{Name: JournalTopic(p.ID), Partitions: 1}
 	if !slices.Contains(kept, 0) {
 		journal.Retention = slices.Max(kept)
 	}
-	return []log.TopicConfig{journal, {Name: aside.ReturnTopic(p.Name), Partitions: 1, Retention: p.Failed.Retention}}
+	return []log.TopicConfig{journal, {Name: aside.ReturnTopic(p.ID), Partitions: 1, Retention: p.Failed.Retention}}
 }

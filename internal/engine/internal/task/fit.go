@@ -15,7 +15,7 @@ import (
 
 // Changes lists, in words for users, what in p does not fit its stored state.
 func Changes(l log.Log, p *plan.Pipeline) ([]string, error) {
-	r, err := load(l, p.Name)
+	r, err := load(l, p.ID)
 	if r == nil || !slices.ContainsFunc(r.Steps, holdsState) {
 		return nil, err
 	}
@@ -125,13 +125,13 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, feeds []feed, begin func(feed)
 
 // restore gives p's record, made new if there is none.
 func restore(l log.Log, p *plan.Pipeline) (r *record, err error) {
-	if r, err = load(l, p.Name); err != nil {
+	if r, err = load(l, p.ID); err != nil {
 		return nil, err
 	}
 	if r == nil {
-		r = newborn(l, p.Name)
+		r = newborn(l, p.ID)
 		r.StartLatest = p.StartLatest
-		if _, r.Journal, err = l.Bounds(JournalTopic(p.Name), 0); err != nil {
+		if _, r.Journal, err = l.Bounds(JournalTopic(p.ID), 0); err != nil {
 			return nil, err
 		}
 	}

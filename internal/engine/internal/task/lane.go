@@ -27,11 +27,12 @@ const laneBatch = 512
 // on. It may be saved anywhere in between: Cursor and Taken say how far it has come.
 type lane struct {
 	*task
-	reader *round.Reader
-	batch  batch
-	typos  typos
-	inbox  *exchange.Inbox // nil in the first stage
-	sender *sender         // nil in the last
+	reader  *round.Reader
+	batch   batch
+	typos   typos
+	inbox   *exchange.Inbox // nil in the first stage
+	sender  *sender         // nil in the last
+	arrears *Arrears        // nil but in a rebuild
 }
 
 // laneRecord is what a lane's checkpoint has beyond a pipeline's.
@@ -51,7 +52,7 @@ func (l *lane) open(env work.Env, cluster log.Cluster, s seat, r *record, to tar
 	}
 	p := l.part(s)
 	if r == nil {
-		r = newborn(env.Log, p.Name)
+		r = newborn(env.Log, p.ID)
 		r.Lane = &laneRecord{}
 		r.NextID = int(s.Lane) << 8 // steps' ids seed random(), which must differ from lane to lane
 	}
@@ -157,7 +158,7 @@ func (l *lane) read(ctx context.Context, span round.Span) error {
 					return ctx.Err()
 				}
 				l.carried = carriedClock(&l.batch.Events[i], l.inputs[input])
-				if err := l.consume(&l.batch, i); err != nil {
+				if err := l.arrears.consume(l.task, &l.batch, i); err != nil {
 					return err
 				}
 			}

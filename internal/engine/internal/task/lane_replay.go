@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/weir/weir/internal/engine/internal/round"
 	"github.com/weir/weir/internal/engine/internal/work"
@@ -46,6 +47,14 @@ func NewEnsemble(env work.Env, cluster log.Cluster, p *plan.Pipeline, watcher Wa
 		}
 	}
 	return e, nil
+}
+
+// Rebuild says that the state is to take over. It comes before anything is played.
+func (e *Ensemble) Rebuild(arrears *Arrears) {
+	arrears.ledger = e.stages[0][0].failures
+	for _, l := range slices.Concat(e.stages...) {
+		l.arrears = arrears
+	}
 }
 
 // Play does a round, whatever its number.

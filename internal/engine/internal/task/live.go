@@ -57,7 +57,7 @@ type attempt struct {
 
 func (l *Live) run(ctx context.Context) error {
 	defer l.desk.Leave()
-	lease, err := l.env.Log.Claim(Owner(l.pipeline.Name))
+	lease, err := l.env.Log.Claim(Owner(l.pipeline.ID))
 	if err != nil {
 		return err
 	}

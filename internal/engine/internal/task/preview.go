@@ -18,11 +18,8 @@ func (t *task) previewTables(ctx context.Context) error {
 		if saved.Since == 0 {
 			saved.Since = t.env.Log.Head()
 		}
-		from, err := log.Oldest(t.env.Log, step.Side.Topic)
-		if err != nil {
-			return err
-		}
-		err = stream.Each(ctx, t.env.Log, from, log.ReadOptions{Until: saved.Since}, func(b *stream.Batch[struct{}]) error {
+		from := stream.Places{{Topic: step.Side.Topic, Next: t.input(step.Side.Topic).Starts}}.Positions()
+		err := stream.Each(ctx, t.env.Log, from, log.ReadOptions{Until: saved.Since}, func(b *stream.Batch[struct{}]) error {
 			for j := range b.Events {
 				t.row.Load(&b.Events[j])
 				t.chain.Preview(i, t.row)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/engine/internal/aside"
 	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/stream"
 	"github.com/weir/weir/internal/engine/internal/work"
@@ -31,17 +32,18 @@ type Replay struct {
 	live    Cut
 	typos   typos
 	journal *journal // nil if the pipeline has never run
+	arrears *Arrears // nil unless the state is to take over
 }
 
 // NewReplay starts from where the pipeline seen in live once started.
 func NewReplay(env work.Env, p *plan.Pipeline, live Cut, watcher Watcher) (replay *Replay, err error) {
 	replay = &Replay{viewer: viewer{watcher: watcher}, live: live}
-	r := newborn(env.Log, p.Name)
+	r := newborn(env.Log, p.ID)
 	if err := r.fit(env.Log, p, feeds(p), func(f feed) (*stream.Place, error) { return firstPlace(env.Log, p, f, live.record) }); err != nil {
 		return nil, err
 	}
 	if replay.Ran() {
-		replay.journal = openJournal(env.Log, p.Name, live.record.Journal)
+		replay.journal = openJournal(env.Log, p.ID, live.record.Journal)
 		for i, same := range matchSteps(live.record.Steps, p.Steps) {
 			if same != nil {
 				r.Steps[i].Since = same.Since
@@ -68,8 +70,17 @@ func firstPlace(l log.Log, p *plan.Pipeline, f feed, live *record) (*stream.Plac
 // Ran reports whether the live pipeline has a checkpoint.
 func (r *Replay) Ran() bool { return r.live.record != nil }
 
+// Rebuild says that the state is to take over. It comes before anything is read.
+func (r *Replay) Rebuild(arrears *Arrears) { r.arrears, arrears.ledger = arrears, r.failures }
+
 // ToLive goes on to where the pipeline stood at the cut.
 func (r *Replay) ToLive(ctx context.Context) error {
+	if r.arrears != nil {
+		returned := r.live.record.places.Of(aside.ReturnTopic(r.pipeline.ID))
+		if err := r.arrears.Look(ctx, returned.Next[0], r.live.record.Born); err != nil {
+			return err
+		}
+	}
 	return r.run(ctx, r.live.record.Cursor, r.live.record.Moves)
 }
 
@@ -83,7 +94,7 @@ func (r *Replay) ToEnd(ctx context.Context) error {
 
 // Recut looks at the live pipeline again, which must have been stopped.
 func (r *Replay) Recut() error {
-	live, err := CutOf(r.env, r.pipeline.Name)
+	live, err := CutOf(r.env, r.pipeline.ID)
 	if err == nil && (live.record == nil || live.record.Born != r.live.record.Born) {
 		return fmt.Errorf("pipeline %s was reset meanwhile", r.pipeline.Name)
 	}
@@ -116,7 +127,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 					return err
 				}
 			}
-			if err := r.consume(b, i); err != nil {
+			if err := r.arrears.consume(r.task, b, i); err != nil {
 				return err
 			}
 		}
@@ -189,7 +200,7 @@ func (r *Replay) LiveRows(ctx context.Context, yield func([]event.Event) error) 
 		if slices.ContainsFunc(from, func(first log.Position) bool { return first.Offset > 0 }) {
 			r.watcher.Missing(DescribeExpiredRows(topic))
 		}
-		options := log.ReadOptions{Until: r.live.Head, Writer: Owner(r.pipeline.Name)}
+		options := log.ReadOptions{Until: r.live.Head, Writer: Owner(r.pipeline.ID)}
 		err = stream.Each(ctx, r.env.Log, from, options, func(b *stream.Batch[struct{}]) error {
 			return yield(slices.DeleteFunc(b.Events, func(row event.Event) bool { return row.Seq < r.live.record.Born }))
 		})
@@ -210,6 +221,9 @@ func (r *Replay) TakeOver() error {
 	if old.Busy {
 		return errors.New("the pipeline was killed while it was emitting rows: run its old definition once more, so that none is lost")
 	}
+	if err := r.arrears.Settle(r.Space); err != nil {
+		return err
+	}
 	defer func(own status.Counts) { r.Counts = own }(r.Counts)
 	r.Counts, r.Born, r.Cursor, r.Journal, r.StartLatest = old.Counts, old.Born, old.Cursor, old.Journal, old.StartLatest && r.pipeline.StartLatest
 	var commit log.Commit
@@ -217,7 +231,7 @@ func (r *Replay) TakeOver() error {
 		return err
 	}
 	r.kept = true // also after an error, when the commit may have been stored; a sweep sorts that out
-	if err := work.Store(r.env.Log, Owner(r.pipeline.Name), commit); err != nil {
+	if err := work.Store(r.env.Log, Owner(r.pipeline.ID), commit); err != nil {
 		return err
 	}
 	return work.DropSpace(r.env.Log, old.Space)

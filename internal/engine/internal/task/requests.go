@@ -56,7 +56,7 @@ func (l *Live) Cut(ctx context.Context) (Cut, error) {
 		if err := a.settle(); err != nil {
 			return Cut{}, err
 		}
-		return CutOf(l.env, l.pipeline.Name)
+		return CutOf(l.env, l.pipeline.ID)
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 
 // Place stores where a new pipeline starts, before any source adds to its inputs.
 func Place(l log.Log, p *plan.Pipeline) error {
-	return work.Establish(l, Owner(p.Name), func() (*log.Checkpoint, error) {
+	return work.Establish(l, Owner(p.ID), func() (*log.Checkpoint, error) {
 		r, err := restore(l, p)
 		if err != nil {
 			return nil, err

@@ -10,7 +10,7 @@ import (
 func Subscriptions(p *plan.Pipeline) (all []log.Subscription) {
 	for _, f := range feeds(p) {
 		latest := f.kind == redriven || p.StartLatest && f.kind != tableEvents
-		all = append(all, log.Subscription{Role: string(status.Pipeline), Part: p.Name, Topic: f.topic, Latest: latest})
+		all = append(all, log.Subscription{Role: string(status.Pipeline), Part: p.Name, ID: p.ID, Topic: f.topic, Latest: latest})
 	}
 	return all
 }

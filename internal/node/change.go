@@ -1,0 +1,154 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
+)
+
+// change loads a file, unless that would double or lose what the store has, and then deletes its removed parts.
+func (ns *namespace) change(ctx context.Context, p *plan.Plan, choices Choices) error {
+	stored, err := ns.checkRenames(ctx, p)
+	if err != nil {
+		return err
+	}
+	reset := among(choices.Reset, p.PipelineNames())
+	if err := checkResetHere(p, reset, choices); err != nil {
+		return err
+	}
+	if !choices.Force {
+		if err := ns.engine.CheckHistory(ctx, p, reset); err != nil {
+			return classify(err)
+		}
+	}
+	if err := ns.load(p, reset); err != nil {
+		return err
+	}
+	file := p.Parts()
+	for _, part := range stored {
+		if !slices.ContainsFunc(file, part.Is) {
+			ns.tidy(ctx, p, part)
+		}
+	}
+	return nil
+}
+
+// checkResetHere refuses the pipelines of a file that a hub shares with its processors, if their state may be the other side's.
+func checkResetHere(p *plan.Plan, reset []string, choices Choices) error {
+	shared, own := p.BesideHub || p.Listen != nil && p.Listen.Kafka != "", choices.parts(p)
+	for _, name := range reset {
+		if shared && own != nil && !slices.Contains(own, name) {
+			return admin.Errorf(admin.Invalid, "pipeline %s is left to another process, so this one cannot reset it: "+
+				"a hub and its processors each keep their own state", name)
+		}
+	}
+	return nil
+}
+
+// checkRenames gives the stored parts, unless a new one of p would take the place of one.
+func (ns *namespace) checkRenames(ctx context.Context, p *plan.Plan) ([]plan.Part, error) {
+	stored, err := ns.storedParts(ctx)
+	if err == nil {
+		err = engine.CheckRenames(p, stored)
+	}
+	return stored, classify(err)
+}
+
+func (ns *namespace) storedParts(ctx context.Context) ([]plan.Part, error) {
+	parts, err := ns.engine.Stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := ns.placeSources(parts); err != nil {
+		return nil, err
+	}
+	queues, err := ns.log.StoredQueues()
+	for _, id := range slices.Sorted(maps.Keys(queues)) {
+		parts = append(parts, plan.Part{Role: plan.QueueRole, Name: id, ID: id, Reads: []string{queues[id]}})
+	}
+	return parts, err
+}
+
+// placeSources finds the topic of each source whose checkpoint does not name it. That is
+// the one in the file last run or, for a source that had left it, any that a source may have filled.
+func (ns *namespace) placeSources(parts []plan.Part) error {
+	for i, part := range parts {
+		if part.Role != plan.SourceRole || part.Writes != nil {
+			continue
+		}
+		last, err := ns.recall()
+		if err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(last.Sources, func(c connector) bool { return c.id() == part.ID }); at >= 0 {
+			parts[i].Writes = []string{last.Sources[at].Topic}
+		} else if parts[i].Writes, err = ns.filledTopics(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// filledTopics lists those that have ever had an event.
+func (ns *namespace) filledTopics() (names []string, err error) {
+	topics, err := ns.topics.list()
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range topics {
+		ends, err := log.Newest(ns.topics, topic.Name)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(ends, func(end log.Position) bool { return end.Offset > 0 }) {
+			names = append(names, topic.Name)
+		}
+	}
+	return names, nil
+}
+
+// tidy deals with a stored part that p lacks. p is in force whatever comes of that, and the next load tries again.
+func (ns *namespace) tidy(ctx context.Context, p *plan.Plan, part plan.Part) {
+	logger := ns.node.options.Logger.With(string(part.Role), part.ID)
+	if !slices.Contains(p.Removed, part.ID) {
+		logger.Info(`a part that the file no longer has is still stored; to delete it, list it under "removed"`)
+		return
+	}
+	switch removed, err := ns.remove(ctx, p, part); {
+	case err != nil:
+		logger.Warn("cannot delete a removed part; the next start or reload tries again", "cause", err)
+	case removed:
+		logger.Info("deleted a removed part")
+	default:
+		logger.Info("another process still runs a removed part; the last to load this file deletes it")
+	}
+}
+
+func (ns *namespace) remove(ctx context.Context, p *plan.Plan, part plan.Part) (removed bool, err error) {
+	ns.changing.Lock()
+	defer ns.changing.Unlock()
+	deleteTopic := func(name string) error {
+		if p.Topics[name] != nil {
+			return nil
+		}
+		if _, err := ns.topics.Topic(name); err != nil {
+			return err
+		}
+		return ns.topics.DeleteTopic(name)
+	}
+	if part.Role != plan.QueueRole {
+		return ns.engine.Remove(ctx, part, deleteTopic)
+	}
+	for _, topic := range part.Asides() {
+		if err := deleteTopic(topic); err != nil && !errors.Is(err, log.ErrNoTopic) {
+			return false, err
+		}
+	}
+	return true, ns.log.RemoveQueue(part.ID)
+}
