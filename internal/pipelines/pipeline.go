@@ -10,6 +10,7 @@ import (
 )
 
 func (l *loader) loadPipelines(pipelines settings.Named[pipelineSettings]) {
+	l.inheritLocales(pipelines)
 	for _, declared := range pipelines {
 		l.loadPipeline(l.newReader(declared.Key, declared.Value.identity), declared.Value)
 	}
@@ -17,6 +18,7 @@ func (l *loader) loadPipelines(pipelines settings.Named[pipelineSettings]) {
 
 func (l *loader) loadPipeline(r *reader, s pipelineSettings) {
 	scope := l.newScope()
+	scope.locales = l.localesOf(s)
 	p := &plan.Pipeline{
 		Name:        r.name,
 		ID:          r.id,

@@ -22,6 +22,9 @@ import (
 // of a flush of millions of rows, and goes on from there with the same rows in
 // the same order.
 type Chain struct {
+	// KeysAsWritten is set on each row that a step is given.
+	KeysAsWritten bool
+
 	stages []*stage
 	host   Host
 	layout *event.Layout

@@ -70,6 +70,7 @@ func (s *stage) accept(row *event.Row, side bool) {
 }
 
 func (s *stage) process(row *event.Row, side bool) (err error) {
+	row.KeysAsWritten = s.chain.KeysAsWritten
 	returned := false
 	defer func() {
 		if !returned { // recover is costly enough to matter here

@@ -41,6 +41,7 @@ type book struct {
 	State      []string     `json:"state,omitempty"` // what each step with state holds
 	Inputs     []*bookInput `json:"inputs"`
 
+	KeysByValue bool  `json:"keys_by_value,omitempty"` // false for state of store format 1
 	StartLatest bool  `json:"start_latest,omitempty"`
 	Journal     int64 `json:"journal"` // the offset of the first round
 
@@ -191,6 +192,7 @@ func (b *book) post(at task.Seat) task.Post {
 	return task.Post{
 		Seat: at, Owner: fmt.Sprintf("%s%s/%d/%d", ownersOf(b.Name), b.Generation, at.Stage, at.Lane),
 		Changelog: log.InternalPrefix + "state." + suffix, Exchange: log.InternalPrefix + "exchange." + suffix,
+		KeysByValue: b.KeysByValue,
 	}
 }
 

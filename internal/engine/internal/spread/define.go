@@ -96,6 +96,7 @@ func newBook(l log.Log, p Pipeline, begin func(topic log.Topic, latest bool) ([]
 	b := &book{
 		Version: bookVersion, Name: p.ID, Life: shortID(), Generation: shortID(), Definition: p.definitionNote(),
 		Lanes: shape.Lanes, Stages: shape.Stages(), State: stateOf(p.Pipeline), StartLatest: p.StartLatest, Seq: 1, Flushed: true,
+		KeysByValue: true,
 	}
 	var errs []error
 	add := func(name string, latest bool) *bookInput {

@@ -71,6 +71,10 @@ func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) 
 	}
 	r.keeper = newKeeper(r.book, p.Pipeline)
 	r.ensemble, err = task.NewEnsemble(env.Env, env.Cluster, p.Pipeline, watcher)
+	if err == nil && r.Ran() && !r.live.KeysByValue {
+		r.book.KeysByValue = false
+		r.ensemble.KeepKeysAsWritten()
+	}
 	return r, err
 }
 

@@ -27,6 +27,7 @@ const (
 type Post struct {
 	Seat
 	Owner, Changelog, Exchange string
+	KeysByValue                bool // as the pipeline's book says, so that all seats agree
 }
 
 // partition numbers the seats of all stages in a row.
@@ -69,6 +70,7 @@ func OpenLane(ctx context.Context, env work.Env, cluster log.Cluster, p *plan.Pi
 		l.store.Close()
 		return nil, err
 	}
+	l.keyBy(at.KeysByValue)
 	l.failures = ledger{}
 	l.committer.start(l.task, lease)
 	if l.inbox != nil {

@@ -30,6 +30,7 @@ type record struct {
 	// Turns counts the rows written to each output topic, for round robin.
 	Turns       map[string]*int64 `json:"turns"`
 	StartLatest bool              `json:"start_latest,omitempty"`
+	KeysByValue bool              `json:"keys_by_value,omitempty"` // see keyBy
 	Counts      status.Counts     `json:"counts"`
 
 	Born    uint64     `json:"born"`    // rows from before this Seq are those of a life that was reset
@@ -69,6 +70,7 @@ func newborn(l log.Log, pipeline string) *record {
 	return &record{
 		Version: recordVersion, Space: Owner(pipeline) + "/" + rand.Text()[:12],
 		Born: l.Head(), Cursor: 1, Newest: event.MinTime, Clock: event.MinTime, Marked: event.MinTime, Flushed: true,
+		KeysByValue: true,
 	}
 }
 

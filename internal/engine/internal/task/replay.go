@@ -43,6 +43,7 @@ func NewReplay(env work.Env, p *plan.Pipeline, live Cut, watcher Watcher) (repla
 		return nil, err
 	}
 	if replay.Ran() {
+		r.KeysByValue = live.record.KeysByValue
 		replay.journal = openJournal(env.Log, p.ID, live.record.Journal)
 		for i, same := range matchSteps(live.record.Steps, p.Steps) {
 			if same != nil {

@@ -96,6 +96,7 @@ func newTask(env work.Env, p *plan.Pipeline, at seat, r *record, to target) (*ta
 	}
 	t.openOutputs()
 	t.chain = chain.New(p, at.entry(), r.Steps, store, &t.made, t)
+	t.keyBy(r.KeysByValue)
 	return t, nil
 }
 

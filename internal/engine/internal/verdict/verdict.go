@@ -117,6 +117,7 @@ func alike(a, b event.Value) bool {
 		return maps.EqualFunc(maps.Collect(a.Members()), maps.Collect(b.Members()), alike)
 	case a.Kind() == event.KindArray && b.Kind() == event.KindArray:
 		return slices.EqualFunc(slices.Collect(a.Elements()), slices.Collect(b.Elements()), alike)
+	case a.Integer() != nil && b.Integer() != nil: // exact, however long
 	case a.IsNumber() && b.IsNumber() && (a.Kind() == event.KindFloat || b.Kind() == event.KindFloat):
 		return math.Abs(a.Float()-b.Float()) <= tolerance*max(math.Abs(a.Float()), math.Abs(b.Float()))
 	}
