@@ -118,6 +118,12 @@ func (c *crew) mustRun(pipelines []*plan.Pipeline) (err error) {
 	return err
 }
 
+// Flushed names the pipelines that a flush of the named ones reaches.
+func Flushed(p *plan.Plan, names []string) ([]string, error) {
+	chosen, err := downstream(p, names)
+	return (&plan.Plan{Pipelines: chosen}).PipelineNames(), err
+}
+
 func downstream(p *plan.Plan, names []string) (chosen []*plan.Pipeline, err error) {
 	if p == nil {
 		return nil, errNoPlan

@@ -236,6 +236,9 @@ func (ns *namespace) Flush(ctx context.Context, names []string) error {
 		if err := ns.mustFit(""); err != nil { // a flush goes on downstream
 			return err
 		}
+		if err := ns.mustReach(p, names); err != nil {
+			return err
+		}
 		if !ns.running { // the engine starts and stops the pipelines just for this
 			ns.changing.Lock()
 			defer ns.changing.Unlock()

@@ -25,6 +25,7 @@ func TestProcessesOnOneBroker(t *testing.T) {
 		on("ARestartReadsOnlyTheTailOfTheChangelog", restartReadsTheTail),
 		on("AllFollowOneDefinition", allFollowOneDefinition),
 		on("AnyProcessAnswersForAll", anyProcessAnswers),
+		on("AnOpenTransactionIsNamed", anOpenTransactionIsNamed),
 		on("LogInWithPlain", kafka.logIn("plain")),
 		on("LogInWithScram256", kafka.logIn("scram-sha-256")),
 		on("LogInWithScram512", kafka.logIn("scram-sha-512")),
