@@ -77,6 +77,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.checkUpstream()
 	l.warnOfSlips(file)
 	l.finishTopics()
+	l.tellFields()
 	l.loadAccess(file.Access)
 	l.loadListen(root, file)
 	l.loadKafka(root, file)
