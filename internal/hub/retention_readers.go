@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -35,6 +36,10 @@ func newReadership(r log.Readership) *readership {
 
 func (n *Namespace) loadReadership() error {
 	encoded, err := n.Setting(readershipSetting)
+	if errors.Is(err, log.ErrCorrupt) { // the next file that runs stores it anew
+		n.ExpectReadership()
+		return nil
+	}
 	if err != nil || encoded == nil {
 		return err
 	}

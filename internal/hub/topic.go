@@ -40,7 +40,7 @@ type configRecord struct {
 	Partitions         int32             `json:"partitions"`
 	Hash               log.Hash          `json:"hash,omitempty"`
 	Retention          time.Duration     `json:"retention,omitempty"`
-	RetentionIsDefault bool              `json:"-"`
+	RetentionIsDefault bool              `json:"retention_is_default,omitempty"`
 	RetentionSize      int64             `json:"retention_size,omitempty"`
 	Compact            bool              `json:"compact,omitempty"`
 	LookedUpBy         []string          `json:"looked_up_by,omitempty"`
@@ -105,9 +105,11 @@ func (n *Namespace) AlterTopic(name string, change func(*log.TopicConfig) error)
 	if err != nil {
 		return err
 	}
+	before := t.Retention
 	if err := change(&t.TopicConfig); err != nil {
 		return err
 	}
+	t.RetentionIsDefault = t.RetentionIsDefault && t.Retention == before
 	return n.declare(t.TopicConfig)
 }
 
@@ -118,11 +120,9 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	if t != nil {
 		present = &log.Topic{TopicConfig: t.config, ID: t.id}
 	}
-	wasTable := t != nil && len(t.config.LookedUpBy) > 0
-	if wasTable && c.RetentionIsDefault {
-		c.Retention, c.LookedUpBy = 0, t.config.LookedUpBy
+	if t != nil && t.config.IsLasting() && c.RetentionIsDefault {
+		c.Retention = 0
 	}
-	c.RetentionIsDefault = false
 	switch err := c.Check(present); {
 	case err != nil:
 		return err

@@ -27,7 +27,7 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 	if len(configs) == 0 {
 		return nil
 	}
-	configs, notes := l.sparingTables(configs)
+	configs, notes := l.spareLasting(configs)
 	var names []string
 	for _, c := range configs {
 		if err := c.Check(nil); err != nil {

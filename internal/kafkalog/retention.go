@@ -14,8 +14,8 @@ import (
 
 // Keys on the board, each followed by a topic's name.
 const (
-	heldKey  = "held/"  // its retention by age is off; the value is Hold's note
-	tableKey = "table/" // it has been a lookup table
+	heldKey    = "held/"    // its retention by age is off; the value is Hold's note
+	lastingKey = "lasting/" // its default retention is for ever
 )
 
 // owns reports whether Weir created the topic, and so may alter it.
@@ -57,21 +57,20 @@ func (l *Log) alter(ctx context.Context, t *topic, changes ...kadm.AlterConfig) 
 	})
 }
 
-// sparingTables gives configs with no default retention for those that have been
-// lookup tables, and the records that keep the board up to date on which those are.
-func (l *Log) sparingTables(configs []log.TopicConfig) (spared []log.TopicConfig, notes []*kgo.Record) {
+// spareLasting gives configs with no default retention for the topics that have been
+// lasting, and the records that keep the board up to date on which those are.
+func (l *Log) spareLasting(configs []log.TopicConfig) (spared []log.TopicConfig, notes []*kgo.Record) {
 	for _, c := range configs {
-		known, _ := l.board.get(tableKey + c.Name)
-		wasTable, isTable := known != nil, len(c.LookedUpBy) > 0
+		note, _ := l.board.get(lastingKey + c.Name)
+		wasLasting := note != nil
 		switch {
-		case wasTable && c.RetentionIsDefault:
+		case wasLasting && c.RetentionIsDefault:
 			c.Retention = 0
-		case wasTable && !isTable:
-			notes = append(notes, l.board.record(tableKey+c.Name, nil))
-		case !wasTable && isTable:
-			notes = append(notes, l.board.record(tableKey+c.Name, []byte("table")))
+		case wasLasting && !c.IsLasting():
+			notes = append(notes, l.board.record(lastingKey+c.Name, nil))
+		case !wasLasting && c.IsLasting():
+			notes = append(notes, l.board.record(lastingKey+c.Name, []byte("yes")))
 		}
-		c.RetentionIsDefault = false
 		spared = append(spared, c)
 	}
 	return spared, notes

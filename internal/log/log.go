@@ -86,8 +86,7 @@ type TopicConfig struct {
 	Partitions int32
 	Hash       Hash
 	Retention  time.Duration // by arrival; 0 is for ever
-	// RetentionIsDefault says that no user chose Retention. A topic that has been looked up is then kept for ever.
-	// It is not stored.
+	// RetentionIsDefault says that no user chose Retention. It then gives way where the topic [TopicConfig.IsLasting].
 	RetentionIsDefault bool
 	RetentionSize      int64 // 0 is no limit
 	Compact            bool
@@ -97,6 +96,12 @@ type TopicConfig struct {
 	MaxSize    int // of one event's key, body and headers
 	// Kafka holds the configs that a Kafka client has set, as it wrote them. It is never changed in place.
 	Kafka map[string]string
+}
+
+// IsLasting reports whether the topic has a use, such as being a lookup table, that keeps events for ever by default.
+// The default stays so when that use ends, or taking a part out of a file would remove events.
+func (c TopicConfig) IsLasting() bool {
+	return len(c.LookedUpBy) > 0 || c.RetentionIsDefault && c.Retention == 0
 }
 
 // Topic is a topic that exists.

@@ -145,7 +145,7 @@ func TestRetentionOnKafkaIsOffWhileAPartIsBehind(t *testing.T) {
 	front.awaitExpiryOnceRead(runSite(t, file, siteOptions{kafka: kafka}))
 }
 
-func TestALookupTableKeepsItsRetentionWithoutItsPipeline(t *testing.T) {
+func TestATableKeepsItsRetentionWhenItsUseEnds(t *testing.T) {
 	t.Parallel()
 	const topics, week = "topics: {orders: {}, prices: {key: id}}\n", 7 * 24 * time.Hour
 	dir := t.TempDir()
@@ -159,6 +159,8 @@ func TestALookupTableKeepsItsRetentionWithoutItsPipeline(t *testing.T) {
 		{topics, 0},
 		{"topics: {prices: {key: id, retention: 1h}}", time.Hour},
 		{topics, week},
+		{"topics: {prices: {key: id, compact: true}}", 0},
+		{topics, 0},
 	} {
 		s := runSite(t, step.file, siteOptions{dir: dir})
 		if got := s.topic("prices").Retention; got != step.want.Seconds() {

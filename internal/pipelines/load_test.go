@@ -70,16 +70,17 @@ func expect[T any](t *testing.T, what string, got, want T) {
 func TestTopicsTakeTheirSettingsAndDefaults(t *testing.T) {
 	p := load(t, everySection)
 	for _, want := range []log.TopicConfig{
-		{Name: "gps", Partitions: 8, Hash: log.HashEventHubs, Retention: 7 * day, RetentionIsDefault: true, MaxSize: 1 << 20},
+		{Name: "gps", Partitions: 8, Hash: log.HashEventHubs, Retention: 7 * day, MaxSize: 1 << 20},
 		{Name: "cars", Partitions: 4, LookedUpBy: []string{"gps"}, MaxSize: 1 << 20},
 		{Name: "newest", Partitions: 1, Compact: true, MaxSize: 256 << 10},
 		{Name: "slow", Partitions: 1, Retention: 14 * day, RetentionSize: 3 << 29, MaxSize: 1 << 20},
-		{Name: "hourly", Partitions: 1, Retention: 7 * day, RetentionIsDefault: true, MaxSize: 1 << 20},
+		{Name: "hourly", Partitions: 1, Retention: 7 * day, MaxSize: 1 << 20},
 		{Name: "speeds.late", Partitions: 1, Retention: day, MaxSize: 8 << 20},
 		{Name: "speeds.failed", Partitions: 1, MaxSize: 8 << 20},
 		{Name: "screen.failed", Partitions: 1, MaxSize: 8 << 20},
 		{Name: "work.failed", Partitions: 1, MaxSize: 8 << 20},
 	} {
+		want.RetentionIsDefault = want.Name != "slow" && want.Name != "speeds.late"
 		expect(t, want.Name, p.Topics[want.Name].TopicConfig, want)
 	}
 	row := p.Topics["gps"].KeyLayout.NewRow()

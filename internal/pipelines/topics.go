@@ -188,11 +188,12 @@ func (l *loader) finishTopics() {
 		}
 		slices.Sort(t.LookedUpBy)
 		t.LookedUpBy = slices.Compact(t.LookedUpBy)
+		t.RetentionIsDefault = t.settings.Retention == nil
 		switch retention := t.settings.Retention; {
 		case retention != nil && *retention != plan.Never:
 			t.Retention = *retention
 		case retention == nil && !t.Compact && !t.aside && len(t.LookedUpBy) == 0 && !l.loadsTable(t):
-			t.Retention, t.RetentionIsDefault = defaultRetention, true
+			t.Retention = defaultRetention
 		}
 		if !t.fed && !t.aside && t.settings.Time.Text == "" {
 			for _, writer := range t.writers {
