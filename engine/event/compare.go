@@ -36,10 +36,10 @@ func Compare(a, b Value) (int, error) {
 	if a.kind == b.kind {
 		switch a.kind {
 		case KindString:
-			if a.MayBeTime() || b.MayBeTime() {
+			if a.spelling == escaped || b.spelling == escaped || a.MayBeTime() || b.MayBeTime() {
 				return compareTexts(a, b), nil
 			}
-			return strings.Compare(a.Text(), b.Text()), nil
+			return strings.Compare(a.text, b.text), nil
 		case KindBool, KindTime, KindDuration:
 			return cmp.Compare(int64(a.bits), int64(b.bits)), nil
 		}
@@ -54,9 +54,19 @@ func Compare(a, b Value) (int, error) {
 
 // compareTexts orders two texts of which either may be a time.
 func compareTexts(a, b Value) int {
-	locale := cmp.Or(a.Locale(), b.Locale()) // a value from stored state may have none
-	s, aIsTime := a.OrIn(locale).AsTime()
-	t, bIsTime := b.OrIn(locale).AsTime()
+	if a.bits != b.bits { // a value from stored state may have no locale
+		a, b = a.OrIn(b.Locale()), b.OrIn(a.Locale())
+	}
+	if s, ok := a.plainTime(); ok {
+		if t, ok := b.plainTime(); ok {
+			return cmp.Compare(s, t)
+		}
+	}
+	if !a.startsLikeTime() && !b.startsLikeTime() {
+		return strings.Compare(a.text, b.text)
+	}
+	s, aIsTime := a.AsTime()
+	t, bIsTime := b.AsTime()
 	switch {
 	case !aIsTime || !bIsTime:
 		return strings.Compare(yearFirst(a.Text(), s, aIsTime), yearFirst(b.Text(), t, bIsTime))
@@ -74,6 +84,10 @@ func isDay(text string, t time.Time) bool {
 
 func asUTC(day time.Time) time.Time {
 	return time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, time.UTC)
+}
+
+func (v Value) startsLikeTime() bool {
+	return v.spelling == escaped || v.bits&hasPattern != 0 || len(v.text) >= shortestDate && startsLikeDate(v.text)
 }
 
 // yearFirst gives the text by which a time is compared with text that is none. With the year first,
@@ -116,8 +130,13 @@ func Integer(n *big.Int) Value {
 // IsBigInteger reports whether v is written as an integer, but is too large for KindInt.
 // It is of KindFloat, and [Value.Integer] gives all its digits.
 func (v Value) IsBigInteger() bool {
-	return v.kind == KindFloat && len(v.text) >= len("9223372036854775808") && isInteger(v.text)
+	return v.kind == KindFloat && len(v.text) >= len("9223372036854775808") && isLongInteger(v.text)
 }
+
+// isLongInteger stays a call so that IsBigInteger, which all arithmetic on floats asks, is small enough to inline.
+//
+//go:noinline
+func isLongInteger(text string) bool { return isInteger(text) }
 
 // Integer gives a number of KindInt or a big integer exactly, and nil for any other value.
 func (v Value) Integer() *big.Int {

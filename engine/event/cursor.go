@@ -54,10 +54,11 @@ func countDigits(text string) (n int) {
 
 // number reads up to width digits.
 func (c *cursor) number(width, least, most int) (n int) {
-	count := min(c.digits(), width)
-	for _, digit := range []byte(c.take(count)) {
-		n = n*10 + int(digit-'0')
+	count := 0
+	for ; count < width && count < len(c.rest) && isDigit(c.rest[count]); count++ {
+		n = n*10 + int(c.rest[count]-'0')
 	}
+	c.rest = c.rest[count:]
 	c.need(count > 0 && n >= least && n <= most)
 	return n
 }

@@ -92,11 +92,30 @@ func (v Value) OrIn(l Locale) Value {
 // or has a whole date in a spelling that leaves no doubt. Digits alone are no time.
 // The result is in the locale's zone if the text names none, and else in UTC.
 func (v Value) AsTime() (t time.Time, ok bool) {
-	if v.kind == KindTime {
-		return v.Time().UTC(), true
+	if at, ok := v.plainTime(); ok {
+		return at.UTC(), true
+	}
+	if !v.startsLikeTime() {
+		return t, false
 	}
 	m, ok := v.moment()
 	return m.Time, ok
+}
+
+// plainTime is a short cut for times, and for RFC 3339 text that needs no locale.
+func (v Value) plainTime() (Time, bool) {
+	if v.kind != KindString || v.bits&hasPattern != 0 {
+		return Time(v.bits), v.kind == KindTime
+	}
+	if t, ok := parseWholeSecondUTC(asBytes(v.text)); ok {
+		return t, true
+	}
+	var w wallClock
+	if !readCalendar(asBytes(v.text), &w) || !w.hasOffset && v.bits != 0 {
+		return 0, false
+	}
+	seconds := w.shown() - int64(w.offset)
+	return Time(seconds*1e9 + w.nanos), isInRange(seconds)
 }
 
 // TimeDoubt says how v is read if it is a time in an hour that its zone repeats or skips. Else it is empty.
@@ -115,12 +134,16 @@ func (v Value) moment() (m moment, ok bool) {
 	if t, ok := parseWholeSecondUTC(asBytes(text)); ok {
 		return moment{Time: t.UTC(), namesZone: true}, true
 	}
+	isSpelled := len(text) >= shortestDate && startsLikeDate(text)
+	if !isSpelled && v.bits&hasPattern == 0 {
+		return m, false
+	}
 	p := v.Locale().parser()
 	var w wallClock
 	if p.pattern != nil {
 		w, ok = p.pattern.read(text, leapYear)
 	}
-	if !ok && len(text) >= shortestDate && startsLikeDate(text) {
+	if !ok && isSpelled {
 		w, ok = noLocale.read(strings.TrimSpace(text))
 	}
 	if !ok || w.lacks != lacksNothing {
@@ -132,17 +155,28 @@ func (v Value) moment() (m moment, ok bool) {
 // shortestDate is the length of 1Mar2026.
 const shortestDate = 8
 
-// MayBeTime is a quick test of text for [Value.AsTime]. Most other text fails it on its length or its first byte.
+// MayBeTime is a quick test of text for [Value.AsTime]. Most other text fails it on its length or its first two bytes.
 func (v Value) MayBeTime() bool {
-	return v.bits&hasPattern != 0 || len(v.text) >= shortestDate && startsTimes[v.text[0]] && startsLikeDate(v.text)
+	return v.bits&hasPattern != 0 || len(v.text) >= shortestDate && firstBytes[v.text[0]]&secondBytes[v.text[1]] != 0
 }
 
-// startsTimes has the first bytes of dates, and the quote that starts text with escapes, as in 2026\/03\/01.
-var startsTimes = func() (starts [256]bool) {
-	for _, c := range []byte(`0123456789ADFJMNOSTWadfjmnostw"`) {
-		starts[c] = true
+// firstBytes and secondBytes share a bit where a date can start with the two.
+var firstBytes, secondBytes = func() (first, second [256]uint16) {
+	const digits = "0123456789"
+	for bit, start := range [...][2]string{
+		{digits, digits + " -/.,adfjmnorstADFJMNORST"},
+		{"aA", "puPU"}, {"dfDF", "erER"}, {"jJ", "auAU"}, {"mM", "aoAO"}, {"nN", "oO"},
+		{"oO", "cC"}, {"sS", "aeuAEU"}, {"tT", "huHU"}, {"wW", "eE"},
+		{`"`, digits + "ADFJMNOSTWadfjmnostw"}, // text with escapes, as in 2026\/03\/01, keeps its quotes
+	} {
+		for _, c := range []byte(start[0]) {
+			first[c] |= 1 << bit
+		}
+		for _, c := range []byte(start[1]) {
+			second[c] |= 1 << bit
+		}
 	}
-	return starts
+	return first, second
 }()
 
 // InstantKey gives text that is a time in a form that all spellings of its instant share.

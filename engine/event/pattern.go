@@ -110,8 +110,8 @@ func (p *pattern) read(text string, year int) (w wallClock, ok bool) {
 }
 
 func (r *reading) readDirective(c *cursor, directive byte) {
-	if directive == 'e' || directive == 'k' || directive == 'l' || directive == 'd' {
-		c.skip(" ")
+	if c.peek(0) == ' ' && strings.IndexByte("dekl", directive) >= 0 {
+		c.take(1)
 	}
 	switch directive {
 	case 'Y', 'G':

@@ -5,15 +5,15 @@ import "strings"
 // startsLikeDate passes every text that readSpelled takes, and little else. text has eight bytes or more.
 func startsLikeDate(text string) bool {
 	if !isDigit(text[0]) {
-		return text[0] == '"' || startsWithName(text)
+		return startsWithName(text)
 	}
 	if isDigit(text[1]) && isDigit(text[2]) {
 		afterYear := text[4]
 		isCompact := len(text) >= len("20260301T0810") && text[8] == 'T'
 		return isDigit(text[3]) && (isDateSeparator(afterYear) || isCompact || startsWithName(text[4:]))
 	}
-	if isDigit(text[3]) { // as in most hexadecimal identifiers
-		return false
+	if !isDateSeparator(text[1]) && !isDateSeparator(text[2]) && (isDigit(text[3]) || isDigit(text[2])) {
+		return false // as are most hexadecimal identifiers
 	}
 	c := cursor{rest: text}
 	c.take(c.digits())

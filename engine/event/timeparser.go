@@ -69,6 +69,11 @@ func (p *TimeParser) ParseBefore(v Value, arrived Time) (Time, error) {
 			return timeAt(w.shown()-int64(w.offset), w.nanos, v)
 		}
 	}
+	if v.spelling == plain && p.pattern != nil && p.zone == time.UTC {
+		if w, ok := p.pattern.read(v.text, leapYear); ok && w.lacks == lacksNothing && w.zoneName == "" {
+			return timeAt(w.shown()-int64(w.offset), w.nanos, v)
+		}
+	}
 	if v.IsNumber() && p.format == "" && !mayBeDate(v.Float()) {
 		return sinceEpoch(v)
 	}

@@ -51,7 +51,7 @@ func add(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedAdd(a.Int(), b.Int()))
-	case bigOperands(a, b):
+	case (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b):
 		return exactly((*big.Int).Add, a, b)
 	case a.IsNumber() && b.IsNumber():
 		return event.Float(a.Float() + b.Float()), nil
@@ -80,7 +80,7 @@ func subtract(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedSub(a.Int(), b.Int()))
-	case bigOperands(a, b):
+	case (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b):
 		return exactly((*big.Int).Sub, a, b)
 	case a.IsNumber() && b.IsNumber():
 		return event.Float(a.Float() - b.Float()), nil
@@ -113,7 +113,7 @@ func multiply(a, b event.Value) (event.Value, error) {
 	if bothInts(a, b) {
 		return exact(checkedMul(a.Int(), b.Int()))
 	}
-	if bigOperands(a, b) {
+	if (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b) {
 		return exactly((*big.Int).Mul, a, b)
 	}
 	x, y, ok := both(asNumber, a, b)
@@ -148,7 +148,7 @@ func remainder(a, b event.Value) (event.Value, error) {
 		return null, mismatch("cannot divide %s by %s", a, b)
 	case y.Float() == 0:
 		return null, nil
-	case bigOperands(a, b):
+	case (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b):
 		return exactly((*big.Int).Rem, a, b)
 	case a.Kind() == event.KindDuration:
 		if d, ok := asDuration(b); ok && d != 0 {
@@ -189,7 +189,11 @@ func order(a, b event.Value) (int, error) {
 	if bothInts(a, b) {
 		return cmp.Compare(a.Int(), b.Int()), nil
 	}
-	sign, err := event.Compare(alike(a, b))
+	x, y := a, b
+	if a.Kind() != b.Kind() {
+		x, y = alike(a, b)
+	}
+	sign, err := event.Compare(x, y)
 	if err != nil {
 		return 0, mismatch("cannot compare %s with %s", a, b)
 	}
@@ -198,7 +202,7 @@ func order(a, b event.Value) (int, error) {
 
 // equal takes the spellings of one instant for the same.
 func equal(a, b event.Value) bool {
-	if a.Kind() == event.KindString && b.Kind() == event.KindString && !b.MayBeTime() {
+	if a.Kind() == event.KindString && b.Kind() == event.KindString && !isTime(b) {
 		return a.Text() == b.Text()
 	}
 	if isTimeOrText(a) && isTimeOrText(b) {

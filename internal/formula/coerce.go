@@ -24,6 +24,11 @@ func asTime(v event.Value) (event.Time, bool) {
 	return v.Time(), v.Kind() == event.KindTime
 }
 
+func isTime(v event.Value) bool {
+	_, ok := v.AsTime()
+	return ok
+}
+
 // asDuration takes a duration, or a number of seconds.
 func asDuration(v event.Value) (time.Duration, bool) {
 	switch v.Kind() {

@@ -15,10 +15,7 @@ const longestNumber = 400
 
 var errTooManyDigits = errors.New("the result has over 308 digits")
 
-// bigOperands reports whether a and b are whole numbers, of which one or both are integers beyond 64 bits.
-func bigOperands(a, b event.Value) bool {
-	return (a.IsBigInteger() || b.IsBigInteger()) && bigOf(a) != nil && bigOf(b) != nil
-}
+func areWhole(a, b event.Value) bool { return bigOf(a) != nil && bigOf(b) != nil }
 
 // bigOf takes 2 and 2.0 alike, and gives nil for what is not whole.
 func bigOf(v event.Value) *big.Int {

@@ -74,7 +74,7 @@ func equality(wanted bool, warn func(a, b event.Value)) operation {
 		case a.Kind() != b.Kind():
 		case a.Kind() != event.KindString:
 			return event.Bool(event.Equal(a, b) == wanted), nil
-		case !b.MayBeTime():
+		case !a.MayBeTime() || !b.MayBeTime():
 			return event.Bool((a.Text() == b.Text()) == wanted), nil
 		}
 		mixed := a.IsNumber() && b.Kind() == event.KindString || b.IsNumber() && a.Kind() == event.KindString
@@ -82,6 +82,17 @@ func equality(wanted bool, warn func(a, b event.Value)) operation {
 			warn(a, b)
 		}
 		return event.Bool(equal(a, b) == wanted), nil
+	}}
+}
+
+// equalityToText is equality with fixed text that is no time, which is the commonest condition of all.
+func equalityToText(text string, wanted bool, warn func(a, b event.Value)) operation {
+	general := equality(wanted, warn).two
+	return operation{takesNil: true, two: func(a, b event.Value) (event.Value, error) {
+		if a.Kind() == event.KindString {
+			return event.Bool((a.Text() == text) == wanted), nil
+		}
+		return general(a, b)
 	}}
 }
 

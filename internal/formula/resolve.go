@@ -266,6 +266,9 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 	case "??":
 		return r.build(n, &term{form: formCoalesce, args: args})
 	case "==", "!=":
+		if text := args[1].value; r.Locales.arePlain() && text.Kind() == event.KindString && !isTime(text) {
+			return r.apply(n, equalityToText(text.Text(), n.Operator == "==", r.equalityWarning(n)), args...)
+		}
 		return r.apply(n, equality(n.Operator == "==", r.equalityWarning(n)), args...)
 	case "in":
 		if args[1].value.Kind() == event.KindArray {
