@@ -16,11 +16,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/weir/weir/internal/kafkalog/kafkatest"
 	"github.com/weir/weir/internal/store/storetest"
 )
 
 // The scripts in testdata/script/both run twice: with the store free, and with
-// "hold" starting a process that has it. Beside testscript's commands they have:
+// "hold" starting a process that has it. So do those in changes: on one machine,
+// and on Kafka, where the flag $STORE puts them. Beside testscript's commands they have:
 //
 //	exits STATUS ARG...          weir ARG... must exit with STATUS
 //	eventually PATTERN ARG...    repeats weir ARG... until its stdout matches
@@ -34,9 +36,15 @@ import (
 //	release                      stops the holder, if there is one
 func TestScripts(t *testing.T) {
 	for _, c := range []struct {
-		name, dir string
-		held      bool
-	}{{"own", "own", false}, {"free", "both", false}, {"held", "both", true}} {
+		name, dir   string
+		held, kafka bool
+	}{
+		{name: "own", dir: "own"},
+		{name: "free", dir: "both"},
+		{name: "held", dir: "both", held: true},
+		{name: "machine", dir: "changes"},
+		{name: "kafka", dir: "changes", kafka: true},
+	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, testscript.Params{
@@ -44,13 +52,18 @@ func TestScripts(t *testing.T) {
 				RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error {
 					env.Values[scriptKey{}] = &script{t: t, env: env, held: c.held, processes: map[string]*exec.Cmd{}}
+					env.Setenv("STORE", "--data=weir-data")
+					if c.kafka {
+						env.Setenv("STORE", "--kafka="+kafkatest.Start(t).Address)
+					}
 					return nil
 				},
 				Condition: func(name string) (bool, error) {
-					if name != "held" {
+					holds, known := map[string]bool{"held": c.held, "kafka": c.kafka}[name]
+					if !known {
 						return false, errors.New("unknown condition")
 					}
-					return c.held, nil
+					return holds, nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": command((*script).exits), "eventually": command((*script).eventually),

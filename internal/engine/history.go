@@ -24,8 +24,8 @@ type pastInput struct {
 }
 
 // historyOf leaves out topics that have been deleted since, as nothing can be rebuilt from those.
-func (c *core) historyOf(p *plan.Pipeline) (h history, err error) {
-	past, err := c.kind.past(p.ID)
+func (c *core) historyOf(id string, p *plan.Pipeline) (h history, err error) {
+	past, err := c.kind.past(id)
 	if past == nil {
 		return h, err
 	}
@@ -60,12 +60,10 @@ func (h history) expired() (cuts, error) {
 		if err != nil {
 			return nil, err
 		}
-		var count int64
 		for p, first := range oldest {
-			count += max(0, min(first.Offset, in.To[p])-in.From[p])
-		}
-		if count > 0 {
-			found[in.Topic] = fmt.Sprintf("%d events of %s have expired", count, in.Topic)
+			if min(first.Offset, in.To[p]) > in.From[p] {
+				found[in.Topic] = fmt.Sprintf("events of %s have expired", in.Topic)
+			}
 		}
 	}
 	return found, nil
@@ -128,7 +126,7 @@ func (h history) count(ctx context.Context, in pastInput) (events, offsets int64
 
 // reportCompaction tells a replay's user what compaction has taken from it. The replay itself meets what has expired.
 func (c *core) reportCompaction(ctx context.Context, p *plan.Pipeline, missing func(string)) error {
-	h, err := c.historyOf(p)
+	h, err := c.historyOf(p.ID, p)
 	if err != nil {
 		return err
 	}

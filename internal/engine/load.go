@@ -65,6 +65,9 @@ func (c *core) checkFit(ctx context.Context, p *plan.Plan, names []string) (rese
 			continue
 		}
 		changes, err := c.kind.changes(pipeline)
+		if err == nil && changes == nil {
+			changes, err = c.rewirings(p, pipeline)
+		}
 		if err != nil {
 			return anew, err
 		}

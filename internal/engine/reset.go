@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/plan"
 )
 
 // resetOwner has a checkpoint only while a reset is under way.
@@ -27,6 +28,8 @@ type reset struct {
 	Pipelines map[string]string `json:"pipelines"`
 	// Renewed lists the topics that they write anew. New readers pass over the rows that are there.
 	Renewed []string `json:"renewed,omitempty"`
+
+	heirs map[*plan.Pipeline]string // as in [cascade]
 }
 
 // unfinishedReset gives an empty one if there is none.

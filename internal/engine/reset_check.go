@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,6 +18,8 @@ type cascade struct {
 	file      *plan.Plan
 	members   []*plan.Pipeline
 	rewritten []string // the topics that get their rows again
+	// heirs has the new pipelines that replace removed ones, each with the ID of that. To its readers this is a reset.
+	heirs map[*plan.Pipeline]string
 }
 
 // cascadeOf gives the least one that has the named pipelines. One that publishes
@@ -30,6 +33,9 @@ func (c *core) cascadeOf(p *plan.Plan, names []string) (ch cascade, err error) {
 		}
 		ch.add(pipeline)
 	}
+	if err := c.addHeirs(&ch); err != nil {
+		return ch, err
+	}
 	for grown := true; grown; {
 		size := len(ch.members) + len(ch.rewritten)
 		for _, member := range ch.members {
@@ -37,13 +43,39 @@ func (c *core) cascadeOf(p *plan.Plan, names []string) (ch cascade, err error) {
 			if err != nil {
 				return ch, err
 			}
-			if past != nil && (!member.StartLatest || ch.feeds(member)) {
+			hasPublished := past != nil || ch.heirs[member] != ""
+			if hasPublished && (!member.StartLatest || ch.feeds(member)) {
 				ch.rewrite(member)
 			}
 		}
 		grown = len(ch.members)+len(ch.rewritten) > size
 	}
 	return ch, nil
+}
+
+func (c *core) addHeirs(ch *cascade) error {
+	ch.heirs = map[*plan.Pipeline]string{}
+	for _, id := range ch.file.Removed {
+		removed, err := c.storedPipeline(id)
+		if err != nil {
+			return err
+		}
+		for _, p := range ch.file.Pipelines {
+			repeats := func(topic string) bool { return p.Writes(topic) && ch.counted(topic) }
+			if p.StartLatest || !slices.ContainsFunc(removed.Writes, repeats) {
+				continue
+			}
+			past, err := c.kind.past(p.ID)
+			if err != nil {
+				return err
+			}
+			if past == nil {
+				ch.heirs[p] = id
+				ch.add(p)
+			}
+		}
+	}
+	return nil
 }
 
 func (ch *cascade) add(p *plan.Pipeline) {
@@ -86,9 +118,14 @@ func (c *core) planReset(ctx context.Context, p *plan.Plan, names []string) (res
 	if err != nil {
 		return r, err
 	}
+	r.heirs = ch.heirs
 	var missing, flags []string
 	for _, member := range ch.members {
 		r.Pipelines[member.ID] = member.Failed.Name
+		if removed := ch.heirs[member]; removed != "" {
+			r.Pipelines[removed] = removed + plan.FailedSuffix
+			continue
+		}
 		flags = append(flags, "--reset "+member.Name)
 		if !slices.Contains(names, member.Name) {
 			missing = append(missing, member.Name)
@@ -101,18 +138,25 @@ func (c *core) planReset(ctx context.Context, p *plan.Plan, names []string) (res
 		case whole:
 			r.Renewed = append(r.Renewed, topic)
 		case ch.counted(topic):
-			return r, &Misfit{[]string{fmt.Sprintf("a reset would publish rows to topic %s again, and its readers would count them twice. "+
-				"It has events from elsewhere too, so they cannot start clean.\n"+
-				"  To rebuild the state from history, publishing no old rows: weir replay FILE %s --apply", topic, names[0])}}
+			return r, &Misfit{[]string{fmt.Sprintf("topic %s would get its rows again, and its readers would count them twice. "+
+				"It has events from elsewhere too, so they cannot start clean.\n%s", topic, ch.otherWay())}}
 		}
 	}
 	if missing != nil {
-		return r, &Misfit{[]string{fmt.Sprintf("a reset publishes all rows again, so they would be counted twice unless it includes %s.\n"+
-			"  To start the whole chain clean:                            weir run FILE %s\n"+
-			"  To rebuild the state from history, publishing no old rows: weir replay FILE %s --apply",
-			strings.Join(missing, " and "), strings.Join(flags, " "), names[0])}}
+		return r, &Misfit{[]string{fmt.Sprintf("pipeline %s would publish all its rows again, and they would be counted twice "+
+			"unless the reset includes %s.\n  To start the whole chain clean: weir run FILE %s\n%s",
+			ch.members[0].Name, strings.Join(missing, " and "), strings.Join(flags, " "), ch.otherWay())}}
 	}
 	return r, nil
+}
+
+// otherWay names the remedy that publishes no old rows.
+func (ch *cascade) otherWay() string {
+	first := ch.members[0]
+	if removed := ch.heirs[first]; removed != "" {
+		return fmt.Sprintf("  To publish no old rows, add to %s:  start: latest  or, to go on as %[2]s:  id: %[2]s", first.Name, removed)
+	}
+	return fmt.Sprintf("  To rebuild the state from history, publishing no old rows: weir replay FILE %s --apply", first.Name)
 }
 
 // rewritesAll reports whether the chain will publish anew all that a topic has.
@@ -129,6 +173,9 @@ func (c *core) rewritesAll(ctx context.Context, ch cascade, topic string) (bool,
 			return false, nil
 		}
 		writers = append(writers, p.ID)
+		if removed := ch.heirs[p]; removed != "" && !slices.Contains(writers, removed) {
+			writers = append(writers, removed)
+		}
 	}
 	from, err := stream.Begin(c.env.Log, topic, false)
 	if err != nil {
@@ -149,7 +196,7 @@ func (c *core) CheckHistory(ctx context.Context, p *plan.Plan, names []string) e
 	}
 	var lines []string
 	for _, pipeline := range p.Pipelines {
-		if !slices.Contains(names, pipeline.Name) {
+		if !slices.Contains(names, pipeline.Name) && r.heirs[pipeline] == "" {
 			continue
 		}
 		lost, err := c.lostHistory(ctx, p, pipeline, r)
@@ -171,7 +218,7 @@ func (c *core) lostHistory(ctx context.Context, p *plan.Plan, pipeline *plan.Pip
 	if matters, err := c.leadsToState(p, pipeline); !matters {
 		return nil, err
 	}
-	h, err := c.historyOf(pipeline)
+	h, err := c.historyOf(cmp.Or(r.heirs[pipeline], pipeline.ID), pipeline)
 	if err != nil {
 		return nil, err
 	}

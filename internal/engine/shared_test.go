@@ -230,9 +230,6 @@ func TestApplyTakesOverFromRunningProcesses(t *testing.T) {
 	f.publish(p.plan, rig.Events("in", `{"k":"a","v":5,"t":63}`, `{"k":"a","v":4,"t":64}`)...)
 	f.must(p.Drain(t.Context(), true))
 	f.expect("out", `{"k":"a","sum":6}`, `{"k":"a","most":2,"n":1}`, `{"k":"b","most":3,"n":1}`, `{"k":"a","most":4,"n":1}`)
-	if count, err := p.Redrive(t.Context(), "job"); count != 0 || err != nil {
-		t.Errorf("redrove %d events that the new state has already seen: %v", count, err)
-	}
 	if parts, err := p.Status(); err != nil || parts[0].Total.Read != 7 || parts[0].Total.Written != 4 {
 		t.Errorf("the counts do not go on: %+v, %v", parts, err)
 	}

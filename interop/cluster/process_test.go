@@ -41,10 +41,10 @@ func (p *process) launch(run *exec.Cmd) *process {
 	return p
 }
 
-// finish runs the file to the end of its sources.
+// finish runs the file to the end of its sources, and of what its topics hold.
 func (p *process) finish(flags ...string) *process {
 	p.t.Helper()
-	p.Process = harness.Launch(p.t, p.Command(append([]string{"run", "weir.yaml", "--log", "json"}, flags...)...))
+	p.Process = harness.Launch(p.t, p.Command(append([]string{"run", "weir.yaml", "--batch", "--log", "json"}, flags...)...))
 	mustSucceed(p.t, p.Process)
 	return p
 }
