@@ -30,13 +30,23 @@ func (c *core) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline,
 			abandon(errors.New("history is missing, so the state would be incomplete: nothing was changed; --force applies it all the same"))
 		}
 	}
+	rest, err := c.restBeforeRewiring(ctx, p, pipeline)
+	if err != nil {
+		return counts, err
+	}
 	return c.rerun(ctx, p, pipeline, watcher, func(replay replayer) error {
 		if !replay.Ran() {
 			return fmt.Errorf("pipeline %s has never run, so there is nothing to take over: weir run starts it", pipeline.Name)
 		}
+		if rest != nil {
+			replay.ReadAhead()
+		}
 		arrears, err := c.rebuild(ctx, pipeline, replay)
 		if err == nil && !force { // compaction may have come by meanwhile
 			err = c.reportCompaction(ctx, pipeline, watcher.Missing)
+		}
+		if err == nil && rest != nil {
+			err = c.stillAt(ctx, rest, p, pipeline)
 		}
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)

@@ -16,6 +16,8 @@ type records interface {
 	refresh(ctx context.Context) error
 	// past is nil for a pipeline that is not stored.
 	past(id string) (*task.Past, error)
+	// unread gives the first offsets that a pipeline has yet to process.
+	unread(id string) ([]log.Position, error)
 	// forget drops a pipeline's state and positions. It must not be running here, unless on a cluster.
 	forget(ctx context.Context, id string) error
 	// dismiss comes before a part's removal, and reports whether no process runs it.
@@ -29,6 +31,11 @@ type records interface {
 func (e *Engine) refresh(context.Context) error { return nil }
 
 func (e *Engine) past(id string) (*task.Past, error) { return task.PastOf(e.env.Log, id) }
+
+func (e *Engine) unread(id string) ([]log.Position, error) {
+	checkpoint, err := e.env.Log.Checkpoint(task.Owner(id))
+	return checkpoint.Positions, err
+}
 
 func (e *Engine) forget(_ context.Context, id string) error { return task.Reset(e.env.Log, id) }
 
@@ -63,6 +70,8 @@ func (e *Engine) writtenOnlyBy(ctx context.Context, from *stream.Place, ids []st
 func (s *Shared) refresh(ctx context.Context) error { return s.spread.Cluster.Sync(ctx) }
 
 func (s *Shared) past(id string) (*task.Past, error) { return s.spread.Past(id) }
+
+func (s *Shared) unread(id string) ([]log.Position, error) { return s.spread.Unread(id) }
 
 func (s *Shared) forget(ctx context.Context, id string) error { return s.spread.Forget(ctx, id) }
 

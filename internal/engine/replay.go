@@ -60,6 +60,9 @@ type replayer interface {
 	Ran() bool
 	// Rebuild says that the state is to take over. It comes before anything is read.
 	Rebuild(*task.Arrears)
+	// ReadAhead has ToLive read the topics that the live pipeline does not, up to where they ended when the replay began.
+	// The live pipeline must have caught up.
+	ReadAhead()
 	ToLive(context.Context) error
 	ToEnd(context.Context) error
 	Flush(context.Context) error

@@ -122,11 +122,35 @@ func TestAPipelineThatIsPutInFrontDoesNotRepeatTheHistory(t *testing.T) {
 		r.Restart()
 		r.Settle(true)
 	}
-	_, err := r.Replay(t.Context(), rewired, engine.Replay{Pipeline: "clean", Apply: true})
-	must(t, err)
+	apply := func() error {
+		_, err := r.Replay(t.Context(), rewired, engine.Replay{Pipeline: "clean", Apply: true})
+		return err
+	}
+	must(t, r.Stop())
 	r.Publish(rig.Events("in", `{"v":50}`)...)
+	if err := apply(); err == nil || !strings.Contains(err.Error(), "still under way") {
+		t.Fatalf("applying gave %v", err)
+	}
+	must(t, r.Start(nil))
 	r.Settle(false)
-	checkTotals(t, r.Rows("out"), 1)
+	must(t, apply())
+	r.Publish(rig.Events("in", `{"v":1}`)...)
+	r.Settle(false)
+	same(t, "totals", r.Rows("out"), []string{`{"sum":100}`, `{"sum":150}`, `{"sum":151}`})
+}
+
+func TestAPipelineThatIsPutInFrontOnKafkaDoesNotRepeatTheHistory(t *testing.T) {
+	f, added := newFleet(t), orders+"  sift: {from: in, to: sifted}\n"
+	running := f.start(added)
+	f.publish(running.plan, rig.Events("in", `{"v":100}`)...)
+	f.must(running.Drain(t.Context(), false))
+	command := f.open(edit(added, "clean: {from: in", "clean: {from: sifted"))
+	_, err := command.Replay(t.Context(), command.plan, engine.Replay{Pipeline: "clean", Apply: true})
+	f.must(err)
+	f.must(running.Load(command.plan, nil))
+	f.publish(running.plan, rig.Events("in", `{"v":50}`)...)
+	f.must(running.Drain(t.Context(), false))
+	checkTotals(t, f.rows("out"), 1)
 }
 
 func TestAResetLookupSeesOnlyTheNewRowsOfAResetTable(t *testing.T) {

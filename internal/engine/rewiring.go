@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir/internal/engine/internal/aside"
+	"github.com/weir/weir/internal/engine/internal/stream"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -64,4 +67,60 @@ func (c *core) givesHistory(file *plan.Plan, topic string, fromLatest bool) (boo
 		}
 	}
 	return false, nil
+}
+
+// restBeforeRewiring is for a takeover by p. It is nil unless p turns to a topic with the events of one that it leaves.
+// Offsets in the two match only while nothing is under way, so it then gives the positions at which all is at rest.
+func (c *core) restBeforeRewiring(ctx context.Context, file *plan.Plan, p *plan.Pipeline) ([]log.Position, error) {
+	if err := c.kind.refresh(ctx); err != nil {
+		return nil, err
+	}
+	if changes, err := c.rewirings(file, p); changes == nil {
+		return nil, err
+	}
+	var rest []log.Position
+	for _, other := range file.Pipelines {
+		after, err := downstream(file, []string{other.Name})
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(after, p) {
+			continue
+		}
+		positions, err := c.kind.unread(other.ID)
+		if err != nil {
+			return nil, err
+		}
+		if positions == nil {
+			return nil, errNotAtRest(p)
+		}
+		for _, at := range positions {
+			if stream.Hidden(at.Topic) && at.Topic != aside.ReturnTopic(p.ID) {
+				continue
+			}
+			_, end, err := c.env.Log.Bounds(at.Topic, at.Partition)
+			if err != nil {
+				return nil, err
+			}
+			if at.Offset < end {
+				return nil, errNotAtRest(p)
+			}
+			rest = append(rest, at)
+		}
+	}
+	return rest, nil
+}
+
+// stillAt fails if events have come since restBeforeRewiring gave rest.
+func (c *core) stillAt(ctx context.Context, rest []log.Position, file *plan.Plan, p *plan.Pipeline) error {
+	now, err := c.restBeforeRewiring(ctx, file, p)
+	if err == nil && !slices.Equal(now, rest) {
+		return errNotAtRest(p)
+	}
+	return err
+}
+
+func errNotAtRest(p *plan.Pipeline) error {
+	return fmt.Errorf("pipeline %s turns to another topic with the same events behind it, and some are still under way, "+
+		"so nothing was changed: hold the input until it and the pipelines before it have caught up, and try again", p.Name)
 }

@@ -139,6 +139,9 @@ func (r *Replay) Rebuild(arrears *task.Arrears) {
 	r.ensemble.Rebuild(arrears)
 }
 
+// ReadAhead does nothing, as a topic that the live pipeline does not read always comes first, whole.
+func (r *Replay) ReadAhead() {}
+
 // returned is the offset in the return topic up to which all live lanes have played.
 func (r *Replay) returned() int64 {
 	topic := aside.ReturnTopic(r.pipeline.ID)

@@ -33,6 +33,7 @@ type Replay struct {
 	typos   typos
 	journal *journal // nil if the pipeline has never run
 	arrears *Arrears // nil unless the state is to take over
+	ahead   uint64   // the Seq up to which ToLive reads at least
 }
 
 // NewReplay starts from where the pipeline seen in live once started.
@@ -74,6 +75,9 @@ func (r *Replay) Ran() bool { return r.live.record != nil }
 // Rebuild says that the state is to take over. It comes before anything is read.
 func (r *Replay) Rebuild(arrears *Arrears) { r.arrears, arrears.ledger = arrears, r.failures }
 
+// ReadAhead has ToLive go on through all that was stored at the present cut.
+func (r *Replay) ReadAhead() { r.ahead = r.live.Head }
+
 // ToLive goes on to where the pipeline stood at the cut.
 func (r *Replay) ToLive(ctx context.Context) error {
 	if r.arrears != nil {
@@ -82,7 +86,7 @@ func (r *Replay) ToLive(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.run(ctx, r.live.record.Cursor, r.live.record.Moves)
+	return r.run(ctx, max(r.live.record.Cursor, r.ahead), r.live.record.Moves)
 }
 
 // ToEnd goes on through all that was stored at the cut.
@@ -226,7 +230,7 @@ func (r *Replay) TakeOver() error {
 		return err
 	}
 	defer func(own status.Counts) { r.Counts = own }(r.Counts)
-	r.Counts, r.Born, r.Cursor, r.Journal, r.StartLatest = old.Counts, old.Born, old.Cursor, old.Journal, old.StartLatest && r.pipeline.StartLatest
+	r.Counts, r.Born, r.Cursor, r.Journal, r.StartLatest = old.Counts, old.Born, max(old.Cursor, r.Cursor), old.Journal, old.StartLatest && r.pipeline.StartLatest
 	var commit log.Commit
 	if err := r.save(&commit); err != nil {
 		return err
