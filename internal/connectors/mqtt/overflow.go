@@ -16,7 +16,7 @@ const (
 	overflowRemedy = "on Mosquitto, raise max_queued_messages"
 )
 
-// overflow watches one connection for signs that the broker has dropped messages, of which MQTT says nothing.
+// overflow watches for signs that the broker has dropped messages, of which MQTT says nothing.
 //
 // Mosquitto drops in two places. A message that does not fit in the session is
 // gone, but has used up a packet id. From 2.0.16 it also drops packets that
@@ -33,8 +33,11 @@ type overflow struct {
 	burstSeen time.Time
 }
 
+// reconnected keeps only the count of retained messages, whose rest the new connection may bring.
+func (o *overflow) reconnected() { *o = overflow{logger: o.logger, retained: o.retained} }
+
 func (o *overflow) note(m *paho.Publish) {
-	if m.Retain && !m.Duplicate() {
+	if m.Retain {
 		o.noteRetained(min(m.QoS, 1))
 	}
 	if m.QoS == 0 {

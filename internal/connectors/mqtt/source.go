@@ -79,12 +79,13 @@ type subscription struct {
 	*link
 	feed       flow.Feed
 	cursor     cursor
+	drops      overflow
 	subscribed bool // during this run
 	keeps      bool // the broker keeps the session between connections
 }
 
 func (s source) Run(ctx context.Context, feed flow.Feed) error {
-	run := &subscription{source: s, feed: feed}
+	run := &subscription{source: s, feed: feed, drops: overflow{logger: feed.Logger()}}
 	if err := run.resume(); err != nil {
 		return err
 	}
@@ -92,6 +93,7 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 		if err := run.connect(ctx); !errors.Is(err, errOwed) {
 			return err
 		}
+		run.drops.reconnected()
 	}
 }
 
@@ -153,7 +155,6 @@ func (s *subscription) consume(ctx context.Context) error {
 	if !s.subscribed {
 		go func(filters []string) { subscribed <- s.subscribe(s.alive, filters) }(s.cursor.Filters)
 	}
-	drops := overflow{logger: s.feed.Logger()}
 	look := time.NewTicker(lull)
 	defer look.Stop()
 	for {
@@ -172,7 +173,7 @@ func (s *subscription) consume(ctx context.Context) error {
 		case first := <-s.inbox.messages:
 			messages := s.inbox.gather(first)
 			for _, m := range messages {
-				drops.note(m)
+				s.drops.note(m)
 			}
 			err = s.take(messages)
 		case <-look.C:
@@ -180,7 +181,7 @@ func (s *subscription) consume(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if s.subscribed && s.keeps && len(s.inbox.messages) == 0 && drops.mayOwe() {
+		if s.subscribed && s.keeps && len(s.inbox.messages) == 0 && s.drops.mayOwe() {
 			return errOwed
 		}
 	}
