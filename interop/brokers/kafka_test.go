@@ -122,7 +122,6 @@ func TestKafka(t *testing.T) {
 	t.Run("an event that the broker refuses fails alone", func(t *testing.T) { kafkaRefusals(t, k) })
 	t.Run("each mechanism logs in and a wrong password is named", func(t *testing.T) { kafkaLogins(t, k) })
 	t.Run("the source follows a topic that is trimmed, grown and made anew", func(t *testing.T) { kafkaChanges(t, k) })
-	t.Run("the source reads what took the place of truncated records", func(t *testing.T) { kafkaTruncation(t, k) })
 	t.Run("guarantees hold through kills and an outage", func(t *testing.T) {
 		k.createTopic(t, "plain", 2, nil)
 		k.createTopic(t, "once", 4, nil)

@@ -11,7 +11,8 @@ import (
 )
 
 // The broker loses the ends of its logs, as in a power cut, and comes back as a new leader.
-func kafkaTruncation(t *testing.T, k *kafka) {
+func TestTheKafkaSourceReadsWhatTookThePlaceOfTruncatedRecords(t *testing.T) {
+	k := startKafka(t)
 	written := map[string][]string{ // after the loss of 2, 3 and 4
 		"longer":  {"5", "6", "7", "8"},
 		"shorter": {"5", "6"},

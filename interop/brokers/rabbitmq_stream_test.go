@@ -24,14 +24,18 @@ func rabbitStreamIdentity(t *testing.T, r *rabbit) {
 	r.publish(t, "", "log", "3")
 	h.start(file).awaitBodies("in", "3")
 
+	makeAnew := func(body string) {
+		_, err := r.channel(t).QueueDelete("log", false, false, false)
+		harness.Must(t, err)
+		r.declare(t, "log", stream)
+		r.publish(t, "", "log", body)
+	}
 	h.Stop(t)
-	_, err := r.channel(t).QueueDelete("log", false, false, false)
-	harness.Must(t, err)
-	r.declare(t, "log", stream)
-	h.start(file)
-	r.publish(t, "", "log", "4")
-	h.awaitBodies("in", "4")
-	same(t, "events", h.bodies("in"), []string{"1", "2", "3", "4"})
+	makeAnew("4")
+	h.start(file).awaitBodies("in", "4")
+	makeAnew("5")
+	h.awaitBodies("in", "5")
+	same(t, "events", h.bodies("in"), []string{"1", "2", "3", "4", "5"})
 }
 
 func rabbitStreamGaps(t *testing.T, r *rabbit) {
