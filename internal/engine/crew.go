@@ -122,7 +122,7 @@ func (c *crew) fill(ctx context.Context, topic string) error {
 			}
 		}
 		if c.lacksTable(p) {
-			continue // nor does any start that looks up its rows
+			continue // it is started later, as are those that look up its rows
 		}
 		if err := c.startPipeline(p).CatchUp(ctx, false); err != nil {
 			return err

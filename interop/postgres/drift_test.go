@@ -21,6 +21,7 @@ func TestWhatTheLogDoesNotName(t *testing.T) {
 		"a TRUNCATE deletes only its table's":     truncateDeletesItsOwnRows,
 		"a new slot deletes what went in the gap": newSlotDeletesWhatWent,
 		"a row that is too large is waited for":   largeRowStopsTheSource,
+		"a snapshot outlasts a change of its key": snapshotOutlastsAKeysNewType,
 	})
 }
 
@@ -90,16 +91,19 @@ func driftIsCaughtUpWith(t *testing.T, s *server) {
 		"partition put back": {partitionedTable, []string{
 			"alter table t detach partition high", "update high set v = 1", "alter table t attach partition high default",
 		}, 1},
-		"table put back":     {plainTable, []string{"alter publication p drop table t", unheardChanges, "alter publication p add table t"}, 3},
-		"publication anew":   {plainTable, []string{"drop publication p", unheardChanges, publish}, 3},
-		"deletes left out":   {plainTable, []string{"alter publication p set (publish = 'insert')", unheardChanges, "alter publication p set (publish = 'insert, update, delete')"}, 3},
+		"table put back":   {plainTable, []string{"alter publication p drop table t", unheardChanges, "alter publication p add table t"}, 3},
+		"publication anew": {plainTable, []string{"drop publication p", unheardChanges, publish}, 3},
+		"deletes left out": {plainTable, []string{"alter publication p set (publish = 'insert')", unheardChanges, "alter publication p set (publish = 'insert, update, delete')"}, 3},
+		"schema left and come back to": {plainTable + "create schema away; create publication p for tables in schema public", []string{
+			"alter table t set schema away", "update away.t set v = 1", "alter table away.t set schema public",
+		}, 3},
 		"key's type":         {plainTable, []string{"alter table t alter id type text using 'n' || id"}, 6},
 		"rewritten values":   {plainTable, []string{"alter table t alter v type int using id / 2"}, 2},
 		"column and default": {plainTable, []string{"alter table t add w int default 5", "alter table t alter w drop default"}, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := s.newDatabase(t, each.table)
-			if !strings.Contains(each.table, publish) {
+			if !strings.Contains(each.table, "create publication") {
 				d.exec(publish)
 			}
 			n := harness.NewNode(t, sourceFile, d.url, "t, publication: p, follow: false")
@@ -173,6 +177,18 @@ func largeRowStopsTheSource(t *testing.T, s *server) {
 	n.Kill()
 	n.Define(sourceFile+"topics: {rows: {max_size: 4MB}}", d.url, "t")
 	d.awaitInTopic(n.Start(), "t")
+}
+
+func snapshotOutlastsAKeysNewType(t *testing.T, s *server) {
+	d := s.newDatabase(t, `create table t (id text primary key, v text);
+		insert into t select 'n' || n, repeat('x', 10000) from generate_series(1, 200) n`)
+	n := harness.NewNode(t, sourceFile, strings.Replace(d.url, s.port, stallAfter(t, s, 1<<20), 1), "t").Start()
+	n.AwaitWritten("capture", 1)
+	n.Kill()
+	d.exec("alter table t alter id type int using substr(id, 2)::int")
+	n.Define(sourceFile, d.url, "t, follow: false")
+	harness.Run(t, n.Command("run", "weir.yaml"))
+	same(t, rowsInTopic(t, n), d.rowsInTable("t")...)
 }
 
 // The keys are long, so that they do not fit in the memory that sorting may take, nor their deletes in one sync.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/rig"
 )
 
 func TestWhatJSONHasNoFormForStaysText(t *testing.T) {
@@ -118,6 +119,13 @@ func TestTablesWhoseNamesDoNotFitASlotGetDifferentOnes(t *testing.T) {
 			t.Errorf("%s gets the slot %s", table, slot)
 		}
 		slots[slot] = true
+	}
+}
+
+func TestTheTopicForgetsNoRowByDefault(t *testing.T) {
+	r := rig.New(t, []flow.Part{Source()}, "sources: {s: {to: rows, postgres: {url: 'host=127.0.0.1', table: t}}}", 0)
+	if retention := r.Plan.Topics["rows"].Retention; retention != 0 {
+		t.Errorf("its retention is %s", retention)
 	}
 }
 
