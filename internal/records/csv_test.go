@@ -92,6 +92,7 @@ func TestRowsAreToldFromCommentsTitlesAndHeaders(t *testing.T) {
 		"name\nSmith, Al\nDoe, Jo\n":                         `{"name":"Smith, Al"} {"name":"Doe, Jo"}`,
 		"town,km\n Bonn , 2 \n":                              `{"town":"Bonn","km":2}`,
 		"a,b,c\nx ,y,z\nx,w ,z\nv,w ,z\n":                    `{"a":"x","b":"y","c":"z"} {"a":"x","b":"w ","c":"z"} {"a":"v","b":"w ","c":"z"}`,
+		"a,b\nx,\" y\"\nx,\" y\"\nx,y\n":                     `{"a":"x","b":" y"} {"a":"x","b":" y"} {"a":"x","b":"y"}`,
 		"People\nname,town\nAl,Bonn\n":                       `{"name":"Al","town":"Bonn"}`,
 		"Trips\nMarch\n2026\ntown, km\nBonn, 2\n":            `{"town":"Bonn","km":2}`,
 	} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -52,7 +53,7 @@ func (r *reading) takeSample(text []byte, end ending) (s *sample, err error) {
 		if !utf8.Valid(raw) {
 			err = fmt.Errorf("%s:%d: %s", r.name, line, notUTF8)
 		} else if !s.repeatsHeader(raw) {
-			s.add(cells, line)
+			s.add(cells, raw, line)
 		} else if len(s.Columns) == 1 {
 			s.rows++ // it may be a value
 		}
@@ -87,9 +88,9 @@ func (r *reading) findHeader(text []byte, last bool) (*heading, error) {
 	return h, nil
 }
 
-func (s *sample) add(r *row, line int64) {
+func (s *sample) add(r *row, raw []byte, line int64) {
 	s.rows++
-	if s.rows <= headerRows && r.isPadded() {
+	if s.rows <= headerRows && r.isPadded() && !bytes.ContainsRune(raw, '"') {
 		s.padded++
 	}
 	for i, cell := range r.cells[:min(len(r.cells), len(s.Columns))] {
@@ -97,13 +98,18 @@ func (s *sample) add(r *row, line int64) {
 		if len(value) > 0 {
 			s.Columns[i].Spare = false
 		}
-		if len(value) > 0 && len(value) < len(cell) && !s.Padded {
+		if len(value) > 0 && len(value) < len(cell) && !s.Padded && !isQuoted(cell, raw) {
 			s.spaced[columnValue{i, string(value)}] = true
 		}
 		if !meansNone(value) {
 			s.evidence[i].observe(value, line, s.Delimiter)
 		}
 	}
+}
+
+// isQuoted reports whether a cell stands in quotes in its row, so that its spaces are meant.
+func isQuoted(cell, raw []byte) bool {
+	return bytes.ContainsRune(cell, '"') || bytes.Contains(raw, slices.Concat([]byte(`"`), cell, []byte(`"`)))
 }
 
 // findSlips marks the columns that have one value both with and without spaces round it.
@@ -134,6 +140,10 @@ func (s *sample) judge(shared verdicts) {
 // learn finds the header and the column types, once text is enough to judge
 // by. It returns the length of text up to the first row of data.
 func (d *csvDecoder) learn(text []byte, end ending) (used int, err error) {
+	if d.Former != nil && d.Former.continuesIn(text, end == endsHere) {
+		d.Table, d.Former = d.Former, nil
+		return 0, d.adopt(d.Table)
+	}
 	s, err := d.takeSample(text, end)
 	if s == nil {
 		return 0, err
@@ -148,7 +158,7 @@ func (d *csvDecoder) learn(text []byte, end ending) (used int, err error) {
 	}
 	d.explainTypes(s)
 	d.explainHeader(s)
-	d.Table, d.Lines = s.table, s.heading.above+s.heading.lines
+	d.Table, d.Former, d.Lines = s.table, nil, s.heading.above+s.heading.lines
 	return s.heading.offset + s.heading.length, nil
 }
 

@@ -87,3 +87,24 @@ func (t *table) repeatsHeader(text []byte) bool {
 	n := len(t.Header)
 	return len(text) >= n && string(text[:n]) == t.Header && len(bytes.TrimRight(text, "\r\n")) == n
 }
+
+// continuesIn reports whether text starts with a row of t's data, and no header.
+// A writer that does not know that its file was rotated leaves it so.
+func (t *table) continuesIn(text []byte, last bool) bool {
+	var first row
+	if first.split(text, t.Delimiter, last) != rowWhole || len(first.cells) != len(t.Columns) {
+		return false
+	}
+	figures := 0
+	for i, c := range t.Columns {
+		cell := trim(first.cells[i])
+		switch counts := c.Type == typeNumber && c.Judged || i == 0 && t.Numbered; {
+		case !counts || meansNone(cell):
+		case isLabel(cell):
+			return false
+		case isLabel([]byte(c.Name)):
+			figures++
+		}
+	}
+	return figures > 0
+}

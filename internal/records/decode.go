@@ -26,6 +26,7 @@ type position struct {
 	Skipping bool       `json:",omitempty"` // inside a record that is too long
 	Values   bool       `json:",omitempty"` // JSON Lines by name, but it began with an array
 	Table    *table     `json:",omitempty"`
+	Former   *table     `json:",omitempty"` // of the followed file that had its name, until it has a Table
 	Array    arrayState `json:",omitzero"`
 
 	tail []byte // the last text before Offset, if this process has seen it

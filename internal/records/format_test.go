@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -178,25 +179,39 @@ func FuzzDecoders(f *testing.F) {
 	for _, seed := range []string{"t\r\na;b\r\n1,5;\"x\"\"\n\"\r\n", "a,b\n\"1\n2,+.5e3,4", `[1, {"a": "\"]"}, "x"]`} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, format := range []format{formatJSONLines, formatLines, formatCSV, formatJSON} {
-			whole, err := decodeAll(format, strings.NewReader(text))
-			cut, _ := decodeAll(format, iotest.OneByteReader(strings.NewReader(text)))
-			if !slices.Equal(whole, cut) {
-				t.Fatalf("%s: %q whole, %q byte by byte", format, whole, cut)
-			}
-			var elements []json.RawMessage
-			isArray := format == formatJSON && len(text) < 200 && json.Unmarshal([]byte(text), &elements) == nil && elements != nil
-			if isArray && (err != nil || len(elements) != len(whole)) {
-				t.Fatalf("got %q, %v", whole, err)
-			}
-			for _, body := range whole {
-				if (isArray || format == formatLines || format == formatCSV) && !json.Valid([]byte(body)) {
-					t.Fatalf("%s gave %q", format, body)
-				}
+	f.Fuzz(checkDecoders)
+}
+
+func TestDecodersOnJumbledText(t *testing.T) {
+	pieces := strings.Split("{|}|[|]|{}|\n|\n|\r|\"|\\|,|;|:| |#|# |a|1|1,200|.|-|$|(|)|+|0|NaN|\x00|\ufeff|{\"a\":|\"a\"", "|")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var text strings.Builder
+		for range random.IntN(16) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		checkDecoders(t, text.String())
+	}
+}
+
+func checkDecoders(t *testing.T, text string) {
+	for _, format := range []format{formatJSONLines, formatLines, formatCSV, formatJSON} {
+		whole, err := decodeAll(format, strings.NewReader(text))
+		cut, _ := decodeAll(format, iotest.OneByteReader(strings.NewReader(text)))
+		if !slices.Equal(whole, cut) {
+			t.Errorf("%q as %s: %q whole, %q byte by byte", text, format, whole, cut)
+		}
+		var elements []json.RawMessage
+		isArray := format == formatJSON && len(text) < 200 && json.Unmarshal([]byte(text), &elements) == nil && elements != nil
+		if isArray && (err != nil || len(elements) != len(whole)) {
+			t.Errorf("got %q, %v", whole, err)
+		}
+		for _, body := range whole {
+			if (isArray || format == formatLines || format == formatCSV) && !json.Valid([]byte(body)) {
+				t.Errorf("%q as %s gave %q", text, format, body)
 			}
 		}
-	})
+	}
 }
 
 func FuzzRowsAgreeWithEncodingCSV(f *testing.F) {

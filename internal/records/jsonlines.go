@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"regexp"
+	"unicode/utf8"
 )
 
 var (
@@ -17,7 +18,8 @@ var (
 func (r *reading) decodeJSONLines(text []byte, end ending) (used int, err error) {
 	if r.Offset == 0 {
 		start := text[betweenValues(text):]
-		if end != endsHere && len(text) <= r.recordLimit() && tooShortToTell.Match(start) {
+		undecided := tooShortToTell.Match(start) || !utf8.FullRune(start)
+		if undecided && end != endsHere && len(text) <= r.recordLimit() {
 			return 0, nil
 		}
 		r.Values = arrayStart.Match(start)

@@ -141,3 +141,22 @@ func TestZerosLeftByTruncationCostNoRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestTruncatedCSVKeepsItsHeaderUnlessItGetsOne(t *testing.T) {
+	var s store
+	dir := t.TempDir()
+	path := write(t, dir, "a.csv", "town,km\nBonn,1\n")
+	s.start(t, File(path, Options{Follow: true}))
+	s.await(t, `{"town":"Bonn","km":1}`)
+
+	must(t, os.Truncate(path, 0))
+	add(t, path, strings.Repeat("\x00", 15)+"Ulm,2\n")
+	s.await(t, `{"town":"Ulm","km":2}`)
+
+	must(t, os.Rename(path, path+".1"))
+	add(t, path, "Kiel,3\n")
+	s.await(t, `{"town":"Kiel","km":3}`)
+
+	write(t, dir, "a.csv", "city,miles\nBath,4\n")
+	s.await(t, `{"city":"Bath","miles":4}`)
+}

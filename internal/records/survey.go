@@ -123,7 +123,8 @@ func (s *survey) claimLaterRotations(m *mark) {
 	since := s.claimed[m.Name].info.ModTime()
 	for _, e := range s.byFamily[family(m.Name)] {
 		if _, taken := s.claimed[e.name]; !taken && e.name != family(e.name) && e.info.ModTime().After(since) {
-			s.start(e, m.Format).Rotated = true
+			later := s.start(e, m.Format)
+			later.Rotated, later.Former = true, m.Table
 		}
 	}
 }
@@ -135,13 +136,31 @@ func (s *survey) start(e entry, f format) *mark {
 	return m
 }
 
+// formerTables gives the tables of followed files that were truncated or rotated, by the names that they had.
+func (s *survey) formerTables() map[string]*table {
+	if !s.options.Follow {
+		return nil
+	}
+	formers := map[string]*table{}
+	for _, m := range s.marks {
+		if m.Rotated && m.Table != nil {
+			formers[family(m.Name)] = m.Table
+		}
+	}
+	for _, m := range s.lost {
+		formers[m.Name] = cmp.Or(m.Table, m.Former)
+	}
+	return formers
+}
+
 // tasks marks the new files, and lists all that are to be read: those that were
 // rotated away, oldest first, and then the others by name.
 func (s *survey) tasks() []task {
 	var tasks []task
+	formers := s.formerTables()
 	for _, e := range s.listed {
 		if _, ok := s.claimed[e.name]; !ok {
-			s.start(e, s.options.formatOf(e.name))
+			s.start(e, s.options.formatOf(e.name)).Former = formers[e.name]
 		}
 		t := s.claimed[e.name]
 		t.listed = true
