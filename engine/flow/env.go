@@ -13,7 +13,7 @@ type Env interface {
 	// Fail sends a row that the step made, but could not finish, to the failed topic.
 	Fail(*event.Row, error)
 	// Clock is the step's input clock. In a step that runs in time order it is
-	// the time of the row or timer at hand.
+	// the time of the row or timer at hand, unless that row came behind the clock.
 	Clock() event.Time
 	// Flushing reports whether the row or timer at hand comes from a flush,
 	// ahead of the clock. Earlier rows may then still follow.
@@ -47,10 +47,11 @@ type Table interface {
 // Trigger says what fires a set of timers.
 type Trigger uint8
 
-// A window's end wants both triggers; a clean-up wants the clock alone.
+// A window's end wants all triggers; a clean-up wants the clock alone.
 const (
 	OnClock Trigger = 1 << iota // the clock has reached the timer's time
 	OnFlush
+	OnSilence // silence has; only a [Judge] tells this from OnClock
 )
 
 // Timers is a set of (time, key) pairs. A step's timers fire by time, then by

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +26,8 @@ type crew struct {
 	started chan struct{} // closed once every part has been started, or never will be
 	err     error         // why not; set before started is closed
 
+	draining atomic.Int32 // how many calls of Drain are under way
+
 	mu        sync.Mutex
 	sources   map[string]*connect.Source
 	pipelines map[string]*task.Live
@@ -38,7 +41,7 @@ func startCrew(env work.Env, p *plan.Plan, only []string, running map[string]*co
 		env: env, plan: p, only: only, cancel: cancel, started: make(chan struct{}),
 		sources: map[string]*connect.Source{}, pipelines: map[string]*task.Live{}, sinks: map[string]*connect.Sink{},
 	}
-	c.env.Filling = c.filling
+	c.env.Upstream = c.upstream(ctx)
 	maps.Copy(c.sources, running)
 	if c.err = c.placeReaders(); c.err != nil {
 		close(c.started)
@@ -160,15 +163,6 @@ func (c *crew) pipeline(name string) *task.Live {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.pipelines[name]
-}
-
-func (c *crew) filling(topic string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.ContainsFunc(c.plan.Sources, func(p *plan.Source) bool {
-		source := c.sources[p.Name]
-		return p.To.Name == topic && p.Finite() && c.wants(p.Name) && (source == nil || source.Running())
-	})
 }
 
 func (c *crew) unchangedSources(next *plan.Plan) map[string]*connect.Source {

@@ -24,6 +24,8 @@ func (e *Engine) Drain(ctx context.Context, flush bool) error {
 }
 
 func (c *crew) drain(ctx context.Context, flush bool) error {
+	c.draining.Add(1)
+	defer c.draining.Add(-1)
 	for _, source := range c.sources {
 		if source.Plan.Finite() {
 			if err := c.awaitSource(ctx, source); err != nil {

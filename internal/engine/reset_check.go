@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/engine/internal/stream"
-	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/plan"
 )
 
@@ -85,12 +84,12 @@ func (ch *cascade) add(p *plan.Pipeline) {
 }
 
 func (ch *cascade) feeds(p *plan.Pipeline) bool {
-	return slices.ContainsFunc(ch.rewritten, func(topic string) bool { return task.Clocked(p, topic) })
+	return slices.ContainsFunc(ch.rewritten, func(topic string) bool { return p.Clocked(topic) })
 }
 
 // counted reports whether a pipeline reads the topic for more than looking up, which takes a row twice with no harm.
 func (ch *cascade) counted(topic string) bool {
-	return slices.ContainsFunc(ch.file.Pipelines, func(p *plan.Pipeline) bool { return task.Clocked(p, topic) })
+	return slices.ContainsFunc(ch.file.Pipelines, func(p *plan.Pipeline) bool { return p.Clocked(topic) })
 }
 
 func (ch *cascade) rewrite(writer *plan.Pipeline) {
@@ -100,7 +99,7 @@ func (ch *cascade) rewrite(writer *plan.Pipeline) {
 		}
 		ch.rewritten = append(ch.rewritten, topic)
 		for _, other := range ch.file.Pipelines {
-			if task.Clocked(other, topic) || other.Writes(topic) && ch.counted(topic) {
+			if other.Clocked(topic) || other.Writes(topic) && ch.counted(topic) {
 				ch.add(other)
 			}
 		}

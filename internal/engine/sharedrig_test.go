@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/kafkalog/kafkatest"
@@ -23,6 +24,7 @@ type fleet struct {
 	t      *testing.T
 	broker *kafkatest.Broker
 	log    *kafkalog.Log // the test's own
+	parts  []flow.Part
 	memory int64
 	now    func() time.Time
 }
@@ -35,7 +37,7 @@ type process struct {
 
 func newFleet(t *testing.T) *fleet {
 	t.Parallel()
-	f := &fleet{t: t, broker: kafkatest.Start(t), memory: 64 << 20}
+	f := &fleet{t: t, broker: kafkatest.Start(t), parts: operators.All(), memory: 64 << 20}
 	f.log = f.broker.Open()
 	return f
 }
@@ -49,7 +51,7 @@ func (f *fleet) must(err error) {
 
 func (f *fleet) compile(file string) *plan.Plan {
 	f.t.Helper()
-	p, findings := pipelines.Load("weir.yaml", []byte(file), pipelines.Options{Parts: operators.All()})
+	p, findings := pipelines.Load("weir.yaml", []byte(file), pipelines.Options{Parts: f.parts})
 	if p == nil {
 		f.t.Fatal(findings)
 	}
@@ -63,7 +65,7 @@ func (f *fleet) open(file string) *process {
 		Options: engine.Options{Memory: f.memory, Now: f.now, Logger: slog.New(slog.NewTextHandler(f.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))},
 		Cluster: p.log,
 		Restore: func(definition []byte) (*plan.Plan, error) {
-			return pipelines.Restore(definition, pipelines.Options{Parts: operators.All()})
+			return pipelines.Restore(definition, pipelines.Options{Parts: f.parts})
 		},
 	})
 	f.t.Cleanup(func() { f.must(p.Stop()) })

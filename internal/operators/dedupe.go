@@ -67,6 +67,9 @@ type deduper struct {
 	key    []byte
 }
 
+// Late implements [flow.Judge]. Silence makes dedupe emit nothing, and forget nothing.
+func (d *deduper) Late(*event.Row, bool) bool { return false }
+
 func (d *deduper) Process(row *event.Row) error {
 	value, parts, err := d.by.appendKey(d.key[:0], row)
 	if err != nil {

@@ -26,6 +26,7 @@ type detector struct {
 	absences flow.Timers
 	sweeps   flow.Timers
 	leases   *expiry.Leases
+	emitted  *expiry.Emitted
 
 	verdicts []verdict // by stage, on the event at hand
 	elements []event.Value
@@ -48,10 +49,17 @@ func openDetector(p pattern, env flow.Env) *detector {
 		d.queues = append(d.queues, deque.NewStore(env, fmt.Sprintf("stage%d", i), candidateCodec))
 	}
 	d.logs = deque.NewStore(env, "events", loggedCodec)
-	d.absences = env.Timers("absence", flow.OnClock|flow.OnFlush, d.timeIsUp) // first, so that it fires before a sweep
+	d.absences = env.Timers("absence", expiry.OnEnd, d.timeIsUp) // first, so that it fires before a sweep
 	d.sweeps = env.Timers("sweep", flow.OnClock, d.sweep)
-	d.leases = expiry.Watch(env, p.forget, d.table, func(key []byte) { d.find(key).discard() })
+	d.leases = expiry.Watch(env, flow.OnClock, p.forget, d.table, func(key []byte) { d.find(key).discard() })
+	d.emitted = expiry.TrackEmitted(env, 0)
 	return d
+}
+
+// Late implements [flow.Judge].
+func (d *detector) Late(row *event.Row, _ bool) bool {
+	key, err := d.group.AppendKey(d.key[:0], row)
+	return err == nil && row.Time < d.emitted.Until(key)
 }
 
 // find gives a track whose cell is nil if the group has no state.
@@ -84,6 +92,7 @@ func (d *detector) Process(row *event.Row) (err error) {
 		cell, made := d.table.Edit(d.key)
 		t.trackCell = cell.(*trackCell)
 		d.leases.Renew(&t.Lease, made, row.Time, d.key)
+		d.emitted.NoteIfSilent(d.key, row.Time)
 		t.advance(row.Time, value)
 	}
 	return nil
@@ -259,6 +268,7 @@ func (d *detector) timeIsUp(at event.Time, key []byte) {
 		}
 	}
 	if next.deadline < at {
+		d.emitted.NoteIfSilent(key, at)
 		t.emit(&next, next.deadline)
 		return
 	}

@@ -26,6 +26,7 @@ type joiner struct {
 	sweeps    flow.Timers
 	oldest    flow.Timers // never fires: where after is forever, each key under the time of our first event
 	leases    *expiry.Leases
+	emitted   *expiry.Emitted // the keys that silence has given a row with null, or has forgotten
 
 	pair    *event.Row
 	key     []byte
@@ -55,11 +56,30 @@ func openJoiner(p joinPlan, env flow.Env) *joiner {
 	j.table = env.Table("keys", func() flow.Cell { return new(joinCell) })
 	j.store[ourSide] = deque.NewStore(env, "ours", joinEventCodec)
 	j.store[theirSide] = deque.NewStore(env, "theirs", joinEventCodec)
-	j.deadlines = env.Timers("deadline", flow.OnClock|flow.OnFlush, j.giveUp) // first, so that it fires before a sweep
+	j.deadlines = env.Timers("deadline", expiry.OnEnd, j.giveUp) // first, so that it fires before a sweep
 	j.sweeps = env.Timers("sweep", flow.OnClock, j.sweep)
 	j.oldest = env.Timers("oldest", 0, func(event.Time, []byte) {})
-	j.leases = expiry.Watch(env, p.forget, j.table, j.drop)
+	// Silence forgets too, or a kept event would hold back the steps that follow.
+	j.leases = expiry.Watch(env, flow.OnClock|flow.OnSilence, p.forget, j.table, func(key []byte) {
+		j.emitted.NoteIfSilent(key, env.Clock())
+		j.drop(key)
+	})
+	j.emitted = expiry.TrackEmitted(env, 0)
 	return j
+}
+
+// Late implements [flow.Judge]. A pair is the same in whichever order its events
+// come, so only a row with null can be changed, by an event of the other topic.
+func (j *joiner) Late(row *event.Row, side bool) bool {
+	if j.emitted.Empty() || j.optional && !side {
+		return false
+	}
+	exprs := j.ours
+	if side {
+		exprs = j.theirs
+	}
+	key, _, err := exprs.appendKey(j.key[:0], row)
+	return err == nil && row.Time < j.emitted.Until(key) && !(side && j.skips(row))
 }
 
 func (j *joiner) Process(row *event.Row) error {
@@ -203,6 +223,7 @@ func (j *joiner) giveUp(at event.Time, key []byte) {
 		if ours.At(i).unsettled {
 			j.table.Edit(key)
 			ours.Edit(i).unsettled = false
+			j.emitted.NoteIfSilent(key, at)
 			j.emit(j.restore(ours.At(i), event.Value{}))
 		}
 	}

@@ -107,9 +107,10 @@ func (p scanPlan) String() string {
 
 type scanner struct {
 	scanPlan
-	env    flow.Env
-	table  flow.Table
-	leases *expiry.Leases
+	env     flow.Env
+	table   flow.Table
+	leases  *expiry.Leases
+	emitted *expiry.Emitted
 
 	edited  *event.Row // so that a failure halfway leaves the row as it came
 	vars    [2]event.Value
@@ -121,8 +122,15 @@ type scanner struct {
 func openScanner(p scanPlan, env flow.Env) *scanner {
 	s := &scanner{scanPlan: p, env: env, edited: p.layout.NewRow(), values: make([]event.Value, len(p.assignments))}
 	s.table = env.Table("groups", func() flow.Cell { return new(scanCell) })
-	s.leases = expiry.Watch(env, p.forget, s.table, s.table.Delete)
+	s.leases = expiry.Watch(env, flow.OnClock, p.forget, s.table, s.table.Delete)
+	s.emitted = expiry.TrackEmitted(env, 0)
 	return s
+}
+
+// Late implements [flow.Judge].
+func (s *scanner) Late(row *event.Row, _ bool) bool {
+	key, err := s.group.AppendKey(s.key[:0], row)
+	return err == nil && row.Time < s.emitted.Until(key)
 }
 
 func (s *scanner) Process(row *event.Row) (err error) {
@@ -161,6 +169,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	cell := edited.(*scanCell)
 	cell.prev, cell.state = prev.Clone(), state
 	s.leases.Renew(&cell.Lease, made, row.Time, s.key)
+	s.emitted.NoteIfSilent(s.key, row.Time)
 	s.env.Emit(s.edited)
 	return nil
 }

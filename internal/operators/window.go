@@ -20,7 +20,7 @@ func windowStep() flow.Part {
 			"|---|---|---|---|\n" +
 			"| `tumbling: 1h` | one hour, with no overlap | `[start, end)` | its window has ended |\n" +
 			"| `hopping: 24h` with `every: 1h` | a day, starting at each hour | `[start, end)` | the first of its windows has ended |\n" +
-			"| `session: 30m` | events less than 30 minutes apart | the first event, and one gap after the last | it is before the clock |\n" +
+			"| `session: 30m` | events less than 30 minutes apart | the first event, and one gap after the last | its session has ended, or was written |\n" +
 			"| `sliding: 5m` | the 5 minutes up to each distinct event time | `(time - 5m, time]` | it is before the clock |\n" +
 			"| `count: 100` | the group's next 100 events in time order | the first and the last event | it is before the clock |\n" +
 			"\n" +

@@ -30,8 +30,8 @@ const modelHorizon = 3000
 
 // windowModel is one kind of window.
 type windowModel interface {
-	late(t, clock int) bool
-	arrive(e reading, clock int)
+	late(e reading, clock int) bool
+	arrive(e reading, clock int) []outcome
 	// pass moves on from the second before now. A flush does so ahead of the clock.
 	pass(now int, flushing bool) []outcome
 }
@@ -44,10 +44,10 @@ func runModel(m windowModel, inputs []reading, lateness int) (outcomes []outcome
 			for now := clock + 1; now <= modelHorizon; now++ {
 				outcomes = append(outcomes, m.pass(now, true)...)
 			}
-		case m.late(e.t, clock):
+		case m.late(e, clock):
 			late++
 		default:
-			m.arrive(e, clock)
+			outcomes = append(outcomes, m.arrive(e, clock)...)
 			for ; clock < e.t-lateness; clock++ {
 				outcomes = append(outcomes, m.pass(clock+1, false)...)
 			}
@@ -86,9 +86,9 @@ func (m *gridModel) starts(t int) (starts []int) {
 	return starts
 }
 
-func (m *gridModel) late(t, clock int) bool { return m.starts(t)[0]+m.size <= clock }
+func (m *gridModel) late(e reading, clock int) bool { return m.starts(e.t)[0]+m.size <= clock }
 
-func (m *gridModel) arrive(e reading, clock int) {
+func (m *gridModel) arrive(e reading, clock int) []outcome {
 	for _, start := range m.starts(e.t) {
 		w := groupAt{e.k, start}
 		if m.open[w] == nil {
@@ -96,6 +96,7 @@ func (m *gridModel) arrive(e reading, clock int) {
 		}
 		m.open[w], m.had[w] = append(m.open[w], e), true
 	}
+	return nil
 }
 
 func (m *gridModel) pass(now int, flushing bool) (out []outcome) {
@@ -129,9 +130,12 @@ func (m *gridModel) needsFilling(w groupAt) bool {
 // waitingRoom holds events until the clock has passed them.
 type waitingRoom map[int][]reading
 
-func (waitingRoom) late(t, clock int) bool { return t < clock }
+func (waitingRoom) late(e reading, clock int) bool { return e.t < clock }
 
-func (r waitingRoom) arrive(e reading, _ int) { r[e.t] = append(r[e.t], e) }
+func (r waitingRoom) arrive(e reading, _ int) []outcome {
+	r[e.t] = append(r[e.t], e)
+	return nil
+}
 
 func (r waitingRoom) release(t int) []reading {
 	defer delete(r, t)
@@ -144,24 +148,65 @@ type sessionModel struct {
 	gap, longest int
 	until        bool
 	open         map[string][]reading
+	written      map[string]int // an event from before this would change a session that the clock has closed
 }
 
-func (m *sessionModel) window(k string) outcome {
-	events := m.open[k]
-	return outcome{k: k, start: events[0].t, end: min(events[len(events)-1].t+m.gap, events[0].t+m.longest), events: events}
+func newSessionModel(gap, longest int, until bool) *sessionModel {
+	return &sessionModel{waitingRoom{}, gap, longest, until, map[string][]reading{}, map[string]int{}}
 }
 
-func (m *sessionModel) pass(now int, _ bool) (out []outcome) {
-	for _, e := range m.release(now - 1) {
-		if m.open[e.k] = append(m.open[e.k], e); m.until && e.v != nil && *e.v == 0 {
-			out = append(out, m.window(e.k))
-			delete(m.open, e.k)
+func (m *sessionModel) window(events []reading) outcome {
+	first, last := events[0], events[len(events)-1]
+	return outcome{k: first.k, start: first.t, end: min(last.t+m.gap, first.t+m.longest), events: events}
+}
+
+func (m *sessionModel) isLast(e reading) bool { return m.until && e.v != nil && *e.v == 0 }
+
+// late lets an event in from behind the clock if it and its group's open events are one session, which has yet to end.
+func (m *sessionModel) late(e reading, clock int) bool {
+	if e.t >= clock {
+		return false
+	}
+	events := inTimeOrder(append(slices.Clone(m.open[e.k]), e))
+	for i := 1; i < len(events); i++ {
+		if m.isLast(events[i-1]) || m.window(events[:i]).end <= events[i].t {
+			return true
 		}
 	}
+	until, written := m.written[e.k]
+	return written && e.t < until || m.window(events).end <= clock
+}
+
+func (m *sessionModel) arrive(e reading, clock int) []outcome {
+	if e.t < clock {
+		return m.add(e, false)
+	}
+	return m.waitingRoom.arrive(e, clock)
+}
+
+func (m *sessionModel) add(e reading, flushing bool) []outcome {
+	m.open[e.k] = inTimeOrder(append(m.open[e.k], e))
+	if m.isLast(e) {
+		return m.close(e.k, e.t, flushing)
+	}
+	return nil
+}
+
+func (m *sessionModel) close(k string, until int, flushing bool) []outcome {
+	defer delete(m.open, k)
+	if !flushing {
+		m.written[k] = until
+	}
+	return []outcome{m.window(m.open[k])}
+}
+
+func (m *sessionModel) pass(now int, flushing bool) (out []outcome) {
+	for _, e := range m.release(now - 1) {
+		out = append(out, m.add(e, flushing)...)
+	}
 	for _, k := range modelGroups() {
-		if m.open[k] != nil && m.window(k).end == now {
-			out = append(out, m.window(k))
-			delete(m.open, k)
+		if m.open[k] != nil && m.window(m.open[k]).end == now {
+			out = append(out, m.close(k, now, flushing)...)
 		}
 	}
 	return out

@@ -91,10 +91,10 @@ func windowCases(dice *rand.Rand, fill bool) map[string]windowCase {
 		"wide hopping": {yaml: fmt.Sprintf("hopping: %ds, every: 2s", wide), model: newGridModel(wide, 2, 0, 0)},
 		"sliding":      {yaml: fmt.Sprintf("sliding: %ds", size), model: &slidingModel{waitingRoom: waitingRoom{}, size: size}},
 		"wide sliding": {yaml: fmt.Sprintf("sliding: %ds", wide), model: &slidingModel{waitingRoom: waitingRoom{}, size: wide}},
-		"session":      {yaml: fmt.Sprintf("session: %ds", gap), model: &sessionModel{waitingRoom{}, gap, modelHorizon, false, map[string][]reading{}}},
+		"session":      {yaml: fmt.Sprintf("session: %ds", gap), model: newSessionModel(gap, modelHorizon, false)},
 		"bounded session": {
 			yaml:  fmt.Sprintf("session: %ds, max: %ds, until: v == 0", gap, longest),
-			model: &sessionModel{waitingRoom{}, gap, longest, true, map[string][]reading{}},
+			model: newSessionModel(gap, longest, true),
 		},
 		"count":           count(0),
 		"forgotten count": count(size),

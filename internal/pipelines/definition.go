@@ -25,8 +25,9 @@ type definition struct {
 
 // outline is all that topics and pipelines depend on of a file's connectors.
 type outline struct {
-	Fed   []string `json:"fed"`   // the topics that sources fill
-	Sinks []string `json:"sinks"` // by ID; each has a failed topic
+	Fed      []string               `json:"fed"`                // the topics that sources fill
+	Sinks    []string               `json:"sinks"`              // by ID; each has a failed topic
+	Supplies map[string]plan.Supply `json:"supplies,omitempty"` // the kinds of those sources, by topic
 }
 
 func definedSections() []string {
@@ -46,6 +47,7 @@ func (l *loader) define(root *tree.Node, connectors outline) {
 	for _, sink := range l.plan.Sinks {
 		connectors.Sinks = append(connectors.Sinks, sink.ID)
 	}
+	connectors.Supplies = l.sourceSupplies(connectors)
 	l.plan.Fingerprint = sha256.Sum256(fmt.Append(sections.AppendJSON(nil), connectors))
 	var err error
 	l.plan.Definition, err = json.Marshal(definition{definitionVersion, l.path, l.decoder.Folder, sections, connectors})

@@ -84,6 +84,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.loadTests(file.Tests)
 	l.plan.ThroughputUnits = file.ThroughputUnits
 	if l.report.Raised() == 0 {
+		l.traceSupply(root, absent)
 		l.define(root, absent)
 	}
 	if l.report.Raised() > 0 {

@@ -89,7 +89,7 @@ func (l *loader) addInputs(r *reader, s pipelineSettings, scope *scope, timed ma
 			t.timing.apply(input, scope)
 		}
 		if s.Lateness != nil {
-			input.Lateness = *s.Lateness
+			input.Lateness, input.StatedLateness = *s.Lateness, true
 		} else if s.Time.Text == "" {
 			l.followers = append(l.followers, input)
 		}

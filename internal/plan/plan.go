@@ -55,6 +55,7 @@ type Topic struct {
 	// Writers has the IDs of the pipelines whose clocks the topic follows. It is empty
 	// when the topic has a clock of its own.
 	Writers []string
+	Supply  Supply
 }
 
 // Source is a source and the topic that it fills.
@@ -67,6 +68,9 @@ type Source struct {
 	// SharesTopic says that another source writes to To.
 	SharesTopic bool
 	Secrets     secret.Scrubber
+	// Input and Layout read the topic's time from the events of a [flow.Merger]. They are nil for any other source.
+	Input  *Input
+	Layout *event.Layout
 	flow.Source
 }
 
@@ -110,6 +114,10 @@ type Input struct {
 	Lateness, Idle time.Duration
 	// Writers is Topic.Writers, or empty if the pipeline sets its own time or lateness.
 	Writers []string
+	// StatedLateness says that Lateness is the file's, and not the default.
+	StatedLateness bool
+	// The clock waits for the end of the topic's finite sources, and for the slowest input of its merging ones.
+	AwaitsEnd, AwaitsBacklog bool
 }
 
 // Step is a stage and its place in the file.

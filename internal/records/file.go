@@ -37,6 +37,15 @@ func (s fileSource) WithFields(names []string) flow.Source {
 	return s
 }
 
+// Merges implements [flow.Merger]: each file of a glob has an order of its own.
+func (s fileSource) Merges() bool { return newPattern(s.path).glob }
+
+// Piped implements [flow.Piped].
+func (s fileSource) Piped() bool {
+	info, err := os.Stat(s.path)
+	return err == nil && !info.Mode().IsRegular()
+}
+
 func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 	if err := s.options.firstMistake(s.path); err != nil {
 		return err
@@ -51,7 +60,7 @@ func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 	if err != nil {
 		return err
 	}
-	r := &fileReader{pattern: newPattern(s.path), options: s.options, marks: marks}
+	r := &fileReader{pattern: newPattern(s.path), options: s.options, marks: marks, backlog: newBacklog(feed)}
 	r.out = newBatch(feed, func() ([]byte, error) { return encodeMarks(r.marks) })
 	defer func() {
 		for _, m := range r.marks {
@@ -87,6 +96,7 @@ type fileReader struct {
 	// What the files of a pass have in common. Each is worked out at most once in it.
 	shared   func() verdicts
 	textKeys func() map[string]bool
+	backlog  *backlog
 
 	dirty       bool // the marks have changed in this pass
 	again       bool // a file was swapped in the middle of this pass
@@ -127,14 +137,17 @@ func (r *fileReader) pass(ctx context.Context) error {
 			r.held++
 		}
 	}
+	r.dirty = r.backlog.reset(tasks) || r.dirty
 	retired := map[*mark]bool{}
 	for _, t := range tasks {
+		r.backlog.inputs.From(t.name)
 		if err := r.carryOut(ctx, t); err != nil {
 			return err
 		}
 		if r.again {
 			break
 		}
+		r.backlog.done(t.name)
 		r.done += t.info.Size()
 		if !t.listed && t.Done && time.Since(t.info.ModTime()) > activeTime {
 			retired[t.mark] = true

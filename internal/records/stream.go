@@ -20,6 +20,7 @@ const (
 type stdinSource struct{ options Options }
 
 func (stdinSource) Finite() bool { return true }
+func (stdinSource) Piped() bool  { return true }
 
 func (s stdinSource) WithFields(names []string) flow.Source {
 	s.options.Fields = names

@@ -67,6 +67,7 @@ type generator struct {
 }
 
 func (g *generator) Finite() bool { return g.finite }
+func (g *generator) Piped() bool  { return g.rate > 0 }
 
 func (g *generator) Run(ctx context.Context, feed flow.Feed) (err error) {
 	var first int64

@@ -23,11 +23,12 @@ const (
 
 // page is what one read of a shard gave.
 type page struct {
-	shard   string
-	keys    hashRange
-	records []types.Record
-	last    bool // the shard was split or merged, and has no more
-	err     error
+	shard    string
+	keys     hashRange
+	records  []types.Record
+	last     bool // the shard was split or merged, and has no more
+	caughtUp bool // the shard has no later record for now
+	err      error
 }
 
 // shardReader reads one shard, a page at a time.
@@ -91,6 +92,7 @@ func (s *shardReader) read(ctx context.Context) (p page, pause time.Duration) {
 	if aws.ToInt64(response.MillisBehindLatest) > 0 { // even after an empty page
 		return p, readEvery
 	}
+	p.caughtUp = true
 	return p, s.poll
 }
 

@@ -45,6 +45,7 @@ func KinesisSource() flow.Part {
 }
 
 func (kinesisSource) Finite() bool { return false }
+func (kinesisSource) Merges() bool { return true }
 
 // streamPlace is the cursor.
 type streamPlace struct {
@@ -147,7 +148,11 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	inputs := flow.InputsOf(r.feed)
 	for id, place := range r.place.Shards {
+		if place.Ended { // only now, as its children take its place
+			inputs.Behind(id, false)
+		}
 		if _, listed := shards[id]; listed || r.begun[id] && !place.Ended {
 			continue
 		}
@@ -167,6 +172,7 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 			continue
 		}
 		r.begun[id], r.place.Shards[id] = true, place
+		inputs.Behind(id, true)
 		reader := &shardReader{client: r.client, id: id, after: place.After, since: r.place.Since, poll: r.Poll, slots: r.slots}
 		if r.hashed {
 			reader.keys = hashRangeOf(shard)
@@ -198,6 +204,9 @@ func (r *streamReader) store(p page) error {
 	if p.err != nil {
 		return fmt.Errorf("reading %s: %w", p.shard, p.err)
 	}
+	inputs := flow.InputsOf(r.feed)
+	inputs.From(p.shard)
+	inputs.Behind(p.shard, !p.caughtUp)
 	if len(p.records) == 0 && !p.last && r.cursor != nil {
 		return r.feed.Commit(r.cursor)
 	}

@@ -49,6 +49,7 @@ func Source() flow.Part {
 }
 
 func (source) Finite() bool { return false }
+func (source) Merges() bool { return true }
 
 // place is how far a topic has been read. The cursor holds one for each topic's name.
 type place struct {
@@ -67,14 +68,17 @@ func (p place) sameTopic(other place) bool {
 // next one finds out how the cursor stands to the cluster.
 type reader struct {
 	source
-	client   *kgo.Client
-	feed     flow.Feed
-	places   map[string]place
-	assigned map[string]int // how many of each topic's partitions the client reads
+	client      *kgo.Client
+	feed        flow.Feed
+	backlog     backlog
+	places      map[string]place
+	assigned    map[string]int // how many of each topic's partitions the client reads
+	uncommitted int            // bytes
 }
 
 func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
 	r := &reader{source: s, feed: feed, places: map[string]place{}, assigned: map[string]int{}}
+	r.backlog = backlog{inputs: flow.InputsOf(feed), since: map[string]time.Time{}}
 	if cursor := feed.Cursor(); cursor != nil {
 		if err := json.Unmarshal(cursor, &r.places); err != nil {
 			return fmt.Errorf("the stored offsets: %w", err)
@@ -125,6 +129,7 @@ func (r *reader) survey(ctx context.Context) error {
 			return fmt.Errorf("the offsets of %q: %w", name, err)
 		}
 	}
+	r.backlog.dropStalled()
 	return r.commit()
 }
 
@@ -166,6 +171,7 @@ func (r *reader) assign(ctx context.Context, topic string, partitions int, lates
 		}
 		at.Next[partition] = next
 		offsets[partition] = kgo.NewOffset().At(next)
+		r.backlog.set(inputName(topic, partition), next < end.Offset)
 	}
 	r.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{topic: offsets})
 	r.assigned[topic] = partitions
@@ -214,8 +220,26 @@ func (r *reader) readAWhile(ctx context.Context) error {
 }
 
 func (r *reader) add(ctx context.Context, fetches kgo.Fetches) error {
-	size := 0
-	for record := range fetches.RecordsAll() {
+	var fetched []kgo.FetchTopicPartition
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if len(p.Records) > 0 {
+			fetched = append(fetched, p)
+			r.backlog.set(inputName(p.Topic, p.Partition), true)
+		}
+	})
+	for _, p := range fetched {
+		input := inputName(p.Topic, p.Partition)
+		r.backlog.inputs.From(input)
+		if err := r.addRecords(ctx, p.Records); err != nil {
+			return err
+		}
+		r.backlog.set(input, r.places[p.Topic].Next[p.Partition] < p.LastStableOffset)
+	}
+	return nil
+}
+
+func (r *reader) addRecords(ctx context.Context, records []*kgo.Record) error {
+	for _, record := range records {
 		if err := r.checkEpoch(ctx, record); err != nil {
 			return err
 		}
@@ -235,11 +259,11 @@ func (r *reader) add(ctx context.Context, fetches kgo.Fetches) error {
 			e.Headers = append(e.Headers, event.Header{Name: h.Key, Value: h.Value})
 		}
 		message.Add(r.feed, e, func() string { return fmt.Sprintf("%s/%d/%d", record.Topic, record.Partition, record.Offset) })
-		if size += e.Size(); size >= maxCommit {
+		r.uncommitted += e.Size()
+		if r.uncommitted >= maxCommit {
 			if err := r.commit(); err != nil {
 				return err
 			}
-			size = 0
 		}
 	}
 	return nil
@@ -250,5 +274,6 @@ func (r *reader) commit() error {
 	if err != nil {
 		return err
 	}
+	r.uncommitted = 0
 	return r.feed.Commit(cursor)
 }

@@ -7,8 +7,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/segmentio/encoding/json"
+
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/state"
 	"github.com/weir/weir/internal/plan"
 )
@@ -51,7 +54,7 @@ type Host interface {
 	// Pause is called where the chain may be saved. An error stops the chain.
 	Pause() error
 	// SideClock is the clock of a topic that a step joins.
-	SideClock(topic string) event.Time
+	SideClock(topic string) clock.Reading
 }
 
 // Aside is a row that was late or failed.
@@ -60,6 +63,8 @@ type Aside struct {
 	Cause error // nil when the row is late
 	Step  string
 	Entry Entry
+	// Silence says that a late row is so only because silence has moved time on.
+	Silence bool
 }
 
 // Saved is what is stored of a step beside its tables and queues.
@@ -71,12 +76,26 @@ type Saved struct {
 	In    int64      `json:"in"`
 	Out   int64      `json:"out"`
 	Clock event.Time `json:"clock"`
+	// Passed is the furthest that silence has taken time beyond the clock that events gave.
+	Passed event.Time `json:"passed"`
 	// Waiting and Until are for status only.
 	Waiting int64      `json:"waiting,omitempty"`
 	Until   event.Time `json:"until,omitempty"`
 	// Since is the Seq below which a table's events are previewed.
 	Since     uint64 `json:"since,omitempty"`
 	Previewed bool   `json:"previewed,omitempty"`
+}
+
+// NewSaved is the record of a step that has done nothing.
+func NewSaved(step plan.Step, id int) *Saved {
+	return &Saved{Name: step.Name, State: step.State, ID: id, Clock: event.MinTime, Passed: event.MinTime}
+}
+
+// UnmarshalJSON gives the times that a record lacks their first values.
+func (s *Saved) UnmarshalJSON(data []byte) error {
+	type fields Saved
+	*s = *NewSaved(plan.Step{}, 0)
+	return json.Unmarshal(data, (*fields)(s))
 }
 
 // Prefix starts the names of the step's tables and queues.
@@ -92,7 +111,7 @@ func New(p *plan.Pipeline, entry Entry, saved []*Saved, store *state.Store, made
 		c.restless = c.restless || s.holder != nil || s.Side != nil && !s.Side.Table
 		entry = entry.after(step)
 	}
-	end := &stage{saved: &Saved{}, chain: c, entry: entry, operator: flow.OperatorFunc(host.Output)}
+	end := &stage{saved: NewSaved(plan.Step{}, 0), chain: c, entry: entry, operator: flow.OperatorFunc(host.Output)}
 	end.Name = OutputStep
 	c.stages = append(c.stages, end)
 	for i, s := range c.stages[:len(p.Steps)] {
@@ -129,38 +148,39 @@ func (c *Chain) Preview(step int, row *event.Row) {
 	}
 }
 
-// Settled reports whether Advance to clock, with no flush, can be left out.
-func (c *Chain) Settled(clock event.Time) bool { return c.settled && clock == c.settledAt }
+// Settled reports whether Advance to this clock can be left out, if there is no flush and silence is as it was.
+func (c *Chain) Settled(at event.Time) bool { return c.settled && at == c.settledAt }
 
 // Advance releases all that is due at the inputs' clock, or with flush all that
 // is open, and returns the clock of the chain's output.
-func (c *Chain) Advance(clock event.Time, flush bool) (event.Time, error) {
-	c.settled, c.settledAt = false, clock
+func (c *Chain) Advance(now clock.Reading, flush bool) (clock.Reading, error) {
+	c.settled, c.settledAt = false, now.Clock
 	for _, s := range c.stages {
 		if !s.timed {
 			continue
 		}
 		if s.Side != nil && !s.Side.Table {
-			clock = min(clock, c.host.SideClock(s.Side.Topic))
+			now = now.Min(c.host.SideClock(s.Side.Topic))
 		}
-		s.saved.Clock = max(s.saved.Clock, clock)
-		clock = s.saved.Clock
-		if flush || s.nextDue() <= clock {
+		s.moveTo(now)
+		if flush || s.isDue() {
 			if err := s.release(flush); err != nil {
-				return clock, err
+				return now, err
 			}
 		}
 		if s.holder != nil {
-			clock = min(clock, s.holder.OutputClock(clock))
+			now = now.Min(clock.Reading{Clock: s.holder.OutputClock(now.Clock), Passed: s.holder.OutputClock(now.Passed)})
 		}
 	}
 	c.settled = !c.restless
-	return clock, nil
+	return now, nil
 }
 
-// DueWithin reports whether moving the clock on by d may release something.
+// DueWithin reports whether moving time on by d may give a row.
 func (c *Chain) DueWithin(d time.Duration) bool {
-	return slices.ContainsFunc(c.stages, func(s *stage) bool { return s.nextDue() <= s.saved.Clock.Add(d) })
+	return slices.ContainsFunc(c.stages, func(s *stage) bool {
+		return s.nextDue(s.silenceTrigger()) <= s.furthest().Add(d)
+	})
 }
 
 // BeforeSave brings the store and the Saved records up to date.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/state"
 	"github.com/weir/weir/internal/engine/internal/work"
 )
@@ -29,20 +30,48 @@ func (t *timers) Peek() (event.Time, []byte, bool) {
 
 // expect notes a new timer or held row.
 func (s *stage) expect(at event.Time) {
-	if at <= s.saved.Clock {
+	if at <= s.reach {
 		s.chain.settled = false
 	}
 }
 
-// nextDue is the clock at which the first timer or held row is released. A row
-// waits until the clock has passed it, since more of its time may still come.
-func (s *stage) nextDue() event.Time {
+// moveTo sets the stage's clocks. Only a judge can go back from where silence had taken time.
+func (s *stage) moveTo(now clock.Reading) {
+	if now.Passed > now.Clock {
+		s.saved.Passed = max(s.saved.Passed, now.Passed)
+	}
+	s.saved.Clock = max(s.saved.Clock, now.Clock)
+	if s.judge == nil {
+		s.saved.Clock = s.furthest()
+	}
+	s.reach = max(s.saved.Clock, now.Passed)
+}
+
+// furthest is the latest time to which events or silence have ever taken the stage.
+func (s *stage) furthest() event.Time { return max(s.saved.Clock, s.saved.Passed) }
+
+// silenceTrigger is that of the timers which silence fires.
+func (s *stage) silenceTrigger() flow.Trigger {
+	if s.judge == nil {
+		return flow.OnClock
+	}
+	return flow.OnSilence
+}
+
+func (s *stage) isDue() bool {
+	silent := s.reach > s.saved.Clock
+	return s.nextDue(flow.OnClock) <= s.saved.Clock || silent && s.nextDue(flow.OnSilence) <= s.reach
+}
+
+// nextDue is the time at which the first held row, or timer with this trigger, is released.
+// A row waits until time has passed it, since more of its time may still come.
+func (s *stage) nextDue(on flow.Trigger) event.Time {
 	due := event.MaxTime
 	if s.held != nil {
 		due = s.held.next().Add(1)
 	}
 	for _, t := range s.timers {
-		if t.on&flow.OnClock != 0 {
+		if t.on&on != 0 {
 			due = min(due, t.Next())
 		}
 	}
@@ -78,8 +107,7 @@ func (s *stage) release(flush bool) error {
 
 func (s *stage) firstTimer(flush bool) (first *timers, firstAt event.Time, firstKey []byte) {
 	for _, t := range s.timers {
-		due := flush && t.on&flow.OnFlush != 0 || t.on&flow.OnClock != 0 && t.Next() <= s.saved.Clock
-		if !due {
+		if !t.isDue(flush) {
 			continue
 		}
 		at, key, ok := t.Peek()
@@ -90,12 +118,19 @@ func (s *stage) firstTimer(flush bool) (first *timers, firstAt event.Time, first
 	return first, firstAt, firstKey
 }
 
+func (t *timers) isDue(flush bool) bool {
+	byFlush := flush && t.on&flow.OnFlush != 0
+	byClock := t.on&flow.OnClock != 0 && t.Next() <= t.stage.saved.Clock
+	bySilence := t.on&flow.OnSilence != 0 && t.Next() <= t.stage.reach
+	return byFlush || byClock || bySilence
+}
+
 func (s *stage) rowComesFirst(timerDue bool, timerAt event.Time, flush bool) bool {
 	if s.held == nil {
 		return false
 	}
 	at := s.held.next()
-	return at != event.MaxTime && (flush || at < s.saved.Clock) && (!timerDue || at < timerAt)
+	return at != event.MaxTime && (flush || at < s.reach) && (!timerDue || at < timerAt)
 }
 
 func (t *timers) call(at event.Time, key []byte) (err error) {
@@ -111,7 +146,7 @@ func (s *stage) waiting() (count int64, until event.Time) {
 		count, until = s.held.stored.Len(), s.held.stored.Next()
 	}
 	for _, t := range s.timers {
-		if t.on == flow.OnClock|flow.OnFlush {
+		if t.on&^flow.OnSilence == flow.OnClock|flow.OnFlush {
 			count, until = count+t.Len(), min(until, t.Next())
 		}
 	}

@@ -23,10 +23,12 @@ type stage struct {
 	operator flow.Operator
 	side     flow.SideOperator
 	holder   flow.Holder
+	judge    flow.Judge
 	timed    bool // it cares about the clock
 
 	timers   []*timers
 	held     *heldRows
+	reach    event.Time // up to which rows are released: the clock, or further while the inputs are silent
 	now      event.Time // of the held row or timer at hand
 	flushing bool
 	scratch  *event.Row
@@ -51,6 +53,8 @@ func (s *stage) open() {
 		s.side, _ = s.opened.(flow.SideOperator)
 	}
 	s.holder, _ = s.opened.(flow.Holder)
+	s.judge, _ = s.opened.(flow.Judge)
+	s.reach = s.saved.Clock
 	s.timed = s.State != "" || s.held != nil || s.holder != nil || len(s.timers) > 0
 }
 
@@ -58,15 +62,33 @@ func (s *stage) accept(row *event.Row, side bool) {
 	s.saved.In++
 	row.Turn = uint64(s.saved.In)
 	switch {
-	case s.Late != nil && row.Clock != event.MinTime && s.Late(row.Time, row.Clock):
+	case s.lateAt(row, row.Clock):
 		s.setAside(row, side, nil)
-	case s.held != nil:
+	case row.Time < s.furthest() && s.tooFarBehind(row, side):
+		aside := s.aside(row, side, nil)
+		aside.Silence = row.Time >= row.Clock || s.judge == nil || s.saved.Passed > s.saved.Clock
+		s.chain.host.SetAside(aside)
+	case s.held != nil && (row.Time >= s.saved.Clock || s.judge == nil):
 		s.hold(row, side)
 	default:
 		if err := s.process(row, side); err != nil {
 			s.setAside(row, side, err)
 		}
 	}
+}
+
+// lateAt applies the step's rule of lateness. A row that a step has made has no clock, and is exempt.
+func (s *stage) lateAt(row *event.Row, at event.Time) bool {
+	return s.Late != nil && row.Clock != event.MinTime && s.Late(row.Time, at)
+}
+
+// tooFarBehind judges a row from before the stage's time that its own partition's clock has let through.
+func (s *stage) tooFarBehind(row *event.Row, side bool) bool {
+	if s.judge == nil {
+		return s.lateAt(row, s.saved.Passed)
+	}
+	s.now, row.KeysAsWritten = s.saved.Clock, s.chain.KeysAsWritten
+	return s.judge.Late(row, side)
 }
 
 func (s *stage) process(row *event.Row, side bool) (err error) {
@@ -87,11 +109,15 @@ func (s *stage) process(row *event.Row, side bool) (err error) {
 }
 
 func (s *stage) setAside(row *event.Row, side bool, cause error) {
+	s.chain.host.SetAside(s.aside(row, side, cause))
+}
+
+func (s *stage) aside(row *event.Row, side bool, cause error) Aside {
 	aside := Aside{Row: row, Cause: cause, Step: s.label(), Entry: s.entry}
 	if side {
 		aside.Entry.Offset = sideOffset
 	}
-	s.chain.host.SetAside(aside)
+	return aside
 }
 
 func (s *stage) label() string {
@@ -131,6 +157,9 @@ func (s *stage) Clock() event.Time {
 }
 
 func (s *stage) Flushing() bool { return s.flushing }
+
+// Silent serves [flow.Silent].
+func (s *stage) Silent() bool { return s.flushing && s.now <= s.saved.Passed }
 
 func (s *stage) Table(name string, fresh func() flow.Cell) flow.Table {
 	return s.store.Table(s.saved.Prefix()+"table/"+name, fresh)

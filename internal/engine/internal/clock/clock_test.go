@@ -27,7 +27,7 @@ func TestLowIsTheSlowestPartition(t *testing.T) {
 			if p := dice.Int32N(partitions); dice.IntN(5) == 0 {
 				set.Apply(Move{Kind: Follow, Topic: "in", Partitions: []int32{p}})
 			} else {
-				set.Observe(topic, p, &event.Event{Partition: p}, event.Time(i+dice.IntN(20)))
+				set.Observe(topic, p, 0, event.Time(i+dice.IntN(20)), 1000)
 			}
 			slowest := event.MaxTime
 			for p := range partitions {
@@ -40,12 +40,37 @@ func TestLowIsTheSlowestPartition(t *testing.T) {
 	}
 }
 
-func TestAnEventOverAMinuteAheadMovesNoClock(t *testing.T) {
+func TestAnEventMovesAClockNoFurtherThanItsArrival(t *testing.T) {
 	set, topic := oneTopic(1)
-	set.Observe(topic, 0, &event.Event{}, event.Time(time.Minute))
-	set.Observe(topic, 0, &event.Event{}, event.Time(time.Minute)+1)
-	if topic.Low() != event.Time(time.Minute) {
-		t.Fatal(topic.Low())
+	set.Observe(topic, 0, 0, event.Time(time.Minute), 0)
+	if topic.Low() != 0 {
+		t.Fatalf("an event a minute ahead moved the clock to %d", topic.Low())
+	}
+	set.Observe(topic, 0, 1, event.Time(time.Minute)+2, 1)
+	if topic.Low() != 0 {
+		t.Fatalf("an event over a minute ahead moved the clock to %d", topic.Low())
+	}
+}
+
+func TestStragglersKeepTheClockAtOrBeforeAllThatIsToCome(t *testing.T) {
+	dice := rand.New(rand.NewPCG(1, 2))
+	times := make([]event.Time, 5000)
+	var stragglers Stragglers
+	for seq := range times {
+		times[seq] = event.Time(10*seq + dice.IntN(40))
+		stragglers = stragglers.Add(Straggler{uint64(seq), times[seq]})
+	}
+	set, topic := oneTopic(1)
+	topic.Cap(Ceiling{At: event.MaxTime, Stragglers: stragglers.Thin()})
+	if len(topic.Stragglers) > maxStragglers {
+		t.Fatalf("%d stragglers are kept", len(topic.Stragglers))
+	}
+	for seq, at := range times {
+		if low := topic.Low(); low > at || seq > 100 && low < at-1000 {
+			t.Fatalf("event %d is dated %d, and the clock stands at %d", seq, at, low)
+		}
+		set.Observe(topic, 0, 0, at, event.MaxTime)
+		topic.Consumed(uint64(seq))
 	}
 }
 
@@ -61,7 +86,7 @@ func TestWhenTimeGoesOnInSilence(t *testing.T) {
 		"while a file is reading": {0, supply{filling: true}, false},
 	} {
 		set, topic := oneTopic(2)
-		set.Observe(topic, 0, &event.Event{Arrived: event.Time(c.age)}, 0)
+		set.Observe(topic, 0, 0, 0, event.Time(c.age))
 		silence, later := Watch(set, time.Unix(0, 0)), time.Unix(40, 0)
 		for _, m := range silence.Moves(later, c.supply) {
 			set.Apply(m)

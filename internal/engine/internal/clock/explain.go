@@ -14,8 +14,10 @@ import (
 func (t *Topic) Cause(p int32) string {
 	at := t.Partition(p)
 	if t.followsWriters() {
-		writer, _ := t.slowestWriter()
-		return fmt.Sprintf("pipeline %s, which writes %s", writer, t.Name)
+		return fmt.Sprintf("pipeline %s, which writes %s", t.slowestWriter(), t.Name)
+	}
+	if at < t.Uncapped(p) {
+		return "earlier events of " + t.Name
 	}
 	if t.SetBy[p] == raised {
 		return "the silence of this partition"
@@ -30,10 +32,8 @@ func (t *Topic) Cause(p int32) string {
 		return setter
 	case t.Top == at:
 		return setter + ", while this partition was silent"
-	case t.Top == event.MinTime:
-		return "the pipeline's other inputs, while this topic was silent"
 	}
-	return "the silence after " + setter
+	return "the pipeline's other inputs, while this topic was silent"
 }
 
 // Hold names the partition that holds the clock back, and what would move it.
@@ -47,8 +47,9 @@ func (s *Set) Hold() *status.Hold {
 	}
 	switch {
 	case t.followsWriters():
-		writer, _ := t.slowestWriter()
-		hold.Advice = fmt.Sprintf("the topic follows the clock of pipeline %s: see what holds that one back", writer)
+		hold.Advice = fmt.Sprintf("the topic follows the clock of pipeline %s: see what holds that one back", t.slowestWriter())
+	case t.capped():
+		hold.Advice = "older events may still come from a source that is being read, or has a backlog: it moves when they are in"
 	case t.rules.Idle == plan.Never:
 		hold.Advice = `with "idle: never" it waits for a newer event in this partition: publish one, give idle a duration, or run weir flush`
 	case t.Top == event.MinTime:

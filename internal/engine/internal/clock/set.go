@@ -19,9 +19,9 @@ func (s *Set) Add(t *Topic, rules Rules) {
 	s.Topics = append(s.Topics, t)
 }
 
-// Observe moves partition p of t by an event with the given time.
-func (s *Set) Observe(t *Topic, p int32, e *event.Event, at event.Time) {
-	if t.observe(p, e, at) && len(s.Topics) > 1 {
+// Observe moves partition p of t by the event at an offset, with its time and arrival.
+func (s *Set) Observe(t *Topic, p int32, offset int64, at, arrived event.Time) {
+	if t.observe(p, offset, at, arrived) && len(s.Topics) > 1 {
 		s.carryIdle()
 	}
 }
@@ -43,17 +43,17 @@ func (s *Set) Gather(t *Topic, lanes []*Topic) {
 	// The earliest first, or a partition that follows could never overtake the top.
 	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(a.to, b.to) })
 	for _, m := range moves {
-		if !t.followsWriters() && m.to > t.Partition(m.p) {
-			t.set(m.p, m.to, m.lane.SetBy[m.slot], m.lane.Fresh)
+		if !t.followsWriters() && m.to > t.Uncapped(m.p) {
+			t.set(m.p, m.to, m.lane.SetBy[m.slot], m.lane.Fresh || t.Fresh && m.to <= t.Passed)
 		}
 	}
 	s.carryIdle()
 }
 
 // Mark moves a topic that follows its writers.
-func (s *Set) Mark(t *Topic, writer string, at event.Time) {
+func (s *Set) Mark(t *Topic, writer string, now Reading) {
 	if t.followsWriters() {
-		t.mark(writer, at)
+		t.mark(writer, now)
 		s.carryIdle()
 	}
 }
@@ -64,7 +64,8 @@ type Move struct {
 	Topic      string  `json:"topic,omitempty"`
 	Partitions []int32 `json:"partitions,omitempty"`
 	// By is relative, so that it keeps its meaning when a replay changes time or lateness.
-	By time.Duration `json:"by,omitempty"`
+	By      time.Duration `json:"by,omitempty"`
+	Ceiling *Ceiling      `json:"ceiling,omitempty"`
 }
 
 // Kind is a kind of Move.
@@ -75,6 +76,7 @@ const (
 	Follow Kind = "follow" // Partitions follow their topic's most advanced clock
 	Idle   Kind = "idle"   // Topic follows the other inputs
 	Pass   Kind = "pass"   // all inputs are silent, and time goes on
+	Cap    Kind = "cap"    // Topic gets another Ceiling
 	Flush  Kind = "flush"  // all that is open is emitted; no clock changes
 )
 
@@ -85,8 +87,10 @@ func (s *Set) Apply(m Move) {
 		switch {
 		case t.followsWriters():
 		case m.Kind == Pass:
-			t.Floor = max(t.Floor, lead.Add(m.By))
+			t.Pass(lead.Add(m.By))
 		case m.Topic != t.Name:
+		case m.Kind == Cap:
+			t.Cap(*m.Ceiling)
 		case m.Kind == Idle:
 			t.Idle = true
 			for p := range t.Own {
@@ -117,28 +121,29 @@ func Low(topics []*Topic) event.Time {
 
 // carryIdle brings idle topics up to the slowest of the others or, when all are idle, to the fastest.
 func (s *Set) carryIdle() {
-	to, idle := event.MaxTime, 0
+	slowest, fastest, allIdle := At(event.MaxTime), event.MinTime, true
 	for _, t := range s.Topics {
-		if t.Idle {
-			idle++
-		} else {
-			to = min(to, t.Low())
+		fastest = max(fastest, t.Reach())
+		if !t.Idle {
+			slowest, allIdle = slowest.Min(t.Read()), false
 		}
 	}
-	if idle == len(s.Topics) {
-		to = s.lead()
-	}
 	for _, t := range s.Topics {
-		if t.Idle {
-			t.Floor = max(t.Floor, to)
+		switch {
+		case allIdle:
+			t.Floor = fastest
+		case t.Idle:
+			t.Floor = max(t.Floor, slowest.Clock)
+			t.Passed, t.Silent = max(t.Passed, slowest.Passed), slowest.Silent()
 		}
 	}
 }
 
+// lead is the furthest that events or silence have taken any input.
 func (s *Set) lead() event.Time {
 	lead := event.MinTime
 	for _, t := range s.Topics {
-		lead = max(lead, t.Top, t.Floor)
+		lead = max(lead, t.Reach(), t.Passed)
 	}
 	return lead
 }

@@ -26,7 +26,7 @@ type Silence struct {
 // Supply tells what is still to be read.
 type Supply interface {
 	FullyRead(topic string, partition int32) bool
-	// Filling reports whether a finite source is still at work on the topic.
+	// Filling reports whether a source has more for the topic: a finite one that is still at work, or one with a backlog.
 	Filling(topic string) bool
 }
 
@@ -48,7 +48,7 @@ func (w *Silence) Moves(now time.Time, supply Supply) []Move {
 		if t.Idle || t.followsWriters() || t.rules.Idle == plan.Never {
 			continue
 		}
-		idle := !supply.Filling(t.Name)
+		idle := !supply.Filling(t.Name) && !t.capped()
 		var quiet []int32
 		for p, since := range w.since[i] {
 			silent := now.Sub(since)

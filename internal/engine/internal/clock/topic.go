@@ -3,13 +3,17 @@
 package clock
 
 import (
+	"cmp"
+	"slices"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
 )
 
 const (
-	// maxAhead is how far past its arrival an event may be dated and still move a clock.
+	// An event moves a clock no further than its arrival, and not at all if it is dated over maxAhead later.
 	maxAhead = time.Minute
 	// maxFreshAge parts live data, after which time goes on, from a backfill.
 	maxFreshAge = time.Hour
@@ -17,19 +21,28 @@ const (
 
 // Topic is the clocks of one input's partitions. Its exported fields are stored.
 //
-// A partition's clock is the later of Floor and either Own or, while it is
-// Following, Top. Only its own event, by moving that clock, ends the following.
+// A partition's clock is Own or, while it is Following, Top; but no later than
+// the [Ceiling], and no earlier than Floor. Only its own event, by moving that
+// clock, ends the following.
 type Topic struct {
 	Name      string       `json:"name"`
 	Own       []event.Time `json:"own"`
 	SetBy     []int64      `json:"set_by"` // the offset of the event that gave Own
 	Following []bool       `json:"following"`
 	Top       event.Time   `json:"top"`   // the latest of Own
-	Floor     event.Time   `json:"floor"` // from other inputs, the wall, or the writers
+	Floor     event.Time   `json:"floor"` // from other inputs, or the writers
 	Idle      bool         `json:"idle,omitempty"`
 	Fresh     bool         `json:"fresh,omitempty"` // the event that gave Top was not old on arrival
 	// Marks has the last clock that each writer gave, if the topic follows its writers.
 	Marks map[string]event.Time `json:"marks,omitempty"`
+
+	// While the topic is Silent, time has gone on to Passed: see [Reading].
+	Passed event.Time            `json:"passed"`
+	Silent bool                  `json:"silent,omitempty"`
+	Passes map[string]event.Time `json:"passes,omitempty"` // those of the writers that are silent
+
+	Ceiling    event.Time `json:"ceiling"`
+	Stragglers Stragglers `json:"stragglers,omitempty"`
 
 	rules Rules
 	// earliest is a tournament over the partitions that do not follow: entry 1 is
@@ -52,11 +65,19 @@ func NewTopic(name string, partitions int32) *Topic {
 	t := &Topic{
 		Name: name, Own: make([]event.Time, partitions), SetBy: make([]int64, partitions),
 		Following: make([]bool, partitions), Top: event.MinTime, Floor: event.MinTime,
+		Passed: event.MinTime, Ceiling: event.MaxTime,
 	}
 	for p := range t.Own {
 		t.Own[p] = event.MinTime
 	}
 	return t
+}
+
+// UnmarshalJSON gives the times that a record lacks their first values.
+func (t *Topic) UnmarshalJSON(data []byte) error {
+	type fields Topic
+	*t = *NewTopic("", 0)
+	return json.Unmarshal(data, (*fields)(t))
 }
 
 func (t *Topic) start(rules Rules) {
@@ -73,7 +94,10 @@ func (t *Topic) start(rules Rules) {
 func (t *Topic) followsWriters() bool { return len(t.rules.Writers) > 0 }
 
 // Partition is the clock by which an event of partition p is late or not.
-func (t *Topic) Partition(p int32) event.Time {
+func (t *Topic) Partition(p int32) event.Time { return max(t.Floor, min(t.Uncapped(p), t.ceiling())) }
+
+// Uncapped is where partition p's clock would stand with no ceiling.
+func (t *Topic) Uncapped(p int32) event.Time {
 	switch {
 	case t.followsWriters():
 		return t.Floor
@@ -88,23 +112,34 @@ func (t *Topic) Low() event.Time {
 	if t.followsWriters() {
 		return t.Floor
 	}
-	return max(t.Floor, min(t.earliest[1], t.Top))
+	return max(t.Floor, min(t.earliest[1], t.Top, t.ceiling()))
 }
 
 // MayMove is a quick test that rules out most of the events that would move no clock.
 func (t *Topic) MayMove(p int32, at event.Time) bool { return at.Add(-t.rules.Lateness) > t.Own[p] }
 
 // observe reports whether the event moved its partition's clock.
-func (t *Topic) observe(p int32, e *event.Event, at event.Time) bool {
-	moved := at.Add(-t.rules.Lateness)
-	if t.followsWriters() || moved <= t.Partition(p) {
+func (t *Topic) observe(p int32, offset int64, at, arrived event.Time) bool {
+	moved := t.Gives(at, arrived)
+	if t.followsWriters() || moved <= t.Uncapped(p) {
 		return false
 	}
-	if at > e.Arrived.Add(maxAhead) && !t.rules.Trusting {
-		return false
-	}
-	t.set(p, moved, e.Offset, t.rules.Trusting || at > e.Arrived.Add(-maxFreshAge))
+	// What was kept during a silence is no backfill, however long that lasted.
+	fresh := t.rules.Trusting || at > arrived.Add(-maxFreshAge) || t.Fresh && moved <= t.Passed
+	t.set(p, moved, offset, fresh)
 	return true
+}
+
+// Gives is the clock that an event of this time and arrival gives its partition, or MinTime.
+func (t *Topic) Gives(at, arrived event.Time) event.Time {
+	switch {
+	case t.rules.Trusting:
+	case at > arrived.Add(maxAhead):
+		return event.MinTime
+	default:
+		at = min(at, arrived)
+	}
+	return at.Add(-t.rules.Lateness)
 }
 
 func (t *Topic) set(p int32, to event.Time, by int64, fresh bool) {
@@ -128,27 +163,40 @@ func (t *Topic) Raise(p int32, to event.Time) {
 	}
 }
 
-func (t *Topic) mark(writer string, at event.Time) {
+func (t *Topic) mark(writer string, now Reading) {
 	if t.Marks == nil {
 		t.Marks = map[string]event.Time{}
 	}
-	t.Marks[writer] = at
-	_, slowest := t.slowestWriter()
-	t.Floor = max(t.Floor, slowest)
+	if t.Passes == nil {
+		t.Passes = map[string]event.Time{}
+	}
+	t.Marks[writer] = now.Clock
+	delete(t.Passes, writer)
+	if now.Silent() {
+		t.Passes[writer] = now.Passed
+	}
+	slowest := At(event.MaxTime)
+	for _, writer := range t.rules.Writers {
+		slowest = slowest.Min(t.Writer(writer))
+	}
+	t.Floor = max(t.Floor, slowest.Clock)
+	t.Pass(slowest.Passed)
 }
 
-func (t *Topic) slowestWriter() (name string, at event.Time) {
-	at = event.MaxTime
-	for _, writer := range t.rules.Writers {
-		mark, ok := t.Marks[writer]
-		if !ok {
-			mark = event.MinTime
-		}
-		if mark < at {
-			name, at = writer, mark
-		}
+// Writer gives what one of the topic's writers last said of its time.
+func (t *Topic) Writer(name string) Reading {
+	mark, ok := t.Marks[name]
+	if !ok {
+		mark = event.MinTime
 	}
-	return name, at
+	if passed, silent := t.Passes[name]; silent {
+		return Reading{mark, passed}
+	}
+	return At(mark)
+}
+
+func (t *Topic) slowestWriter() string {
+	return slices.MinFunc(t.rules.Writers, func(a, b string) int { return cmp.Compare(t.Writer(a).Clock, t.Writer(b).Clock) })
 }
 
 func (t *Topic) follow(p int32) {

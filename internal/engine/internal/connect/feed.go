@@ -34,6 +34,7 @@ const (
 // cores, and handed to the log in the order of the calls. After one has failed
 // the lease is void, so no later cursor can be stored past a hole.
 type feed struct {
+	inputs   inputs
 	source   *Source
 	stopping <-chan struct{}
 	stop     func() // for a failed commit, of which a source that is waiting for input would not learn
@@ -73,6 +74,7 @@ type load struct {
 func newFeed(ctx context.Context, stop func(), s *Source, lease log.Lease, r record) *feed {
 	depth := min(2*runtime.GOMAXPROCS(0), maxSealing)
 	f := &feed{
+		inputs: inputs{source: s.Plan},
 		source: s, stopping: ctx.Done(), stop: stop, lease: lease, first: r.Cursor, record: r, stored: r,
 		added: &added{}, spare: make(chan *added, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
@@ -86,6 +88,9 @@ func (f *feed) Logger() *slog.Logger { return f.source.env.Logger }
 func (f *feed) Stdin() io.Reader     { return f.source.env.Stdin }
 func (f *feed) MaxSize() int         { return f.source.Plan.To.MaxSize }
 
+func (f *feed) Behind(input string, behind bool) { f.inputs.Behind(input, behind) }
+func (f *feed) From(input string)                { f.inputs.From(input) }
+
 func (f *feed) Progress(done, total int64) {
 	f.source.done.Store(done)
 	f.source.size.Store(total)
@@ -97,6 +102,7 @@ func (f *feed) Add(e event.Event) {
 		f.Skip(fmt.Sprint("event ", f.record.Counts.Read+1), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, f.MaxSize()))
 		return
 	}
+	f.inputs.note(&e)
 	a := f.added
 	if e.Key != nil || e.Headers != nil || e.HasTime {
 		a.others = append(a.others, other{len(a.bodies), e})
@@ -118,7 +124,9 @@ func (f *feed) Skip(place string, cause error) {
 }
 
 func (f *feed) Commit(cursor []byte) error {
-	if f.record.Counts == f.stored.Counts && bytes.Equal(cursor, f.stored.Cursor) {
+	f.record.Backlog = f.inputs.backlog()
+	sameBacklog := (f.record.Backlog == nil) == (f.stored.Backlog == nil)
+	if f.record.Counts == f.stored.Counts && bytes.Equal(cursor, f.stored.Cursor) && sameBacklog {
 		if f.err() == nil {
 			f.source.Recovered()
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/status"
 )
@@ -21,6 +22,8 @@ type record struct {
 	Topic   string        `json:"topic,omitempty"`    // that a source fills; format 1 may lack it
 	TopicID uint64        `json:"topic_id,omitempty"` // of the topic in which a sink's positions lie
 	ID      string        `json:"id,omitempty"`       // a sink's flow.Identity.ID
+	// Backlog is the time to which the slowest input of a [flow.Merger] has been stored, while some has a backlog.
+	Backlog *event.Time `json:"backlog,omitempty"`
 	// Turn is the one lane from which a [flow.Repeater] on a cluster may have had events past the positions.
 	Turn int32 `json:"turn,omitempty"`
 }

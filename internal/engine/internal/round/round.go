@@ -20,11 +20,14 @@ type Round struct {
 	// Seq is that of the first offset. The rest are numbered in the order of Spans.
 	Seq    uint64    `json:"seq"`
 	Inputs []Stretch `json:"inputs,omitempty"`
-	// Moves are the silences that the floors follow from. Timing stands for the
+	// Moves are the ceilings, and the silences that the floors follow from.
+	// Timing stands for the
 	// rules of time that were in force; a replay with others works out its own floors.
 	Moves  []clock.Move `json:"moves,omitempty"`
 	Timing uint32       `json:"timing"`
 	Flush  bool         `json:"flush,omitempty"`
+	// At is when the round was made, by which its events had arrived whatever their timestamps say.
+	At event.Time `json:"at,omitempty"`
 }
 
 // Stretch is one topic's share of a round. Each list is by partition, or empty.
@@ -34,6 +37,8 @@ type Stretch struct {
 	To    []int64 `json:"to,omitempty"`
 	// Floors is where silence, or the topic's writers, put the clocks once the events have been read.
 	Floors []event.Time `json:"floors,omitempty"`
+	// Passed is how far time has then gone on in silence. That lasts until a round has events.
+	Passed *event.Time `json:"passed,omitempty"`
 }
 
 // Span is the offsets of one partition in a round.
@@ -83,6 +88,16 @@ func (r *Round) Reads(topic string, partition int32) bool {
 	return slices.ContainsFunc(r.Inputs, func(s Stretch) bool {
 		return s.Topic == topic && s.From != nil && s.From[partition] < s.To[partition]
 	})
+}
+
+// HasEvents reports whether the round has offsets of some topic that is wanted.
+func (r *Round) HasEvents(wanted func(topic string) bool) bool {
+	for span := range r.Spans() {
+		if wanted(span.Topic) {
+			return true
+		}
+	}
+	return false
 }
 
 // Backlog is what waits in one topic. Each list is by partition.

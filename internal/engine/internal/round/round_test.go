@@ -11,9 +11,9 @@ func TestCutMovesPartitionsSideBySideAfterTheUrgentOnes(t *testing.T) {
 		table int64
 		want  string
 	}{
-		{0, "[{events [0 0 0] [90 1 509] []}] true"},
-		{100, "[{table [0] [100] []} {events [0 0 0] [90 1 509] []}] true"},
-		{250, "[{table [0] [100] []}] true"},
+		{0, "[{events [0 0 0] [90 1 509] [] <nil>}] true"},
+		{100, "[{table [0] [100] [] <nil>} {events [0 0 0] [90 1 509] [] <nil>}] true"},
+		{250, "[{table [0] [100] [] <nil>}] true"},
 	} {
 		table := Backlog{Topic: "table", First: []int64{0}, Next: []int64{0}, End: []int64{c.table}, Urgent: true}
 		if got := fmt.Sprint(Cut([]Backlog{table, events}, 100)); got != c.want {

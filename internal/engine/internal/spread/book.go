@@ -66,6 +66,10 @@ type bookInput struct {
 	Time   string       `json:"time,omitempty"`
 	Clock  *clock.Topic `json:"clock,omitempty"`
 	Floors []event.Time `json:"floors,omitempty"` // as last told to the lanes
+	// The journal does not say what the clock would have waited for while the file
+	// stated a lateness, nor up to the round Surveyed. A replay holds it there by itself.
+	StatedLateness bool  `json:"stated_lateness,omitempty"`
+	Surveyed       int64 `json:"surveyed,omitempty"`
 }
 
 // misfit says why the offsets are no longer those of the topic with this id and width, or nothing.

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/round"
+	"github.com/weir/weir/internal/engine/internal/supply"
 	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/log"
 )
@@ -41,6 +42,8 @@ type conductor struct {
 	committed []byte // the book, as the cluster should have it
 	keeper    *keeper
 	silence   *clock.Silence
+	watches   []*supply.Watch
+	holds     []clock.Move // for the next round
 	goal      *goal
 
 	extents map[string][]log.Extent
@@ -58,7 +61,8 @@ type conductor struct {
 type goal struct {
 	request int64
 	flush   bool
-	marks   map[string]event.Time // by writer
+	marks   map[string]clock.Reading // by writer
+	raises  []clock.Move             // of ceilings
 	extents map[string][]log.Extent
 }
 
@@ -83,6 +87,8 @@ func (env Env) conduct(ctx context.Context, b *book, p Pipeline, progressed func
 	if err := c.awaitTables(ctx); err != nil {
 		return err
 	}
+	c.watchSupply()
+	defer c.closeWatches()
 	return c.loop(ctx, progressed)
 }
 
@@ -157,15 +163,18 @@ func (c *conductor) look(ctx context.Context) error {
 	if paused, err := c.paused(ctx, now); paused || err != nil || len(c.book.Open) >= maxOpen {
 		return err
 	}
-	if err := c.survey(ctx); err != nil {
+	c.hold(now)
+	if err := c.survey(ctx, now); err != nil {
 		return err
 	}
-	r := round.Round{Number: c.book.Issued + 1, Seq: c.book.Seq, Timing: c.keeper.timing}
+	r := round.Round{Number: c.book.Issued + 1, Seq: c.book.Seq, Timing: c.keeper.timing, At: event.TimeOf(c.env.Now())}
 	var more bool
 	r.Inputs, more = c.book.cut(c.extents, func(topic string, p int) int64 { return c.extents[topic][p].Stable })
 	if !more && c.book.Issued-c.read > maxWaiting {
 		return nil
 	}
+	c.move(&r, c.holds...)
+	c.holds = nil
 	c.moveBySilence(&r, now)
 	c.book.record(&r)
 	answered := c.meetGoal(&r)
@@ -194,7 +203,7 @@ func (c *conductor) paused(ctx context.Context, now time.Time) (bool, error) {
 }
 
 // survey asks where the inputs stand, and sets a goal if none is set and one is called for.
-func (c *conductor) survey(ctx context.Context) (err error) {
+func (c *conductor) survey(ctx context.Context, now time.Time) (err error) {
 	next := &goal{}
 	if c.goal == nil {
 		var flushed int64
@@ -203,19 +212,22 @@ func (c *conductor) survey(ctx context.Context) (err error) {
 		if next.marks, err = c.newMarks(); err != nil {
 			return err
 		}
+		if next.raises, err = c.newRaises(now, next.request > c.book.Answered); err != nil {
+			return err
+		}
 	}
 	if c.extents, err = c.book.extents(ctx, c.env.Cluster); err != nil {
 		return err
 	}
-	if next.request > c.book.Answered || len(next.marks) > 0 {
+	if next.request > c.book.Answered || len(next.marks)+len(next.raises) > 0 {
 		c.goal, next.extents = next, c.extents
 	}
 	return nil
 }
 
 // newMarks gives the clocks of the inputs' writers that have moved.
-func (c *conductor) newMarks() (map[string]event.Time, error) {
-	marks := map[string]event.Time{}
+func (c *conductor) newMarks() (map[string]clock.Reading, error) {
+	marks := map[string]clock.Reading{}
 	for _, in := range c.keeper.inputs {
 		for _, writer := range in.rules.Writers {
 			b, err := readBook(c.env.Log, writer)
@@ -228,7 +240,7 @@ func (c *conductor) newMarks() (map[string]event.Time, error) {
 			if err != nil {
 				return nil, err
 			}
-			if known, ok := in.Clock.Marks[writer]; !ok || reports.Clock() != known {
+			if reports.Clock() != in.Clock.Writer(writer) {
 				marks[writer] = reports.Clock()
 			}
 		}
@@ -245,6 +257,7 @@ func (c *conductor) meetGoal(r *round.Round) bool {
 		return false
 	}
 	c.goal = nil
+	c.move(r, g.raises...)
 	for _, in := range c.keeper.inputs {
 		for _, writer := range in.rules.Writers {
 			if at, ok := g.marks[writer]; ok {
@@ -261,14 +274,19 @@ func (c *conductor) meetGoal(r *round.Round) bool {
 }
 
 func (c *conductor) moveBySilence(r *round.Round, now time.Time) {
-	r.Moves = c.silence.Moves(now, c)
-	for _, m := range r.Moves {
-		c.keeper.clocks.Apply(m)
-	}
+	c.move(r, c.silence.Moves(now, c)...)
 	if m, ok := c.silence.Passing(now); ok && now.Sub(c.passedAt) >= passEvery && c.allRead() {
-		c.keeper.clocks.Apply(m)
-		r.Moves, c.passedAt = append(r.Moves, m), now
+		c.move(r, m)
+		c.passedAt = now
 	}
+}
+
+// move makes moves, and writes them in r.
+func (c *conductor) move(r *round.Round, moves ...clock.Move) {
+	for _, m := range moves {
+		c.keeper.clocks.Apply(m)
+	}
+	r.Moves = append(r.Moves, moves...)
 }
 
 // FullyRead reports whether the first stage has had all of a partition, open transactions included.
@@ -287,9 +305,6 @@ func (c *conductor) allRead() bool {
 	}
 	return true
 }
-
-// Filling reports whether a finite source is still at work on the topic.
-func (c *conductor) Filling(topic string) bool { return c.env.Filling(topic) }
 
 // commit stores the book, with a new round unless r is nil.
 func (c *conductor) commit(r *round.Round) (err error) {

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/engine/internal/connect"
+	"github.com/weir/weir/internal/engine/internal/supply"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -49,7 +51,7 @@ type duty interface {
 // Join offers this process for the named parts of p, or for all if only is nil.
 func Join(ctx context.Context, env Env, p *plan.Plan, only []string) (c *Crew, err error) {
 	c = &Crew{env: env, plan: p, Only: only, offers: map[string]offer{}, joined: make(chan struct{}), duties: map[place]duty{}}
-	c.env.Filling = c.filling
+	c.env.Upstream = c.upstream()
 	add := func(part string, topic log.TopicConfig, start func(int32) duty) {
 		if c.wants(part) {
 			c.offers[topic.Name] = offer{part, start}
@@ -164,10 +166,18 @@ func (c *claims) release() {
 	}
 }
 
-func (c *Crew) filling(topic string) bool {
-	return slices.ContainsFunc(c.plan.Sources, func(s *plan.Source) bool {
-		return s.To.Name == topic && s.Finite() && c.env.unanswered(s.ID) != 0
-	})
+func (c *Crew) upstream() *supply.Upstream {
+	return &supply.Upstream{
+		Plan:       c.plan,
+		Unfinished: func(s *plan.Source) bool { return c.env.unanswered(s.ID) != 0 },
+		Backlog: func(ctx context.Context, s *plan.Source) (event.Time, error) {
+			if err := c.env.Cluster.Sync(ctx); err != nil {
+				return 0, err
+			}
+			return connect.Backlog(c.env.Log, s)
+		},
+		CatchUp: func(ctx context.Context, p *plan.Pipeline) error { return c.env.CatchUp(ctx, p.ID, false) },
+	}
 }
 
 // AwaitSources returns once the finite sources that any process has asked for have run to their end.

@@ -109,13 +109,13 @@ func newBook(l log.Log, p Pipeline, begin func(topic log.Topic, latest bool) ([]
 		return in
 	}
 	for _, in := range p.Inputs {
-		if !task.Clocked(p.Pipeline, in.Topic.Name) {
+		if !p.Clocked(in.Topic.Name) {
 			add(in.Topic.Name, false)
 		}
 	}
 	add(aside.ReturnTopic(p.ID), true)
 	for _, in := range p.Inputs {
-		if task.Clocked(p.Pipeline, in.Topic.Name) {
+		if p.Clocked(in.Topic.Name) {
 			add(in.Topic.Name, p.StartLatest).startClock(in)
 		}
 	}
@@ -150,7 +150,7 @@ func (b *book) changes(l log.Log, p *plan.Pipeline) (changes []string, err error
 		say("its steps held %q and now hold %q", b.State, state)
 	}
 	for _, in := range p.Inputs {
-		name, clocked := in.Topic.Name, task.Clocked(p, in.Topic.Name)
+		name, clocked := in.Topic.Name, p.Clocked(in.Topic.Name)
 		topic, err := l.Topic(name)
 		if err != nil && !errors.Is(err, log.ErrNoTopic) {
 			return nil, err

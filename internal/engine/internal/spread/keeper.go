@@ -5,8 +5,10 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/round"
+	"github.com/weir/weir/internal/engine/internal/supply"
 	"github.com/weir/weir/internal/engine/internal/task"
 	"github.com/weir/weir/internal/plan"
 )
@@ -15,23 +17,25 @@ import (
 // no lane has. It learns from the lanes what events have done to them, and tells
 // the lanes, as floors, what silence and the inputs' writers have.
 type keeper struct {
-	clocks clock.Set
-	inputs []keptInput
-	timing uint32 // stands for the inputs' rules of time
+	clocks  clock.Set
+	inputs  []*keptInput
+	clocked func(topic string) bool
+	timing  uint32 // stands for the inputs' rules of time
 }
 
 type keptInput struct {
 	*bookInput
-	rules *plan.Input
+	rules  *plan.Input
+	passed event.Time // as last told to the lanes
 }
 
 // newKeeper works on b's own clocks.
 func newKeeper(b *book, p *plan.Pipeline) *keeper {
-	k := &keeper{}
+	k := &keeper{clocked: p.Clocked}
 	for _, rules := range p.Inputs {
 		if in := b.input(rules.Topic.Name); in != nil && in.Clock != nil {
 			k.clocks.Add(in.Clock, task.Rules(rules, false))
-			k.inputs = append(k.inputs, keptInput{in, rules})
+			k.inputs = append(k.inputs, &keptInput{in, rules, event.MinTime})
 			k.timing = crc32.Update(k.timing, crc32.IEEETable, fmt.Appendln(nil, in.Topic, rules.TimeText, rules.Lateness, rules.Writers))
 		}
 	}
@@ -46,10 +50,19 @@ func (k *keeper) gather(reports task.Reports) {
 
 // raise adds to r the floors that have moved. Silence moves none in a partition where events wait.
 func (k *keeper) raise(r *round.Round, waits func(topic string, partition int32) bool) {
+	woken := r.HasEvents(k.clocked)
 	for _, in := range k.inputs {
+		if woken {
+			in.Clock.Wake()
+			in.passed = event.MinTime
+		}
+		if in.Clock.Silent && in.Clock.Passed > in.passed {
+			in.passed = in.Clock.Passed
+			r.Stretch(in.Topic).Passed = new(in.passed)
+		}
 		moved := false
 		for p := range int32(len(in.Floors)) {
-			at := in.Clock.Partition(p)
+			at := in.Clock.Uncapped(p)
 			if at > max(in.Floors[p], in.Clock.Own[p]) && (len(in.rules.Writers) > 0 || !waits(in.Topic, p)) {
 				in.Floors[p], moved = at, true
 			}
@@ -62,6 +75,7 @@ func (k *keeper) raise(r *round.Round, waits func(topic string, partition int32)
 
 // repeat makes the moves of a live round again. If that had other rules of time, its floors are worked out anew.
 func (k *keeper) repeat(r *round.Round) {
+	r.Moves = k.adapt(r.Moves, r.Number)
 	for _, m := range r.Moves {
 		k.clocks.Apply(m)
 	}
@@ -69,11 +83,27 @@ func (k *keeper) repeat(r *round.Round) {
 		stretch := r.Stretch(in.Topic)
 		if len(in.rules.Writers) > 0 && stretch.Floors != nil {
 			in.Clock.Raise(0, stretch.Floors[0])
-		} else if r.Timing != k.timing {
-			stretch.Floors = nil
+		} else if r.Timing != k.timing && len(in.rules.Writers) == 0 {
+			stretch.Floors, stretch.Passed = nil, nil
 		}
 	}
 	if r.Timing != k.timing {
 		k.raise(r, r.Reads)
 	}
+}
+
+// adapt makes the ceilings among a live round's moves fit this definition.
+func (k *keeper) adapt(live []clock.Move, number int64) (moves []clock.Move) {
+	for _, m := range live {
+		if m.Kind == clock.Cap {
+			i := slices.IndexFunc(k.inputs, func(in *keptInput) bool { return in.Topic == m.Topic })
+			if i < 0 || number <= k.inputs[i].Surveyed {
+				continue
+			}
+			ceiling, _ := supply.Adapt(*m.Ceiling, k.inputs[i].rules, k.inputs[i].Clock)
+			m.Ceiling = &ceiling
+		}
+		moves = append(moves, m)
+	}
+	return moves
 }

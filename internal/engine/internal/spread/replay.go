@@ -70,12 +70,17 @@ func (env Env) NewReplay(ctx context.Context, p Pipeline, watcher task.Watcher) 
 		r.journal = log.Position{Topic: task.JournalTopic(p.ID), Offset: r.live.Journal}
 	}
 	r.keeper = newKeeper(r.book, p.Pipeline)
-	r.ensemble, err = task.NewEnsemble(env.Env, env.Cluster, p.Pipeline, watcher)
-	if err == nil && r.Ran() && !r.live.KeysByValue {
+	if r.ensemble, err = task.NewEnsemble(env.Env, env.Cluster, p.Pipeline, watcher); err != nil {
+		return nil, err
+	}
+	if r.Ran() && !r.live.KeysByValue {
 		r.book.KeysByValue = false
 		r.ensemble.KeepKeysAsWritten()
 	}
-	return r, err
+	if err := r.holdSurveyed(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
 }
 
 // survey notes how much of an input there is to read, how much of that comes first, and what has expired.
@@ -218,7 +223,10 @@ func (r *Replay) repeat(ctx context.Context, live round.Round) error {
 		return err
 	}
 	r.keeper.repeat(&next)
-	return r.play(ctx, next)
+	if err := r.play(ctx, next); err != nil {
+		return err
+	}
+	return r.capWhere(ctx, event.MaxTime, func(in *keptInput) bool { return in.Surveyed == live.Number })
 }
 
 // bridge reads each topic up to some offsets. One that has none stays where it is.

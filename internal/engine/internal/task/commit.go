@@ -39,6 +39,7 @@ type committer struct {
 	marks           []string
 	asides          map[*plan.Topic]*route.Router
 	late            work.Late // in the draft
+	markedPassed    event.Time
 	markedAt, since time.Time
 	saving          time.Duration // how long the last save took
 	fullAt          int           // the size of the draft at which to ask again whether it is full
@@ -57,7 +58,8 @@ func (c *committer) start(t *task, lease log.Lease) {
 func (c *committer) write(out *output, e *event.Event, _ bool) {
 	// Marks are sparse, but a row from before the clock must meet the exact
 	// clock downstream, or whether it is late there would depend on timing.
-	if e.Time < c.Clock {
+	// So must the first row after a silence.
+	if e.Time < c.Clock || c.MarkedSilent && !c.Silent {
 		c.mark()
 	}
 	if out.lane == nil {
@@ -85,12 +87,14 @@ func (c *committer) noteLate(e event.Event) {
 
 // mark tells the output's readers the clock, if it has moved.
 func (c *committer) mark() {
-	if c.Clock <= c.Marked {
+	passed := c.Silent != c.MarkedSilent || c.Silent && c.Passed != c.markedPassed
+	if c.Clock <= c.Marked && !passed {
 		return
 	}
 	for _, topic := range c.marks {
-		c.draft.Topic(topic).Add(0, markOf(c.pipeline.ID, c.Clock))
+		c.draft.Topic(topic).Add(0, markOf(c.pipeline.ID, c.reading()))
 	}
+	c.MarkedSilent, c.markedPassed = c.Silent, c.Passed
 	c.Marked, c.markedAt, c.dirty = c.Clock, time.Now(), true
 }
 

@@ -41,6 +41,9 @@ func (t *task) SetAside(a chain.Aside) {
 	if a.Cause == nil {
 		note.Reason = fmt.Sprintf("late: it is dated %s, and its partition's clock stood at %s, set by %s",
 			a.Row.Time, a.Row.Clock, t.clockCause())
+		if a.Silence {
+			note.Reason = fmt.Sprintf("late: it is dated %s, and what it belongs to was closed while the inputs were silent", a.Row.Time)
+		}
 		note.Attach(&e)
 		t.Counts.Late++
 		t.target.setAside(t.pipeline.Late, &e)

@@ -30,7 +30,7 @@ func feeds(p *plan.Pipeline) []feed {
 	var all []feed
 	for _, in := range p.Inputs {
 		name := in.Topic.Name
-		if !Clocked(p, name) {
+		if !p.Clocked(name) {
 			all = append(all, feed{name, tableEvents, in})
 			continue
 		}
@@ -40,11 +40,6 @@ func feeds(p *plan.Pipeline) []feed {
 		}
 	}
 	return append(all, feed{topic: aside.ReturnTopic(p.ID), kind: redriven})
-}
-
-// Clocked reports whether p reads the topic for more than looking up.
-func Clocked(p *plan.Pipeline, topic string) bool {
-	return slices.Contains(p.From, topic) || slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return isJoin(s) && s.Side.Topic == topic })
 }
 
 // begin is where a pipeline that has not read f before starts.
@@ -82,7 +77,7 @@ func HiddenTopics(p *plan.Pipeline) []log.TopicConfig {
 func OwnTopics(p *plan.Pipeline) []log.TopicConfig {
 	var kept []time.Duration
 	for _, in := range p.Inputs {
-		if Clocked(p, in.Topic.Name) {
+		if p.Clocked(in.Topic.Name) {
 			kept = append(kept, in.Topic.Retention)
 		}
 	}

@@ -38,7 +38,7 @@ func Changes(l log.Log, p *plan.Pipeline) ([]string, error) {
 			return nil, err
 		}
 		switch old := r.input(name); {
-		case !Clocked(p, name):
+		case !p.Clocked(name):
 		case old == nil || old.Clock == nil:
 			changes = append(changes, fmt.Sprintf("it now reads topic %s, whose events the state has not seen", name))
 		case old.ID != topic.ID:
@@ -88,7 +88,7 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, feeds []feed, begin func(feed)
 	for i, step := range p.Steps {
 		if r.Steps[i] == nil {
 			r.NextID++
-			r.Steps[i] = &chain.Saved{Name: step.Name, State: step.State, ID: r.NextID, Clock: event.MinTime}
+			r.Steps[i] = chain.NewSaved(step, r.NextID)
 		}
 	}
 	var inputs []*inputRecord
@@ -108,6 +108,12 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, feeds []feed, begin func(feed)
 		if f.kind == timedEvents && (in.Clock == nil || in.Time != f.TimeText) {
 			in.Clock, in.Time = clock.NewTopic(f.topic, int32(len(place.Next))), f.TimeText
 			r.Clock, r.Marked = event.MinTime, event.MinTime
+		}
+		if f.kind == timedEvents && in.StatedLateness != f.StatedLateness {
+			in.StatedLateness = f.StatedLateness
+			if !f.StatedLateness {
+				in.Surveyed = r.Cursor
+			}
 		}
 		inputs, places = append(inputs, in), append(places, place)
 	}

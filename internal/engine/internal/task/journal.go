@@ -56,8 +56,16 @@ func (j *journal) peek(last int64) (journalEntry, error) {
 
 func (j *journal) pop() { j.entries = j.entries[1:] }
 
-func markOf(writer string, at event.Time) *event.Event {
-	return &event.Event{Key: []byte(writer), Body: binary.BigEndian.AppendUint64(nil, uint64(at))}
+// markOf gives the clock and, only while the writer is silent, how far time has passed.
+func markOf(writer string, now clock.Reading) *event.Event {
+	body := binary.BigEndian.AppendUint64(nil, uint64(now.Clock))
+	if now.Silent() {
+		body = binary.BigEndian.AppendUint64(body, uint64(now.Passed))
+	}
+	return &event.Event{Key: []byte(writer), Body: body}
 }
 
-func readMark(body []byte) event.Time { return event.Time(binary.BigEndian.Uint64(body)) }
+func readMark(body []byte) clock.Reading {
+	first, last := binary.BigEndian.Uint64(body), binary.BigEndian.Uint64(body[len(body)-8:])
+	return clock.Reading{Clock: event.Time(first), Passed: event.Time(last)}
+}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -110,6 +111,9 @@ func (l *lane) play(ctx context.Context, r *round.Round) (err error) {
 			return err
 		}
 	}
+	if err := l.begin(r); err != nil {
+		return err
+	}
 	for span := range r.Spans() {
 		if err := l.read(ctx, span); err != nil {
 			return err
@@ -189,11 +193,34 @@ func carriedClock(e *event.Event, in *input) event.Time {
 	return event.MinTime
 }
 
+// begin does to the clocks what comes before a round's events: it holds them for sources, and ends a silence.
+func (l *lane) begin(r *round.Round) error {
+	l.arrivedBy = cmp.Or(r.At, event.MaxTime)
+	l.cap(r, true)
+	if !r.HasEvents(l.seat.whole.Clocked) {
+		return nil
+	}
+	return l.wake(l.clocks.Topics...)
+}
+
+// cap puts in force either the round's ceilings that hold a clock, or the others.
+func (l *lane) cap(r *round.Round, holds bool) {
+	for _, m := range r.Moves {
+		if m.Kind == clock.Cap && l.seat.readsEvents() && holds == (m.Ceiling.At == event.MinTime) {
+			l.clocks.Apply(m)
+		}
+	}
+}
+
 func (l *lane) raiseFloors(r *round.Round) {
+	l.cap(r, false)
 	for _, stretch := range r.Inputs {
 		if i := l.indexOf(stretch.Topic); i >= 0 && l.inputs[i].kind == timedEvents {
 			for p := l.seat.Lane; int(p) < len(stretch.Floors); p += l.seat.lanes {
 				l.inputs[i].clock.Raise(l.inputs[i].slot(p), stretch.Floors[p])
+			}
+			if stretch.Passed != nil {
+				l.inputs[i].clock.Pass(*stretch.Passed)
 			}
 		}
 	}
@@ -201,7 +228,7 @@ func (l *lane) raiseFloors(r *round.Round) {
 
 // takeRows takes what the stage before has sent in a round: its rows, and then its clocks.
 func (l *lane) takeRows(ctx context.Context, number int64) error {
-	joins, all := l.seat.joinsFrom(l.seat.first), l.seat.joinsFrom(0)
+	all := l.seat.joinsFrom(0)
 	var seen int64
 	err := l.inbox.Each(number, func(item *exchange.Item) error {
 		if seen++; seen <= l.Lane.Taken {
@@ -229,19 +256,30 @@ func (l *lane) takeRows(ctx context.Context, number int64) error {
 	if err != nil {
 		return err
 	}
-	slowest := slices.Repeat([]event.Time{event.MaxTime}, sideClocks+len(joins))
-	for _, clocks := range l.inbox.Clocks(number) {
-		if len(clocks) != len(slowest) {
+	return l.takeClocks(number)
+}
+
+// takeClocks moves the lane's clocks to those of the slowest lane of the stage before.
+func (l *lane) takeClocks(number int64) error {
+	joins := l.seat.joinsFrom(l.seat.first)
+	slowest := slices.Repeat([]clock.Reading{clock.At(event.MaxTime)}, sideClocks+len(joins))
+	for _, times := range l.inbox.Clocks(number) {
+		readings := unpackReadings(times, len(slowest))
+		if readings == nil {
 			return fmt.Errorf("%w: the clocks between two stages of pipeline %s", log.ErrCorrupt, l.pipeline.Name)
 		}
 		for i := range slowest {
-			slowest[i] = min(slowest[i], clocks[i])
+			slowest[i] = slowest[i].Min(readings[i])
 		}
-		l.Newest = max(l.Newest, clocks[newestTime])
+		l.Newest = max(l.Newest, readings[newestTime].Clock)
 	}
-	l.Lane.Upstream.Raise(0, slowest[rowClock])
+	follow := func(t *clock.Topic, now clock.Reading) {
+		t.Raise(0, now.Clock)
+		t.Pass(now.Passed)
+	}
+	follow(l.Lane.Upstream, slowest[rowClock])
 	for i, join := range joins {
-		l.inputs[l.indexOf(l.seat.whole.Steps[join].Side.Topic)].clock.Raise(0, slowest[sideClocks+i])
+		follow(l.inputs[l.indexOf(l.seat.whole.Steps[join].Side.Topic)].clock, slowest[sideClocks+i])
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/engine/internal/clock"
+	"github.com/weir/weir/internal/engine/internal/supply"
 	"github.com/weir/weir/internal/engine/internal/work"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
@@ -34,6 +36,7 @@ type Live struct {
 	followed bool // another pipeline follows this one's clock
 	desk     *work.Desk[*attempt]
 	typos    typos
+	awaited  atomic.Int32 // how many wait for it to catch up
 }
 
 // Start runs p until it is stopped.
@@ -48,11 +51,12 @@ func Start(env work.Env, p *plan.Pipeline, followed bool) *Live {
 // attempt is a live run from one restore to the next.
 type attempt struct {
 	committer
-	live     *Live
-	silence  *clock.Silence
-	passedAt time.Time
-	horizon  uint64
-	caughtUp bool
+	live               *Live
+	silence            *clock.Silence
+	watches            []*supply.Watch
+	passedAt, raisedAt time.Time
+	horizon            uint64
+	caughtUp           bool
 }
 
 func (l *Live) run(ctx context.Context) error {
@@ -80,6 +84,8 @@ func (l *Live) run(ctx context.Context) error {
 		return err
 	}
 	a.silence = clock.Watch(&t.clocks, l.env.Now())
+	a.watchSupply()
+	defer a.closeWatches()
 	return a.loop(ctx)
 }
 
@@ -88,11 +94,15 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 	defer input.Close()
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
-	for err == nil {
+	for err = a.moveCeilings(ctx); err == nil; {
+		batches := input.C
+		if a.storesFirst() {
+			batches = nil
+		}
 		select {
 		case <-ctx.Done():
 			return a.settle()
-		case b := <-input.C:
+		case b := <-batches:
 			if err = a.take(ctx, b); ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())) {
 				return a.settle() // the batch may be unfinished, so no other may follow
 			}
@@ -102,10 +112,11 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 				a.live.Recovered()
 			}
 		case <-ticker.C:
-			err = a.tick()
+			err = a.tick(ctx)
 		case request := <-a.live.desk.C:
 			a.live.desk.Accept(request)
 			input.Poke()
+			err = a.moveCeilings(ctx)
 		}
 		if err == nil {
 			err = a.live.desk.Serve(a, a.horizon)
@@ -114,6 +125,9 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 		if err == nil && a.caughtUp && a.inFlight == nil && a.draft.Len() > 0 {
 			err = a.commit()
 		}
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil { // in a look ahead
+		return a.settle()
 	}
 	return err
 }
@@ -141,7 +155,10 @@ func (a *attempt) take(ctx context.Context, b *batch) error {
 	return nil
 }
 
-func (a *attempt) tick() error {
+func (a *attempt) tick(ctx context.Context) error {
+	if err := a.moveCeilings(ctx); err != nil {
+		return err
+	}
 	if !a.env.Virtual {
 		if err := a.moveBySilence(); err != nil {
 			return err
@@ -184,5 +201,7 @@ func (a *attempt) FullyRead(topic string, partition int32) bool {
 	return err == nil && a.places.Of(topic).Next[partition] >= next
 }
 
-// Filling reports whether a finite source is still at work on the topic.
-func (a *attempt) Filling(topic string) bool { return a.env.Filling(topic) }
+// Filling implements [clock.Supply].
+func (a *attempt) Filling(topic string) bool {
+	return a.env.Upstream.Filling(topic) || slices.ContainsFunc(a.watches, func(w *supply.Watch) bool { return w.Awaits(topic) })
+}

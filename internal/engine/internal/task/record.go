@@ -43,6 +43,10 @@ type record struct {
 
 	Clock  event.Time `json:"clock"`  // of the output
 	Marked event.Time `json:"marked"` // the last Clock that the output's readers were told
+	// While the output is Silent, its time has gone on to Passed. MarkedSilent is what its readers were last told.
+	Passed       event.Time `json:"passed,omitempty"`
+	Silent       bool       `json:"silent,omitempty"`
+	MarkedSilent bool       `json:"marked_silent,omitempty"`
 	// Busy and Flushing mark a checkpoint from the middle of a release of due rows.
 	Busy     bool `json:"busy,omitempty"`
 	Flushing bool `json:"flushing,omitempty"`
@@ -60,6 +64,18 @@ type inputRecord struct {
 	Starts []int64      `json:"starts"`
 	Time   string       `json:"time,omitempty"`
 	Clock  *clock.Topic `json:"clock,omitempty"`
+	// The journal does not say what the clock would have waited for while the file
+	// stated a lateness, nor before the Seq Surveyed. A replay looks ahead by itself there.
+	StatedLateness bool   `json:"stated_lateness,omitempty"`
+	Surveyed       uint64 `json:"surveyed,omitempty"`
+}
+
+// reading is the time of the output.
+func (r *record) reading() clock.Reading {
+	if r.Silent {
+		return clock.Reading{Clock: r.Clock, Passed: r.Passed}
+	}
+	return clock.At(r.Clock)
 }
 
 // Owner is the name under which a pipeline commits.

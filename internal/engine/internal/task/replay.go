@@ -34,6 +34,7 @@ type Replay struct {
 	journal *journal // nil if the pipeline has never run
 	arrears *Arrears // nil unless the state is to take over
 	ahead   uint64   // the Seq up to which ToLive reads at least
+	begun   bool
 }
 
 // NewReplay starts from where the pipeline seen in live once started.
@@ -120,6 +121,12 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 	if err := r.previewTables(ctx); err != nil {
 		return err
 	}
+	if !r.begun {
+		r.begun = true
+		if err := r.surveyHistory(ctx); err != nil {
+			return err
+		}
+	}
 	total := r.Counts.Read + stream.Lag(r.env.Log, r.places.Positions())
 	input := r.open(log.ReadOptions{Until: until})
 	defer input.Close()
@@ -128,7 +135,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 		r.noteExpired(b.Expired)
 		for i := range b.Events {
 			if seq := b.Events[i].Seq; seq >= nextMove {
-				if nextMove, err = r.movesBefore(seq, moves); err != nil {
+				if nextMove, err = r.movesBefore(ctx, seq, moves); err != nil {
 					return err
 				}
 			}
@@ -143,7 +150,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 	if err != nil {
 		return err
 	}
-	if _, err = r.movesBefore(until, moves); err != nil {
+	if _, err = r.movesBefore(ctx, until, moves); err != nil {
 		return err
 	}
 	r.missMoves(moves)
@@ -152,7 +159,7 @@ func (r *Replay) run(ctx context.Context, until uint64, moves int64) error {
 }
 
 // movesBefore makes the moves that precede the event with this Seq, and gives the Seq that the next precedes.
-func (r *Replay) movesBefore(seq uint64, last int64) (next uint64, err error) {
+func (r *Replay) movesBefore(ctx context.Context, seq uint64, last int64) (next uint64, err error) {
 	for r.journal != nil {
 		entry, err := r.journal.peek(last)
 		if err != nil || entry.Before > seq {
@@ -161,7 +168,12 @@ func (r *Replay) movesBefore(seq uint64, last int64) (next uint64, err error) {
 		r.journal.pop()
 		r.missMoves(entry.Number - 1)
 		r.Moves++
-		if err := r.move(entry.Move); err != nil {
+		if entry.Kind == clock.Cap {
+			err = r.repeatCeiling(ctx, entry)
+		} else {
+			err = r.move(entry.Move)
+		}
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -41,13 +41,13 @@ func (rs Reports) Played(stage int) int64 {
 func (rs Reports) Done() int64 { return rs.Played(len(rs) - 1) }
 
 // Clock is that of the pipeline's output.
-func (rs Reports) Clock() event.Time {
-	slowest := event.MaxTime
+func (rs Reports) Clock() clock.Reading {
+	slowest := clock.At(event.MaxTime)
 	for _, r := range rs[len(rs)-1] {
 		if r.record == nil {
-			return event.MinTime
+			return clock.At(event.MinTime)
 		}
-		slowest = min(slowest, r.record.Clock)
+		slowest = slowest.Min(r.record.reading())
 	}
 	return slowest
 }

@@ -15,6 +15,8 @@ const maxInspected = 64 << 20
 
 // CatchUp returns once all that is in the inputs now has been processed, flushed if asked, and committed.
 func (l *Live) CatchUp(ctx context.Context, flush bool) error {
+	l.awaited.Add(1)
+	defer l.awaited.Add(-1)
 	return l.desk.Ask(ctx, l.env.Log.Head(), func(a *attempt) error {
 		if flush && !a.Flushed {
 			if err := a.journaled(clock.Move{Kind: clock.Flush}); err != nil {

@@ -25,9 +25,9 @@ type Shape struct {
 func ShapeOf(p *plan.Pipeline) Shape {
 	s := Shape{Lanes: 1, starts: []int{0}}
 	// A topic that is both read and looked up must be whole in one place.
-	if !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return isLookup(step) && Clocked(p, step.Side.Topic) }) {
+	if !slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return isLookup(step) && p.Clocked(step.Side.Topic) }) {
 		for _, in := range p.Inputs {
-			if Clocked(p, in.Topic.Name) {
+			if p.Clocked(in.Topic.Name) {
 				s.Lanes = min(max(s.Lanes, in.Topic.Partitions), maxLanes)
 			}
 		}

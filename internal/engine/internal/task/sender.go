@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/engine/internal/clock"
 	"github.com/weir/weir/internal/engine/internal/exchange"
 	"github.com/weir/weir/internal/plan"
 )
@@ -138,10 +139,34 @@ func (s *sender) orderOfRow() []byte {
 
 func (s *sender) end() {
 	l := s.lane
-	clocks := []event.Time{rowClock: l.Clock, newestTime: l.Newest}
+	readings := []clock.Reading{rowClock: l.reading(), newestTime: clock.At(l.Newest)}
 	for _, join := range l.seat.joinsFrom(l.seat.end) {
-		clocks = append(clocks, l.SideClock(l.seat.whole.Steps[join].Side.Topic))
+		readings = append(readings, l.SideClock(l.seat.whole.Steps[join].Side.Topic))
 	}
-	s.outbox.End(clocks)
+	s.outbox.End(packReadings(readings))
 	s.inherited = nil
+}
+
+// packReadings gives the clocks and then, only if one of them is silent, how far time has passed for each.
+func packReadings(readings []clock.Reading) (times []event.Time) {
+	for _, r := range readings {
+		times = append(times, r.Clock)
+	}
+	if slices.ContainsFunc(readings, clock.Reading.Silent) {
+		for _, r := range readings {
+			times = append(times, r.Passed)
+		}
+	}
+	return times
+}
+
+// unpackReadings gives nil unless times holds this many readings.
+func unpackReadings(times []event.Time, count int) (readings []clock.Reading) {
+	if len(times) != count && len(times) != 2*count {
+		return nil
+	}
+	for i, passed := range times[len(times)-count:] {
+		readings = append(readings, clock.Reading{Clock: times[i], Passed: passed})
+	}
+	return readings
 }

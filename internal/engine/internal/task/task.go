@@ -42,8 +42,10 @@ type task struct {
 	written event.Event
 	// carried is the clock that the event at hand has brought from its writer, and writing that of the row being written.
 	carried, writing event.Time
-	body             []byte
-	warmth           int // only so that warm is not optimized away
+	// arrivedBy bounds the arrival of the events at hand, where the log takes a publisher's word for it.
+	arrivedBy event.Time
+	body      []byte
+	warmth    int // only so that warm is not optimized away
 	// judge is the clock by which the event at hand is late or not.
 	judge struct {
 		*clock.Topic
@@ -67,9 +69,10 @@ type input struct {
 	feed
 	next  []int64
 	clock *clock.Topic
-	main  bool  // it is in from
-	sides []int // the steps that read it as their second input
-	echo  bool  // another lane reads the same events, and accounts for them
+	ahead *lookout // nil until the first look ahead
+	main  bool     // it is in from
+	sides []int    // the steps that read it as their second input
+	echo  bool     // another lane reads the same events, and accounts for them
 	// takes, if set, says which events are this lane's to push through its steps.
 	takes func(*event.Row) bool
 	lanes int32 // among which its partitions are dealt, or 0
@@ -89,7 +92,7 @@ func newTask(env work.Env, p *plan.Pipeline, at seat, r *record, to target) (*ta
 		return nil, err
 	}
 	t := &task{record: r, env: env, pipeline: p, seat: at, target: to, store: store, row: p.Layout.NewRow()}
-	t.made.Arrived, t.carried = r.Arrived, event.MinTime
+	t.made.Arrived, t.carried, t.arrivedBy = r.Arrived, event.MinTime, event.MaxTime
 	t.failures = openLedger(store)
 	for _, f := range at.feeds(p) {
 		t.addInput(f)
@@ -146,6 +149,9 @@ func (t *task) consume(b *batch, i int) error {
 	switch in.kind {
 	case writersMarks:
 		t.clocks.Mark(in.clock, string(e.Key), readMark(e.Body))
+		if err := t.advance(); err != nil {
+			return err
+		}
 	case redriven:
 		t.redrive(*e)
 	default:
@@ -157,9 +163,14 @@ func (t *task) consume(b *batch, i int) error {
 		if p.scanned {
 			slots = b.Prepared.slots[i*width:][:width:width]
 		}
+		if in.clock != nil && in.clock.Silent && len(in.Writers) == 0 {
+			if err := t.wake(in.clock); err != nil {
+				return err
+			}
+		}
 		t.deliver(in, e, p, slots, in.takes)
-		if in.clock != nil && p.timed && in.clock.MayMove(slot, p.time) {
-			t.clocks.Observe(in.clock, slot, e, p.time)
+		if in.clock != nil {
+			t.observe(in.clock, slot, e, p)
 		}
 	}
 	if !t.chain.Settled(clock.Low(t.from)) {
@@ -168,6 +179,22 @@ func (t *task) consume(b *batch, i int) error {
 		}
 	}
 	return t.Pause()
+}
+
+// wake ends the silence of some inputs. Time only falls back, so nothing is released.
+func (t *task) wake(inputs ...*clock.Topic) error {
+	for _, in := range inputs {
+		in.Wake()
+	}
+	return t.advance()
+}
+
+// observe moves an input's clock past an event.
+func (t *task) observe(in *clock.Topic, slot int32, e *event.Event, p parsed) {
+	in.Consumed(e.Seq)
+	if p.timed && in.MayMove(slot, p.time) {
+		t.clocks.Observe(in, slot, e.Offset, p.time, min(e.Arrived, t.arrivedBy))
+	}
 }
 
 // deliver hands an event to each step that reads its topic.
@@ -213,11 +240,12 @@ func (t *task) move(m clock.Move) error {
 
 func (t *task) advance() error {
 	t.Busy = true
-	out, err := t.chain.Advance(clock.Low(t.from), t.Flushing)
+	out, err := t.chain.Advance(clock.Read(t.from), t.Flushing)
 	if err != nil {
 		return err
 	}
-	t.Clock = max(t.Clock, out)
+	t.Clock = max(t.Clock, out.Clock)
+	t.Passed, t.Silent = out.Passed, out.Passed > t.Clock
 	t.Busy, t.Flushing, t.Flushed = false, false, t.Flushed || t.Flushing
 	return nil
 }
@@ -231,7 +259,7 @@ func (t *task) Pause() error {
 }
 
 // SideClock is the clock of a joined topic.
-func (t *task) SideClock(topic string) event.Time { return t.inputs[t.indexOf(topic)].clock.Low() }
+func (t *task) SideClock(topic string) clock.Reading { return t.inputs[t.indexOf(topic)].clock.Read() }
 
 // save puts the state and the checkpoint into c.
 func (t *task) save(c *log.Commit) (err error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/engine/internal/state"
+	"github.com/weir/weir/internal/engine/internal/supply"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -19,8 +20,8 @@ type Env struct {
 	Stdout io.Writer
 	// GaveUp is told of a part that has stopped for good.
 	GaveUp func(error)
-	// Filling reports whether a finite source is still at work on the topic.
-	Filling func(topic string) bool
+	// Upstream is the sources and pipelines that run beside a part.
+	Upstream *supply.Upstream
 	// Now is the wall clock.
 	Now func() time.Time
 	// Virtual says that Now moves only when a test says so. Silence is then

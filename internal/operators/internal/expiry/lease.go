@@ -41,9 +41,9 @@ type Leases struct {
 }
 
 // Watch watches the cells of table, and calls forget with the key of each whose lease ends.
-func Watch(env flow.Env, term time.Duration, table flow.Table, forget func(key []byte)) *Leases {
+func Watch(env flow.Env, on flow.Trigger, term time.Duration, table flow.Table, forget func(key []byte)) *Leases {
 	ls := &Leases{term: term}
-	ls.timers = env.Timers("forget", flow.OnClock, func(at event.Time, key []byte) {
+	ls.timers = env.Timers("forget", on, func(at event.Time, key []byte) {
 		cell, ok := table.Get(key).(leased)
 		if !ok || !cell.lease().alarm.Is(at) {
 			return

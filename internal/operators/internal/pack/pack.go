@@ -82,6 +82,9 @@ func (r *Reader) Done() error {
 	return r.err
 }
 
+// More reports whether bytes are left.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
 // Fail records err, unless it is nil or not the first.
 func (r *Reader) Fail(err error) {
 	if r.err == nil && err != nil {

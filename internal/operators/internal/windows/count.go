@@ -19,7 +19,9 @@ func (w Count) Stage(job Job) flow.Stage {
 		c.batches = env.Table("batches", func() flow.Cell { return &batch{pane: c.newPane()} })
 		c.holds = env.Timers("holds", 0, nil)
 		c.flushes = env.Timers("flushes", flow.OnFlush, c.flush)
-		c.leases = expiry.Watch(env, job.Forget, c.batches, c.forget)
+		// Silence forgets too, or a remainder would hold back the steps that follow.
+		c.leases = expiry.Watch(env, flow.OnClock|flow.OnSilence, job.Forget, c.batches, c.forget)
+		c.emitted = expiry.TrackEmitted(env, 0)
 		return c
 	}}
 }
@@ -52,6 +54,11 @@ func (b *batch) span(group []byte) Span {
 	return Span{Group: group, Start: b.first, End: b.last, At: b.last}
 }
 
+// Late implements [flow.Judge].
+func (c *counter) Late(row *event.Row, _ bool) bool {
+	return c.mayBeEmitted(row) && row.Time < c.emitted.Until(c.group)
+}
+
 func (c *counter) Process(row *event.Row) error {
 	if err := c.read(row); err != nil {
 		return err
@@ -66,6 +73,7 @@ func (c *counter) Process(row *event.Row) error {
 	}
 	current.first, current.last = min(current.first, row.Time), max(current.last, row.Time)
 	c.leases.Renew(&current.Lease, made, row.Time, c.group)
+	c.emitted.NoteIfSilent(c.group, row.Time)
 	if !current.held {
 		if _, _, holding := c.holds.Peek(); !holding {
 			c.flushes.Set(event.MaxTime-1, nil)
@@ -134,6 +142,9 @@ func (c *counter) flush(at event.Time, _ []byte) {
 
 func (c *counter) forget(group []byte) {
 	current := c.edit(group)
+	if current.rows > 0 {
+		c.emitted.NoteIfSilent(group, c.env.Clock())
+	}
 	current.clear()
 	c.tidy(current, group)
 	c.settle()

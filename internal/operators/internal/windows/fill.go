@@ -61,9 +61,11 @@ func (t *tumbler) fill(end event.Time, group []byte) {
 	switch {
 	case hadRows:
 		t.fillNext(end, group, t.Fill)
+	case t.emitted.Until(key) == end: // silence has emitted this window, and filled those after it
 	case left > 0:
 		empty := t.newPane()
 		t.emit(empty, t.spanAt(end-1, group))
+		t.emitted.NoteIfSilent(key, end)
 		t.release(empty)
 		t.fillNext(end, group, left-1)
 	}

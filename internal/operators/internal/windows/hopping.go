@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/operators/internal/expiry"
 )
 
 // Hopping windows have one size and start at each multiple of Every, which is no longer than Size.
@@ -33,7 +34,8 @@ func (w Hopping) Stage(job Job) flow.Stage {
 		Open: func(env flow.Env) flow.Operator {
 			h := &hopper{Hopping: w}
 			h.open(env, job)
-			h.ends = env.Timers("ends", flow.OnClock|flow.OnFlush, h.close)
+			h.ends = env.Timers("ends", expiry.OnEnd, h.close)
+			h.emitted = expiry.TrackEmitted(env, 0)
 			return h
 		},
 	}
@@ -46,6 +48,11 @@ type hopper struct {
 }
 
 var errPassed = errors.New("the first of the event's windows has already been emitted")
+
+// Late implements [flow.Judge].
+func (h *hopper) Late(row *event.Row, _ bool) bool {
+	return h.mayBeEmitted(row) && fits(row.Time, h.Size) && h.firstEnd(row.Time) <= h.emitted.Until(h.group)
+}
 
 func (h *hopper) Process(row *event.Row) error {
 	if !fits(row.Time, h.Size) {
@@ -79,6 +86,7 @@ func (h *hopper) close(end event.Time, group []byte) {
 		h.enqueue(q, group, end-overhang)
 	}
 	h.emitQueue(q, halfOpen(group, end.Add(-h.Size), end))
+	h.emitted.NoteIfSilent(group, end)
 
 	h.slide(q, group, end.Add(h.Every-h.Size))
 	if q.front == q.end {

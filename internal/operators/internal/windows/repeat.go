@@ -3,6 +3,7 @@ package windows
 import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/operators/internal/expiry"
 )
 
 // Shared is a [Window] whose bounds are the same for all groups, and so follow
@@ -32,7 +33,8 @@ func (w Repeat) Stage(job Job) flow.Stage {
 		Open: func(env flow.Env) flow.Operator {
 			r := &repeater{Repeat: w, runner: newRunner(env, job)}
 			r.panes = env.Table("panes", func() flow.Cell { return r.newPane() })
-			r.ends = env.Timers("ends", flow.OnClock|flow.OnFlush, r.close)
+			r.ends = env.Timers("ends", expiry.OnEnd, r.close)
+			r.emitted = expiry.TrackEmitted(env, 0) // by group and time
 			return r
 		},
 	}
@@ -43,6 +45,11 @@ type repeater struct {
 	runner
 	panes flow.Table  // by group and time
 	ends  flow.Timers // by group, just after that time
+}
+
+// Late implements [flow.Judge].
+func (r *repeater) Late(row *event.Row, _ bool) bool {
+	return r.mayBeEmitted(row) && row.Time < r.emitted.Until(r.keyAt(r.group, row.Time))
 }
 
 func (r *repeater) Process(row *event.Row) error {
@@ -70,6 +77,7 @@ func (r *repeater) close(after event.Time, group []byte) {
 	key := r.keyAt(group, after-1)
 	pane := r.panes.Get(key).(Pane)
 	r.emit(pane, r.span(group, after-1))
+	r.emitted.NoteIfSilent(key, after)
 	r.panes.Delete(key)
 	r.release(pane)
 }

@@ -15,7 +15,7 @@ func (Running) Stage(job Job) flow.Stage {
 	return flow.Stage{State: "no window", Open: func(env flow.Env) flow.Operator {
 		r := &running{runner: newRunner(env, job)}
 		r.totals = env.Table("totals", func() flow.Cell { return &total{pane: r.fold.NewPane()} })
-		r.leases = expiry.Watch(env, job.Forget, r.totals, r.totals.Delete)
+		r.leases = expiry.Watch(env, flow.OnClock, job.Forget, r.totals, r.totals.Delete)
 		return r
 	}}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/operators/internal/expiry"
 )
 
 // Sliding windows end at each distinct time of a group's rows, and reach back Size from there.
@@ -22,8 +23,9 @@ func (w Sliding) Stage(job Job) flow.Stage {
 		Open: func(env flow.Env) flow.Operator {
 			s := &slider{Sliding: w}
 			s.open(env, job)
-			s.ends = env.Timers("ends", flow.OnClock|flow.OnFlush, s.close)
+			s.ends = env.Timers("ends", expiry.OnEnd, s.close)
 			s.expiries = env.Timers("expiries", flow.OnClock, s.expire)
+			s.emitted = expiry.TrackEmitted(env, 0)
 			return s
 		},
 	}
@@ -34,6 +36,11 @@ type slider struct {
 	slicer
 	ends     flow.Timers // just after each open slice
 	expiries flow.Timers // one for each queue
+}
+
+// Late implements [flow.Judge].
+func (s *slider) Late(row *event.Row, _ bool) bool {
+	return s.mayBeEmitted(row) && row.Time < s.emitted.Until(s.group)
 }
 
 func (s *slider) Process(row *event.Row) error {
@@ -73,6 +80,7 @@ func (s *slider) close(after event.Time, group []byte) {
 	if !taken.emitted {
 		s.emitQueue(q, s.span(group, at))
 	}
+	s.emitted.NoteIfSilent(group, after)
 }
 
 // rewind makes room for a slice that is not the newest. Those after it become

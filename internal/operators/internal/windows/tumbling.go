@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/operators/internal/expiry"
 )
 
 // Tumbling windows are the pieces of a grid. Rows are folded as they arrive.
@@ -29,9 +30,10 @@ func (w Tumbling) Stage(job Job) flow.Stage {
 			t := &tumbler{Tumbling: w, runner: newRunner(env, job)}
 			t.panes = env.Table("panes", func() flow.Cell { return t.newPane() })
 			t.gaps = env.Table("gaps", func() flow.Cell { return new(gap) })
-			t.ends = env.Timers("ends", flow.OnClock|flow.OnFlush, t.close)
-			t.fills = env.Timers("fills", flow.OnClock, t.fill)
-			t.ticks = env.Timers("ticks", flow.OnClock, t.tick)
+			t.ends = env.Timers("ends", expiry.OnEnd, t.close)
+			t.fills = env.Timers("fills", flow.OnClock|flow.OnSilence, t.fill)
+			t.ticks = env.Timers("ticks", flow.OnClock|flow.OnSilence, t.tick)
+			t.emitted = expiry.TrackEmitted(env, 0) // by group and window's end
 			return t
 		},
 	}
@@ -57,6 +59,14 @@ func (p *piece) moveTo(t event.Time, grid Grid) bool {
 		p.start, p.end = start, end
 	}
 	return ok
+}
+
+// Late implements [flow.Judge].
+func (t *tumbler) Late(row *event.Row, _ bool) bool {
+	if !t.mayBeEmitted(row) || !t.arriving.moveTo(row.Time, t.Grid) {
+		return false
+	}
+	return row.Time < t.emitted.Until(t.ownKeyAt(t.arriving.end))
 }
 
 func (t *tumbler) Process(row *event.Row) error {
@@ -88,6 +98,7 @@ func (t *tumbler) close(end event.Time, group []byte) {
 	key := t.keyAt(group, end)
 	pane := t.panes.Get(key).(Pane)
 	t.emit(pane, t.spanAt(end-1, group))
+	t.emitted.NoteIfSilent(key, end)
 	t.panes.Delete(key)
 	t.release(pane)
 	if t.Fill > 0 {

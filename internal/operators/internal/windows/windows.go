@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/operators/internal/expiry"
 )
 
 // Window is a way to cut each group's rows into spans.
@@ -77,6 +78,7 @@ type runner struct {
 	env     flow.Env
 	groupBy flow.Group
 	fold    Fold
+	emitted *expiry.Emitted // nil in a step that has no windows
 	deliver func(*event.Row, error)
 	group   []byte // of the row at hand
 	scratch []byte
@@ -109,6 +111,18 @@ func (r *runner) read(row *event.Row) error {
 		}
 	}
 	return r.fold.Read(row)
+}
+
+// mayBeEmitted reports whether emitted may know of the row's group, which is then the one at hand.
+func (r *runner) mayBeEmitted(row *event.Row) bool {
+	return !r.emitted.Empty() && r.readGroup(row)
+}
+
+// readGroup reports false for a row that Process will fail.
+func (r *runner) readGroup(row *event.Row) bool {
+	var err error
+	r.group, err = r.groupBy.AppendKey(r.group[:0], row)
+	return err == nil
 }
 
 // add puts the row at hand into pane, which is under key in table. A cell that

@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/weir/weir/engine/flow"
+)
+
+// Supply says what kinds of source fill a topic, directly or through pipelines.
+type Supply struct {
+	Finite bool `json:"finite,omitempty"`
+	Piped  bool `json:"piped,omitempty"`  // a finite one that is a [flow.Piped]
+	Merged bool `json:"merged,omitempty"` // an endless one that is a [flow.Merger]
+}
+
+// Or gives the kinds that are in either.
+func (s Supply) Or(other Supply) Supply {
+	return Supply{s.Finite || other.Finite, s.Piped || other.Piped, s.Merged || other.Merged}
+}
+
+// Supply gives the source's kind.
+func (s *Source) Supply() Supply {
+	if s.Finite() {
+		pipe, ok := s.Source.(flow.Piped)
+		return Supply{Finite: true, Piped: ok && pipe.Piped()}
+	}
+	merger, ok := s.Source.(flow.Merger)
+	return Supply{Merged: ok && merger.Merges()}
+}
+
+// Timing stands for the rules by which an input's events move its clock.
+func (in *Input) Timing() uint32 {
+	return crc32.ChecksumIEEE(fmt.Appendln(nil, in.TimeText, in.Lateness))
+}
+
+// Clocked reports whether p reads the topic for more than looking up.
+func (p *Pipeline) Clocked(topic string) bool {
+	joins := func(s Step) bool { return s.Side != nil && !s.Side.Table && s.Side.Topic == topic }
+	return slices.Contains(p.From, topic) || slices.ContainsFunc(p.Steps, joins)
+}
+
+// CanBeLate reports whether some step of p has a use for the order of its events in time.
+func (p *Pipeline) CanBeLate() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Late != nil || s.InTimeOrder })
+}

@@ -1,0 +1,33 @@
+package records
+
+import "github.com/weir/weir/engine/flow"
+
+// backlog tells the feed which files a pass has yet to read, so that clocks wait for them.
+type backlog struct {
+	inputs flow.Inputs
+	unread map[string]bool
+}
+
+func newBacklog(feed flow.Feed) *backlog {
+	return &backlog{inputs: flow.InputsOf(feed), unread: map[string]bool{}}
+}
+
+// reset begins a pass. It reports whether the one before had left files unread, which a commit must now take back.
+func (b *backlog) reset(tasks []task) (changed bool) {
+	changed = len(b.unread) > 0
+	for name := range b.unread {
+		b.done(name)
+	}
+	for _, t := range tasks {
+		if !t.Done || !t.unchanged(t.info) {
+			b.unread[t.name] = true
+			b.inputs.Behind(t.name, true)
+		}
+	}
+	return changed
+}
+
+func (b *backlog) done(name string) {
+	delete(b.unread, name)
+	b.inputs.Behind(name, false)
+}
