@@ -24,7 +24,7 @@ func Loading(l log.Log, p *plan.Source) (bool, error) {
 	if !loads || p.Finite() {
 		return false, nil
 	}
-	r, _, err := restore(l, sourceOwner(p.Name), p.Kind)
+	r, _, err := restore(l, sourceOwner(p.ID), p.Kind)
 	return err == nil && !loader.Loaded(r.Cursor), err
 }
 

@@ -43,7 +43,7 @@ func (env Env) Status(p Pipeline) (part status.Part, err error) {
 func (env Env) fillsTable(p Pipeline) bool {
 	return slices.ContainsFunc(p.File.Sources, func(source *plan.Source) bool {
 		return slices.ContainsFunc(p.Steps, func(step plan.Step) bool {
-			return step.Side != nil && step.Side.Table && step.Side.Topic == source.To.Name && env.unanswered(source.Name) != 0
+			return step.Side != nil && step.Side.Table && step.Side.Topic == source.To.Name && env.unanswered(source.ID) != 0
 		})
 	})
 }
