@@ -53,7 +53,7 @@ func TestAgeWaitsForTheSlowestPartOfTheFile(t *testing.T) {
 	r.checkpoint("sink/out", at(0, 1))
 	r.keeps("2 3")
 	r.equal(must(r.Holders("a")), []status.Holder{
-		{Role: status.Pipeline, Part: "job", ID: "job", Unread: 1}, {Role: status.Sink, Part: "out", ID: "out", Unread: 2},
+		{Role: status.Pipeline, Part: "job", Unread: 1}, {Role: status.Sink, Part: "out", Unread: 2},
 	})
 	r.subscribe(jobReads)
 	r.keeps("3")
@@ -142,7 +142,7 @@ func TestSizeMakesASourceWaitAndOvertakesOnlyWhatClientsFill(t *testing.T) {
 	r.checkpoint("pipeline/job", at(0, 1))
 	r.keeps("2 3 4")
 	r.equal(r.Backlog("raw").Error(), "topic a has reached its retention_size with events that pipeline job has yet to read")
-	r.equal(must(r.Holders("a")), []status.Holder{{Role: status.Pipeline, Part: "job", ID: "job", Unread: 3}})
+	r.equal(must(r.Holders("a")), []status.Holder{{Role: status.Pipeline, Part: "job", Unread: 3}})
 
 	r.checkpoint("pipeline/job", at(0, 3))
 	r.ok(r.Backlog("raw"))

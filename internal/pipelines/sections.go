@@ -33,7 +33,7 @@ type topicSettings struct {
 	timeReading
 	Lateness      time.Duration  `key:"lateness" default:"5s" doc:"How far behind the newest event another may be and still count. Results wait this much longer."`
 	Idle          time.Duration  `key:"idle" default:"30s" enum:"never" doc:"How long the topic may hold a pipeline's clock back by being silent. With never, the pipeline waits for every partition."`
-	Retention     *time.Duration `key:"retention" min:"1ms" enum:"forever" doc:"How long events are kept after they arrive, and beyond that until the file's pipelines, sinks and queues have read them. The default is 7d, and forever for a topic that is compacted, is or was looked up, is filled by a postgres source, or is a part's late or failed topic, or once was."`
+	Retention     *time.Duration `key:"retention" min:"1ms" enum:"forever" doc:"How long events are kept after they arrive, and beyond that until the file's pipelines, sinks and queues have read them. The default is 7d, and forever for a topic that is or once was compacted, looked up, filled by a postgres source, or a part's late or failed topic."`
 	RetentionSize flow.Size      `key:"retention_size" min:"1B" doc:"The size beyond which the oldest events are removed. A source waits for the file's readers, so that they miss none. Absent, there is no limit."`
 	Compact       bool           `key:"compact" default:"false" doc:"Keep only the newest event of each key. An empty body deletes its key."`
 	MaxSize       flow.Size      `key:"max_size" default:"1MB" min:"1B" max:"32MB" doc:"The size of the largest event, with its key and headers."`
