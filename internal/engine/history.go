@@ -52,18 +52,21 @@ func (c *core) historyOf(id string, p *plan.Pipeline) (h history, err error) {
 // cuts describes, by topic, a loss of events that were read.
 type cuts map[string]string
 
-// expired finds what retention has removed.
-func (h history) expired() (cuts, error) {
+// expired finds what retention has removed, or damage. That may lie anywhere, so all is read.
+func (h history) expired(ctx context.Context) (cuts, error) {
 	found := cuts{}
 	for _, in := range h.inputs {
-		oldest, err := log.Oldest(h.log, in.Topic)
+		from := stream.Places{{Topic: in.Topic, Next: in.From}}.Positions()
+		err := stream.Each(ctx, h.log, from, log.ReadOptions{Until: h.log.Head()}, func(b *stream.Batch[struct{}]) error {
+			for _, gap := range b.Expired {
+				if gap.Offset-gap.Count < in.To[gap.Partition] {
+					found[in.Topic] = fmt.Sprintf("events of %s have expired", in.Topic)
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return nil, err
-		}
-		for p, first := range oldest {
-			if min(first.Offset, in.To[p]) > in.From[p] {
-				found[in.Topic] = fmt.Sprintf("events of %s have expired", in.Topic)
-			}
 		}
 	}
 	return found, nil

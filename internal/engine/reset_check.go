@@ -221,7 +221,7 @@ func (c *core) lostHistory(ctx context.Context, p *plan.Plan, pipeline *plan.Pip
 	if err != nil {
 		return nil, err
 	}
-	expired, err := h.expired()
+	expired, err := h.expired(ctx)
 	if err != nil {
 		return nil, err
 	}
