@@ -224,7 +224,8 @@ func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
 	}
 	if subject := "column " + f.Name; !d.warned[subject] {
 		fault := "is not a " + string(f.Type)
-		if shown, ok := parseFigure(value); ok && shown.doubt != 0 && f.Type == typeNumber && f.decimalFor(shown.doubt, d.Table) == 0 {
+		shown, ok := parseFigure(value)
+		if ok && shown.doubt != 0 && f.Type == typeNumber && f.decimalFor(shown.doubt, d.Table) == 0 {
 			fault = `may have thousands or a fraction, unless decimal is set to "." or ","`
 		}
 		d.warnOnce(subject, "%.40q in column %q %s; such cells are kept as text", cell, f.Name, fault)

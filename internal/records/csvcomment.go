@@ -103,8 +103,10 @@ func hashedHeader(hashed, below []heading, last bool) int {
 	}
 	// "# t,v", as NumPy writes it, over a row that is plainly data.
 	nearest := len(hashed) - 1
-	isData := below[0].hasNumber() && below[0].count(isLabel) == 0
-	if nearest >= 0 && len(hashed[nearest].cells) == len(below[0].cells) && (isData || below[0].hasNumber() && !hashed[nearest].isProse()) {
+	if nearest < 0 || len(hashed[nearest].cells) != len(below[0].cells) || !below[0].hasNumber() {
+		return -1
+	}
+	if below[0].count(isLabel) == 0 || !hashed[nearest].isProse() {
 		return nearest
 	}
 	return -1

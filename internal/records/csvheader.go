@@ -55,7 +55,8 @@ func firstRows(text []byte, delimiter byte, last bool) (rows []heading, headed b
 	}
 	plain := 0
 	eachRow(text, delimiter, last, unlikeRow, func(r *row, offset int, lines int64) bool {
-		h := heading{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines, hashed: isHashed(text[offset:])}
+		h := heading{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines}
+		h.hashed = isHashed(text[offset:])
 		rows = append(rows, h)
 		if !h.hashed {
 			plain++

@@ -144,7 +144,8 @@ func (r *row) isPadded() bool {
 
 // isProse reports whether a space follows each delimiter, as in a sentence.
 func (r *row) isProse() bool {
-	return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], func(cell []byte) bool { return !bytes.HasPrefix(cell, []byte(" ")) })
+	tight := func(cell []byte) bool { return !bytes.HasPrefix(cell, []byte(" ")) }
+	return len(r.cells) > 1 && !slices.ContainsFunc(r.cells[1:], tight)
 }
 
 // A commentMeasure gives the length of the comment that text starts with, or 0. It is asked only of a line with a # first.

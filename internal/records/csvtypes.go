@@ -13,7 +13,8 @@ const straysExamined = 100
 var (
 	codeCell  = regexp.MustCompile(`^([A-Za-z]+[-_]?\d[\w-]*|\d{4,}-?[A-Z]+|\d{5}-\d{4})$`)
 	listCell  = regexp.MustCompile(`^\d+(, ?\d+)+$`)
-	namesCode = regexp.MustCompile(`(?i:(^|[^a-z])(id|key|no|nr|ref|sku|zip|tel|account|version)|code|phone|number)$|[a-z](Id|ID|No)$`)
+	namesCode = regexp.MustCompile(
+		`(?i:(^|[^a-z])(id|key|no|nr|ref|sku|zip|tel|account|version)|code|phone|number)$|[a-z](Id|ID|No)$`)
 	namesDate = regexp.MustCompile(`(?i:(^|[^a-z])(date|day|time|timestamp)|[ _]at)$|[a-z](Date|At)$|(?i:^date)`)
 )
 
@@ -206,7 +207,8 @@ func (e *evidence) surprise(name string) (line int64, why string) {
 	switch {
 	case e.padded:
 	case e.mostlyNumbers() && e.ambiguous():
-		return e.doubt.line, fmt.Sprintf(`%q may have thousands or a fraction; set decimal to "." or "," to say which`, e.doubt.cell)
+		const unsettled = `%q may have thousands or a fraction; set decimal to "." or "," to say which`
+		return e.doubt.line, fmt.Sprintf(unsettled, e.doubt.cell)
 	case e.mostlyNumbers() && e.currencies:
 		return 0, "it has several currencies; set its type under types to choose"
 	case e.strays > 0 && (e.strays == e.percents+e.pairs || e.numbers >= e.strays && !e.holdsCodes(name)):

@@ -16,7 +16,8 @@ const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
 var (
 	// bookkeeping matches the files and folders that Spark, Hadoop and their kin keep beside the data.
-	bookkeeping = regexp.MustCompile(`^_(SUCCESS|temporary|metadata|common_metadata|spark_metadata|delta_log|(started|committed)_\w+)$|_\$folder\$$`)
+	bookkeeping = regexp.MustCompile(
+		`^_(SUCCESS|temporary|metadata|common_metadata|spark_metadata|delta_log|(started|committed)_\w+)$|_\$folder\$$`)
 	// calendarKey matches the keys whose values are numbers even if they are padded, as in month=03.
 	calendarKey = regexp.MustCompile(`^(?i:year|quarter|month|week|day|hour|minute)$`)
 )

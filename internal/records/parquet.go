@@ -28,7 +28,8 @@ func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet
 	}
 	mended := &mendedFile{raw: raw, size: raw.Size()}
 	file, err := parquet.OpenFile(mended, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
-	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") { // only its columns are, and the library has no type for that
+	// Where only the columns are encrypted, the library says so in words alone.
+	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") {
 		return nil, errParquetEncrypted
 	}
 	if err != nil {
