@@ -43,8 +43,8 @@ type Builder interface {
 // Pairing is a condition on two events, split at each &&.
 type Pairing struct {
 	// Ours and Theirs are the sides of the terms a == b in which each side reads one of the
-	// events. Theirs read the other event's own row. Equal sides give the same Value.AppendKey,
-	// and the converse holds unless they give times: two spellings of a date are different texts.
+	// events. Theirs read the other event's own row. Sides give the same Value.AppendKey
+	// if they are equal, or are a number and its digits as text.
 	Ours, Theirs []Expr
 	// Demands read the other event's own row, and no more.
 	Demands []Expr

@@ -31,7 +31,7 @@ type topicSettings struct {
 	Hash       string       `key:"hash" default:"kafka" enum:"kafka,eventhubs" doc:"How a key picks its partition: as Kafka's Java client does, or as Azure Event Hubs does."`
 	Time       flow.Formula `key:"time" doc:"The event's time. Absent, it is the record's timestamp: what the publisher or the upstream pipeline gave, or else the time of arrival."`
 	timeReading
-	Lateness      time.Duration  `key:"lateness" default:"5s" doc:"How far behind the newest event another may be and still count. Results wait this much longer."`
+	Lateness      time.Duration  `key:"lateness" default:"5s" doc:"How far behind the newest event another may be and still count. Results wait this much longer. Unless it is stated, no event of a finite source is late."`
 	Idle          time.Duration  `key:"idle" default:"30s" enum:"never" doc:"How long the topic may hold a pipeline's clock back by being silent. With never, the pipeline waits for every partition."`
 	Retention     *time.Duration `key:"retention" min:"1ms" enum:"forever" doc:"How long events are kept after they arrive, and beyond that until the file's pipelines, sinks and queues have read them. The default is 7d, and forever for a topic that is or once was compacted, looked up, filled by a postgres source, or a part's late or failed topic."`
 	RetentionSize flow.Size      `key:"retention_size" min:"1B" doc:"The size beyond which the oldest events are removed. A source waits for the file's readers, so that they miss none. Absent, there is no limit."`
@@ -48,8 +48,8 @@ type kafkaSettings struct {
 }
 
 type timeReading struct {
-	TimeFormat settings.Word `key:"time_format" doc:"A strftime pattern for reading time. Absent, Weir reads RFC 3339, its everyday relatives, and numbers since 1970."`
-	TimeZone   settings.Word `key:"time_zone" doc:"The zone of times that name none, such as Europe/Copenhagen. Absent, it is UTC."`
+	TimeFormat settings.Word `key:"time_format" doc:"A strftime pattern for reading time, or spreadsheet for day numbers. Expressions read other texts that fit it too. Absent, Weir reads the spellings that leave no doubt, and numbers since 1970."`
+	TimeZone   settings.Word `key:"time_zone" doc:"The zone of all times in the events that name none, such as Europe/Copenhagen. Absent, it is UTC, or in a pipeline that of the topic."`
 }
 
 type starting struct {

@@ -6,9 +6,6 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// Format is that of the stores which this Weir writes.
-const Format = formatVersion
-
 // Cut gives the store as it is now, which is as a crash would leave it. The
 // cut can be read for any length of time, by one goroutine, and takes no jobs.
 // The store stays open until release is called.

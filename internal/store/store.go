@@ -122,10 +122,11 @@ func hold(dir string, o Options) (*Store, error) {
 func (s *Store) badgerDir() string { return filepath.Join(s.dir, "badger") }
 
 func (s *Store) open() error {
-	exists, err := checkFormat(s.dir)
+	format, err := readFormat(s.dir)
 	if err != nil {
 		return err
 	}
+	exists := format > 0
 	s.measureReserve()
 	if err := s.makeRoom(0); err != nil {
 		return err
@@ -166,6 +167,8 @@ func (s *Store) open() error {
 	}
 	if !exists {
 		err = s.finishCreating()
+	} else if format < Format {
+		err = writeFormat(s.dir)
 	}
 	if err != nil {
 		return errors.Join(err, s.db.Close(), s.syncer.close(), s.witness.Close())

@@ -52,6 +52,16 @@ func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	check(t, err, os.ErrNotExist)
 }
 
+func TestAnOlderStoreIsMarkedSoThatItsOwnWeirRefusesIt(t *testing.T) {
+	dir := t.TempDir()
+	check(t, open(t, dir, Options{}).Close(), nil)
+	check(t, os.WriteFile(filepath.Join(dir, formatFile), []byte("weir store format 1\n"), 0o600), nil)
+	open(t, dir, Options{})
+	if format, err := readFormat(dir); format != Format {
+		t.Errorf("it has format %d: %v", format, err)
+	}
+}
+
 func TestAStoreWhoseFilesAreGoneIsNotTakenForEmpty(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, Options{})

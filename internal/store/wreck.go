@@ -21,7 +21,8 @@ func Inspect(dir string) (s *Store, problems []string, release func() error, err
 	if s, err = hold(dir, Options{}); err != nil {
 		return nil, nil, nil, err
 	}
-	created, err := checkFormat(dir)
+	format, err := readFormat(dir)
+	created := format > 0
 	if errors.Is(err, ErrDamaged) {
 		created, problems = true, []string{fmt.Sprintf("the file %q is damaged", formatFile)}
 	} else if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
-const recordVersion = 1
+const recordVersion = 2
 
 // record is a connector's checkpoint. docs/checkpoints.md describes it.
 type record struct {
@@ -29,7 +29,7 @@ type record struct {
 }
 
 func restore(l log.Log, owner, kind string) (record, []log.Position, error) {
-	r := record{Version: recordVersion, Kind: kind}
+	r := record{Kind: kind}
 	checkpoint, err := l.Checkpoint(owner)
 	if err != nil || checkpoint.Data == nil {
 		return r, nil, err
@@ -54,6 +54,7 @@ func parseRecord(owner string, data []byte) (r record, err error) {
 }
 
 func (r record) checkpoint(positions []log.Position) (*log.Checkpoint, error) {
+	r.Version = recordVersion
 	data, err := json.Marshal(r)
 	return &log.Checkpoint{Positions: positions, Data: data}, err
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-const bookVersion = 1
+const bookVersion = 2
 
 // book is the conductor's checkpoint, and says which pipeline goes by its name.
 // docs/checkpoints.md describes it.
@@ -124,6 +124,7 @@ func parseBook(pipeline string, checkpoint log.Checkpoint) (*book, error) {
 }
 
 func (b *book) checkpoint() (*log.Checkpoint, error) {
+	b.Version = bookVersion
 	data, err := json.Marshal(b)
 	return &log.Checkpoint{Data: data}, err
 }

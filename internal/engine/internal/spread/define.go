@@ -94,7 +94,7 @@ func stateOf(p *plan.Pipeline) (state []string) {
 func newBook(l log.Log, p Pipeline, begin func(topic log.Topic, latest bool) ([]int64, error)) (*book, error) {
 	shape := task.ShapeOf(p.Pipeline)
 	b := &book{
-		Version: bookVersion, Name: p.ID, Life: shortID(), Generation: shortID(), Definition: p.definitionNote(),
+		Name: p.ID, Life: shortID(), Generation: shortID(), Definition: p.definitionNote(),
 		Lanes: shape.Lanes, Stages: shape.Stages(), State: stateOf(p.Pipeline), StartLatest: p.StartLatest, Seq: 1, Flushed: true,
 		KeysByValue: true,
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
-const recordVersion = 1
+const recordVersion = 2
 
 // record is a pipeline's checkpoint. docs/checkpoints.md describes it.
 type record struct {
@@ -84,8 +84,8 @@ func Owner(pipeline string) string { return "pipeline/" + pipeline }
 // newborn is the record of a pipeline that has done nothing, and has no inputs or steps yet.
 func newborn(l log.Log, pipeline string) *record {
 	return &record{
-		Version: recordVersion, Space: Owner(pipeline) + "/" + rand.Text()[:12],
-		Born: l.Head(), Cursor: 1, Newest: event.MinTime, Clock: event.MinTime, Marked: event.MinTime, Flushed: true,
+		Space: Owner(pipeline) + "/" + rand.Text()[:12],
+		Born:  l.Head(), Cursor: 1, Newest: event.MinTime, Clock: event.MinTime, Marked: event.MinTime, Flushed: true,
 		KeysByValue: true,
 	}
 }
@@ -131,6 +131,7 @@ func parseRecord(pipeline string, checkpoint log.Checkpoint) (*record, error) {
 }
 
 func (r *record) checkpoint() (*log.Checkpoint, error) {
+	r.Version = recordVersion
 	data, err := json.Marshal(r)
 	return &log.Checkpoint{Positions: r.places.Positions(), Data: data}, err
 }
