@@ -64,8 +64,9 @@ func TestAfterAnOutageAnEventIsLateOnlyIfItWouldChangeARow(t *testing.T) {
 				before, kept := inOrder(dice, 100, cut, 2), inOrder(dice, cut, 220, 4)
 				q := newQuiet(t, file, seed)
 				q.send("in", before...)
-				q.wait(3 * time.Second)
-				q.wait(2 * time.Minute)
+				for range 6 { // a fault of the log starts the silence anew
+					q.wait(time.Minute)
+				}
 				closed := q.Rows("out")
 				if seed%4 > 1 {
 					q.downFor(time.Minute)
