@@ -111,13 +111,13 @@ linters:
         engine:
           list-mode: lax
           files:
-            - "${base-path}/internal/engine/**"
+            - "${base-path}/engine/**"
             - "!$test"
           deny: *weir
           allow:
             - github.com/weir/weir/engine/event
             - github.com/weir/weir/engine/flow
-            - github.com/weir/weir/internal/engine
+            - github.com/weir/weir/engine
             - github.com/weir/weir/internal/log
             - github.com/weir/weir/internal/plan
             - github.com/weir/weir/internal/spelling
@@ -127,9 +127,9 @@ linters:
         parts:
           list-mode: lax
           files:
-            - "${base-path}/internal/operators/**"
-            - "${base-path}/internal/sources/**"
-            - "${base-path}/internal/sinks/**"
+            - "${base-path}/operators/**"
+            - "${base-path}/sources/**"
+            - "${base-path}/sinks/**"
             - "${base-path}/internal/connectors/**"
             - "${base-path}/internal/records/**"
             - "!${base-path}/internal/connectors/message/messagetest/**"
@@ -142,7 +142,7 @@ linters:
             - github.com/weir/weir/internal/connectors
             - github.com/weir/weir/internal/durable
             - github.com/weir/weir/internal/kafkaclient
-            - github.com/weir/weir/internal/operators/internal
+            - github.com/weir/weir/operators/internal
             - github.com/weir/weir/internal/records
             - github.com/weir/weir/internal/tlsclient
             - github.com/weir/weir/internal/wake
@@ -150,7 +150,7 @@ linters:
         pipelines:
           list-mode: lax
           files:
-            - "${base-path}/internal/pipelines/**"
+            - "${base-path}/pipelines/**"
             - "!$test"
           deny: *weir
           allow:
@@ -160,7 +160,7 @@ linters:
             - github.com/weir/weir/internal/formula
             - github.com/weir/weir/internal/kafkaclient
             - github.com/weir/weir/internal/log
-            - github.com/weir/weir/internal/pipelines
+            - github.com/weir/weir/pipelines
             - github.com/weir/weir/internal/plan
             - github.com/weir/weir/internal/secret
             - github.com/weir/weir/internal/spelling
@@ -214,9 +214,9 @@ linters:
           deny:
             - {pkg: github.com/weir/weir/internal/cli, desc: "commands call the node"}
             - &connectors {pkg: github.com/weir/weir/internal/connectors, desc: &listed "only the root package lists the parts"}
-            - &operators {pkg: github.com/weir/weir/internal/operators, desc: *listed}
-            - &sinks {pkg: github.com/weir/weir/internal/sinks, desc: *listed}
-            - &sources {pkg: github.com/weir/weir/internal/sources, desc: *listed}
+            - &operators {pkg: github.com/weir/weir/operators, desc: *listed}
+            - &sinks {pkg: github.com/weir/weir/sinks, desc: *listed}
+            - &sources {pkg: github.com/weir/weir/sources, desc: *listed}
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**", "!$test"]

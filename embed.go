@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/node"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 // Options says how a program runs a Weir file. The zero value works.

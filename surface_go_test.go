@@ -13,16 +13,11 @@ import (
 // forTheEngine matches the names that the comment of package event leaves out of the promise.
 var forTheEngine = regexp.MustCompile(`^event\.(Layout\.(Scan|Width|Unseen)|Row\.(LoadScanned|Member)|Field\.(Read|Place)) `)
 
+// promisedPackages are those of the Go API. The other top-level ones export only what their neighbours need.
+var promisedPackages = []string{".", "./engine/event", "./engine/flow"}
+
 func (s *surface) goAPI(t *testing.T) {
-	all, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles, Context: t.Context()}, "./...")
-	must(t, err)
-	var importable []string
-	for _, p := range all {
-		if p.Name != "main" && len(p.GoFiles) > 0 && !strings.Contains(p.PkgPath+"/", "/internal/") {
-			importable = append(importable, p.PkgPath)
-		}
-	}
-	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedTypes, Context: t.Context()}, importable...)
+	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedTypes, Context: t.Context()}, promisedPackages...)
 	must(t, err)
 	if packages.PrintErrors(loaded) > 0 {
 		t.FailNow()

@@ -21,7 +21,7 @@ import (
 	"github.com/weir/weir/internal/cli"
 	"github.com/weir/weir/internal/formula"
 	"github.com/weir/weir/internal/gateway/rest"
-	"github.com/weir/weir/internal/operators"
+	"github.com/weir/weir/operators"
 )
 
 var recordSurface = flag.Bool("surface.record", false, "add what is new to testdata/surface")

@@ -12,9 +12,9 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/cli"
 	"github.com/weir/weir/internal/connectors"
-	"github.com/weir/weir/internal/operators"
-	"github.com/weir/weir/internal/sinks"
-	"github.com/weir/weir/internal/sources"
+	"github.com/weir/weir/operators"
+	"github.com/weir/weir/sinks"
+	"github.com/weir/weir/sources"
 )
 
 // Main runs the command in os.Args and exits. Weir files may name the given

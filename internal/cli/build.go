@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/durable"
-	"github.com/weir/weir/internal/pipelines"
+	"github.com/weir/weir/pipelines"
 )
 
 // A built executable is Weir's own, then a [file] in JSON, then the length of that JSON, then builtMark.

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/pipelines"
 )
 
 // completionPatience is how long a shell waits for the names that a hub has.

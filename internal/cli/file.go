@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 // file is a Weir file. Relative paths in it start from the folder of Path.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/pipelines"
+	"github.com/weir/weir/pipelines"
 )
 
 func (a *app) schemaCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/plan"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/pipelines"
+	"github.com/weir/weir/pipelines"
 )
 
 func TestMistakesInPostgresAndMQTTSettingsAreNamed(t *testing.T) {

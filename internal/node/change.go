@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )

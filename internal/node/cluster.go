@@ -10,9 +10,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"

@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/kafkalog/kafkatest"
 	"github.com/weir/weir/internal/node"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/pipelines"
 )
 
 func (ns *namespace) Graph(ctx context.Context) ([]admin.Link, error) {

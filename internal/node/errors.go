@@ -3,8 +3,8 @@ package node
 import (
 	"errors"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"

@@ -3,7 +3,7 @@ package node
 import (
 	"errors"
 
-	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/plan"
 )
 

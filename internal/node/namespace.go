@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"

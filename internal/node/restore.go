@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/durable"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"

@@ -15,10 +15,10 @@ import (
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/kafkalog/kafkatest"
 	"github.com/weir/weir/internal/node"
-	"github.com/weir/weir/internal/operators"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/operators"
+	"github.com/weir/weir/pipelines"
 )
 
 // site is a file that runs until stop is called, or the test ends.

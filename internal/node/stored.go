@@ -10,8 +10,8 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 // storedSetting is the name under which a namespace keeps its [stored] plan.

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/status"

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/memlog"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 // Arrival is when every event arrives. The wall clock stands still, so nothing falls silent.

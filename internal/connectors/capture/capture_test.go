@@ -17,8 +17,8 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/connectors/capture/bucket"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/pipelines"
 )
 
 func must(t testing.TB, err error) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/node"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines"
 )
 
 func TestFilesShareAPortAndAReloadChangesTheirLimitOnReaders(t *testing.T) {

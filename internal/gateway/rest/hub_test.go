@@ -13,9 +13,9 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/node"
-	"github.com/weir/weir/internal/operators"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/operators"
+	"github.com/weir/weir/pipelines"
 )
 
 const listening = "listen: {http: '127.0.0.1:0'}\n"

@@ -12,9 +12,9 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/memlog"
-	"github.com/weir/weir/internal/pipelines"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/internal/status"
+	"github.com/weir/weir/pipelines"
 )
 
 // Start runs a file.

@@ -1,0 +1,17 @@
+// Package folds turns the rows of a window into its result: totals for the
+// aggregate step, a ranking for top. Package windows decides when.
+package folds
+
+import (
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/operators/internal/windows"
+)
+
+// Marks are the fields in which a result describes its window. Those that do not apply are nil.
+type Marks struct{ Start, End, Final *event.Field }
+
+func (m Marks) setFinal(row *event.Row, span windows.Span) {
+	if m.Final != nil {
+		row.Set(m.Final, event.Bool(!span.Early))
+	}
+}

@@ -1,0 +1,62 @@
+// Package totals holds the accumulators of the built-in aggregate functions.
+// Each gives the same results whether or not it was encoded and decoded on the
+// way, and has a Reset method so that the next window can reuse it.
+package totals
+
+import (
+	"fmt"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/pack"
+)
+
+// Foreseer is an accumulator that is too large to copy for each event.
+type Foreseer interface {
+	// Foresee gives the result as it would be after Add, and adds nothing.
+	Foresee(args []event.Value) (event.Value, error)
+}
+
+// Repeater is an accumulator whose result grows with its values.
+type Repeater interface {
+	// CheckRepeat says why it cannot take another, if its result is wanted after each.
+	CheckRepeat() error
+}
+
+// checkNumber accepts numbers, and durations, which count as their seconds.
+func checkNumber(v event.Value) error {
+	if v.IsNumber() || v.Kind() == event.KindDuration {
+		return nil
+	}
+	return fmt.Errorf("needs a number, not %s", v.Kind())
+}
+
+// checkFloat is checkNumber for an aggregate that works in floats.
+func checkFloat(v event.Value) error {
+	if v.IsBigInteger() {
+		return fmt.Errorf("cannot keep all the digits of %s: subtract a base first, or have float(x) round it", v)
+	}
+	return checkNumber(v)
+}
+
+func number(v event.Value) float64 {
+	if v.Kind() == event.KindDuration {
+		return v.Duration().Seconds()
+	}
+	return v.Float()
+}
+
+// keep frees v from its batch. An integer needs no text, and so no allocation.
+func keep(v event.Value) event.Value {
+	if v.Kind() == event.KindInt {
+		return event.Int(v.Int())
+	}
+	return v.Clone()
+}
+
+func writeOrder(w *pack.Writer, at flow.Order) {
+	w.Time(at.Time)
+	w.Uint(at.Turn)
+}
+
+func readOrder(r *pack.Reader) flow.Order { return flow.Order{Time: r.Time(), Turn: r.Uint()} }

@@ -1,0 +1,133 @@
+package windows
+
+import (
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/expiry"
+)
+
+// Tumbling windows are the pieces of a grid. Rows are folded as they arrive.
+type Tumbling struct {
+	Grid  Grid
+	Early time.Duration // how often an open window shows its result so far; 0 for never
+	Fill  int           // how many empty windows may follow one that had rows
+}
+
+// Stage implements [Window].
+func (w Tumbling) Stage(job Job) flow.Stage {
+	return flow.Stage{
+		State: "tumbling " + w.Grid.String(),
+		Late: func(at, clock event.Time) bool {
+			if at >= clock {
+				return false
+			}
+			_, end, ok := w.Grid.Around(at)
+			return ok && end <= clock
+		},
+		Open: func(env flow.Env) flow.Operator {
+			t := &tumbler{Tumbling: w, runner: newRunner(env, job)}
+			t.panes = env.Table("panes", func() flow.Cell { return t.newPane() })
+			t.gaps = env.Table("gaps", func() flow.Cell { return new(gap) })
+			t.ends = env.Timers("ends", expiry.OnEnd, t.close)
+			t.fills = env.Timers("fills", flow.OnClock|flow.OnSilence, t.fill)
+			t.ticks = env.Timers("ticks", flow.OnClock|flow.OnSilence, t.tick)
+			t.emitted = expiry.TrackEmitted(env, 0) // by group and window's end
+			return t
+		},
+	}
+}
+
+type tumbler struct {
+	Tumbling
+	runner
+	panes, gaps        flow.Table  // by group and window's end
+	ends, fills, ticks flow.Timers // by group
+	arriving, closing  piece
+}
+
+// piece remembers the last answer of a grid, which is nearly always the next one too.
+type piece struct{ start, end event.Time }
+
+func (p *piece) moveTo(t event.Time, grid Grid) bool {
+	if p.start <= t && t < p.end {
+		return true
+	}
+	start, end, ok := grid.Around(t)
+	if ok {
+		p.start, p.end = start, end
+	}
+	return ok
+}
+
+// Late implements [flow.Judge].
+func (t *tumbler) Late(row *event.Row, _ bool) bool {
+	if !t.mayBeEmitted(row) || !t.arriving.moveTo(row.Time, t.Grid) {
+		return false
+	}
+	return row.Time < t.emitted.Until(t.ownKeyAt(t.arriving.end))
+}
+
+func (t *tumbler) Process(row *event.Row) error {
+	if !t.arriving.moveTo(row.Time, t.Grid) {
+		return errOutOfTime
+	}
+	if err := t.read(row); err != nil {
+		return err
+	}
+	key := t.ownKeyAt(t.arriving.end)
+	cell, made := t.panes.Edit(key)
+	if err := add(cell.(Pane), t.panes, key, made); err != nil || !made {
+		return err
+	}
+	t.ends.Set(t.arriving.end, t.group)
+	if t.Early > 0 {
+		t.tickAfter(max(row.Time, t.env.Clock()), t.arriving.end, t.group)
+	}
+	return nil
+}
+
+// spanAt gives the window around a time at which one is known to exist.
+func (t *tumbler) spanAt(at event.Time, group []byte) Span {
+	t.closing.moveTo(at, t.Grid)
+	return halfOpen(group, t.closing.start, t.closing.end)
+}
+
+func (t *tumbler) close(end event.Time, group []byte) {
+	key := t.keyAt(group, end)
+	pane := t.panes.Get(key).(Pane)
+	t.emit(pane, t.spanAt(end-1, group))
+	t.emitted.NoteIfSilent(key, end)
+	t.panes.Delete(key)
+	t.release(pane)
+	if t.Fill > 0 {
+		t.fillAfter(end, group)
+	}
+}
+
+// tickAfter asks for the next early result, if one is due before the window ends.
+func (t *tumbler) tickAfter(after, end event.Time, group []byte) {
+	if _, next, ok := Even(t.Early).Around(after); ok && next < end {
+		t.ticks.Set(next, group)
+	}
+}
+
+func (t *tumbler) tick(at event.Time, group []byte) {
+	span := t.spanAt(at, group)
+	key := t.keyAt(group, span.End)
+	if t.Early == 0 || t.panes.Get(key) == nil {
+		return
+	}
+	span.Early = true
+	cell, _ := t.panes.Edit(key) // a pane may remember its result
+	t.emit(cell.(Pane), span)
+	t.tickAfter(at, span.End, group)
+}
+
+func (t *tumbler) Inspect(yield func(*event.Row) bool) {
+	t.panes.Each(func(key []byte, cell flow.Cell) bool {
+		group, end := splitKey(key)
+		return t.show(t.spanAt(end-1, group), yield, cell.(Pane))
+	})
+}

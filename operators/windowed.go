@@ -1,0 +1,85 @@
+package operators
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/operators/internal/folds"
+	"github.com/weir/weir/operators/internal/windows"
+)
+
+// windowParts lists the steps that work on windows, and the aggregate functions.
+func windowParts() []flow.Part {
+	return append([]flow.Part{windowStep(), aggregateStep(), topStep()}, aggregateFunctions()...)
+}
+
+// results is the Note of an aggregate or top step: it says where its rows came from.
+type results struct{ window windows.Window }
+
+// takeWindow claims the window step that bounds the step being built.
+func takeWindow(b flow.Builder) (window windows.Window, ok bool) {
+	stage, _ := b.Take("window")
+	if window, ok = stage.Note.(windows.Window); !ok {
+		window = windows.Running{}
+	}
+	return window, ok
+}
+
+func hasEarlyRows(window windows.Window) bool {
+	tumbling, _ := window.(windows.Tumbling)
+	return tumbling.Early > 0
+}
+
+// windowMarks names the fields that describe window in its rows.
+func windowMarks(layout *event.Layout, window windows.Window) (marks folds.Marks) {
+	if _, none := window.(windows.Running); !none {
+		marks.Start, marks.End = layout.Field("window_start"), layout.Field("window_end")
+	}
+	if hasEarlyRows(window) {
+		marks.Final = layout.Field("final")
+	}
+	return marks
+}
+
+// windowedStage joins a window to a fold, which what describes.
+func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newFold func() windows.Fold, what string) flow.Stage {
+	stage := window.Stage(windows.Job{Group: group, NewFold: newFold, Forget: b.Forget()})
+	stage.State = "group " + group.String() + ", " + stage.State + ", " + what
+	stage.Spread, stage.Note = group.Spread(), results{window}
+	if _, none := window.(windows.Running); !none {
+		stage.CheckUpstream = findEarlyRows
+	}
+	return stage
+}
+
+var mentionsFinal = regexp.MustCompile(`\bfinal\b`)
+
+var errEarlyRows = errors.New(`a window with "early" gives several rows, and each would count here: put "filter: final" in between`)
+
+// checkFinalRows refuses to gather rows among which one window may come several times.
+func checkFinalRows(b flow.Builder) {
+	if _, err := findEarlyRows(b.Earlier()); err != nil {
+		b.Errorf("", "%v", err)
+	}
+}
+
+// findEarlyRows looks back through stages. further says that they pass on whatever comes in.
+func findEarlyRows(stages []flow.Stage) (further bool, err error) {
+	for _, stage := range slices.Backward(stages) {
+		switch note := stage.Note.(type) {
+		case flow.Expr:
+			if stage.Name == "filter" && mentionsFinal.MatchString(note.String()) {
+				return false, nil
+			}
+		case results:
+			if hasEarlyRows(note.window) {
+				return false, errEarlyRows
+			}
+			return false, nil
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,128 @@
+package pipelines
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines/internal/settings"
+)
+
+// catalog is the parts that a file may name, sorted by what they are.
+type catalog struct {
+	file       *settings.Shape
+	steps      kinds[flow.Builder, flow.Stage]
+	sources    kinds[flow.Checker, flow.Source]
+	sinks      kinds[flow.Checker, flow.Sink]
+	functions  []flow.Function
+	aggregates []flow.Aggregate
+	faults     []error // in the declarations, and so in the program and not the file
+}
+
+// declared is what [flow.NewStep], [flow.NewSource] and [flow.NewSink] give.
+type declared[Context, Product any] interface {
+	flow.Part
+	Settings() reflect.Type
+	Build(settings reflect.Value, c Context) Product
+}
+
+type kind[Context, Product any] struct {
+	flow.Spec
+	declared[Context, Product]
+	shape *settings.Shape
+}
+
+type kinds[Context, Product any] map[string]kind[Context, Product]
+
+func newCatalog(parts []flow.Part) *catalog {
+	c := &catalog{
+		steps:     kinds[flow.Builder, flow.Stage]{},
+		sources:   kinds[flow.Checker, flow.Source]{},
+		sinks:     kinds[flow.Checker, flow.Sink]{},
+		functions: formula.Functions(),
+	}
+	var err error
+	if c.file, err = settings.ShapeOf(reflect.TypeFor[fileSettings]()); err != nil {
+		panic(err)
+	}
+	for _, part := range parts {
+		if err := c.add(part); err != nil {
+			c.faults = append(c.faults, err)
+		}
+	}
+	return c
+}
+
+func (c *catalog) add(part flow.Part) error {
+	switch part := part.(type) {
+	case declared[flow.Builder, flow.Stage]:
+		return c.steps.add("step", part)
+	case declared[flow.Checker, flow.Source]:
+		return c.sources.add("source", part)
+	case declared[flow.Checker, flow.Sink]:
+		return c.sinks.add("sink", part)
+	case flow.Function:
+		return addFunction(&c.functions, "function", part)
+	case flow.Aggregate:
+		return addFunction(&c.aggregates, "aggregate", part)
+	}
+	return fmt.Errorf("a part of type %T is not a step, source, sink, function or aggregate", part)
+}
+
+func addFunction[F flow.Part](functions *[]F, role string, f F) error {
+	name := f.Describe().Name
+	if slices.ContainsFunc(*functions, func(other F) bool { return other.Describe().Name == name }) {
+		return fmt.Errorf("two %ss are named %q", role, name)
+	}
+	*functions = append(*functions, f)
+	return nil
+}
+
+func (k kinds[Context, Product]) add(role string, part declared[Context, Product]) error {
+	spec := part.Describe()
+	if _, taken := k[spec.Name]; taken {
+		return fmt.Errorf("two %ss are named %q", role, spec.Name)
+	}
+	shape, err := settings.ShapeOf(part.Settings())
+	if err != nil {
+		return fmt.Errorf("the settings of the %s %q are declared wrongly: %w", role, spec.Name, err)
+	}
+	k[spec.Name] = kind[Context, Product]{spec, part, shape}
+	return nil
+}
+
+func (k kinds[Context, Product]) names() []string { return slices.Sorted(maps.Keys(k)) }
+
+// homes says where each key has a place, for a message about one that has strayed.
+func (c *catalog) homes() map[string][]string {
+	h := homes{}
+	h.add(settings.AtTheTop, c.file.Keys()...)
+	for _, section := range c.file.Keys() {
+		shape, _ := c.file.Field(section)
+		h.add(fmt.Sprintf("in %q", section), shape.Keys()...)
+	}
+	c.steps.addHomes(h, `in a pipeline's "steps"`)
+	c.sources.addHomes(h, `in "sources"`)
+	c.sinks.addHomes(h, `in "sinks"`)
+	return h
+}
+
+type homes map[string][]string
+
+func (h homes) add(home string, keys ...string) {
+	for _, key := range keys {
+		if !slices.Contains(h[key], home) {
+			h[key] = append(h[key], home)
+		}
+	}
+}
+
+func (k kinds[Context, Product]) addHomes(h homes, home string) {
+	for _, name := range k.names() {
+		h.add(home, name)
+		h.add(fmt.Sprintf("under %q", name), k[name].shape.Keys()...)
+	}
+}

@@ -1,0 +1,156 @@
+package pipelines
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/chrono"
+	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines/internal/settings"
+)
+
+// inheritLocales has a topic that says nothing of time go by the pipelines that write it,
+// if they agree. Their rows still hold the texts that they read.
+func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
+	writers := map[*topic][]pipelineSettings{}
+	for _, declared := range pipelines {
+		written := []*topic{l.topicNamed(declared.Key.Text + lateSuffix), l.topicNamed(declared.Key.Text + failedSuffix)}
+		for _, output := range declared.Value.To {
+			written = append(written, l.writtenTopic(output.Topic))
+		}
+		for _, t := range written {
+			writers[t] = append(writers[t], declared.Value)
+		}
+	}
+	var inherit func(t *topic)
+	inherit = func(t *topic) {
+		own := writers[t]
+		delete(writers, t) // which also ends a cycle
+		if len(own) == 0 || t.fed || t.timing.isStated() {
+			return
+		}
+		var styles []style
+		for _, writer := range own {
+			for _, name := range writer.From {
+				from := l.writtenTopic(name)
+				inherit(from)
+				styles = append(styles, styleOf(writer.timeReading).over(from.timing.style))
+			}
+		}
+		if styles = slices.CompactFunc(styles, style.equal); len(styles) == 1 {
+			t.timing.style = styles[0]
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.topics)) {
+		inherit(l.topics[name])
+	}
+}
+
+// localesOf says how the times are written in all that a pipeline reads.
+func (l *loader) localesOf(s pipelineSettings) formula.Locales {
+	if s.TimeZone.Node != nil && s.Time.Text == "" {
+		l.report.Errorf(s.TimeZone.Place, `a pipeline's "time_zone" goes with its own "time": add one, or give the topic the "time_zone"`)
+	}
+	own := styleOf(s.timeReading)
+	locales := formula.Locales{ByTopic: map[string]event.Locale{}, ByField: map[string]event.Locale{}}
+	var all []event.Locale
+	for _, name := range s.From {
+		t := l.writtenTopic(name)
+		locales.ByTopic[t.Name] = own.over(t.timing.style).locale()
+		all = append(all, locales.ByTopic[t.Name])
+	}
+	if all = slices.Compact(all); len(all) == 1 && !all[0].IsPlain() {
+		locales.Default = all[0]
+	}
+	for _, step := range s.Steps {
+		name, field := sideNames(step)
+		if t := l.topicNamed(name); t.timing.isStated() || t.timing.zone != nil {
+			locale := own.over(t.timing.style).locale()
+			locales.ByTopic[t.Name], locales.ByField[field] = locale, locale
+		}
+	}
+
+	for _, locale := range locales.ByTopic {
+		isUsual := locale == locales.Default || locales.Default == 0 && locale.IsPlain()
+		if !isUsual {
+			return locales
+		}
+	}
+	return formula.Locales{Default: locales.Default}
+}
+
+// sideNames gives the topic that a step such as join or lookup reads, and the field that takes its events.
+func sideNames(step settings.Raw) (topic, field string) {
+	for _, kind := range step.Entries {
+		for _, setting := range kind.Value.Entries {
+			switch setting.Key.Text {
+			case "topic":
+				topic = setting.Value.Text
+			case "as":
+				field = setting.Value.Text
+			}
+		}
+	}
+	return topic, field
+}
+
+// dependsOnMore finds what makes a key differ from one reading of an event to the next.
+var dependsOnMore = regexp.MustCompile(`\$(key|time|arrived|topic|partition|offset)\b|\b(now|random)\(`)
+
+// TableKey compiles the key of a topic that a lookup reads, with the layout for its rows.
+// It gives nil unless the key follows from an event's content alone.
+func (s *scope) TableKey(name string) (flow.Expr, *event.Layout) {
+	t := s.loader.topicNamed(name)
+	if t.Key == nil || dependsOnMore.MatchString(t.Key.String()) {
+		return nil, nil
+	}
+	own := s.loader.newScope()
+	own.locales.Default = cmp.Or(s.locales.ByTopic[t.Name], s.locales.Default)
+	key, err := own.compiler().Compile(t.settings.Key.Text, s.place(t.settings.Key))
+	if err != nil {
+		return nil, nil // the topic has reported it
+	}
+	return key, own.layout
+}
+
+// WatchKeys gives a function that warns if a lookup's keys, of side 0, and its table's, of side 1, cannot match.
+func (s *scope) WatchKeys(key flow.Formula) func(side int, key event.Value) {
+	watch := s.compiler().WatchKeys(s.place(key))
+	return func(side int, key event.Value) { watch.See(side, key, true) }
+}
+
+// style is how times are written, as far as the file says.
+type style struct {
+	format string
+	zone   *time.Location
+}
+
+func styleOf(s timeReading) (own style) {
+	if s.TimeFormat.Node != nil {
+		own.format = s.TimeFormat.Text
+	}
+	if s.TimeZone.Node != nil {
+		own.zone, _ = chrono.Zone(s.TimeZone.Text)
+	}
+	return own
+}
+
+// over takes from usual what s leaves open.
+func (s style) over(usual style) style {
+	return style{cmp.Or(s.format, usual.format), cmp.Or(s.zone, usual.zone)}
+}
+
+func (s style) equal(other style) bool { return s.locale() == other.locale() }
+
+func (s style) locale() event.Locale {
+	parser, err := event.NewTimeParser(s.format, s.zone)
+	if err != nil {
+		return 0 // the pattern has been reported
+	}
+	return parser.Locale()
+}

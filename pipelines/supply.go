@@ -1,0 +1,73 @@
+package pipelines
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines/internal/tree"
+)
+
+// sourceSupplies gives the kinds of source that fill each topic directly, those of absent included.
+func (l *loader) sourceSupplies(absent outline) map[string]plan.Supply {
+	supplies := map[string]plan.Supply{}
+	maps.Copy(supplies, absent.Supplies)
+	for _, source := range l.plan.Sources {
+		supplies[source.To.Name] = supplies[source.To.Name].Or(source.Supply())
+	}
+	return supplies
+}
+
+// traceSupply settles which inputs' clocks must wait for sources. The plan must be whole.
+func (l *loader) traceSupply(root *tree.Node, absent outline) {
+	for topic, supply := range l.sourceSupplies(absent) {
+		l.topicNamed(topic).Supply = supply
+	}
+	for _, source := range l.plan.Sources {
+		if source.Supply().Merged {
+			scope := l.newScope()
+			source.Input, source.Layout = &plan.Input{Topic: source.To}, scope.Layout()
+			l.topicNamed(source.To.Name).timing.apply(source.Input, scope)
+		}
+	}
+	for _, p := range l.plan.Pipelines {
+		for _, in := range clockedInputs(p) {
+			in.StatedLateness = in.StatedLateness || statesLateness(root, in.Topic.Name)
+			for _, out := range p.To {
+				out.Topic.Supply = out.Topic.Supply.Or(in.Topic.Supply)
+			}
+		}
+	}
+	followed := map[string]bool{} // the pipelines whose clock can make an event late further down
+	for _, p := range slices.Backward(l.plan.Pipelines) {
+		if !p.CanBeLate() && !followed[p.ID] {
+			continue
+		}
+		for _, in := range clockedInputs(p) {
+			for _, writer := range in.Writers {
+				followed[writer] = true
+			}
+			if len(in.Writers) == 0 {
+				in.AwaitsEnd = in.Topic.Supply.Finite && !in.StatedLateness
+				in.AwaitsBacklog = in.Topic.Supply.Merged
+			}
+		}
+	}
+}
+
+func clockedInputs(p *plan.Pipeline) []*plan.Input {
+	return slices.DeleteFunc(slices.Clone(p.Inputs), func(in *plan.Input) bool { return !p.Clocked(in.Topic.Name) })
+}
+
+// statesLateness tells a lateness that the file gives a topic from the default.
+func statesLateness(root *tree.Node, topic string) bool {
+	node := root
+	for _, key := range []string{"topics", topic, "lateness"} {
+		entry, found := node.Find(key)
+		if !found {
+			return false
+		}
+		node = entry.Value
+	}
+	return true
+}

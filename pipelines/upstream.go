@@ -1,0 +1,65 @@
+package pipelines
+
+import (
+	"slices"
+
+	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines/internal/tree"
+)
+
+// tracedStep is a step whose rule its own pipeline has not settled.
+type tracedStep struct {
+	check func([]flow.Stage) (further bool, err error)
+	key   *tree.Node
+}
+
+func (c *chain) trace(stage flow.Stage, key *tree.Node) {
+	if stage.CheckUpstream != nil {
+		if further, _ := stage.CheckUpstream(c.earlier); further {
+			c.traced = append(c.traced, tracedStep{stage.CheckUpstream, key})
+		}
+	}
+}
+
+func (l *loader) checkUpstream() {
+	for _, r := range l.readers {
+		if r.pipeline != nil {
+			for _, step := range r.chain.traced {
+				l.checkWriters(r, step, map[*topic]bool{})
+			}
+		}
+	}
+}
+
+func (l *loader) checkWriters(r *reader, step tracedStep, seen map[*topic]bool) {
+	for _, input := range r.inputs {
+		if seen[input.topic] || !slices.Contains(r.pipeline.From, input.topic.Name) {
+			continue
+		}
+		seen[input.topic] = true
+		for _, writer := range input.topic.writers {
+			for _, stages := range writer.waysTo(input.topic.Topic) {
+				further, err := step.check(stages)
+				if err != nil {
+					l.report.Errorf(step.key.Place, "%s comes from the pipeline %q: %v", input.named.Quote(), writer.name, err)
+				} else if further {
+					l.checkWriters(writer, step, seen)
+				}
+			}
+		}
+	}
+}
+
+// waysTo gives the steps before each of r's outputs to t. A "when" counts as a filter.
+func (r *reader) waysTo(t *plan.Topic) (ways [][]flow.Stage) {
+	if r.pipeline == nil {
+		return nil
+	}
+	for _, to := range r.pipeline.To {
+		if to.Topic == t {
+			ways = append(ways, append(slices.Clip(r.chain.earlier), flow.Stage{Name: "filter", Note: to.When}))
+		}
+	}
+	return ways
+}
