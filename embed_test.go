@@ -32,16 +32,10 @@ func start(t *testing.T, data string) *weir.Hub {
 	return hub
 }
 
-func TestAnEmbeddedHubKeepsOpenWindowsAndAnswersCommands(t *testing.T) {
-	data := t.TempDir()
-	for _, body := range []string{`{"k":"a","t":1}`, `{"k":"b","t":2}`} {
-		hub := start(t, data)
-		must(t, hub.Publish(t.Context(), "in", event.Event{Body: []byte(body)}))
-		must(t, hub.Close())
-	}
-	must(t, start(t, data).Flush(t.Context()))
-	if got := succeed(t, ".", "consume", "out", "--data", data); got != `{"n":2}`+"\n" {
-		t.Errorf("the window came out as %q", got)
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 

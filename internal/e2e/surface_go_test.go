@@ -1,4 +1,4 @@
-package weir_test
+package e2e
 
 import (
 	"go/types"

@@ -1,6 +1,6 @@
 //go:build unix
 
-package weir_test
+package e2e
 
 import (
 	"cmp"
@@ -48,7 +48,7 @@ func TestScripts(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, testscript.Params{
-				Dir:                 "testdata/script/" + c.dir,
+				Dir:                 "internal/e2e/testdata/script/" + c.dir,
 				RequireExplicitExec: true,
 				Setup: func(env *testscript.Env) error {
 					env.Values[scriptKey{}] = &script{t: t, env: env, held: c.held, processes: map[string]*exec.Cmd{}}

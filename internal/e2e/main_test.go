@@ -1,4 +1,4 @@
-package weir_test
+package e2e
 
 import (
 	"bufio"
@@ -20,10 +20,20 @@ import (
 
 // TestMain puts the test binary on the PATH as weir, so that tests run the real process.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
+	testscript.Main(fromRoot{m}, map[string]func(){
 		"weir":        func() { weir.Main() },
 		"weir-mortal": func() { weir.Main(dieIf()) },
 	})
+}
+
+// fromRoot runs the tests in the repository's root, to which their paths are relative.
+type fromRoot struct{ tests *testing.M }
+
+func (f fromRoot) Run() int {
+	if err := os.Chdir("../.."); err != nil {
+		panic(err)
+	}
+	return f.tests.Run()
 }
 
 // dieIf is a function that kills the process at a chosen event.

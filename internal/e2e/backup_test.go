@@ -1,4 +1,4 @@
-package weir_test
+package e2e
 
 import (
 	"bytes"
@@ -76,7 +76,7 @@ func TestBackupsTakenUnderLoadGoOnExactlyOnce(t *testing.T) {
 	if testing.Short() {
 		events, cuts = fewReadings, 1
 	}
-	text, err := os.ReadFile("testdata/kill.yaml")
+	text, err := os.ReadFile("internal/e2e/testdata/kill.yaml")
 	must(t, err)
 	definition := strings.Replace(string(text), "meters: {file: readings.jsonl,", "meters: {paced: {},", 1)
 	input := readings(events)

@@ -1,4 +1,4 @@
-package weir_test
+package e2e
 
 import (
 	"bytes"
@@ -98,7 +98,7 @@ func TestKillsAtRandomMomentsChangeNoOutput(t *testing.T) {
 	if testing.Short() {
 		events, rounds = fewReadings, 1
 	}
-	definition, err := os.ReadFile("testdata/kill.yaml")
+	definition, err := os.ReadFile("internal/e2e/testdata/kill.yaml")
 	must(t, err)
 	files := map[string][]byte{
 		"weir.yaml":      definition,
