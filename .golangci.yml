@@ -5,7 +5,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # Imports run one way, as docs/architecture.md has it. Each layer lists all of Weir that it may import.
+    # Imports run one way, as docs/internals/architecture.md has it. Each layer lists all of Weir that it may import.
     # Tests, and the packages that only tests import, may put real parts together.
     depguard:
       rules:
@@ -16,7 +16,7 @@ linters:
             - "${base-path}/engine/event/**"
             - "!$test"
           deny: &weir
-            - {pkg: github.com/weir/weir, desc: "imports run one way: see docs/architecture.md"}
+            - {pkg: github.com/weir/weir, desc: "imports run one way: see docs/internals/architecture.md"}
         flow:
           list-mode: lax
           files:

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	pagePath    = "../docs/performance.md"
-	chartPath   = "../docs/performance.svg"
+	pagePath    = "../docs/reference/performance.md"
+	chartPath   = "../docs/reference/performance.svg"
 	tablesStart = "<!-- The tables from here on are written by: go run -C bench . -docs report -->\n"
 	tablesEnd   = "<!-- End of the written tables. -->\n"
 )

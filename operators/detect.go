@@ -28,7 +28,7 @@ func detectStep() flow.Part {
 			"Every stage needs a bound, its own `within` or the step's. Where both apply the earlier one counts,\n" +
 			"and an event right at the bound is in time. A flush completes the candidates that wait only for an absence.\n" +
 			"\n" +
-			"An event that would start a candidate past the group's [limit](../limits.md) fails.\n" +
+			"An event that would start a candidate past the group's [limit](limits.md) fails.\n" +
 			"Candidates that an event does not move cost it nothing, unless a `when` reads an earlier stage:\n" +
 			"that one is tried for each candidate that waits for it.",
 		Example: `- group: patient

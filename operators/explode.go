@@ -14,7 +14,7 @@ func explodeStep() flow.Part {
 			"\n" +
 			"Each is a copy of the event in which the field holds that element. The field may be nested, as in\n" +
 			"`order.items`. Nil or an empty array gives no event, and any other value fails the event.\n" +
-			"So does an array for whose elements the rest of the event would be copied past the [limit](../limits.md).",
+			"So does an array for whose elements the rest of the event would be copied past the [limit](limits.md).",
 		Example: `- explode: items
 - map:
     order: id

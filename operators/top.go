@@ -25,7 +25,7 @@ func topStep() flow.Part {
 			"\n" +
 			"An event never ranks if any of its `by` is nil. Of two equal events the earlier wins: in a window the\n" +
 			"earlier in time, and in a top so far the first to arrive. With `ties` they share a rank and the next\n" +
-			"rank is skipped (1, 1, 3). Events that tie for the last place past a [limit](../limits.md) fail.",
+			"rank is skipped (1, 1, 3). Events that tie for the last place past a [limit](limits.md) fail.",
 		Example: `- group: page
 - window: {tumbling: 1h}
 - aggregate:

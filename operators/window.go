@@ -41,7 +41,7 @@ func windowStep() flow.Part {
 			"looks back on them. Until a count window is full, it holds back the clock of the steps after it;\n" +
 			"the pipeline's `forget` drops a remainder that has waited too long.\n" +
 			"\n" +
-			"The hopping windows that an event lies in, and a window's early rows, have [limits](../limits.md).",
+			"The hopping windows that an event lies in, and a window's early rows, have [limits](limits.md).",
 		Example: `- group: road
 - window: {hopping: 1h, every: 10m}
 - aggregate:

@@ -34,7 +34,7 @@ func webhook() flow.Part {
 		Doc: "Posts events to an HTTP endpoint: one a request, in batches, or as CloudEvents.\n\n" +
 			"Delivery is **at least once**, in order for each key, with an `Idempotency-Key` that stays the same. " +
 			"Events that the endpoint refuses go to `SINK.failed`. While it is down, all wait in their topic. " +
-			"See [webhook](../connectors/webhook.md).",
+			"See [webhook](connectors/webhook.md).",
 		Example: "webhook:\n  url: https://example.com/alerts\n  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
 	}, func(s webhookSettings, c flow.Checker) flow.Sink {
 		address, err := url.Parse(strings.TrimSpace(string(s.URL)))

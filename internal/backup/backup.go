@@ -1,5 +1,5 @@
 // Package backup is the file that weir backup writes: a line that names the
-// format, and then frames. docs/backup.md draws them.
+// format, and then frames. docs/guides/backup.md draws them.
 package backup
 
 import (

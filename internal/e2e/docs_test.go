@@ -106,7 +106,7 @@ func TestDocsLinkToWhatExistsAndEveryPageIsLinked(t *testing.T) {
 func TestDocsHaveWeirFilesThatWork(t *testing.T) {
 	for _, p := range pages(t) {
 		// The test of the reference checks each part's example, in a file that fits it.
-		if strings.HasPrefix(p.path, "docs/reference/") && p.path != "docs/reference/file.md" {
+		if strings.HasPrefix(p.prose, "<!-- Generated") && p.path != "docs/reference/file.md" {
 			continue
 		}
 		for _, b := range p.blocks {
@@ -250,7 +250,7 @@ func TestDocsNameTheCommandsAndFlagsThatExist(t *testing.T) {
 		}
 	}
 
-	manual, err := os.ReadFile("docs/commands.md")
+	manual, err := os.ReadFile("docs/reference/commands.md")
 	must(t, err)
 	for command, own := range flags {
 		if strings.HasPrefix(command, "weir completion ") {
@@ -258,7 +258,7 @@ func TestDocsNameTheCommandsAndFlagsThatExist(t *testing.T) {
 		}
 		for _, word := range append(own, strings.TrimPrefix(command, "weir ")) {
 			if !regexp.MustCompile("[` \\[]" + word + "[` \\]]").Match(manual) {
-				t.Errorf("docs/commands.md lacks %q of %s", word, command)
+				t.Errorf("docs/reference/commands.md lacks %q of %s", word, command)
 			}
 		}
 	}

@@ -56,7 +56,7 @@ func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 			if added := present.without(recorded); len(added) > 0 && *recordSurface {
 				must(t, os.WriteFile(path, []byte(append(recorded, added...).without(nil).String()), 0o644))
 			} else if len(added) > 0 {
-				t.Errorf("these are new. If they are to stay for good, record them with\n\tgo test . -run PublicSurface -surface.record\n%s", added)
+				t.Errorf("these are new. If they are to stay for good, record them with\n\tgo test ./internal/e2e -run PublicSurface -surface.record\n%s", added)
 			}
 		})
 	}

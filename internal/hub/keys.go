@@ -6,7 +6,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// The first byte of a key says what it is. docs/storage.md draws them all.
+// The first byte of a key says what it is. docs/internals/storage.md draws them all.
 const (
 	kindNamespace  = 'N'
 	kindLitter     = 'L'

@@ -11,7 +11,7 @@ import (
 
 // Batch is events of one partition that were committed together. It never changes.
 //
-// Its stored form, drawn in docs/storage.md, is a header and a payload, each
+// Its stored form, drawn in docs/internals/storage.md, is a header and a payload, each
 // with its own checksum. All that a commit decides (offsets, Seq, arrival) is
 // in the header, and the payload counts from there, so that the payload can be
 // finished before the commit and need not be opened to find a batch's place.

@@ -24,7 +24,7 @@ func startSecureKafka(t *testing.T) secureKafka {
 	return secureKafka{brokers{kafka}.start(t), "127.0.0.1:" + secure, filepath.Join(folder, "cert.pem")}
 }
 
-// admit gives a user the ACLs that docs/cluster.md lists, and no others.
+// admit gives a user the ACLs that docs/guides/cluster.md lists, and no others.
 func (k secureKafka) admit(t *testing.T, user, prefix string) {
 	admin := kadm.NewClient(k.client(t))
 	if mechanism, is := map[string]kadm.ScramMechanism{"scram-sha-256": kadm.ScramSha256, "scram-sha-512": kadm.ScramSha512}[user]; is {

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/interop/internal/harness"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder for pictures of every page of the example; flow-light.png is docs/console.png")
+var screenshots = flag.String("screenshots", "", "a folder for pictures of every page of the example; flow-light.png is docs/guides/console.png")
 
 func TestEveryPageOfTheExampleShowsInLightDarkAndNarrow(t *testing.T) {
 	h := serveFile(t, harness.InRepository("examples/live/weir.yaml"))

@@ -60,7 +60,7 @@ func TestAnArchiveHasAllThatIsNeeded(t *testing.T) {
 	unpacked := filepath.Join(downloads, name)
 	weir := filepath.Join(unpacked, "weir")
 
-	for file, words := range map[string]string{"LICENSE": "Apache License", "README.md": "# Weir", "docs/commands.md": "# Commands"} {
+	for file, words := range map[string]string{"LICENSE": "Apache License", "README.md": "# Weir", "docs/reference/commands.md": "# Commands"} {
 		if !strings.Contains(run(t, unpacked, "cat", file), words) {
 			t.Errorf("%s lacks %q", file, words)
 		}

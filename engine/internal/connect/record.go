@@ -13,7 +13,7 @@ import (
 
 const recordVersion = 2
 
-// record is a connector's checkpoint. docs/checkpoints.md describes it.
+// record is a connector's checkpoint. docs/internals/checkpoints.md describes it.
 type record struct {
 	Version int           `json:"version"`
 	Kind    string        `json:"kind"`

@@ -1,5 +1,5 @@
 // Package exchange carries rows and clocks from the lanes of one stage to those
-// of the next. docs/checkpoints.md has the bytes.
+// of the next. docs/internals/checkpoints.md has the bytes.
 package exchange
 
 import (

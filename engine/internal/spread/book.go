@@ -26,7 +26,7 @@ import (
 const bookVersion = 2
 
 // book is the conductor's checkpoint, and says which pipeline goes by its name.
-// docs/checkpoints.md describes it.
+// docs/internals/checkpoints.md describes it.
 type book struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"` // the pipeline's ID

@@ -5,7 +5,7 @@
 // immutable sequence of entries in key order, cut into blocks. A small manifest
 // names the runs, and the engine stores it in its checkpoint. So a commit is not
 // capped by the number of keys that it touched, and storage never sees a key for
-// each cell. docs/state-format.md has the bytes.
+// each cell. docs/internals/state-format.md has the bytes.
 package state
 
 import (

@@ -18,7 +18,7 @@ import (
 
 const recordVersion = 2
 
-// record is a pipeline's checkpoint. docs/checkpoints.md describes it.
+// record is a pipeline's checkpoint. docs/internals/checkpoints.md describes it.
 type record struct {
 	Version  int    `json:"version"`
 	Space    string `json:"space"`

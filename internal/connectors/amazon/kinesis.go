@@ -68,7 +68,7 @@ func KinesisSink() flow.Part {
 	return flow.NewSink(flow.Spec{
 		Name: "kinesis",
 		Doc: "Puts events into an Amazon Kinesis data stream, with their keys as partition keys.\n\n" +
-			"Each event is delivered **at least once**, and each key's in order. See [Kinesis](../connectors/kinesis.md).",
+			"Each event is delivered **at least once**, and each key's in order. See [Kinesis](connectors/kinesis.md).",
 		Example: "kinesis:\n  stream: clicks\n  region: eu-west-1",
 	}, func(s kinesisSink, c flow.Checker) flow.Sink {
 		s.check(c)

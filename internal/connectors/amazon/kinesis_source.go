@@ -36,7 +36,7 @@ func KinesisSource() flow.Part {
 		Name: "kinesis",
 		Doc: "Reads every shard of an Amazon Kinesis data stream, through splits and merges.\n\n" +
 			"Each record is delivered **exactly once**, and each partition key's in order: " +
-			"the sequence numbers are stored in the same commit as the events. See [Kinesis](../connectors/kinesis.md).",
+			"the sequence numbers are stored in the same commit as the events. See [Kinesis](connectors/kinesis.md).",
 		Example: "kinesis:\n  stream: clicks\n  region: eu-west-1",
 	}, func(s kinesisSource, c flow.Checker) flow.Source {
 		s.check(c)

@@ -26,7 +26,7 @@ func SNSSink() flow.Part {
 		Name: "sns",
 		Doc: "Publishes events to an Amazon SNS topic, standard or FIFO.\n\n" +
 			"Each event is delivered **at least once**. A FIFO topic gets each key's events in order, and " +
-			"**exactly once** unless an outage lasts over five minutes. See [SNS](../connectors/sns.md).",
+			"**exactly once** unless an outage lasts over five minutes. See [SNS](connectors/sns.md).",
 		Example: "sns:\n  topic: arn:aws:sns:eu-west-1:123456789012:alerts",
 	}, func(s snsSink, c flow.Checker) flow.Sink {
 		s.check(c)

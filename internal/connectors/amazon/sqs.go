@@ -67,7 +67,7 @@ func SQSSink() flow.Part {
 		Name: "sqs",
 		Doc: "Sends events to an Amazon SQS queue, standard or FIFO.\n\n" +
 			"Each event is delivered **at least once**. A FIFO queue gets each key's events in order, and " +
-			"**exactly once** unless an outage lasts over five minutes. See [SQS](../connectors/sqs.md).",
+			"**exactly once** unless an outage lasts over five minutes. See [SQS](connectors/sqs.md).",
 		Example: "sqs:\n  url: https://sqs.eu-west-1.amazonaws.com/123456789012/alerts.fifo",
 	}, func(s sqsSink, c flow.Checker) flow.Sink {
 		s.check(c)

@@ -35,7 +35,7 @@ func SQSSource() flow.Part {
 		Name: "sqs",
 		Doc: "Reads an Amazon SQS queue, standard or FIFO.\n\n" +
 			"A message is deleted once it is durable here, so each is delivered **at least once**. " +
-			"From a FIFO queue each comes **exactly once**, and each group's in order. See [SQS](../connectors/sqs.md).",
+			"From a FIFO queue each comes **exactly once**, and each group's in order. See [SQS](connectors/sqs.md).",
 		Example: "sqs:\n  url: https://sqs.eu-west-1.amazonaws.com/123456789012/orders",
 	}, func(s sqsSource, c flow.Checker) flow.Source {
 		s.check(c)

@@ -25,7 +25,7 @@ func Sink() flow.Part {
 	return flow.NewSink(flow.Spec{
 		Name: "capture",
 		Doc: "Archives a topic as Avro, Parquet or JSON Lines, in a folder, on S3 or in Azure Blob Storage.\n\n" +
-			"Each event is archived **exactly once**, with its key, headers and times. See [capture](../connectors/capture.md).",
+			"Each event is archived **exactly once**, with its key, headers and times. See [capture](connectors/capture.md).",
 		Example: "capture:\n  url: s3://archive/weir\n  format: parquet\n  every: 15m",
 	}, func(s sinkSettings, c flow.Checker) flow.Sink {
 		return &sink{s, s.Check(c), checkTemplate(s.Path, c)}

@@ -31,7 +31,7 @@ func Source() flow.Part {
 		Name: "capture",
 		Doc: "Reads an archive of the capture sink, or of Event Hubs Capture, in the order in which its events arrived.\n\n" +
 			"Each event is delivered **exactly once**, with its key, headers and time. A later run reads only new files. " +
-			"See [capture](../connectors/capture.md).",
+			"See [capture](connectors/capture.md).",
 		Example: "capture:\n  url: s3://archive/weir\n  topic: gps\n  since: 2026-03-01",
 	}, func(s sourceSettings, c flow.Checker) flow.Source {
 		since, until := checkTime("since", s.Since, event.MinTime, c), checkTime("until", s.Until, event.MaxTime, c)

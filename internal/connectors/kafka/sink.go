@@ -42,7 +42,7 @@ func Sink() flow.Part {
 		Name: "kafka",
 		Doc: "Mirrors a topic to another Kafka cluster, or to Event Hubs, with its keys, headers and times.\n\n" +
 			"Each event is delivered **at least once**, or **exactly once** with `exactly_once`. " +
-			"See [Kafka and Event Hubs](../connectors/kafka.md).",
+			"See [Kafka and Event Hubs](connectors/kafka.md).",
 		Example: "kafka:\n  brokers: kafka-1:9092\n  topic: alerts\n  exactly_once: true",
 	}, func(s sink, c flow.Checker) flow.Sink {
 		s.Check(c.Errorf)

@@ -36,7 +36,7 @@ func Source() flow.Part {
 		Name: "kafka",
 		Doc: "Mirrors topics of another Kafka cluster, or of Event Hubs, with their keys, headers and timestamps.\n\n" +
 			"Each committed record is delivered **exactly once**: the offsets are stored in the same commit as the events. " +
-			"See [Kafka and Event Hubs](../connectors/kafka.md).",
+			"See [Kafka and Event Hubs](connectors/kafka.md).",
 		Example: "kafka:\n  brokers: [kafka-1:9092, kafka-2:9092]\n  topics: [orders]",
 	}, func(s source, c flow.Checker) flow.Source {
 		s.Check(c.Errorf)

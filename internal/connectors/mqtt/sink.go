@@ -31,7 +31,7 @@ func Sink() flow.Part {
 	return flow.NewSink(flow.Spec{
 		Name: "mqtt",
 		Doc: "Publishes each event to an MQTT 5 broker.\n\n" +
-			"Each event is delivered **at least once**, in order. See [MQTT](../connectors/mqtt.md).",
+			"Each event is delivered **at least once**, in order. See [MQTT](connectors/mqtt.md).",
 		Example: "mqtt:\n  url: mqtt://broker.example.com\n  topic: fleet/{truck}/alerts",
 	}, func(s sinkSettings, c flow.Checker) flow.Sink {
 		return sink{s, newBroker(s.URL, s.Username, s.Password, s.TLS, c), parseTemplate(s.Topic, c), c.Layout()}

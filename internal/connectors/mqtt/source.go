@@ -38,7 +38,7 @@ func Source() flow.Part {
 		Doc: "Subscribes to topics of an MQTT 5 broker.\n\n" +
 			"The payload is the event's body, and the header `mqtt-topic` says where it was published.\n\n" +
 			"A message published with QoS 1 or 2 is delivered **at least once**: it is acknowledged when it is durable. " +
-			"See [MQTT](../connectors/mqtt.md).",
+			"See [MQTT](connectors/mqtt.md).",
 		Example: "mqtt:\n  url: mqtt://broker.example.com\n  topics: [fleet/+/gps]",
 	}, func(s sourceSettings, c flow.Checker) flow.Source {
 		for i, filter := range s.Topics {

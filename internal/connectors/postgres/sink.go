@@ -22,7 +22,7 @@ func Sink() flow.Part {
 		Doc: "Inserts or upserts each event as a row of a PostgreSQL table.\n\n" +
 			"Fields go to the columns of their names. An event that the table refuses goes to `SINK.failed`.\n\n" +
 			"Each event is written **exactly once**: the sink's position is stored in the same transaction. " +
-			"See [PostgreSQL](../connectors/postgres.md).",
+			"See [PostgreSQL](connectors/postgres.md).",
 		Example: "postgres:\n  url: postgres://weir@db.example.com/reports\n  table: hourly_sales\n  mode: upsert",
 	}, func(s sinkSettings, c flow.Checker) flow.Sink {
 		checkURL(s.URL, c)

@@ -41,7 +41,7 @@ func Source() flow.Part {
 		Name: "postgres",
 		Doc: "Reads a PostgreSQL table's rows, and then each change to them, by logical replication.\n\n" +
 			"An event is a whole row, keyed by the primary key. A delete has an empty body, so the topic can feed `lookup`.\n\n" +
-			"Each row and change is delivered **exactly once**. See [PostgreSQL](../connectors/postgres.md).",
+			"Each row and change is delivered **exactly once**. See [PostgreSQL](connectors/postgres.md).",
 		Example: "postgres:\n  url: postgres://weir@db.example.com/shop\n  table: customers",
 	}, func(s sourceSettings, c flow.Checker) flow.Source {
 		checkURL(s.URL, c)

@@ -38,7 +38,7 @@ func Sink() flow.Part {
 		Name: "rabbitmq",
 		Doc: "Publishes persistent messages to a RabbitMQ queue or exchange.\n\n" +
 			"The server confirms each, so each is delivered **at least once**, with the same message id if it comes again. " +
-			"See [RabbitMQ](../connectors/rabbitmq.md).",
+			"See [RabbitMQ](connectors/rabbitmq.md).",
 		Example: "rabbitmq:\n  url: amqp://weir:${RABBITMQ_PASSWORD}@rabbit:5672\n  exchange: amq.topic\n  routing_key: fleet.alerts",
 	}, func(s sink, c flow.Checker) flow.Sink {
 		names := map[string][]string{"queue": {s.Queue}, "exchange": {s.Exchange}}

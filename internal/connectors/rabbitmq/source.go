@@ -34,7 +34,7 @@ func Source() flow.Part {
 		Name: "rabbitmq",
 		Doc: "Reads a RabbitMQ queue or stream.\n\n" +
 			"A message is acknowledged once it is durable here, so each is delivered **at least once**, " +
-			"and from a stream **exactly once**. See [RabbitMQ](../connectors/rabbitmq.md).",
+			"and from a stream **exactly once**. See [RabbitMQ](connectors/rabbitmq.md).",
 		Example: "rabbitmq:\n  url: amqp://weir:${RABBITMQ_PASSWORD}@rabbit:5672\n  queue: orders",
 	}, func(s source, c flow.Checker) flow.Source {
 		s.check(c, map[string][]string{"queue": {s.Queue}, "exchange": {s.Exchange}, "routing_keys": s.RoutingKeys})

@@ -113,7 +113,7 @@ func TestTheManualAndTheAlertsNameTheRealMetrics(t *testing.T) {
 		real = append(real, match[1])
 	}
 	named := func(page string) []string {
-		text, err := os.ReadFile("../../../docs/" + page)
+		text, err := os.ReadFile("../../../docs/guides/" + page)
 		must(t, err)
 		return regexp.MustCompile(`weir_\w+`).FindAllString(strings.ReplaceAll(string(text), "_bucket", ""), -1)
 	}
