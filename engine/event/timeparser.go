@@ -19,8 +19,13 @@ type TimeParser struct {
 	pattern *pattern // nil with no format, and for a spreadsheet's
 	zone    *time.Location
 
-	warn   func(message string)
-	warned *atomic.Bool
+	warning *warning // may be nil
+}
+
+// warning is given once.
+type warning struct {
+	warn  func(message string)
+	given atomic.Bool
 }
 
 // NewTimeParser makes a parser for a strftime pattern, or for "spreadsheet" day numbers.
@@ -43,9 +48,9 @@ func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
 
 // WithWarning gives a parser like p that calls warn for the first time in a repeated or skipped hour.
 func (p *TimeParser) WithWarning(warn func(message string)) *TimeParser {
-	warning := *p
-	warning.warn, warning.warned = warn, new(atomic.Bool)
-	return &warning
+	warner := *p
+	warner.warning = &warning{warn: warn}
+	return &warner
 }
 
 // NeedsArrival reports whether p's pattern has a date, but no year.
@@ -105,8 +110,8 @@ func (p *TimeParser) ParseAnyYear(v Value, arrived Time) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("the time %s %w", brief(v), err)
 	}
-	if m.doubt != noDoubt && p.warn != nil && !p.warned.Swap(true) {
-		p.warn(m.explain(v))
+	if m.doubt != noDoubt && p.warning != nil && !p.warning.given.Swap(true) {
+		p.warning.warn(m.explain(v))
 	}
 	return m.Time, nil
 }
