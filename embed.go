@@ -13,9 +13,9 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/pipelines"
 )
 
@@ -41,7 +41,7 @@ type Options struct {
 // The weir command reaches it through its data folder.
 type Hub struct {
 	run       *node.Run
-	namespace admin.Admin
+	namespace api.Namespace
 	finite    bool
 	logger    *slog.Logger
 	close     func() error
@@ -127,7 +127,7 @@ func (h *Hub) runToEnd(ctx context.Context) error {
 func (h *Hub) Publish(ctx context.Context, topic string, events ...event.Event) error {
 	events = slices.Clone(events)
 	for i := range events {
-		events[i].Partition = admin.AnyPartition
+		events[i].Partition = api.AnyPartition
 	}
 	_, err := h.namespace.Publish(ctx, topic, events)
 	return err
@@ -140,8 +140,8 @@ func (h *Hub) Publish(ctx context.Context, topic string, events ...event.Event) 
 func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		enough := errors.New("the loop has ended")
-		err := h.namespace.Consume(ctx, admin.Consume{Topic: topic, From: from, Follow: true}, admin.Consumer{
-			Started: func(admin.Cursor, uint64) {},
+		err := h.namespace.Consume(ctx, api.Consume{Topic: topic, From: from, Follow: true}, api.Consumer{
+			Started: func(api.Cursor, uint64) {},
 			Notice:  func(message string) { h.logger.Warn(message, "topic", topic) },
 			Events: func(events []event.Event) error {
 				for _, e := range events {
@@ -152,7 +152,7 @@ func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event
 				return nil
 			},
 		})
-		if !errors.Is(err, enough) && (admin.CodeOf(err) != admin.Unavailable || node.BrokersAway(err)) {
+		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || node.BrokersAway(err)) {
 			yield(event.Event{}, err)
 		}
 	}

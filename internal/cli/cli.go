@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -35,7 +35,7 @@ type exit int
 
 func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func mistakef(format string, args ...any) error { return admin.Errorf(admin.Invalid, format, args...) }
+func mistakef(format string, args ...any) error { return api.Errorf(api.Invalid, format, args...) }
 
 // app is what all commands share.
 type app struct {
@@ -138,13 +138,13 @@ func (a *app) conclude(command *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exit](err); ok {
 		return int(status)
 	}
-	switch code := admin.CodeOf(err); {
+	switch code := api.CodeOf(err); {
 	case !a.began:
 		a.sayf("weir: %v\nUsage: %s\nSee %s --help.", err, command.UseLine(), command.CommandPath())
 		return exitMistake
 	case errors.Is(err, context.Canceled):
 		a.complain("interrupted")
-	case code == admin.Invalid || code == admin.NotFound || code == admin.Conflict:
+	case code == api.Invalid || code == api.NotFound || code == api.Conflict:
 		a.complain(err.Error())
 		return exitMistake
 	default:
@@ -168,7 +168,7 @@ func (a *app) options() node.Options {
 
 // hub reaches a namespace. Its Do may call ask again; see [node.Visitor.Do].
 type hub interface {
-	Do(ctx context.Context, ask func(admin.Admin) error) error
+	Do(ctx context.Context, ask func(api.Namespace) error) error
 	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
 	Verify(ctx context.Context) (status.Verdict, error)
 	Close() error
@@ -201,7 +201,7 @@ func (a *app) reach(ctx context.Context, create bool) (hub, error) {
 }
 
 // ask is for a command that makes one call to an existing store.
-func (a *app) ask(ctx context.Context, ask func(admin.Admin) error) error {
+func (a *app) ask(ctx context.Context, ask func(api.Namespace) error) error {
 	h, err := a.reach(ctx, false)
 	if err != nil {
 		return err

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/pipelines"
 )
@@ -96,7 +96,7 @@ func (a *app) completions(command *cobra.Command, word string) cobra.CompletionF
 	case "DIR":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	case "PLACE":
-		return among(admin.Earliest, admin.Latest)
+		return among(api.Earliest, api.Latest)
 	case "TOPIC":
 		return a.inHub(topicNames)
 	case "GROUP":
@@ -134,7 +134,7 @@ func (a *app) inFiles(names func(*plan.Plan) []string) cobra.CompletionFunc {
 	}
 }
 
-type hubNames func(context.Context, admin.Admin) ([]string, error)
+type hubNames func(context.Context, api.Namespace) ([]string, error)
 
 // inHub offers names from where the command would go. A hub that is absent, slow or refusing has none.
 func (a *app) inHub(lists ...hubNames) cobra.CompletionFunc {
@@ -142,7 +142,7 @@ func (a *app) inHub(lists ...hubNames) cobra.CompletionFunc {
 		ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
 		defer cancel()
 		a.dataGiven = command.Flags().Changed("data")
-		_ = a.ask(ctx, func(namespace admin.Admin) error {
+		_ = a.ask(ctx, func(namespace api.Namespace) error {
 			found = nil
 			for _, list := range lists {
 				names, err := list(ctx, namespace)
@@ -158,23 +158,23 @@ func (a *app) inHub(lists ...hubNames) cobra.CompletionFunc {
 	}
 }
 
-func topicNames(ctx context.Context, namespace admin.Admin) ([]string, error) {
+func topicNames(ctx context.Context, namespace api.Namespace) ([]string, error) {
 	topics, err := namespace.Topics(ctx)
-	return namesOf(topics, func(topic admin.Topic) string { return topic.Name }), err
+	return namesOf(topics, func(topic api.Topic) string { return topic.Name }), err
 }
 
-func groupNames(ctx context.Context, namespace admin.Admin) ([]string, error) {
+func groupNames(ctx context.Context, namespace api.Namespace) ([]string, error) {
 	groups, err := namespace.Groups(ctx)
-	return namesOf(groups, func(group admin.Group) string { return group.Name }), err
+	return namesOf(groups, func(group api.Group) string { return group.Name }), err
 }
 
-func queueNames(ctx context.Context, namespace admin.Admin) ([]string, error) {
+func queueNames(ctx context.Context, namespace api.Namespace) ([]string, error) {
 	queues, err := namespace.Queues(ctx)
-	return namesOf(queues, func(queue admin.Queue) string { return queue.Name }), err
+	return namesOf(queues, func(queue api.Queue) string { return queue.Name }), err
 }
 
 func partNames(roles ...status.Role) hubNames {
-	return func(ctx context.Context, namespace admin.Admin) ([]string, error) {
+	return func(ctx context.Context, namespace api.Namespace) ([]string, error) {
 		all, err := namespace.Status(ctx)
 		parts := slices.DeleteFunc(all.Parts, func(part status.Part) bool { return !slices.Contains(roles, part.Role) })
 		return namesOf(parts, func(part status.Part) string { return part.Name }), err

@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) consumeCommand() *cobra.Command {
 	var (
-		request   admin.Consume
+		request   api.Consume
 		partition int32
 		meta      bool
 		group     string
@@ -36,7 +36,7 @@ func (a *app) consumeCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "wait for new events, until stopped")
-	flags.StringVar(&request.From, "from", admin.Earliest, "start at `PLACE`: earliest, latest, an offset, or a time of arrival")
+	flags.StringVar(&request.From, "from", api.Earliest, "start at `PLACE`: earliest, latest, an offset, or a time of arrival")
 	flags.Int32Var(&partition, "partition", 0, "read only partition `N`")
 	flags.BoolVar(&meta, "meta", false, "print each event as JSON, with its partition, offset, key, times and headers")
 	flags.StringVar(&group, "group", "", "read as a member of the consumer group `NAME`, from its checkpoints; --from is for a new group")
@@ -44,13 +44,13 @@ func (a *app) consumeCommand() *cobra.Command {
 	return a.reaches(command)
 }
 
-func (a *app) consume(ctx context.Context, request admin.Consume, group string, meta bool) (err error) {
-	consumer := admin.Consumer{Started: func(admin.Cursor, uint64) {}, Events: a.printer(meta), Notice: a.notice}
+func (a *app) consume(ctx context.Context, request api.Consume, group string, meta bool) (err error) {
+	consumer := api.Consumer{Started: func(api.Cursor, uint64) {}, Events: a.printer(meta), Notice: a.notice}
 	if group != "" {
-		err = a.consumeAsMember(ctx, &member{in: admin.Subscription{Topic: request.Topic, Group: group}, request: request, to: consumer})
+		err = a.consumeAsMember(ctx, &member{in: api.Subscription{Topic: request.Topic, Group: group}, request: request, to: consumer})
 	} else {
-		bookmark := admin.NewBookmark(request)
-		err = a.ask(ctx, func(namespace admin.Admin) error {
+		bookmark := api.NewBookmark(request)
+		err = a.ask(ctx, func(namespace api.Namespace) error {
 			request, consumer := bookmark.Resume(consumer)
 			return namespace.Consume(ctx, request, consumer)
 		})
@@ -70,7 +70,7 @@ func (a *app) printer(meta bool) func([]event.Event) error {
 		lines = lines[:0]
 		for i := range events {
 			if meta {
-				lines = admin.AppendRecord(lines, &events[i])
+				lines = api.AppendRecord(lines, &events[i])
 			} else {
 				lines = records.AppendLine(lines, events[i].Body)
 			}

@@ -9,7 +9,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // diffListing prints and counts the differences of a replay.
@@ -19,7 +19,7 @@ type diffListing struct {
 	added, removed, changed int
 }
 
-func (l *diffListing) add(d admin.Difference) (err error) {
+func (l *diffListing) add(d api.Difference) (err error) {
 	var text string
 	switch {
 	case d.Live == nil:
@@ -44,7 +44,7 @@ func (l *diffListing) add(d admin.Difference) (err error) {
 }
 
 // rowLabel names a row by its key, and by its window or else its time.
-func rowLabel(d admin.Difference) string {
+func rowLabel(d api.Difference) string {
 	label := "at " + d.Time.Format(time.RFC3339Nano)
 	row, _ := event.Parse(d.Replayed) // a row with no members has no window
 	if start, end := row.Member("window_start"), row.Member("window_end"); !start.IsNil() && !end.IsNil() {

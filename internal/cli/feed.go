@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // maxSkipsNamed is how many skipped lines are reported one by one.
@@ -40,7 +40,7 @@ type feed struct {
 // drain publishes all that the sources have, one after the other.
 func (f *feed) drain(ctx context.Context, sources []flow.Source) error {
 	f.send = func(events []event.Event) error {
-		return f.hub.Do(ctx, func(namespace admin.Admin) error {
+		return f.hub.Do(ctx, func(namespace api.Namespace) error {
 			_, err := namespace.Publish(ctx, f.topic, events)
 			return err
 		})
@@ -65,7 +65,7 @@ func (f *feed) Add(e event.Event) {
 	f.lines++
 	var err error
 	if f.meta {
-		e, err = admin.ParseRecord(e.Body)
+		e, err = api.ParseRecord(e.Body)
 	}
 	if f.key != nil {
 		e.Key = f.key
@@ -88,7 +88,7 @@ func (f *feed) Commit([]byte) error {
 	batch := f.batch
 	f.batch = make([]event.Event, 0, len(batch))
 	f.sending.Go(func() error {
-		for events := range slices.Chunk(batch, admin.MaxPublishEvents) {
+		for events := range slices.Chunk(batch, api.MaxPublishEvents) {
 			if err := f.send(events); err != nil {
 				return err
 			}
@@ -103,7 +103,7 @@ func (f *feed) Sync() error { return f.sending.Wait() }
 
 func (f *feed) MaxSize() int {
 	if f.meta {
-		return admin.MaxRequestBytes // Add checks the event that the line holds
+		return api.MaxRequestBytes // Add checks the event that the line holds
 	}
 	return f.maxSize
 }

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) flushCommand() *cobra.Command {
@@ -19,7 +19,7 @@ It fails if it cannot reach a pipeline: one that the running process leaves to
 another, that keeps failing, or that an open Kafka transaction holds.`,
 		RunE: func(command *cobra.Command, pipelines []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Flush(ctx, pipelines) })
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.Flush(ctx, pipelines) })
 		},
 	})
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) groupsCommand() *cobra.Command {
 	command := &cobra.Command{Use: "groups", Short: "List, reset and delete consumer groups"}
 	command.AddCommand(a.resetGroupCommand(), a.deleteGroupCommand())
-	return listing(a, command, admin.Admin.Groups, writeGroups)
+	return listing(a, command, api.Namespace.Groups, writeGroups)
 }
 
-func writeGroups(w io.Writer, groups []admin.Group) error {
+func writeGroups(w io.Writer, groups []api.Group) error {
 	lines := newTable(w)
 	lines.row("GROUP", "TOPICS", "MEMBERS", "LAG", "EXPIRED")
 	for _, group := range groups {
@@ -38,14 +38,14 @@ func writeGroups(w io.Writer, groups []admin.Group) error {
 }
 
 func (a *app) resetGroupCommand() *cobra.Command {
-	var reset admin.Reset
+	var reset api.Reset
 	command := &cobra.Command{
 		Use:   "reset GROUP TOPIC --to PLACE",
 		Short: "Move the checkpoints of a group that has no members",
 		Args:  takes(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx, in := command.Context(), admin.Subscription{Group: args[0], Topic: args[1]}
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.ResetGroup(ctx, in, reset) })
+			ctx, in := command.Context(), api.Subscription{Group: args[0], Topic: args[1]}
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.ResetGroup(ctx, in, reset) })
 		},
 	}
 	command.Flags().StringVar(&reset.To, "to", "", "move to `PLACE`: earliest, latest, an offset, or a time of arrival")
@@ -61,7 +61,7 @@ func (a *app) deleteGroupCommand() *cobra.Command {
 		Args:  takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.DeleteGroup(ctx, args[0]) })
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.DeleteGroup(ctx, args[0]) })
 		},
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const (
@@ -27,12 +27,12 @@ var errRoundOver = errors.New("the round is over")
 // member is weir consume --group. It checkpoints only what it has printed, so
 // after a kill some events may be printed again, and none is missed.
 type member struct {
-	in      admin.Subscription
-	request admin.Consume // From is for a group that is new
-	to      admin.Consumer
+	in      api.Subscription
+	request api.Consume // From is for a group that is new
+	to      api.Consumer
 
-	owns    admin.Assignment // its Member is empty until it has joined
-	printed admin.Cursor     // since the last checkpoint
+	owns    api.Assignment // its Member is empty until it has joined
+	printed api.Cursor     // since the last checkpoint
 }
 
 func (a *app) consumeAsMember(ctx context.Context, m *member) error {
@@ -40,11 +40,11 @@ func (a *app) consumeAsMember(ctx context.Context, m *member) error {
 	if err != nil {
 		return err
 	}
-	err = h.Do(ctx, func(namespace admin.Admin) error { return m.run(ctx, namespace) })
+	err = h.Do(ctx, func(namespace api.Namespace) error { return m.run(ctx, namespace) })
 	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingPatience)
 	defer cancel()
 	if m.owns.Member != "" {
-		leaveErr := h.Do(parting, func(namespace admin.Admin) error { return m.leave(parting, namespace) })
+		leaveErr := h.Do(parting, func(namespace api.Namespace) error { return m.leave(parting, namespace) })
 		if leaveErr != nil {
 			a.notice(fmt.Sprintf("the last checkpoint may not be stored, so some events may come again: %v", leaveErr))
 		}
@@ -52,13 +52,13 @@ func (a *app) consumeAsMember(ctx context.Context, m *member) error {
 	return errors.Join(err, h.Close())
 }
 
-func (m *member) run(ctx context.Context, namespace admin.Admin) error {
+func (m *member) run(ctx context.Context, namespace api.Namespace) error {
 	for {
 		err := m.report(ctx, namespace)
-		if admin.CodeOf(err) == admin.Fenced {
+		if api.CodeOf(err) == api.Fenced {
 			m.to.Notice("this member lost its partitions, and joins again; some events may come twice")
 			_ = namespace.Leave(ctx, m.in, m.owns.Member) // it has most likely been dropped already
-			m.owns, m.printed = admin.Assignment{}, nil
+			m.owns, m.printed = api.Assignment{}, nil
 			continue
 		}
 		if err != nil {
@@ -71,35 +71,35 @@ func (m *member) run(ctx context.Context, namespace admin.Admin) error {
 }
 
 // report joins or, once joined, stores a checkpoint and learns what the member now owns.
-func (m *member) report(ctx context.Context, namespace admin.Admin) (err error) {
-	var owns admin.Assignment
+func (m *member) report(ctx context.Context, namespace api.Namespace) (err error) {
+	var owns api.Assignment
 	if m.owns.Member == "" {
 		host, _ := os.Hostname() // it is only for listings
 		client := fmt.Sprintf("weir consume, process %d on %s", os.Getpid(), host)
-		owns, err = namespace.Join(ctx, m.in, admin.Join{Client: client, Session: admin.Duration(memberSession), From: m.request.From})
+		owns, err = namespace.Join(ctx, m.in, api.Join{Client: client, Session: api.Duration(memberSession), From: m.request.From})
 	} else if err = m.checkpoint(ctx, namespace); err == nil {
 		owns, err = namespace.Heartbeat(ctx, m.in, m.owns.Member)
 	}
 	if err == nil {
-		m.owns, m.printed = owns, admin.Cursor{}
+		m.owns, m.printed = owns, api.Cursor{}
 	}
 	return err
 }
 
-func (m *member) checkpoint(ctx context.Context, namespace admin.Admin) error {
+func (m *member) checkpoint(ctx context.Context, namespace api.Namespace) error {
 	if len(m.printed) == 0 {
 		return nil
 	}
-	return namespace.Checkpoint(ctx, m.in, admin.Checkpoint{Member: m.owns.Member, Generation: m.owns.Generation, Offsets: m.printed})
+	return namespace.Checkpoint(ctx, m.in, api.Checkpoint{Member: m.owns.Member, Generation: m.owns.Generation, Offsets: m.printed})
 }
 
 // read prints for one round, and reports whether there is no more to do.
-func (m *member) read(ctx context.Context, namespace admin.Admin) (done bool, err error) {
+func (m *member) read(ctx context.Context, namespace api.Namespace) (done bool, err error) {
 	round, end := context.WithTimeoutCause(ctx, memberRound, errRoundOver)
 	defer end()
 	request, to := m.request, m.to
 	request.From, request.Partitions = m.owns.Offsets.String(), slices.Collect(maps.Keys(m.owns.Offsets))
-	to.Started = func(_ admin.Cursor, before uint64) { m.request.Before = before }
+	to.Started = func(_ api.Cursor, before uint64) { m.request.Before = before }
 	to.Events = func(events []event.Event) error {
 		if err := m.to.Events(events); err != nil {
 			return err
@@ -123,7 +123,7 @@ func (m *member) read(ctx context.Context, namespace admin.Admin) (done bool, er
 	return false, ctx.Err()
 }
 
-func (m *member) leave(ctx context.Context, namespace admin.Admin) error {
+func (m *member) leave(ctx context.Context, namespace api.Namespace) error {
 	if err := m.checkpoint(ctx, namespace); err != nil {
 		return err
 	}

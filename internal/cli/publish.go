@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // standardInput stands for stdin among the files to publish.
@@ -39,7 +39,7 @@ time; to have only what is new, use a file source.`,
 				feed.key = []byte(key)
 			}
 			if !command.Flags().Changed("partition") {
-				feed.partition = admin.AnyPartition
+				feed.partition = api.AnyPartition
 			} else if feed.partition < 0 {
 				return mistakef("there is no partition %d: they start at 0", feed.partition)
 			}
@@ -92,7 +92,7 @@ func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err 
 		return err
 	}
 	defer func() { err = errors.Join(err, f.hub.Close()) }()
-	err = f.hub.Do(ctx, func(namespace admin.Admin) error {
+	err = f.hub.Do(ctx, func(namespace api.Namespace) error {
 		topic, err := a.topicToFill(ctx, namespace, f.topic)
 		f.maxSize = topic.MaxSize
 		return err
@@ -116,16 +116,16 @@ func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err 
 }
 
 // topicToFill creates a missing topic only where no file has been run. Elsewhere its name is likely mistyped.
-func (a *app) topicToFill(ctx context.Context, namespace admin.Admin, name string) (admin.Topic, error) {
+func (a *app) topicToFill(ctx context.Context, namespace api.Namespace, name string) (api.Topic, error) {
 	topic, missing := namespace.Topic(ctx, name)
-	if admin.CodeOf(missing) == admin.Forbidden { // a sender is not told the limit, so the hub alone checks it
-		return admin.Topic{MaxSize: admin.MaxRequestBytes / 2}, nil
+	if api.CodeOf(missing) == api.Forbidden { // a sender is not told the limit, so the hub alone checks it
+		return api.Topic{MaxSize: api.MaxRequestBytes / 2}, nil
 	}
-	if admin.CodeOf(missing) != admin.NotFound {
+	if api.CodeOf(missing) != api.NotFound {
 		return topic, missing
 	}
 	status, err := namespace.Status(ctx)
-	if admin.CodeOf(err) == admin.Forbidden {
+	if api.CodeOf(err) == api.Forbidden {
 		return topic, missing
 	}
 	if err != nil {
@@ -134,10 +134,10 @@ func (a *app) topicToFill(ctx context.Context, namespace admin.Admin, name strin
 	if status.Defined {
 		return topic, fmt.Errorf("%w\nTo add a topic, declare it in the Weir file, or use weir topics create", missing)
 	}
-	switch err := namespace.CreateTopic(ctx, admin.NewTopic{Name: name, Partitions: 1}); {
+	switch err := namespace.CreateTopic(ctx, api.NewTopic{Name: name, Partitions: 1}); {
 	case err == nil:
 		a.sayf("Created the topic %s with one partition, as no Weir file has been run here.", name)
-	case admin.CodeOf(err) != admin.Conflict: // a conflict is another publisher who was first
+	case api.CodeOf(err) != api.Conflict: // a conflict is another publisher who was first
 		return topic, err
 	}
 	return namespace.Topic(ctx, name)

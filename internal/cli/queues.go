@@ -9,19 +9,19 @@ import (
 	"github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) queuesCommand() *cobra.Command {
 	command := &cobra.Command{Use: "queues", Short: "List queues, and receive and settle their events"}
 	command.AddCommand(a.receiveCommand(),
-		a.settleCommand(admin.Ack, "Settle received events for good"),
-		a.settleCommand(admin.Nack, "Give received events back"),
-		a.settleCommand(admin.Renew, "Start the locks of received events afresh"))
-	return listing(a, command, admin.Admin.Queues, writeQueues)
+		a.settleCommand(api.Ack, "Settle received events for good"),
+		a.settleCommand(api.Nack, "Give received events back"),
+		a.settleCommand(api.Renew, "Start the locks of received events afresh"))
+	return listing(a, command, api.Namespace.Queues, writeQueues)
 }
 
-func writeQueues(w io.Writer, queues []admin.Queue) error {
+func writeQueues(w io.Writer, queues []api.Queue) error {
 	lines := newTable(w)
 	lines.row("QUEUE", "FROM", "BACKLOG", "WAITING", "LOCKED", "DELAYED", "ACKED", "FAILED")
 	for _, q := range queues {
@@ -37,7 +37,7 @@ func writeQueues(w io.Writer, queues []admin.Queue) error {
 func (a *app) receiveCommand() *cobra.Command {
 	var (
 		limit int
-		wait  admin.Duration
+		wait  api.Duration
 	)
 	command := &cobra.Command{
 		Use:   "receive QUEUE",
@@ -47,7 +47,7 @@ func (a *app) receiveCommand() *cobra.Command {
 			if limit < 1 {
 				return mistakef("--max must be at least 1")
 			}
-			return a.ask(command.Context(), func(namespace admin.Admin) error {
+			return a.ask(command.Context(), func(namespace api.Namespace) error {
 				deliveries, err := namespace.Receive(command.Context(), args[0], limit, time.Duration(wait))
 				lines := json.NewEncoder(a.stdout)
 				lines.SetEscapeHTML(false)
@@ -63,15 +63,15 @@ func (a *app) receiveCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) settleCommand(how admin.Verb, short string) *cobra.Command {
-	var request admin.Settle
+func (a *app) settleCommand(how api.Verb, short string) *cobra.Command {
+	var request api.Settle
 	command := &cobra.Command{
 		Use:   string(how) + " QUEUE RECEIPT...",
 		Short: short,
 		Args:  takes(2, -1),
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Receipts = args[1:]
-			return a.ask(command.Context(), func(namespace admin.Admin) error {
+			return a.ask(command.Context(), func(namespace api.Namespace) error {
 				settled, err := namespace.Settle(command.Context(), args[0], how, request)
 				if err == nil && len(settled.Lost) > 0 {
 					a.sayf("weir: these receipts hold no lock, as it has run out or been used: %s", strings.Join(settled.Lost, " "))
@@ -81,7 +81,7 @@ func (a *app) settleCommand(how admin.Verb, short string) *cobra.Command {
 			})
 		},
 	}
-	if how == admin.Nack {
+	if how == api.Nack {
 		command.Flags().Var(&request.Delay, "delay", "hand them out again only after this `DURATION`")
 		command.Flags().StringVar(&request.Reason, "reason", "", "the `TEXT` for the dead letter, if this was the last attempt")
 	}

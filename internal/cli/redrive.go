@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) redriveCommand() *cobra.Command {
@@ -16,7 +16,7 @@ No other reader sees them again. When no file is running, they wait for the next
 		Args: takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error {
+			return a.ask(ctx, func(namespace api.Namespace) error {
 				count, err := namespace.Redrive(ctx, args[0])
 				if err == nil {
 					a.sayf("Handed %s back to %s.", counted(count, "failed event"), args[0])

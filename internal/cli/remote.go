@@ -15,8 +15,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/client"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/wake"
 )
@@ -33,7 +34,7 @@ const (
 
 // remote is the hub that --hub names.
 type remote struct {
-	client    *admin.Client
+	client    *client.Client
 	transport *http.Transport
 	secret    access.Credentials
 	answered  atomic.Bool
@@ -61,7 +62,7 @@ func (a *app) remote() (*remote, error) {
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: dialPatience}).DialContext,
 		TLSHandshakeTimeout:   dialPatience,
-		ExpectContinueTimeout: 24 * time.Hour, // see admin.Client
+		ExpectContinueTimeout: 24 * time.Hour, // see client.Client
 	}}
 	if text := cmp.Or(a.token, os.Getenv(tokenVariable)); text != "" {
 		if r.secret, err = access.ParseSecret(text); err != nil {
@@ -78,7 +79,7 @@ func (a *app) remote() (*remote, error) {
 			return nil, mistakef("--ca: %s holds no certificate in PEM", a.authority)
 		}
 	}
-	r.client = admin.NewClient(address.String(), a.namespace, r)
+	r.client = client.New(address.String(), a.namespace, r)
 	return r, nil
 }
 
@@ -104,7 +105,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // Do calls ask again while the hub throttles it or is away for a moment, and
 // when a token that was signed here has run out in the middle of a long read.
-func (r *remote) Do(ctx context.Context, ask func(admin.Admin) error) error {
+func (r *remote) Do(ctx context.Context, ask func(api.Namespace) error) error {
 	served := time.Now()
 	for {
 		began := time.Now()
@@ -112,14 +113,14 @@ func (r *remote) Do(ctx context.Context, ask func(admin.Admin) error) error {
 		if err == nil {
 			return nil
 		}
-		lasted, failure := time.Since(began) > 2*dialPatience, admin.ErrorOf(err)
-		if lasted || failure.Code == admin.Throttled {
+		lasted, failure := time.Since(began) > 2*dialPatience, api.ErrorOf(err)
+		if lasted || failure.Code == api.Throttled {
 			served = time.Now()
 		}
 		switch {
-		case failure.Code == admin.Throttled:
-		case failure.Code == admin.Unavailable && r.answered.Load() && time.Since(served) < remotePatience:
-		case failure.Code == admin.Unauthorized && lasted && r.secret.Key != "":
+		case failure.Code == api.Throttled:
+		case failure.Code == api.Unavailable && r.answered.Load() && time.Since(served) < remotePatience:
+		case failure.Code == api.Unauthorized && lasted && r.secret.Key != "":
 		default:
 			return err
 		}
@@ -130,7 +131,7 @@ func (r *remote) Do(ctx context.Context, ask func(admin.Admin) error) error {
 }
 
 func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summary, err error) {
-	err = r.Do(ctx, func(admin.Admin) (err error) {
+	err = r.Do(ctx, func(api.Namespace) (err error) {
 		summary, err = r.client.Backup(ctx, to)
 		return err
 	})
@@ -138,7 +139,7 @@ func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summa
 }
 
 func (r *remote) Verify(ctx context.Context) (verdict status.Verdict, err error) {
-	err = r.Do(ctx, func(admin.Admin) (err error) {
+	err = r.Do(ctx, func(api.Namespace) (err error) {
 		verdict, err = r.client.Verify(ctx)
 		return err
 	})

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func TestAPrivateCertificateIsTrustedOnlyThroughCA(t *testing.T) {
@@ -29,7 +29,7 @@ func TestAPrivateCertificateIsTrustedOnlyThroughCA(t *testing.T) {
 			return err
 		}
 		defer r.Close()
-		return r.Do(t.Context(), func(hub admin.Admin) error { _, err := hub.Topics(t.Context()); return err })
+		return r.Do(t.Context(), func(hub api.Namespace) error { _, err := hub.Topics(t.Context()); return err })
 	}
 	if err := ask(file(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))); err != nil {
 		t.Errorf("with its certificate: %v", err)

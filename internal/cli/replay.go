@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
 func (a *app) replayCommand() *cobra.Command {
 	var (
-		request admin.Replay
+		request api.Replay
 		asJSON  bool
 	)
 	command := &cobra.Command{
@@ -49,15 +49,15 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 	return a.reachesElsewhere(a.tuned(command))
 }
 
-func (a *app) replay(ctx context.Context, request admin.Replay, asJSON bool) error {
+func (a *app) replay(ctx context.Context, request api.Replay, asJSON bool) error {
 	diff := &diffListing{w: bufio.NewWriter(a.stdout), asJSON: asJSON}
 	var counts status.Counts
 	a.startBar("replaying")
-	err := a.ask(ctx, func(namespace admin.Admin) (err error) {
-		counts, err = namespace.Replay(ctx, request, admin.Replayer{
+	err := a.ask(ctx, func(namespace api.Namespace) (err error) {
+		counts, err = namespace.Replay(ctx, request, api.Replayer{
 			Rows:       a.printer(false),
 			Difference: diff.add,
-			Progress:   func(p admin.Progress) { a.moveBar(p.Done, p.Total) },
+			Progress:   func(p api.Progress) { a.moveBar(p.Done, p.Total) },
 			Notice:     a.notice,
 		})
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) stateCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) stateCommand() *cobra.Command {
 				key = &args[1]
 			}
 			ctx, out, rows := command.Context(), bufio.NewWriter(a.stdout), 0
-			err := a.ask(ctx, func(namespace admin.Admin) error {
+			err := a.ask(ctx, func(namespace api.Namespace) error {
 				return namespace.State(ctx, args[0], key, func(row []byte) error {
 					rows++
 					_, _ = out.Write(row) // the error stays, for the next write

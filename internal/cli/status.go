@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -21,8 +21,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show topics, lag, counts, and what open windows wait for",
 		Args:  takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			var s admin.Status
-			err := a.ask(command.Context(), func(namespace admin.Admin) (err error) {
+			var s api.Status
+			err := a.ask(command.Context(), func(namespace api.Namespace) (err error) {
 				s, err = namespace.Status(command.Context())
 				return err
 			})
@@ -40,7 +40,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return a.reaches(command)
 }
 
-func statusText(s admin.Status) []byte {
+func statusText(s api.Status) []byte {
 	var text bytes.Buffer
 	state := "not running"
 	if s.Running {

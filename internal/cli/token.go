@@ -11,20 +11,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // tokenOrder is what weir token is asked for.
 type tokenOrder struct {
 	policy, topic, publisher string
-	life                     admin.Duration
+	life                     api.Duration
 	asConnection             bool
 	limited                  bool // it says something that only a token can
 }
 
 func (a *app) tokenCommand() *cobra.Command {
-	order := tokenOrder{life: admin.Duration(24 * time.Hour)}
+	order := tokenOrder{life: api.Duration(24 * time.Hour)}
 	command := &cobra.Command{
 		Use:   "token FILE POLICY",
 		Short: "Print a token or connection string, or revoke a publisher",
@@ -99,7 +99,7 @@ func (o tokenOrder) check(p *plan.Plan) (policy plan.Policy, err error) {
 		return policy, mistakef("there is no policy %q: choose among %s", o.policy, strings.Join(names, ", "))
 	}
 	switch policy = p.Access[i]; {
-	case o.life < admin.Duration(time.Second):
+	case o.life < api.Duration(time.Second):
 		return policy, mistakef("--ttl must be at least 1s")
 	case o.topic != "" && len(policy.Topics) > 0 && !slices.Contains(policy.Topics, o.topic):
 		return policy, mistakef("the policy %q is not for the topic %q, but for %s", o.policy, o.topic, strings.Join(policy.Topics, ", "))
@@ -139,7 +139,7 @@ func (a *app) revokeCommand() *cobra.Command {
 		Args:  takes(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Revoke(ctx, args[0], args[1]) })
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.Revoke(ctx, args[0], args[1]) })
 		},
 	}
 }
@@ -151,7 +151,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Args:  takes(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.Resume(ctx, args[0], args[1]) })
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.Resume(ctx, args[0], args[1]) })
 		},
 	}
 }
@@ -162,7 +162,7 @@ func (a *app) revokedCommand() *cobra.Command {
 		Short: "List a topic's revoked publishers",
 		Args:  takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.ask(command.Context(), func(namespace admin.Admin) error {
+			return a.ask(command.Context(), func(namespace api.Namespace) error {
 				names, err := namespace.Revoked(command.Context(), args[0])
 				for _, name := range names {
 					fmt.Fprintln(a.stdout, name)

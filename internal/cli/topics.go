@@ -11,17 +11,17 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) topicsCommand() *cobra.Command {
 	command := &cobra.Command{Use: "topics", Short: "List, create and delete topics"}
 	command.AddCommand(a.createTopicCommand(), a.deleteTopicCommand())
-	return listing(a, command, admin.Admin.Topics, writeTopics)
+	return listing(a, command, api.Namespace.Topics, writeTopics)
 }
 
 func (a *app) createTopicCommand() *cobra.Command {
-	var topic admin.NewTopic
+	var topic api.NewTopic
 	command := &cobra.Command{
 		Use:   "create TOPIC",
 		Short: "Create a topic that no file declares",
@@ -33,7 +33,7 @@ func (a *app) createTopicCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = h.Do(ctx, func(namespace admin.Admin) error { return namespace.CreateTopic(ctx, topic) })
+			err = h.Do(ctx, func(namespace api.Namespace) error { return namespace.CreateTopic(ctx, topic) })
 			return errors.Join(err, h.Close())
 		},
 	}
@@ -48,12 +48,12 @@ func (a *app) deleteTopicCommand() *cobra.Command {
 		Args:  takes(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
-			return a.ask(ctx, func(namespace admin.Admin) error { return namespace.DeleteTopic(ctx, args[0]) })
+			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.DeleteTopic(ctx, args[0]) })
 		},
 	}
 }
 
-func writeTopics(w io.Writer, topics []admin.Topic) error {
+func writeTopics(w io.Writer, topics []api.Topic) error {
 	lines := newTable(w)
 	lines.row("TOPIC", "PARTITIONS", "EVENTS", "STORED", "KEPT")
 	for _, topic := range topics {
@@ -67,7 +67,7 @@ func writeTopics(w io.Writer, topics []admin.Topic) error {
 }
 
 // holdersText says for whom retention waits.
-func holdersText(topics []admin.Topic) (text string) {
+func holdersText(topics []api.Topic) (text string) {
 	for _, topic := range topics {
 		for _, holder := range topic.HeldBy {
 			text += fmt.Sprintf("\nRetention of %s is held by %s %s, which has yet to read %s.",
@@ -80,7 +80,7 @@ func holdersText(topics []admin.Topic) (text string) {
 	return text
 }
 
-func keptText(topic admin.Topic) string {
+func keptText(topic api.Topic) string {
 	const day = 24 * time.Hour
 	var limits []string
 	switch age := time.Duration(topic.Retention * float64(time.Second)); {

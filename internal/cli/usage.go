@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func (a *app) usageCommand() *cobra.Command {
-	return listing(a, &cobra.Command{Use: "usage", Short: "Show what clients have sent and read"}, admin.Admin.Usage, writeUsage)
+	return listing(a, &cobra.Command{Use: "usage", Short: "Show what clients have sent and read"}, api.Namespace.Usage, writeUsage)
 }
 
 func writeUsage(w io.Writer, usage access.Usage) error {

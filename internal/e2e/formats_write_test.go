@@ -18,9 +18,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/store"
 )
@@ -121,7 +121,7 @@ func (k *keeper) serveUntilKilled() {
 	k.clients.Killed = time.Now().UTC()
 }
 
-func (k *keeper) ask(ask func(admin.Admin) error) {
+func (k *keeper) ask(ask func(api.Namespace) error) {
 	k.Helper()
 	options := node.Options{Dir: filepath.Join(k.dir, "weir-data"), Logger: slog.New(slog.DiscardHandler)}
 	visitor, err := node.Visit(k.Context(), options, "", false)
@@ -137,7 +137,7 @@ func (k *keeper) publish(topic string, bodies ...string) {
 	succeed(k.T, k.dir, "publish", topic, path)
 }
 
-func (k *keeper) status() (s admin.Status) {
+func (k *keeper) status() (s api.Status) {
 	k.Helper()
 	must(k.T, json.Unmarshal([]byte(succeed(k.T, k.dir, "status", "--json")), &s))
 	return s
@@ -145,8 +145,8 @@ func (k *keeper) status() (s admin.Status) {
 
 // work leaves each job as its name says, and a group at their end.
 func (k *keeper) work() {
-	k.ask(func(a admin.Admin) error {
-		_, err := a.PublishWith(k.Context(), "jobs", keptJobs(), admin.PublishOptions{IdempotencyKey: keptIdempotencyKey})
+	k.ask(func(a api.Namespace) error {
+		_, err := a.PublishWith(k.Context(), "jobs", keptJobs(), api.PublishOptions{IdempotencyKey: keptIdempotencyKey})
 		must(k.T, err)
 		take := func() string {
 			deliveries, err := a.Receive(k.Context(), "work", 1, time.Minute)
@@ -154,10 +154,10 @@ func (k *keeper) work() {
 			return deliveries[0].Receipt
 		}
 		for _, step := range []struct {
-			verb  admin.Verb
+			verb  api.Verb
 			delay time.Duration
-		}{{admin.Ack, 0}, {admin.Nack, 24 * time.Hour}, {admin.Nack, 0}, {admin.Nack, 0}} {
-			_, err := a.Settle(k.Context(), "work", step.verb, admin.Settle{Receipts: []string{take()}, Delay: admin.Duration(step.delay)})
+		}{{api.Ack, 0}, {api.Nack, 24 * time.Hour}, {api.Nack, 0}, {api.Nack, 0}} {
+			_, err := a.Settle(k.Context(), "work", step.verb, api.Settle{Receipts: []string{take()}, Delay: api.Duration(step.delay)})
 			must(k.T, err)
 		}
 		k.clients.Lock = take()

@@ -27,17 +27,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/gateway/amqp"
 	"github.com/weir/weir/internal/gateway/kafka"
 	"github.com/weir/weir/internal/gateway/rest"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/client"
 )
 
 // cappedHub is a capped process with every door.
 type cappedHub struct {
 	*testing.T
-	*admin.Client
+	*client.Client
 	doors map[string]string // addresses
 	log   string            // the file
 }
@@ -60,7 +61,7 @@ func startCappedHub(t *testing.T) *cappedHub {
 	for _, door := range []string{"http", "kafka", "amqp"} {
 		h.doors[door] = h.logs(`(?i)` + door + `\D*(127\.0\.0\.1:\d+)`)[1]
 	}
-	h.Client = admin.NewClient("http://"+h.doors["http"], "", &http.Transport{MaxIdleConnsPerHost: 32})
+	h.Client = client.New("http://"+h.doors["http"], "", &http.Transport{MaxIdleConnsPerHost: 32})
 	return h
 }
 
@@ -103,7 +104,7 @@ func (h *cappedHub) send(body []byte) error {
 // serves has a new client publish at each door.
 func (h *cappedHub) serves() {
 	h.Helper()
-	body, client := []byte("good"), admin.NewClient("http://"+h.doors["http"], "", &http.Transport{DisableKeepAlives: true})
+	body, client := []byte("good"), client.New("http://"+h.doors["http"], "", &http.Transport{DisableKeepAlives: true})
 	_, err := client.Publish(h.Context(), "in", []event.Event{{Body: body}})
 	must(h.T, errors.Join(err, h.produce(body), h.send(body)))
 }
@@ -205,14 +206,14 @@ func TestTooManyTopicsAndGroupsAreRefusedAndTheDoorsGoOn(t *testing.T) {
 	h := startCappedHub(t)
 	join := func(topic string) func(int64) error {
 		return func(i int64) error {
-			_, err := h.Join(t.Context(), admin.Subscription{Topic: topic, Group: fmt.Sprint("g", i)}, admin.Join{})
+			_, err := h.Join(t.Context(), api.Subscription{Topic: topic, Group: fmt.Sprint("g", i)}, api.Join{})
 			return err
 		}
 	}
 	h.refuses(exhaust(hub.MaxGroups, join("in")), `10000 groups`)
 	h.refuses(exhaust(hub.MaxAllOffsets/1024, join("wide")), `500000 checkpoints in all.*"g\d+"`)
 	h.refuses(exhaust(hub.MaxPartitions/1024, func(i int64) error {
-		return h.CreateTopic(t.Context(), admin.NewTopic{Name: fmt.Sprint("t", i), Partitions: 1024})
+		return h.CreateTopic(t.Context(), api.NewTopic{Name: fmt.Sprint("t", i), Partitions: 1024})
 	}), `200000 partitions in all.*"t\d+"`)
 	h.serves()
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // maxBackups bounds the memory of those that run at one time.
@@ -26,7 +26,7 @@ func (n *Node) backup(ctx context.Context, namespace string, to io.Writer) (back
 	defer done()
 	defer n.backups.Add(-1)
 	if n.backups.Add(1) > maxBackups {
-		return backup.Summary{}, admin.Errorf(admin.Conflict, "%d backups are under way, which is the most at a time", maxBackups)
+		return backup.Summary{}, api.Errorf(api.Conflict, "%d backups are under way, which is the most at a time", maxBackups)
 	}
 	if namespace != "" {
 		if err := mustKnow("namespace", n.hub.Namespaces(), namespace); err != nil {

@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"testing"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 type writerFunc func([]byte) (int, error)
@@ -26,7 +26,7 @@ func TestOnlySoManyBackupsRunAtATime(t *testing.T) {
 		_, err := v.Backup(t.Context(), nest)
 		return len(p), err
 	}
-	if _, err := v.Backup(t.Context(), nest); admin.CodeOf(err) != admin.Conflict || under != maxBackups {
+	if _, err := v.Backup(t.Context(), nest); api.CodeOf(err) != api.Conflict || under != maxBackups {
 		t.Errorf("after %d backups: %v", under, err)
 	}
 	if _, err := v.Backup(t.Context(), io.Discard); err != nil {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/browse"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/browse"
 )
 
 // A rate has maxRateSteps, or fewer where that would take more than about rateLookups in its partitions.
@@ -16,13 +16,13 @@ const (
 )
 
 // inSelection runs a bounded look from where a selection starts.
-func (ns *namespace) inSelection(ctx context.Context, s admin.Selection, look func(from []log.Position) error) error {
+func (ns *namespace) inSelection(ctx context.Context, s api.Selection, look func(from []log.Position) error) error {
 	return ns.within(ctx, func() error {
 		topic, err := ns.find(s.Topic)
 		if err != nil {
 			return err
 		}
-		from, err := ns.locate(topic, admin.Consume{From: s.From, Partitions: s.Partitions})
+		from, err := ns.locate(topic, api.Consume{From: s.From, Partitions: s.Partitions})
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (ns *namespace) inSelection(ctx context.Context, s admin.Selection, look fu
 	})
 }
 
-func (ns *namespace) Search(ctx context.Context, request admin.Search) (found admin.Found, err error) {
+func (ns *namespace) Search(ctx context.Context, request api.Search) (found api.Found, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		found, err = browse.Search(ctx, ns.topics, ns.node.options.Parts, from, request)
 		return err
@@ -38,7 +38,7 @@ func (ns *namespace) Search(ctx context.Context, request admin.Search) (found ad
 	return found, err
 }
 
-func (ns *namespace) Chart(ctx context.Context, request admin.Plot) (chart admin.Chart, err error) {
+func (ns *namespace) Chart(ctx context.Context, request api.Plot) (chart api.Chart, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		chart, err = browse.Chart(ctx, ns.topics, ns.node.options.Parts, from, request)
 		return err
@@ -47,7 +47,7 @@ func (ns *namespace) Chart(ctx context.Context, request admin.Plot) (chart admin
 }
 
 // Rate needs no record of its own: it looks up the offsets at the ends of each step.
-func (ns *namespace) Rate(ctx context.Context, name string, span time.Duration) (rate admin.Rate, err error) {
+func (ns *namespace) Rate(ctx context.Context, name string, span time.Duration) (rate api.Rate, err error) {
 	err = ns.within(ctx, func() error {
 		topic, err := ns.find(name)
 		if err != nil {
@@ -58,7 +58,7 @@ func (ns *namespace) Rate(ctx context.Context, name string, span time.Duration) 
 		rate.Start, rate.Step = time.Now().UTC().Truncate(step).Add(-steps*step), step.Seconds()
 		var before int64
 		for i := range steps + 1 {
-			positions, err := ns.locate(topic, admin.Consume{From: rate.Start.Add(i * step).Format(time.RFC3339Nano)})
+			positions, err := ns.locate(topic, api.Consume{From: rate.Start.Add(i * step).Format(time.RFC3339Nano)})
 			if err != nil {
 				return err
 			}

@@ -14,11 +14,11 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // clusters says where each namespace's topics are, in a folder that is only a cache.
@@ -29,14 +29,14 @@ func clustersOf(plans []*plan.Plan) (clusters, error) {
 	all := clusters{}
 	for i, p := range plans {
 		if (p.Kafka == nil) != (plans[0].Kafka == nil) {
-			return nil, admin.Errorf(admin.Invalid, "one file keeps its topics on Kafka and another does not: run each with a data folder of its own")
+			return nil, api.Errorf(api.Invalid, "one file keeps its topics on Kafka and another does not: run each with a data folder of its own")
 		}
 		if all[p.Namespace] = p.Kafka; p.Kafka == nil {
 			continue
 		}
 		for _, other := range plans[:i] {
 			if both := among(slices.Sorted(maps.Keys(p.Topics)), slices.Collect(maps.Keys(other.Topics))); len(both) > 0 && p.Kafka.Same(other.Kafka) {
-				return nil, admin.Errorf(admin.Invalid, "the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
+				return nil, api.Errorf(api.Invalid, "the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
 					other.Namespace, p.Namespace, both[0])
 			}
 		}
@@ -90,7 +90,7 @@ func (f folder) clusters() (c clusters, err error) {
 
 func (f folder) mustNotBeHub() error {
 	if _, err := os.Stat(f.store()); err == nil {
-		return admin.Errorf(admin.Conflict, "%s holds topics of its own, so it cannot be a cache for Kafka: name another folder with --data", f)
+		return api.Errorf(api.Conflict, "%s holds topics of its own, so it cannot be a cache for Kafka: name another folder with --data", f)
 	}
 	return nil
 }
@@ -101,7 +101,7 @@ func (f folder) dedicate(to clusters) error {
 	if to == nil {
 		known, err := f.clusters()
 		if known != nil {
-			return admin.Errorf(admin.Conflict, "%s is a cache for %s: give --kafka, or name another folder with --data", f, known)
+			return api.Errorf(api.Conflict, "%s is a cache for %s: give --kafka, or name another folder with --data", f, known)
 		}
 		return err
 	}
@@ -139,7 +139,7 @@ func visitKafka(ctx context.Context, o Options, namespace string, create bool) (
 			return nil, err
 		}
 		if here = known.at(o.Kafka); known != nil && len(here) == 0 {
-			return nil, admin.Errorf(admin.Conflict, "%s is a cache for %s, and not for %s: leave out either --data or --kafka", f, known, o.Kafka)
+			return nil, api.Errorf(api.Conflict, "%s is a cache for %s, and not for %s: leave out either --data or --kafka", f, known, o.Kafka)
 		}
 	}
 	if namespace == "" && len(here) == 1 {
@@ -173,15 +173,15 @@ func findNamespace(ctx context.Context, kafka *plan.Kafka, name string, create b
 		return "", err
 	case len(known) == 0 && create:
 		if name = cmp.Or(name, defaultNamespace); !plan.IsName(name) || strings.Contains(name, ".") {
-			return "", admin.Errorf(admin.Invalid, "%q is not a valid namespace", name)
+			return "", api.Errorf(api.Invalid, "%q is not a valid namespace", name)
 		}
 		return name, nil
 	case len(known) == 0:
-		return "", admin.Errorf(admin.NotFound, "there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
+		return "", api.Errorf(api.NotFound, "there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
 	case name != "":
 		return name, mustKnow("namespace", known, name)
 	case len(known) > 1:
-		return "", admin.Errorf(admin.Invalid, "%s has the namespaces %s: pick one with --namespace", kafka, strings.Join(known, ", "))
+		return "", api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace", kafka, strings.Join(known, ", "))
 	}
 	return known[0], nil
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // change loads a file, unless that would double or lose what the store has, and then deletes its removed parts.
@@ -44,7 +44,7 @@ func checkResetHere(p *plan.Plan, reset []string, choices Choices) error {
 	shared, own := p.BesideHub || p.Listen != nil && p.Listen.Kafka != "", choices.parts(p)
 	for _, name := range reset {
 		if shared && own != nil && !slices.Contains(own, name) {
-			return admin.Errorf(admin.Invalid, "pipeline %s is left to another process, so this one cannot reset it: "+
+			return api.Errorf(api.Invalid, "pipeline %s is left to another process, so this one cannot reset it: "+
 				"a hub and its processors each keep their own state", name)
 		}
 	}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // settingPrefix starts the names of the notes that are a namespace's settings.
@@ -152,7 +152,7 @@ func (c *cluster) router(t log.Topic) *hub.Router {
 
 func (c *cluster) PublishWith(name string, events []event.Event, o hub.PublishOptions) (none hub.Published, err error) {
 	if o.IdempotencyKey != "" {
-		return none, needsHub(admin.IdempotencyHeader, "Leave it out and dedupe in a pipeline, or use an idempotent Kafka producer")
+		return none, needsHub(api.IdempotencyHeader, "Leave it out and dedupe in a pipeline, or use an idempotent Kafka producer")
 	}
 	if err := c.namespace.node.hub.unreachable(); err != nil {
 		return none, err
@@ -169,7 +169,7 @@ func (c *cluster) PublishWith(name string, events []event.Event, o hub.PublishOp
 	lane := draft.Topic(name)
 	for i := range routed {
 		if t.Compact && routed[i].Key == nil {
-			return none, admin.Errorf(admin.Invalid, "event %d has no key, which Kafka needs in the compacted topic %q", i+1, name)
+			return none, api.Errorf(api.Invalid, "event %d has no key, which Kafka needs in the compacted topic %q", i+1, name)
 		}
 		lane.Add(routed[i].Partition, &routed[i])
 	}
@@ -206,11 +206,11 @@ func (ns *namespace) checkNewTopic(name string) error {
 		return nil
 	}
 	if err := ns.cluster.kafka.CheckTopicName(name); err != nil {
-		return admin.Errorf(admin.Invalid, "the topic %q cannot be on Kafka: %v", name, err)
+		return api.Errorf(api.Invalid, "the topic %q cannot be on Kafka: %v", name, err)
 	}
 	switch _, err := ns.cluster.Topic(name); {
 	case err == nil:
-		return admin.Errorf(admin.Conflict, "the topic %q exists already on the brokers", name)
+		return api.Errorf(api.Conflict, "the topic %q exists already on the brokers", name)
 	case !errors.Is(err, log.ErrNoTopic):
 		return classify(err)
 	}

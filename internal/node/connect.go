@@ -11,12 +11,12 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/wake"
 )
 
@@ -31,14 +31,14 @@ const (
 	remindEvery    = time.Minute
 )
 
-// unreachable differs from other causes of [admin.Unavailable] in that it names a wait.
+// unreachable differs from other causes of [api.Unavailable] in that it names a wait.
 func unreachable(cause error) error {
-	return &admin.Error{Code: admin.Unavailable, Message: cause.Error(), RetryAfter: admin.Duration(reconnectPause)}
+	return &api.Error{Code: api.Unavailable, Message: cause.Error(), RetryAfter: api.Duration(reconnectPause)}
 }
 
 // BrokersAway reports whether a call failed because the Kafka brokers could not be reached.
 func BrokersAway(err error) bool {
-	return admin.CodeOf(err) == admin.Unavailable && admin.ErrorOf(err).RetryAfter > 0
+	return api.CodeOf(err) == api.Unavailable && api.ErrorOf(err).RetryAfter > 0
 }
 
 // store is a data folder's, with the connections for which it may be the cache.
@@ -98,7 +98,7 @@ func (s store) Close() error {
 
 // hostOnKafka goes on trying until the brokers answer, or ctx ends.
 func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan, choices Choices) error {
-	n.hub.wait(admin.Errorf(admin.Unavailable, "the process is starting"))
+	n.hub.wait(api.Errorf(api.Unavailable, "the process is starting"))
 	for i, ns := range n.hosted {
 		ns.plan, ns.ownFile = plans[i], true
 		ns.access.Configure(access.RulesOf(plans[i]))
@@ -138,12 +138,12 @@ func logOptions(kafka *plan.Kafka) (kafkalog.Options, error) {
 	}
 	if login := settings.SASL; login != nil && login.Password == "" {
 		if settings.SASL = (&kafkaclient.SASL{Mechanism: login.Mechanism, User: login.User, Password: password}); password == "" {
-			return kafkalog.Options{}, admin.Errorf(admin.Invalid, "%s needs the password of the user %q: put it in $%s", kafka, login.User, passwordVariable)
+			return kafkalog.Options{}, api.Errorf(api.Invalid, "%s needs the password of the user %q: put it in $%s", kafka, login.User, passwordVariable)
 		}
 	}
 	client, err := settings.Options()
 	if err != nil {
-		return kafkalog.Options{}, admin.Errorf(admin.Invalid, "kafka: %v", err)
+		return kafkalog.Options{}, api.Errorf(api.Invalid, "kafka: %v", err)
 	}
 	return kafkalog.Options{Client: client, Prefix: kafka.Prefix, Session: kafka.Session}, nil
 }

@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // delivery is one step of a read, to be carried out on the caller's goroutine.
-type delivery func(admin.Consumer) error
+type delivery func(api.Consumer) error
 
 // Consume reads on a goroutine of its own, so that a consumer who is stuck,
 // as on a full pipe, does not keep the node from closing.
-func (ns *namespace) Consume(ctx context.Context, request admin.Consume, to admin.Consumer) error {
+func (ns *namespace) Consume(ctx context.Context, request api.Consume, to api.Consumer) error {
 	ctx, done, err := ns.node.enter(ctx)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (ns *namespace) Consume(ctx context.Context, request admin.Consume, to admi
 	return readErr
 }
 
-func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries chan<- delivery) error {
+func (ns *namespace) read(ctx context.Context, request api.Consume, deliveries chan<- delivery) error {
 	send := func(d delivery) error {
 		select {
 		case deliveries <- d:
@@ -65,11 +65,11 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 	if before == 0 && !request.Follow {
 		before = ns.topics.Head()
 	}
-	cursor := admin.Cursor{}
+	cursor := api.Cursor{}
 	for _, position := range from {
 		cursor[position.Partition] = position.Offset
 	}
-	if err := send(func(to admin.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
+	if err := send(func(to api.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
 		return err
 	}
 	reader := ns.topics.Follow(from, log.ReadOptions{Until: before})
@@ -91,14 +91,14 @@ func (ns *namespace) read(ctx context.Context, request admin.Consume, deliveries
 		if err != nil {
 			return err
 		}
-		if err := send(func(to admin.Consumer) error { return deliver(to, chunk.Expired, events) }); err != nil {
+		if err := send(func(to api.Consumer) error { return deliver(to, chunk.Expired, events) }); err != nil {
 			return err
 		}
 	}
 	return context.Cause(ctx)
 }
 
-func deliver(to admin.Consumer, expired []log.Expiry, events []event.Event) error {
+func deliver(to api.Consumer, expired []log.Expiry, events []event.Event) error {
 	for _, gap := range expired {
 		to.Notice(fmt.Sprintf("%d events of partition %d have expired; going on from offset %d", gap.Count, gap.Partition, gap.Offset))
 		before := func(e event.Event) bool { return e.Partition == gap.Partition && e.Offset < gap.Offset }
@@ -113,7 +113,7 @@ func deliver(to admin.Consumer, expired []log.Expiry, events []event.Event) erro
 }
 
 // locate finds where a read starts in each of its partitions.
-func (ns *namespace) locate(topic log.Topic, request admin.Consume) ([]log.Position, error) {
+func (ns *namespace) locate(topic log.Topic, request api.Consume) ([]log.Position, error) {
 	start, cursor, err := parseFrom(request.From)
 	if err != nil {
 		return nil, err
@@ -141,31 +141,31 @@ func (ns *namespace) locate(topic log.Topic, request admin.Consume) ([]log.Posit
 
 func checkPartition(topic log.Topic, partition int32) error {
 	if partition < 0 || partition >= topic.Partitions {
-		return admin.Errorf(admin.Invalid, "the topic %q has no partition %d: they go from 0 to %d", topic.Name, partition, topic.Partitions-1)
+		return api.Errorf(api.Invalid, "the topic %q has no partition %d: they go from 0 to %d", topic.Name, partition, topic.Partitions-1)
 	}
 	return nil
 }
 
 // parseFrom gives a start for all partitions, and offsets that replace it in some.
-func parseFrom(from string) (start hub.Start, cursor admin.Cursor, err error) {
+func parseFrom(from string) (start hub.Start, cursor api.Cursor, err error) {
 	switch from {
-	case "", admin.Earliest:
+	case "", api.Earliest:
 		return start, nil, nil
-	case admin.Latest:
+	case api.Latest:
 		return hub.Latest(), nil, nil
 	}
 	if offset, err := strconv.ParseInt(from, 10, 64); err == nil {
 		if offset < 0 {
-			return start, nil, admin.Errorf(admin.Invalid, "cannot read from %d: offsets start at 0", offset)
+			return start, nil, api.Errorf(api.Invalid, "cannot read from %d: offsets start at 0", offset)
 		}
 		return hub.AtOffset(offset), nil, nil
 	}
-	if cursor, ok := admin.ParseCursor(from); ok {
+	if cursor, ok := api.ParseCursor(from); ok {
 		return start, cursor, nil
 	}
 	arrived, err := parseTime(from)
 	if err != nil {
-		return start, nil, admin.Errorf(admin.Invalid, "cannot read from %q: give earliest, latest, an offset, or a time like 2026-03-04T09:30:00Z", from)
+		return start, nil, api.Errorf(api.Invalid, "cannot read from %q: give earliest, latest, an offset, or a time like 2026-03-04T09:30:00Z", from)
 	}
 	return hub.AtTime(arrived), nil, nil
 }

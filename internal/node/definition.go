@@ -6,38 +6,38 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/pipelines"
 )
 
-func (ns *namespace) Graph(ctx context.Context) ([]admin.Link, error) {
-	links := []admin.Link{}
+func (ns *namespace) Graph(ctx context.Context) ([]api.Link, error) {
+	links := []api.Link{}
 	err := ns.within(ctx, func() error {
 		p, err := ns.defined()
 		if p == nil {
 			return err
 		}
 		for _, source := range p.Sources {
-			links = append(links, admin.Link{Name: source.Name, Role: string(status.Source), Kind: source.Kind, To: []string{source.To.Name}})
+			links = append(links, api.Link{Name: source.Name, Role: string(status.Source), Kind: source.Kind, To: []string{source.To.Name}})
 		}
 		for _, pipeline := range p.Pipelines {
 			links = append(links, linkOf(pipeline))
 		}
 		for _, sink := range p.Sinks {
-			links = append(links, admin.Link{Name: sink.Name, Role: string(status.Sink), Kind: sink.Kind, From: []string{sink.From.Name}, Failed: sink.Failed.Name})
+			links = append(links, api.Link{Name: sink.Name, Role: string(status.Sink), Kind: sink.Kind, From: []string{sink.From.Name}, Failed: sink.Failed.Name})
 		}
 		for _, queue := range p.Queues {
-			links = append(links, admin.Link{Name: queue.Name, Role: "queue", From: []string{queue.From.Name}, Failed: queue.Failed.Name})
+			links = append(links, api.Link{Name: queue.Name, Role: "queue", From: []string{queue.From.Name}, Failed: queue.Failed.Name})
 		}
 		return nil
 	})
 	return links, err
 }
 
-func linkOf(p *plan.Pipeline) admin.Link {
-	link := admin.Link{Name: p.Name, Role: string(status.Pipeline), From: p.From, Late: p.Late.Name, Failed: p.Failed.Name}
+func linkOf(p *plan.Pipeline) api.Link {
+	link := api.Link{Name: p.Name, Role: string(status.Pipeline), From: p.From, Late: p.Late.Name, Failed: p.Failed.Name}
 	for _, input := range p.Inputs {
 		if !slices.Contains(p.From, input.Topic.Name) {
 			link.Sides = append(link.Sides, input.Topic.Name)
@@ -68,7 +68,7 @@ func (ns *namespace) definitionOf(pipeline string) ([]byte, error) {
 	return s.Definition, err
 }
 
-func (ns *namespace) Pipeline(ctx context.Context, name string) (pipeline admin.Pipeline, err error) {
+func (ns *namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pipeline, err error) {
 	err = ns.within(ctx, func() error {
 		definition, err := ns.definitionOf(name)
 		if err == nil {
@@ -88,13 +88,13 @@ func (ns *namespace) revise(pipeline, text string, warn func(place, message stri
 	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{Parts: ns.node.options.Parts, Warn: warn})
 }
 
-func (ns *namespace) Check(ctx context.Context, pipeline string, revised admin.Revision) (admin.Checked, error) {
-	checked := admin.Checked{Findings: []admin.Finding{}}
+func (ns *namespace) Check(ctx context.Context, pipeline string, revised api.Revision) (api.Checked, error) {
+	checked := api.Checked{Findings: []api.Finding{}}
 	err := ns.within(ctx, func() error {
 		p, findings, err := ns.revise(pipeline, revised.YAML, nil)
 		checked.Valid = p != nil
 		for _, f := range findings {
-			checked.Findings = append(checked.Findings, admin.Finding{Line: f.Line, Column: f.Column, Message: f.Message, Warning: f.Warning})
+			checked.Findings = append(checked.Findings, api.Finding{Line: f.Line, Column: f.Column, Message: f.Message, Warning: f.Warning})
 		}
 		return err
 	})
@@ -102,9 +102,9 @@ func (ns *namespace) Check(ctx context.Context, pipeline string, revised admin.R
 }
 
 // trialPlan gives the plan of a replay that has YAML. Its warnings go to the client, who has written them.
-func (ns *namespace) trialPlan(request admin.Replay, notice func(string)) (*plan.Plan, error) {
+func (ns *namespace) trialPlan(request api.Replay, notice func(string)) (*plan.Plan, error) {
 	if request.Apply || request.To != "" || len(request.Definition) > 0 {
-		return nil, admin.Errorf(admin.Invalid, "yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
+		return nil, api.Errorf(api.Invalid, "yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
 	}
 	p, findings, err := ns.revise(request.Pipeline, request.YAML, func(place, message string) { notice(place + ": " + message) })
 	if p != nil || err != nil {
@@ -114,7 +114,7 @@ func (ns *namespace) trialPlan(request admin.Replay, notice func(string)) (*plan
 	for _, finding := range findings {
 		mistakes = append(mistakes, finding.String())
 	}
-	return nil, admin.Errorf(admin.Invalid, "%s", strings.Join(mistakes, "\n"))
+	return nil, api.Errorf(api.Invalid, "%s", strings.Join(mistakes, "\n"))
 }
 
 func noteUnseenFields(p *plan.Plan, pipeline string, notice func(string)) {

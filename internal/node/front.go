@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // front is a namespace whose topics are on Kafka. It refuses the calls whose state only a hub keeps.
 type front struct{ *namespace }
 
-func (ns *namespace) admin() admin.Admin {
+func (ns *namespace) admin() api.Namespace {
 	if ns.cluster != nil {
 		return front{ns}
 	}
@@ -18,7 +18,7 @@ func (ns *namespace) admin() admin.Admin {
 }
 
 func needsHub(what, instead string) error {
-	return admin.Errorf(admin.Invalid, "%s needs a hub, and these topics are on Kafka. %s", what, instead)
+	return api.Errorf(api.Invalid, "%s needs a hub, and these topics are on Kafka. %s", what, instead)
 }
 
 func errNoGroups() error {
@@ -27,36 +27,36 @@ func errNoGroups() error {
 
 func errNoQueues() error { return needsHub("a queue", "Use a Kafka client's group") }
 
-func (front) Groups(context.Context) ([]admin.Group, error) { return []admin.Group{}, nil }
+func (front) Groups(context.Context) ([]api.Group, error) { return []api.Group{}, nil }
 
-func (front) Group(context.Context, admin.Subscription) (admin.Group, error) {
-	return admin.Group{}, errNoGroups()
+func (front) Group(context.Context, api.Subscription) (api.Group, error) {
+	return api.Group{}, errNoGroups()
 }
 
-func (front) Join(context.Context, admin.Subscription, admin.Join) (admin.Assignment, error) {
-	return admin.Assignment{}, errNoGroups()
+func (front) Join(context.Context, api.Subscription, api.Join) (api.Assignment, error) {
+	return api.Assignment{}, errNoGroups()
 }
 
-func (front) Heartbeat(context.Context, admin.Subscription, string) (admin.Assignment, error) {
-	return admin.Assignment{}, errNoGroups()
+func (front) Heartbeat(context.Context, api.Subscription, string) (api.Assignment, error) {
+	return api.Assignment{}, errNoGroups()
 }
 
-func (front) Checkpoint(context.Context, admin.Subscription, admin.Checkpoint) error {
+func (front) Checkpoint(context.Context, api.Subscription, api.Checkpoint) error {
 	return errNoGroups()
 }
 
-func (front) Leave(context.Context, admin.Subscription, string) error { return errNoGroups() }
+func (front) Leave(context.Context, api.Subscription, string) error { return errNoGroups() }
 
-func (front) ResetGroup(context.Context, admin.Subscription, admin.Reset) error { return errNoGroups() }
+func (front) ResetGroup(context.Context, api.Subscription, api.Reset) error { return errNoGroups() }
 
 func (front) DeleteGroup(context.Context, string) error { return errNoGroups() }
 
-func (front) Queue(context.Context, string) (admin.Queue, error) { return admin.Queue{}, errNoQueues() }
+func (front) Queue(context.Context, string) (api.Queue, error) { return api.Queue{}, errNoQueues() }
 
-func (front) Receive(context.Context, string, int, time.Duration) ([]admin.Delivery, error) {
+func (front) Receive(context.Context, string, int, time.Duration) ([]api.Delivery, error) {
 	return nil, errNoQueues()
 }
 
-func (front) Settle(context.Context, string, admin.Verb, admin.Settle) (admin.Settled, error) {
-	return admin.Settled{}, errNoQueues()
+func (front) Settle(context.Context, string, api.Verb, api.Settle) (api.Settled, error) {
+	return api.Settled{}, errNoQueues()
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // maxClientLength bounds what a member says of itself, in bytes.
@@ -35,17 +35,17 @@ func (ns *namespace) inTopic(ctx context.Context, name string, call func(topic s
 }
 
 // describeGroup keeps to one topic, unless that is empty.
-func describeGroup(g hub.GroupStatus, topic string) admin.Group {
-	group := admin.Group{Name: g.Name, Kind: string(g.Kind), Members: []admin.Member{}, Partitions: []admin.GroupPartition{}}
+func describeGroup(g hub.GroupStatus, topic string) api.Group {
+	group := api.Group{Name: g.Name, Kind: string(g.Kind), Members: []api.Member{}, Partitions: []api.GroupPartition{}}
 	for _, m := range g.Members {
 		if topic == "" || slices.Contains(m.Topics, topic) {
-			group.Members = append(group.Members, admin.Member{ID: m.ID, Client: m.Client, Expires: m.Expires.UTC()})
+			group.Members = append(group.Members, api.Member{ID: m.ID, Client: m.Client, Expires: m.Expires.UTC()})
 		}
 	}
 	for _, p := range g.Partitions {
 		if topic == "" || p.Topic == topic {
 			group.Lag += p.Lag
-			group.Partitions = append(group.Partitions, admin.GroupPartition{
+			group.Partitions = append(group.Partitions, api.GroupPartition{
 				Topic: p.Topic, Partition: p.Partition, Checkpoint: p.Offset, Next: p.Next, Lag: p.Lag, Expired: p.Expired, Owner: p.Owner,
 			})
 		}
@@ -53,18 +53,18 @@ func describeGroup(g hub.GroupStatus, topic string) admin.Group {
 	return group
 }
 
-func describeAssignment(a hub.Assignment, topic string) admin.Assignment {
-	offsets := admin.Cursor{}
+func describeAssignment(a hub.Assignment, topic string) api.Assignment {
+	offsets := api.Cursor{}
 	for _, position := range a.Partitions {
 		if position.Topic == topic {
 			offsets[position.Partition] = position.Offset
 		}
 	}
-	return admin.Assignment{Member: a.Member, Generation: a.Generation, Session: admin.Duration(a.Session), Offsets: offsets, Awaited: a.Awaited}
+	return api.Assignment{Member: a.Member, Generation: a.Generation, Session: api.Duration(a.Session), Offsets: offsets, Awaited: a.Awaited}
 }
 
-func (ns *namespace) Groups(ctx context.Context) ([]admin.Group, error) {
-	groups := []admin.Group{}
+func (ns *namespace) Groups(ctx context.Context) ([]api.Group, error) {
+	groups := []api.Group{}
 	err := ns.within(ctx, func() error {
 		for _, g := range ns.log.Groups() {
 			groups = append(groups, describeGroup(g, ""))
@@ -74,25 +74,25 @@ func (ns *namespace) Groups(ctx context.Context) ([]admin.Group, error) {
 	return groups, err
 }
 
-func (ns *namespace) Group(ctx context.Context, in admin.Subscription) (group admin.Group, err error) {
+func (ns *namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
 	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
 		g, _ := ns.log.Group(in.Group)
 		if group = describeGroup(g, topic); len(group.Partitions) == 0 {
-			return admin.Errorf(admin.NotFound, "no group %q reads the topic %q", in.Group, topic)
+			return api.Errorf(api.NotFound, "no group %q reads the topic %q", in.Group, topic)
 		}
 		return nil
 	})
 	return group, err
 }
 
-func (ns *namespace) Join(ctx context.Context, in admin.Subscription, request admin.Join) (assignment admin.Assignment, err error) {
+func (ns *namespace) Join(ctx context.Context, in api.Subscription, request api.Join) (assignment api.Assignment, err error) {
 	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
 		start, err := parseStart(request.From)
 		if err != nil {
 			return err
 		}
 		if len(request.Client) > maxClientLength {
-			return admin.Errorf(admin.Invalid, "client may have at most %d bytes", maxClientLength)
+			return api.Errorf(api.Invalid, "client may have at most %d bytes", maxClientLength)
 		}
 		a, err := ns.log.Join(in.Group, hub.JoinRequest{Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start})
 		assignment = describeAssignment(a, topic)
@@ -101,7 +101,7 @@ func (ns *namespace) Join(ctx context.Context, in admin.Subscription, request ad
 	return assignment, err
 }
 
-func (ns *namespace) Heartbeat(ctx context.Context, in admin.Subscription, member string) (assignment admin.Assignment, err error) {
+func (ns *namespace) Heartbeat(ctx context.Context, in api.Subscription, member string) (assignment api.Assignment, err error) {
 	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
 		a, err := ns.log.Heartbeat(in.Group, member)
 		assignment = describeAssignment(a, topic)
@@ -110,10 +110,10 @@ func (ns *namespace) Heartbeat(ctx context.Context, in admin.Subscription, membe
 	return assignment, err
 }
 
-func (ns *namespace) Checkpoint(ctx context.Context, in admin.Subscription, c admin.Checkpoint) error {
+func (ns *namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.Checkpoint) error {
 	return ns.inTopic(ctx, in.Topic, func(topic string) error {
 		if len(c.Offsets) == 0 {
-			return admin.Errorf(admin.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
+			return api.Errorf(api.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
 		}
 		var positions []log.Position
 		for partition, offset := range c.Offsets {
@@ -123,14 +123,14 @@ func (ns *namespace) Checkpoint(ctx context.Context, in admin.Subscription, c ad
 	})
 }
 
-func (ns *namespace) Leave(ctx context.Context, in admin.Subscription, member string) error {
+func (ns *namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
 	return ns.inTopic(ctx, in.Topic, func(string) error { return ns.log.Leave(in.Group, member) })
 }
 
-func (ns *namespace) ResetGroup(ctx context.Context, in admin.Subscription, reset admin.Reset) error {
+func (ns *namespace) ResetGroup(ctx context.Context, in api.Subscription, reset api.Reset) error {
 	return ns.inTopic(ctx, in.Topic, func(topic string) error {
 		if reset.To == "" {
-			return admin.Errorf(admin.Invalid, `"to" is missing: give earliest, latest, an offset or a time`)
+			return api.Errorf(api.Invalid, `"to" is missing: give earliest, latest, an offset or a time`)
 		}
 		start, err := parseStart(reset.To)
 		if err != nil {
@@ -147,7 +147,7 @@ func (ns *namespace) DeleteGroup(ctx context.Context, name string) error {
 func parseStart(from string) (hub.Start, error) {
 	start, cursor, err := parseFrom(from)
 	if cursor != nil {
-		err = admin.Errorf(admin.Invalid, "a group cannot start at %q: give earliest, latest, one offset or a time", from)
+		err = api.Errorf(api.Invalid, "a group cannot start at %q: give earliest, latest, one offset or a time", from)
 	}
 	return start, err
 }

@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/gateway/rest"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // endpoint is a door's address, as the files have it.
@@ -75,7 +75,7 @@ func (n *Node) bindPort(e endpoint, secure bool) error {
 		n.ports = append(n.ports, at)
 	}
 	if (at.certificates != nil) != secure {
-		return admin.Errorf(admin.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
+		return api.Errorf(api.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
 	}
 	return nil
 }
@@ -173,7 +173,7 @@ func (n *Node) readCertificate(p *plan.Plan) (install func(), err error) {
 	files := p.Listen.TLS
 	certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 	if err != nil {
-		return nil, admin.Errorf(admin.Invalid, "cannot use the certificate %s with the key %s: %v", files.Cert, files.Key, err)
+		return nil, api.Errorf(api.Invalid, "cannot use the certificate %s with the key %s: %v", files.Cert, files.Key, err)
 	}
 	return func() {
 		for _, e := range endpoints(p.Listen) {

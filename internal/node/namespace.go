@@ -10,9 +10,9 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -35,7 +35,7 @@ type processor interface {
 	Diff(ctx context.Context, p *plan.Plan, r engine.Replay, yield func(engine.Difference) error) (status.Counts, error)
 }
 
-// namespace is the [admin.Admin] of the process that has the store.
+// namespace is the [api.Namespace] of the process that has the store.
 type namespace struct {
 	node     *Node
 	name     string
@@ -159,7 +159,7 @@ func (ns *namespace) ready() (*plan.Plan, error) {
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
 	if ns.plan == nil { // another process has just replaced it
-		return nil, admin.Errorf(admin.Unavailable, "the stored definition is being replaced")
+		return nil, api.Errorf(api.Unavailable, "the stored definition is being replaced")
 	}
 	if !ns.loaded && ns.cluster != nil {
 		if err := ns.cluster.adopt(ns.plan); err != nil {
@@ -192,22 +192,22 @@ func (ns *namespace) withPlan(ctx context.Context, call func(context.Context, *p
 	case err != nil:
 		return err
 	case p == nil:
-		return admin.Errorf(admin.NotFound, "there are no pipelines in %s: no file has been run there", ns.place())
+		return api.Errorf(api.NotFound, "there are no pipelines in %s: no file has been run there", ns.place())
 	}
 	return classify(call(ctx, p))
 }
 
-func (ns *namespace) Status(ctx context.Context) (admin.Status, error) {
+func (ns *namespace) Status(ctx context.Context) (api.Status, error) {
 	_, done, err := ns.node.enter(ctx)
 	if err != nil {
-		return admin.Status{}, err
+		return api.Status{}, err
 	}
 	defer done()
 	p, err := ns.ready()
 	if err != nil {
-		return admin.Status{}, err
+		return api.Status{}, err
 	}
-	s := admin.Status{Namespace: ns.name, Defined: p != nil, Running: ns.running, Parts: []status.Part{}}
+	s := api.Status{Namespace: ns.name, Defined: p != nil, Running: ns.running, Parts: []status.Part{}}
 	if refusal := ns.node.hub.Hub.Err(); refusal != nil {
 		s.Trouble = refusal.Error()
 	}

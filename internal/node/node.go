@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
-	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/metrics"
 	"github.com/weir/weir/pipelines"
 )
 
@@ -98,7 +98,7 @@ func open(o Options, kafka clusters) (*Node, error) {
 }
 
 // Admin gives the namespace of that name or, if it is empty, the only one.
-func (n *Node) Admin(name string) (admin.Admin, error) {
+func (n *Node) Admin(name string) (api.Namespace, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.leaving.Err() != nil {
@@ -117,7 +117,7 @@ func (n *Node) Admin(name string) (admin.Admin, error) {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	switch {
 	case name != "" && len(known) > 0 && !slices.Contains(known, name):
-		return nil, admin.Errorf(admin.NotFound, "%s has no namespace %q: it has %s", n.folder, name, strings.Join(known, ", "))
+		return nil, api.Errorf(api.NotFound, "%s has no namespace %q: it has %s", n.folder, name, strings.Join(known, ", "))
 	case name != "":
 	case len(n.hosted) == 1:
 		name = n.hosted[0].name
@@ -126,7 +126,7 @@ func (n *Node) Admin(name string) (admin.Admin, error) {
 	case len(known) == 1:
 		name = known[0]
 	default:
-		return nil, admin.Errorf(admin.Invalid, "%s has the namespaces %s: pick one with --namespace", n.folder, strings.Join(known, ", "))
+		return nil, api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace", n.folder, strings.Join(known, ", "))
 	}
 	ns, err := n.namespace(name, n.options.Memory)
 	if err == nil {
@@ -172,7 +172,7 @@ func (n *Node) enter(ctx context.Context) (_ context.Context, done func(), err e
 	return ctx, func() { stop(); cancel(); n.calls.Done() }, nil
 }
 
-func errLeaving() error { return admin.Errorf(admin.Unavailable, "the hub is closing") }
+func errLeaving() error { return api.Errorf(api.Unavailable, "the hub is closing") }
 
 // stopPatience is how long calls may go on after the process has been told to stop.
 const stopPatience = 3 * time.Second

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/spelling"
 )
 
@@ -40,10 +40,10 @@ func queueNames(p *plan.Plan) (names []string) {
 	return names
 }
 
-func describeQueue(q *hub.Queue) admin.Queue {
+func describeQueue(q *hub.Queue) api.Queue {
 	s := q.Status()
-	return admin.Queue{
-		Name: s.Name, From: s.From, Lock: admin.Duration(s.Lock), Attempts: s.Attempts, FIFO: s.FIFO,
+	return api.Queue{
+		Name: s.Name, From: s.From, Lock: api.Duration(s.Lock), Attempts: s.Attempts, FIFO: s.FIFO,
 		Backlog: s.Backlog, Waiting: s.Waiting, Locked: s.Locked, Delayed: s.Delayed,
 		Delivered: s.Delivered, Acked: s.Acked, Failed: s.Failed, Expired: s.Expired,
 	}
@@ -53,7 +53,7 @@ func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Qu
 	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
 		q, err := ns.log.Queue(name)
 		if errors.Is(err, hub.ErrNoQueue) {
-			return admin.Errorf(admin.NotFound, "there is no queue %q%s", name, spelling.Suggest(name, queueNames(p)))
+			return api.Errorf(api.NotFound, "there is no queue %q%s", name, spelling.Suggest(name, queueNames(p)))
 		}
 		if err != nil {
 			return err
@@ -62,8 +62,8 @@ func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Qu
 	})
 }
 
-func (ns *namespace) Queues(ctx context.Context) ([]admin.Queue, error) {
-	queues := []admin.Queue{}
+func (ns *namespace) Queues(ctx context.Context) ([]api.Queue, error) {
+	queues := []api.Queue{}
 	err := ns.within(ctx, func() error {
 		_, err := ns.ready()
 		for _, q := range ns.log.Queues() {
@@ -74,7 +74,7 @@ func (ns *namespace) Queues(ctx context.Context) ([]admin.Queue, error) {
 	return queues, err
 }
 
-func (ns *namespace) Queue(ctx context.Context, name string) (queue admin.Queue, err error) {
+func (ns *namespace) Queue(ctx context.Context, name string) (queue api.Queue, err error) {
 	err = ns.inQueue(ctx, name, func(q *hub.Queue) error {
 		queue = describeQueue(q)
 		return nil
@@ -82,15 +82,15 @@ func (ns *namespace) Queue(ctx context.Context, name string) (queue admin.Queue,
 	return queue, err
 }
 
-func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]admin.Delivery, error) {
+func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]api.Delivery, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer context.AfterFunc(ns.node.leaving, func() { stop(errLeaving()) })()
-	deliveries := []admin.Delivery{}
+	deliveries := []api.Delivery{}
 	err := ns.inQueue(ctx, name, func(q *hub.Queue) error {
 		locked, err := q.Receive(ctx, limit, wait)
 		for _, d := range locked {
-			deliveries = append(deliveries, admin.Delivery{Event: d.Event, Lock: admin.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()}})
+			deliveries = append(deliveries, api.Delivery{Event: d.Event, Lock: api.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()}})
 		}
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -100,20 +100,20 @@ func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait t
 	return deliveries, err
 }
 
-func (ns *namespace) Settle(ctx context.Context, name string, how admin.Verb, request admin.Settle) (settled admin.Settled, err error) {
+func (ns *namespace) Settle(ctx context.Context, name string, how api.Verb, request api.Settle) (settled api.Settled, err error) {
 	switch {
 	case len(request.Receipts) == 0:
-		return settled, admin.Errorf(admin.Invalid, `"receipts" must list at least one receipt`)
-	case how != admin.Nack && (request.Delay != 0 || request.Reason != ""):
-		return settled, admin.Errorf(admin.Invalid, `"delay" and "reason" are for nack, and not %s`, how)
+		return settled, api.Errorf(api.Invalid, `"receipts" must list at least one receipt`)
+	case how != api.Nack && (request.Delay != 0 || request.Reason != ""):
+		return settled, api.Errorf(api.Invalid, `"delay" and "reason" are for nack, and not %s`, how)
 	}
 	err = ns.inQueue(ctx, name, func(q *hub.Queue) (err error) {
 		switch how {
-		case admin.Ack:
+		case api.Ack:
 			settled.Lost, err = q.Ack(request.Receipts)
-		case admin.Nack:
+		case api.Nack:
 			settled.Lost, err = q.Nack(request.Receipts, time.Duration(request.Delay), request.Reason)
-		case admin.Renew:
+		case api.Renew:
 			var until event.Time
 			until, settled.Lost, err = q.Renew(request.Receipts)
 			settled.Until = new(until.UTC())

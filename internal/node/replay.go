@@ -11,15 +11,15 @@ import (
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
 const progressInterval = 100 * time.Millisecond
 
-func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.Replayer) (counts status.Counts, err error) {
+func (ns *namespace) Replay(ctx context.Context, request api.Replay, to api.Replayer) (counts status.Counts, err error) {
 	ctx, done, err := ns.node.enter(ctx)
 	if err != nil {
 		return counts, err
@@ -51,7 +51,7 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 		}
 		counts, err = ns.engine.Replay(ctx, p, r)
 	}
-	if errors.Is(err, log.ErrUnreachable) { // not admin.Unavailable, as some rows may have been given
+	if errors.Is(err, log.ErrUnreachable) { // not api.Unavailable, as some rows may have been given
 		return counts, err
 	}
 	if err == nil && request.YAML != "" {
@@ -60,13 +60,13 @@ func (ns *namespace) Replay(ctx context.Context, request admin.Replay, to admin.
 	return counts, classify(err)
 }
 
-func (ns *namespace) replayPlan(request admin.Replay, notice func(string)) (p *plan.Plan, err error) {
+func (ns *namespace) replayPlan(request api.Replay, notice func(string)) (p *plan.Plan, err error) {
 	if request.YAML != "" {
 		return ns.trialPlan(request, notice)
 	}
 	if len(request.Definition) > 0 {
 		if p, err = ns.restore(stored{Definition: request.Definition}); err != nil {
-			return nil, admin.Errorf(admin.Invalid, "the process that has the store cannot run this file: %v", err)
+			return nil, api.Errorf(api.Invalid, "the process that has the store cannot run this file: %v", err)
 		}
 	} else if p, err = ns.defined(); err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (ns *namespace) replayPlan(request admin.Replay, notice func(string)) (p *p
 	return p, mustKnow("pipeline", p.PipelineNames(), request.Pipeline)
 }
 
-func parseReplay(request admin.Replay) (r engine.Replay, err error) {
+func parseReplay(request api.Replay) (r engine.Replay, err error) {
 	r = engine.Replay{Pipeline: request.Pipeline, To: request.To, Apply: request.Apply, Force: request.Force, Flush: request.Flush}
 	var fromErr, untilErr, toErr error
 	if r.To != "" {
@@ -102,7 +102,7 @@ func parseReplay(request admin.Replay) (r engine.Replay, err error) {
 	default:
 		return r, nil
 	}
-	return r, admin.Errorf(admin.Invalid, "%s", mistake)
+	return r, api.Errorf(api.Invalid, "%s", mistake)
 }
 
 func parseBound(name, text string) (*event.Time, error) {
@@ -111,7 +111,7 @@ func parseBound(name, text string) (*event.Time, error) {
 	}
 	at, err := parseTime(text)
 	if err != nil {
-		return nil, admin.Errorf(admin.Invalid, "--%s %q is not a time like 2026-03-04 or 2026-03-04T09:30:00Z", name, text)
+		return nil, api.Errorf(api.Invalid, "--%s %q is not a time like 2026-03-04 or 2026-03-04T09:30:00Z", name, text)
 	}
 	return &at, nil
 }
@@ -153,7 +153,7 @@ func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 // relay hands on what a replay's goroutines give, one call at a time.
 type relay struct {
 	mu   sync.Mutex
-	to   admin.Replayer
+	to   api.Replayer
 	told time.Time
 }
 
@@ -166,7 +166,7 @@ func (r *relay) rows(events []event.Event) error {
 func (r *relay) difference(d engine.Difference) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.to.Difference(admin.Difference{Key: string(d.Key), Time: d.Time.UTC(), Live: asJSON(d.Live), Replayed: asJSON(d.Replayed)})
+	return r.to.Difference(api.Difference{Key: string(d.Key), Time: d.Time.UTC(), Live: asJSON(d.Live), Replayed: asJSON(d.Replayed)})
 }
 
 func (r *relay) notice(message string) {
@@ -180,7 +180,7 @@ func (r *relay) progress(done, total int64) {
 	defer r.mu.Unlock()
 	if time.Since(r.told) >= progressInterval {
 		r.told = time.Now()
-		r.to.Progress(admin.Progress{Done: done, Total: total})
+		r.to.Progress(api.Progress{Done: done, Total: total})
 	}
 }
 

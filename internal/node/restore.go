@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // Restoration says what a new data folder is to be made from.
@@ -35,7 +35,7 @@ func (f folder) restoring() string { return filepath.Join(string(f), "restoring"
 // mustNotBeHalfRestored keeps a folder whose restore was killed from passing for a new one.
 func (f folder) mustNotBeHalfRestored() error {
 	if _, err := os.Stat(f.restoring()); err == nil {
-		return admin.Errorf(admin.Conflict, "a restore or salvage into %s did not finish: run it again, or delete %s to start with nothing", f, f.restoring())
+		return api.Errorf(api.Conflict, "a restore or salvage into %s did not finish: run it again, or delete %s to start with nothing", f, f.restoring())
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func (f folder) mustNotBeHalfRestored() error {
 func (f folder) mustBeUnused() error {
 	for _, path := range []string{f.store(), f.cache(), f.clustersFile()} {
 		if _, err := os.Lstat(path); err == nil {
-			return admin.Errorf(admin.Conflict, "%s holds a store already: move it away, or name another folder", f)
+			return api.Errorf(api.Conflict, "%s holds a store already: move it away, or name another folder", f)
 		}
 	}
 	return nil

@@ -12,10 +12,10 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/kafkalog/kafkatest"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/operators"
 	"github.com/weir/weir/pipelines"
@@ -24,7 +24,7 @@ import (
 // site is a file that runs until stop is called, or the test ends.
 type site struct {
 	*process
-	admin.Admin
+	api.Namespace
 	run  *node.Run
 	stop func()
 }
@@ -58,7 +58,7 @@ func runSite(t *testing.T, file string, o siteOptions) *site {
 		s.check(err)
 	}
 	t.Cleanup(func() { s.stop() })
-	s.Admin, err = s.run.Admin("")
+	s.Namespace, err = s.run.Admin("")
 	s.check(err)
 	return s
 }
@@ -70,7 +70,7 @@ func (s *site) check(err error) {
 	}
 }
 
-func (s *site) topic(name string) admin.Topic {
+func (s *site) topic(name string) api.Topic {
 	s.Helper()
 	topic, err := s.Topic(s.Context(), name)
 	s.check(err)

@@ -12,9 +12,9 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/wake"
 )
@@ -94,10 +94,10 @@ func (c Choices) check(plans []*plan.Plan) error {
 	var namespaces, parts, pipelines []string
 	for _, p := range plans {
 		if slices.Contains(namespaces, p.Namespace) {
-			return admin.Errorf(admin.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
+			return api.Errorf(api.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
 		}
 		if c.Batch && !c.Finite(p) {
-			return admin.Errorf(admin.Invalid, "--batch needs a file that can end, with no listener and only finite sources")
+			return api.Errorf(api.Invalid, "--batch needs a file that can end, with no listener and only finite sources")
 		}
 		namespaces = append(namespaces, p.Namespace)
 		parts = append(parts, p.PartNames()...)

@@ -5,10 +5,10 @@ import (
 	"errors"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/spelling"
 	"github.com/weir/weir/internal/status"
 )
@@ -53,7 +53,7 @@ func (t ownTopics) setKeys(old, next *plan.Plan) {
 
 func checkTopicName(name string) error {
 	if err := plan.CheckTopicName(name); err != nil {
-		return admin.Errorf(admin.Invalid, "%v", err)
+		return api.Errorf(api.Invalid, "%v", err)
 	}
 	return nil
 }
@@ -69,11 +69,11 @@ func (ns *namespace) find(name string) (log.Topic, error) {
 	for _, topic := range all {
 		known = append(known, topic.Name)
 	}
-	return topic, admin.Errorf(admin.NotFound, "there is no topic %q%s", name, spelling.Suggest(name, known))
+	return topic, api.Errorf(api.NotFound, "there is no topic %q%s", name, spelling.Suggest(name, known))
 }
 
-func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
-	described := admin.Topic{
+func (ns *namespace) describe(topic log.Topic) (api.Topic, error) {
+	described := api.Topic{
 		Name: topic.Name, MaxSize: topic.MaxSize, Compact: topic.Compact,
 		Retention: topic.Retention.Seconds(), RetentionSize: topic.RetentionSize,
 	}
@@ -82,7 +82,7 @@ func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
 		if err != nil {
 			return described, classify(err)
 		}
-		described.Partitions = append(described.Partitions, admin.Partition{First: first, Next: next})
+		described.Partitions = append(described.Partitions, api.Partition{First: first, Next: next})
 		described.Events += next - first
 		described.Bytes += ns.topics.Size(topic.Name, partition)
 	}
@@ -91,12 +91,12 @@ func (ns *namespace) describe(topic log.Topic) (admin.Topic, error) {
 	return described, classify(err)
 }
 
-func (ns *namespace) describeAll() ([]admin.Topic, error) {
+func (ns *namespace) describeAll() ([]api.Topic, error) {
 	listed, err := ns.topics.list()
 	if err != nil {
 		return nil, classify(err)
 	}
-	all := []admin.Topic{}
+	all := []api.Topic{}
 	for _, topic := range listed {
 		described, err := ns.describe(topic)
 		if err != nil {
@@ -107,7 +107,7 @@ func (ns *namespace) describeAll() ([]admin.Topic, error) {
 	return all, nil
 }
 
-func (ns *namespace) Topics(ctx context.Context) ([]admin.Topic, error) {
+func (ns *namespace) Topics(ctx context.Context) ([]api.Topic, error) {
 	_, done, err := ns.node.enter(ctx)
 	if err != nil {
 		return nil, err
@@ -116,20 +116,20 @@ func (ns *namespace) Topics(ctx context.Context) ([]admin.Topic, error) {
 	return ns.describeAll()
 }
 
-func (ns *namespace) Topic(ctx context.Context, name string) (admin.Topic, error) {
+func (ns *namespace) Topic(ctx context.Context, name string) (api.Topic, error) {
 	_, done, err := ns.node.enter(ctx)
 	if err != nil {
-		return admin.Topic{}, err
+		return api.Topic{}, err
 	}
 	defer done()
 	topic, err := ns.find(name)
 	if err != nil {
-		return admin.Topic{}, err
+		return api.Topic{}, err
 	}
 	return ns.describe(topic)
 }
 
-func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) error {
+func (ns *namespace) CreateTopic(ctx context.Context, topic api.NewTopic) error {
 	_, done, err := ns.node.enter(ctx)
 	if err != nil {
 		return err
@@ -139,13 +139,13 @@ func (ns *namespace) CreateTopic(ctx context.Context, topic admin.NewTopic) erro
 		return err
 	}
 	if topic.Partitions < 1 || topic.Partitions > log.MaxPartitions {
-		return admin.Errorf(admin.Invalid, "a topic has 1 to %d partitions, not %d", log.MaxPartitions, topic.Partitions)
+		return api.Errorf(api.Invalid, "a topic has 1 to %d partitions, not %d", log.MaxPartitions, topic.Partitions)
 	}
 	if err := ns.checkNewTopic(topic.Name); err != nil {
 		return err
 	}
 	if _, err := ns.topics.Resolve(topic.Name); err == nil {
-		return admin.Errorf(admin.Conflict, "the topic %q exists already", topic.Name)
+		return api.Errorf(api.Conflict, "the topic %q exists already", topic.Name)
 	}
 	return classify(ns.topics.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
 }
@@ -167,18 +167,18 @@ func (ns *namespace) DeleteTopic(ctx context.Context, name string) error {
 		return err
 	}
 	if p != nil && p.Topics[topic.Name] != nil {
-		return admin.Errorf(admin.Conflict, "the topic %q is in the file that was last run here: run the file without it first", name)
+		return api.Errorf(api.Conflict, "the topic %q is in the file that was last run here: run the file without it first", name)
 	}
 	return classify(ns.topics.DeleteTopic(topic.Name))
 }
 
-func (ns *namespace) Publish(ctx context.Context, name string, events []event.Event) (admin.Receipt, error) {
-	return ns.PublishWith(ctx, name, events, admin.PublishOptions{})
+func (ns *namespace) Publish(ctx context.Context, name string, events []event.Event) (api.Receipt, error) {
+	return ns.PublishWith(ctx, name, events, api.PublishOptions{})
 }
 
 // PublishWith takes no context, as a commit cannot be called back.
-func (ns *namespace) PublishWith(_ context.Context, name string, events []event.Event, o admin.PublishOptions) (admin.Receipt, error) {
-	receipt := admin.Receipt{Count: len(events), Offsets: admin.Cursor{}}
+func (ns *namespace) PublishWith(_ context.Context, name string, events []event.Event, o api.PublishOptions) (api.Receipt, error) {
+	receipt := api.Receipt{Count: len(events), Offsets: api.Cursor{}}
 	if err := ns.node.count(); err != nil {
 		return receipt, err
 	}

@@ -8,9 +8,9 @@ import (
 	"os"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -84,7 +84,7 @@ func Salvage(ctx context.Context, o Options, to string) (verdict status.Verdict,
 	err = folder(to).build(ctx, o, func(h *hub.Hub) (err error) {
 		verdict, err = h.Salvage(ctx, from.store(), checkOf(""))
 		if errors.Is(err, hub.ErrLocked) {
-			return admin.Errorf(admin.Conflict, "another process is using %s: stop it before a salvage", from)
+			return api.Errorf(api.Conflict, "another process is using %s: stop it before a salvage", from)
 		}
 		if err != nil || len(verdict.Files) == 0 {
 			return err

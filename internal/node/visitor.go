@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/client"
 	"github.com/weir/weir/internal/wake"
 )
 
@@ -23,7 +24,7 @@ type Visitor struct {
 	options   Options
 	folder    folder
 	namespace string
-	client    *admin.Client
+	client    *client.Client
 	clusters  clusters // if nil, the folder says
 	temporary bool     // the folder is the visitor's own
 
@@ -56,13 +57,13 @@ func visit(o Options, namespace string, create bool) (*Visitor, error) {
 	if err := f.create(); err != nil {
 		return nil, err
 	}
-	v := &Visitor{options: o, folder: f, namespace: namespace, client: admin.NewLocalClient(namespace, f.dial)}
+	v := &Visitor{options: o, folder: f, namespace: namespace, client: client.NewLocal(namespace, f.dial)}
 	v.closing, v.close = context.WithCancel(context.Background())
 	return v, nil
 }
 
-// Do calls ask, and does so again for as long as it finds the hub [admin.Unavailable].
-func (v *Visitor) Do(ctx context.Context, ask func(admin.Admin) error) error {
+// Do calls ask, and does so again for as long as it finds the hub [api.Unavailable].
+func (v *Visitor) Do(ctx context.Context, ask func(api.Namespace) error) error {
 	return v.visit(ctx, func(node *Node) error {
 		if node == nil {
 			return ask(v.client)
@@ -86,12 +87,12 @@ func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
 	})
 }
 
-// persist calls try for as long as it finds the hub [admin.Unavailable].
+// persist calls try for as long as it finds the hub [api.Unavailable].
 func (v *Visitor) persist(ctx context.Context, try func() error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		switch err := try(); {
-		case admin.CodeOf(err) != admin.Unavailable || BrokersAway(err):
+		case api.CodeOf(err) != api.Unavailable || BrokersAway(err):
 			return err
 		case time.Since(began) > time.Second:
 			failures = 0 // it was served for a while

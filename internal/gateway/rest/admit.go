@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // admit asks the gate, for the namespace of that name or, if it is empty, the one that the request points to.
@@ -15,12 +15,12 @@ func (c *call) admit(namespace string) (*access.Grant, error) {
 		return access.Owner(), nil
 	}
 	if c.fromAnotherOrigin() {
-		return nil, admin.Errorf(admin.Forbidden, "the hub takes no requests from web pages of another origin")
+		return nil, api.Errorf(api.Forbidden, "the hub takes no requests from web pages of another origin")
 	}
 	grant, err := c.askGate(namespace)
 	// A page can have its own host name resolve to this machine, and is then of the same origin.
 	if err == nil && grant.LocalOnly() && !access.IsLocalName(c.Host) {
-		return nil, admin.Errorf(admin.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
+		return nil, api.Errorf(api.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
 	}
 	return grant, err
 }
@@ -50,7 +50,7 @@ func (c *call) askGate(namespace string) (*access.Grant, error) {
 	return grant, err
 }
 
-func (c *call) adminOf(grant *access.Grant) (admin.Admin, error) {
+func (c *call) adminOf(grant *access.Grant) (api.Namespace, error) {
 	if c.door.Gate == nil {
 		return c.door.Admin(c.query.Get("namespace"))
 	}
@@ -97,11 +97,11 @@ func (c *call) authorize(right access.Right) error {
 	refusal := c.grant.Allow(right)
 	if name := c.PathValue("queue"); refusal != nil && name != "" {
 		queue, err := c.admin.Queue(c.Context(), name)
-		if admin.CodeOf(err) == admin.Unavailable {
+		if api.CodeOf(err) == api.Unavailable {
 			return err
 		}
 		if err != nil || c.grant.Allow(right, queue.From) != nil {
-			return admin.Errorf(admin.Forbidden, "the queue %q needs the right %s on the topic that it reads", name, right)
+			return api.Errorf(api.Forbidden, "the queue %q needs the right %s on the topic that it reads", name, right)
 		}
 		return nil
 	}
@@ -112,11 +112,11 @@ func (c *call) authorize(right access.Right) error {
 // one suggests, from those who may not read them.
 func (c *call) withoutHints(err error) error {
 	topic := c.PathValue("topic")
-	if admin.CodeOf(err) != admin.NotFound || topic == "" || c.grant.Allow(access.Listen) == nil {
+	if api.CodeOf(err) != api.NotFound || topic == "" || c.grant.Allow(access.Listen) == nil {
 		return err
 	}
 	if _, missing := c.admin.Topic(c.Context(), topic); missing != nil {
-		return admin.Errorf(admin.NotFound, "there is no topic %q", topic)
+		return api.Errorf(api.NotFound, "there is no topic %q", topic)
 	}
 	return err
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const (
 	// MaxBodiesBytes bounds the bodies of all the requests that a door has at hand.
-	MaxBodiesBytes = 4 * admin.MaxRequestBytes
+	MaxBodiesBytes = 4 * api.MaxRequestBytes
 	// smallBody is the most that is not counted towards it, so that large requests never shut out small ones.
 	smallBody = 16 << 10
 )
@@ -42,33 +42,33 @@ func (r *counted) Read(p []byte) (int, error) {
 	}
 	r.call.held += int64(n)
 	switch used := r.call.door.bodies.used.Add(int64(n)); {
-	case r.total > admin.MaxRequestBytes:
+	case r.total > api.MaxRequestBytes:
 		return n, errTooLarge()
 	case used > MaxBodiesBytes:
-		return n, admin.Errorf(admin.Unavailable, "the hub has too many large requests at hand: try again")
+		return n, api.Errorf(api.Unavailable, "the hub has too many large requests at hand: try again")
 	}
 	return n, err
 }
 
 func errTooLarge() error {
-	return admin.Errorf(admin.TooLarge, "a request may hold at most %d MB, also once it is decompressed", admin.MaxRequestBytes>>20)
+	return api.Errorf(api.TooLarge, "a request may hold at most %d MB, also once it is decompressed", api.MaxRequestBytes>>20)
 }
 
 // body reads all of the request. A handler that changes anything does that
-// first, which [admin.Client] relies on.
+// first, which [client.Client] relies on.
 func (c *call) body() (body []byte, err error) {
 	switch encoding := strings.ToLower(c.Header.Get("Content-Encoding")); {
-	case c.ContentLength > admin.MaxRequestBytes:
+	case c.ContentLength > api.MaxRequestBytes:
 		return nil, errTooLarge()
 	case encoding == "gzip":
 		var plain io.Reader
-		packed := io.LimitReader(c.Body, admin.MaxRequestBytes)
+		packed := io.LimitReader(c.Body, api.MaxRequestBytes)
 		if plain, err = gzip.NewReader(packed); err == nil {
 			body, err = io.ReadAll(&counted{Reader: plain, call: c})
 		}
 		_, _ = io.Copy(io.Discard, packed) // a client that is still sending would see a reset in place of the refusal
 	case encoding != "" && encoding != "identity":
-		return nil, admin.Errorf(admin.Unsupported, "Content-Encoding must be gzip or absent, not %q", encoding)
+		return nil, api.Errorf(api.Unsupported, "Content-Encoding must be gzip or absent, not %q", encoding)
 	case c.ContentLength >= 0 && c.ContentLength <= smallBody:
 		body = make([]byte, c.ContentLength)
 		_, err = io.ReadFull(c.Body, body)
@@ -76,10 +76,10 @@ func (c *call) body() (body []byte, err error) {
 		body, err = io.ReadAll(&counted{Reader: c.Body, call: c})
 	}
 	switch {
-	case admin.CodeOf(err) == admin.Internal:
-		return nil, admin.Errorf(admin.Invalid, "reading the request: %v", err)
+	case api.CodeOf(err) == api.Internal:
+		return nil, api.Errorf(api.Invalid, "reading the request: %v", err)
 	case err == nil && bytes.HasPrefix(body, []byte("\x1f\x8b\x08")) && strings.HasSuffix(c.Pattern, "/events"):
-		return nil, admin.Errorf(admin.Invalid, "the body is compressed: say so with Content-Encoding: gzip")
+		return nil, api.Errorf(api.Invalid, "the body is compressed: say so with Content-Encoding: gzip")
 	}
 	return body, err
 }
@@ -96,7 +96,7 @@ func (c *call) decode(into any) error {
 		_, err = json.Parse(body, into, json.DisallowUnknownFields)
 	}
 	if err != nil {
-		return admin.Errorf(admin.Invalid, "the request's JSON is wrong: %v", err)
+		return api.Errorf(api.Invalid, "the request's JSON is wrong: %v", err)
 	}
 	return nil
 }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/browse"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/browse"
 )
 
 // Limits on a look into a topic.
@@ -18,9 +18,9 @@ const (
 	defaultSpan, minSpan, maxSpan = 5 * time.Minute, time.Second, 366 * 24 * time.Hour
 )
 
-func (c *call) selection() (admin.Selection, error) {
+func (c *call) selection() (api.Selection, error) {
 	partitions, err := c.partitions()
-	return admin.Selection{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Where: c.query.Get("where")}, err
+	return api.Selection{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Where: c.query.Get("where")}, err
 }
 
 func search(c *call) error {
@@ -34,7 +34,7 @@ func search(c *call) error {
 	if err := c.grant.Wait(c.Context()); err != nil {
 		return err
 	}
-	found, err := c.admin.Search(c.Context(), admin.Search{Selection: selection, Newest: newest, Max: int(most), Clip: int(clip)})
+	found, err := c.admin.Search(c.Context(), api.Search{Selection: selection, Newest: newest, Max: int(most), Clip: int(clip)})
 	c.grant.Sent(found.Load())
 	return c.reply(http.StatusOK, found, err)
 }
@@ -45,7 +45,7 @@ func getChart(c *call) error {
 	if err := cmp.Or(selectionErr, maxErr); err != nil {
 		return err
 	}
-	plot := admin.Plot{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
+	plot := api.Plot{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
 	chart, err := c.admin.Chart(c.Context(), plot)
 	return c.reply(http.StatusOK, chart, err)
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func TestLooksIntoATopicGetTheirAnswerOrCause(t *testing.T) {
@@ -58,7 +58,7 @@ func TestATrialRunsOtherYAMLAndChangesNothing(t *testing.T) {
 	must(t, err)
 	before := h.ask("GET ~topics", "").body
 
-	checked, err := h.api().Check(t.Context(), "count", admin.Revision{YAML: strings.Replace(live.YAML, "count()", "cuont()", 1)})
+	checked, err := h.api().Check(t.Context(), "count", api.Revision{YAML: strings.Replace(live.YAML, "count()", "cuont()", 1)})
 	must(t, err)
 	if f := checked.Findings; checked.Valid || len(f) != 1 || f[0].Line != 3 || f[0].Column != 21 {
 		t.Errorf("%+v for\n%s", checked, live.YAML)

@@ -13,7 +13,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // MaxWait is the longest that a request may ask to wait for events.
@@ -26,7 +26,7 @@ type call struct {
 	door  *Door
 	query url.Values
 	grant *access.Grant
-	admin admin.Admin
+	admin api.Namespace
 
 	held   int64 // of the door's budget for bodies
 	status int
@@ -40,7 +40,7 @@ func (c *call) flag(name string, absent bool) (bool, error) {
 	}
 	on, err := strconv.ParseBool(text)
 	if err != nil {
-		return false, admin.Errorf(admin.Invalid, "%s must be true or false, not %q", name, text)
+		return false, api.Errorf(api.Invalid, "%s must be true or false, not %q", name, text)
 	}
 	return on, nil
 }
@@ -48,7 +48,7 @@ func (c *call) flag(name string, absent bool) (bool, error) {
 func parseNumber(name, text string, least, most int64) (int64, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < least || n > most {
-		return 0, admin.Errorf(admin.Invalid, "%s must be a whole number from %d to %d, not %q", name, least, most, text)
+		return 0, api.Errorf(api.Invalid, "%s must be a whole number from %d to %d, not %q", name, least, most, text)
 	}
 	return n, nil
 }
@@ -77,9 +77,9 @@ func (c *call) duration(name string, absent, least, most time.Duration) (time.Du
 	if !c.query.Has(name) {
 		return absent, nil
 	}
-	d, err := admin.ParseDuration(c.query.Get(name))
+	d, err := api.ParseDuration(c.query.Get(name))
 	if err != nil || d < least || d > most {
-		return 0, admin.Errorf(admin.Invalid, "%s must be a duration like 5s, of at most %s and at least %s, and not %q", name, most, least, c.query.Get(name))
+		return 0, api.Errorf(api.Invalid, "%s must be a duration like 5s, of at most %s and at least %s, and not %q", name, most, least, c.query.Get(name))
 	}
 	return d, nil
 }
@@ -143,36 +143,36 @@ func (c *call) fail(route *Route, err error) {
 	c.writeJSON(status, remark)
 }
 
-func failure(err error) admin.Remark { return admin.Remark{Error: admin.ErrorOf(err)} }
+func failure(err error) api.Remark { return api.Remark{Error: api.ErrorOf(err)} }
 
 // statusOf gives Event Hubs clients the two statuses that they expect in place of ours.
-func statusOf(code admin.Code, ours bool) int {
+func statusOf(code api.Code, ours bool) int {
 	switch {
-	case code == admin.Forbidden && !ours:
+	case code == api.Forbidden && !ours:
 		return http.StatusUnauthorized
-	case code == admin.Throttled && !ours:
+	case code == api.Throttled && !ours:
 		return http.StatusServiceUnavailable
 	}
 	switch code {
-	case admin.Invalid:
+	case api.Invalid:
 		return http.StatusBadRequest
-	case admin.Unauthorized:
+	case api.Unauthorized:
 		return http.StatusUnauthorized
-	case admin.Forbidden:
+	case api.Forbidden:
 		return http.StatusForbidden
-	case admin.NotFound:
+	case api.NotFound:
 		return http.StatusNotFound
-	case admin.Conflict, admin.Fenced:
+	case api.Conflict, api.Fenced:
 		return http.StatusConflict
-	case admin.TooLarge:
+	case api.TooLarge:
 		return http.StatusRequestEntityTooLarge
-	case admin.Unsupported:
+	case api.Unsupported:
 		return http.StatusUnsupportedMediaType
-	case admin.Throttled:
+	case api.Throttled:
 		return http.StatusTooManyRequests
-	case admin.Unavailable:
+	case api.Unavailable:
 		return http.StatusServiceUnavailable
-	case admin.DiskFull:
+	case api.DiskFull:
 		return http.StatusInsufficientStorage
 	}
 	return http.StatusInternalServerError

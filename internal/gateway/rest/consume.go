@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // consume answers in one of three ways: server-sent events, one page, or a stream of lines.
@@ -18,27 +18,27 @@ func consume(c *call) error {
 	if err := cmp.Or(followErr, noticesErr, partitionErr, beforeErr); err != nil {
 		return err
 	}
-	request := admin.Consume{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Follow: follow, Before: uint64(before)}
+	request := api.Consume{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Follow: follow, Before: uint64(before)}
 	serverSent, paged := strings.Contains(c.Header.Get("Accept"), eventStream), c.query.Has("max") || c.query.Has("wait")
 	switch {
 	case paged && (follow || serverSent):
-		return admin.Errorf(admin.Invalid, "max and wait ask for one page, so they cannot go with follow or with server-sent events")
+		return api.Errorf(api.Invalid, "max and wait ask for one page, so they cannot go with follow or with server-sent events")
 	case paged:
 		return sendPage(c, request, notices)
 	case serverSent:
 		return sendEventStream(c, request)
 	}
 	out := c.stream()
-	return out.end(c.admin.Consume(c.Context(), request, admin.Consumer{
-		Started: func(from admin.Cursor, before uint64) {
-			c.w.Header().Set(admin.CursorHeader, from.String())
-			c.w.Header().Set(admin.BeforeHeader, strconv.FormatUint(before, 10))
+	return out.end(c.admin.Consume(c.Context(), request, api.Consumer{
+		Started: func(from api.Cursor, before uint64) {
+			c.w.Header().Set(api.CursorHeader, from.String())
+			c.w.Header().Set(api.BeforeHeader, strconv.FormatUint(before, 10))
 			_ = out.write(nil, true)
 		},
 		Events: out.events,
 		Notice: func(message string) {
 			if notices {
-				out.tell(admin.Remark{Notice: message})
+				out.tell(api.Remark{Notice: message})
 			}
 		},
 	}))

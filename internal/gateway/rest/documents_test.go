@@ -13,8 +13,8 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/gateway/rest"
+	"github.com/weir/weir/internal/service/api"
 )
 
 type parameter struct {
@@ -71,11 +71,11 @@ func TestTheOpenAPIDocumentMatchesTheDoor(t *testing.T) {
 	sameSet(t, "routes", documented, served)
 
 	for _, value := range []any{
-		admin.Error{}, admin.Receipt{}, admin.Topic{}, admin.Partition{}, admin.NewTopic{}, admin.Group{}, admin.Member{}, admin.GroupPartition{},
-		admin.Join{}, admin.Assignment{}, admin.Checkpoint{}, admin.Reset{}, admin.Queue{}, admin.Lock{}, admin.Settle{}, admin.Settled{},
-		admin.Flush{}, admin.Replay{}, access.Usage{}, access.Meter{}, access.Load{},
-		admin.Link{}, admin.Pipeline{}, admin.Revision{}, admin.Checked{}, admin.Finding{}, admin.Effort{}, admin.Found{}, admin.Glimpse{},
-		admin.Clip{}, admin.Chart{}, admin.Line{}, admin.Point{}, admin.Rate{},
+		api.Error{}, api.Receipt{}, api.Topic{}, api.Partition{}, api.NewTopic{}, api.Group{}, api.Member{}, api.GroupPartition{},
+		api.Join{}, api.Assignment{}, api.Checkpoint{}, api.Reset{}, api.Queue{}, api.Lock{}, api.Settle{}, api.Settled{},
+		api.Flush{}, api.Replay{}, access.Usage{}, access.Meter{}, access.Load{},
+		api.Link{}, api.Pipeline{}, api.Revision{}, api.Checked{}, api.Finding{}, api.Effort{}, api.Found{}, api.Glimpse{},
+		api.Clip{}, api.Chart{}, api.Line{}, api.Point{}, api.Rate{},
 	} {
 		var members []string
 		kind := reflect.TypeOf(value)

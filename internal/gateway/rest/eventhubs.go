@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const batchType = "application/vnd.microsoft.servicebus.json"
@@ -41,9 +41,9 @@ func respell(r *http.Request) *http.Request {
 
 // sendMessages takes one event, or a batch, as Event Hubs does.
 func sendMessages(c *call) (err error) {
-	publisher, partition := c.PathValue("publisher"), int64(admin.AnyPartition)
+	publisher, partition := c.PathValue("publisher"), int64(api.AnyPartition)
 	if own := c.grant.Publisher(); own != "" && publisher == "" {
-		return admin.Errorf(admin.Forbidden, "the token is for one publisher: send to /%s/publishers/%s/messages", c.PathValue("topic"), own)
+		return api.Errorf(api.Forbidden, "the token is for one publisher: send to /%s/publishers/%s/messages", c.PathValue("topic"), own)
 	}
 	if text := c.PathValue("partition"); text != "" {
 		if partition, err = parseNumber("the partition", text, 0, math.MaxInt32); err != nil {
@@ -102,7 +102,7 @@ func parseMessage(header http.Header, body []byte) ([]event.Event, error) {
 			err = addProperties(&e, properties, true)
 		}
 		if err != nil {
-			return nil, admin.Errorf(admin.Invalid, `the header BrokerProperties must be JSON like {"PartitionKey":"k"}: %v`, err)
+			return nil, api.Errorf(api.Invalid, `the header BrokerProperties must be JSON like {"PartitionKey":"k"}: %v`, err)
 		}
 	}
 	return []event.Event{e}, nil
@@ -119,7 +119,7 @@ func isProperty(name string) bool {
 	case "X":
 		return !strings.HasPrefix(name, "X-Forwarded-") && !strings.HasPrefix(name, "X-Ms-") && name != "X-Real-Ip"
 	}
-	return name != "User-Agent" && name != "Keep-Alive" && name != admin.IdempotencyHeader
+	return name != "User-Agent" && name != "Keep-Alive" && name != api.IdempotencyHeader
 }
 
 // addProperties makes each a header, but for the broker's PartitionKey.
@@ -140,20 +140,20 @@ func addProperties(e *event.Event, properties event.Value, ofBroker bool) error 
 func parseBatch(body []byte) (events []event.Event, err error) {
 	batch, err := event.Parse(body)
 	if err != nil {
-		return nil, admin.Errorf(admin.Invalid, "the batch is not JSON: %v", err)
+		return nil, api.Errorf(api.Invalid, "the batch is not JSON: %v", err)
 	}
 	for message := range batch.Elements() {
-		if len(events) == admin.MaxPublishEvents {
+		if len(events) == api.MaxPublishEvents {
 			return nil, errTooManyEvents()
 		}
 		e, err := parseBatched(message)
 		if err != nil {
-			return nil, admin.Errorf(admin.Invalid, "message %d of the batch: %v", len(events)+1, err)
+			return nil, api.Errorf(api.Invalid, "message %d of the batch: %v", len(events)+1, err)
 		}
 		events = append(events, e)
 	}
 	if len(events) == 0 {
-		return nil, admin.Errorf(admin.Invalid, `a batch is an array of at least one message, as in [{"Body":"text"}]`)
+		return nil, api.Errorf(api.Invalid, `a batch is an array of at least one message, as in [{"Body":"text"}]`)
 	}
 	return events, nil
 }

@@ -3,11 +3,11 @@ package rest
 import (
 	"net/http"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
-func (c *call) subscription() admin.Subscription {
-	return admin.Subscription{Topic: c.PathValue("topic"), Group: c.PathValue("group")}
+func (c *call) subscription() api.Subscription {
+	return api.Subscription{Topic: c.PathValue("topic"), Group: c.PathValue("group")}
 }
 
 func listGroups(c *call) error {
@@ -21,7 +21,7 @@ func getGroup(c *call) error {
 }
 
 func join(c *call) error {
-	var request admin.Join
+	var request api.Join
 	if err := c.decode(&request); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func leave(c *call) error {
 }
 
 func checkpoint(c *call) error {
-	var request admin.Checkpoint
+	var request api.Checkpoint
 	if err := c.decode(&request); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func checkpoint(c *call) error {
 }
 
 func resetGroup(c *call) error {
-	var request admin.Reset
+	var request api.Reset
 	if err := c.decode(&request); err != nil {
 		return err
 	}

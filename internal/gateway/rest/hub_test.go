@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service/client"
 	"github.com/weir/weir/operators"
 	"github.com/weir/weir/pipelines"
 )
@@ -77,7 +77,7 @@ func serve(t *testing.T, files ...string) *hub {
 	return h
 }
 
-func (h *hub) api() *admin.Client { return admin.NewClient(h.url, "", h.client.Transport) }
+func (h *hub) api() *client.Client { return client.New(h.url, "", h.client.Transport) }
 
 // open sends a request such as "GET /healthz", with headers such as "Host: a". ~ stands for /api/v1/.
 func (h *hub) open(request, body string, headers ...string) *http.Response {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/service/metrics"
 )
 
 func TestAConnectionOverTheLimitTakesThePlaceOfAnUnusedOneOrIsClosed(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 //go:embed openapi.yaml
@@ -20,15 +20,15 @@ func getOpenAPI(c *call) error {
 
 // getHealth tells anyone whether events would be taken. The cause may name a path, so only its kind is given.
 func getHealth(c *call) error {
-	switch err := c.door.Health(); admin.CodeOf(err) {
+	switch err := c.door.Health(); api.CodeOf(err) {
 	case "":
 		return c.reply(http.StatusOK, map[string]string{"status": "ok"}, nil)
-	case admin.Unavailable:
+	case api.Unavailable:
 		return err
-	case admin.DiskFull:
-		return admin.Errorf(admin.Unavailable, "the disk is nearly full")
+	case api.DiskFull:
+		return api.Errorf(api.Unavailable, "the disk is nearly full")
 	}
-	return admin.Errorf(admin.Unavailable, "the store has failed: see the log")
+	return api.Errorf(api.Unavailable, "the store has failed: see the log")
 }
 
 func getVerdict(c *call) error {
@@ -47,7 +47,7 @@ func getMetrics(c *call) error {
 	if names[0] == "" && c.door.Gate != nil {
 		names = c.door.Gate.Namespaces()
 	}
-	var namespaces []admin.Admin
+	var namespaces []api.Namespace
 	var refusal error
 	for _, name := range names {
 		grant, err := c.admit(name)

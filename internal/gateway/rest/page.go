@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // Limits on one page of events.
@@ -21,7 +21,7 @@ const (
 var errPageEnds = errors.New("the page ends here")
 
 // sendPage gives the events that there are or, if there are none, the first to come within wait.
-func sendPage(c *call, request admin.Consume, notices bool) error {
+func sendPage(c *call, request api.Consume, notices bool) error {
 	room, maxErr := c.number("max", DefaultPageEvents, 1, MaxPageEvents)
 	wait, waitErr := c.wait()
 	if err := cmp.Or(maxErr, waitErr); err != nil {
@@ -31,19 +31,19 @@ func sendPage(c *call, request admin.Consume, notices bool) error {
 		return err
 	}
 	var page []byte
-	var next admin.Cursor
-	consumer := admin.Consumer{
-		Started: func(from admin.Cursor, _ uint64) { next = from },
+	var next api.Cursor
+	consumer := api.Consumer{
+		Started: func(from api.Cursor, _ uint64) { next = from },
 		Skipped: func(partition int32, offset int64) { next[partition] = offset },
 		Notice: func(message string) {
 			if notices {
-				page, _ = appendRemark(page, admin.Remark{Notice: message})
+				page, _ = appendRemark(page, api.Remark{Notice: message})
 			}
 		},
 		Events: func(events []event.Event) error {
 			n := 0
 			for ; n < len(events) && room > 0 && len(page) < MaxPageBytes; n, room = n+1, room-1 {
-				page = admin.AppendRecord(page, &events[n])
+				page = api.AppendRecord(page, &events[n])
 				next[events[n].Partition] = events[n].Offset + 1
 			}
 			c.grant.Sent(access.Measure(events[:n]))
@@ -63,7 +63,7 @@ func sendPage(c *call, request admin.Consume, notices bool) error {
 	if err != nil && !errors.Is(err, errPageEnds) {
 		return err
 	}
-	c.w.Header().Set(admin.NextHeader, next.String())
+	c.w.Header().Set(api.NextHeader, next.String())
 	c.write(http.StatusOK, jsonLines, page)
 	return nil
 }

@@ -3,7 +3,7 @@ package rest
 import (
 	"net/http"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func getStatus(c *call) error {
@@ -22,7 +22,7 @@ func getPipeline(c *call) error {
 }
 
 func check(c *call) error {
-	var revised admin.Revision
+	var revised api.Revision
 	if err := c.decode(&revised); err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func check(c *call) error {
 }
 
 func flush(c *call) error {
-	var request admin.Flush
+	var request api.Flush
 	if err := c.decode(&request); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func redrive(c *call) error {
 		return err
 	}
 	count, err := c.admin.Redrive(c.Context(), c.PathValue("part"))
-	return c.reply(http.StatusOK, admin.Redriven{Count: count}, err)
+	return c.reply(http.StatusOK, api.Redriven{Count: count}, err)
 }
 
 func getState(c *call) error {
@@ -53,24 +53,24 @@ func getState(c *call) error {
 	}
 	out := c.stream()
 	return out.end(c.admin.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
-		return out.remark(admin.Remark{Row: row})
+		return out.remark(api.Remark{Row: row})
 	}))
 }
 
 func replay(c *call) error {
-	request := admin.Replay{Pipeline: c.PathValue("pipeline")}
+	request := api.Replay{Pipeline: c.PathValue("pipeline")}
 	if err := c.decode(&request); err != nil {
 		return err
 	}
 	out := c.stream()
-	counts, err := c.admin.Replay(c.Context(), request, admin.Replayer{
+	counts, err := c.admin.Replay(c.Context(), request, api.Replayer{
 		Rows:       out.events,
-		Difference: func(d admin.Difference) error { return out.remark(admin.Remark{Difference: &d}) },
-		Progress:   func(p admin.Progress) { out.tell(admin.Remark{Progress: &p}) },
-		Notice:     func(message string) { out.tell(admin.Remark{Notice: message}) },
+		Difference: func(d api.Difference) error { return out.remark(api.Remark{Difference: &d}) },
+		Progress:   func(p api.Progress) { out.tell(api.Remark{Progress: &p}) },
+		Notice:     func(message string) { out.tell(api.Remark{Notice: message}) },
 	})
 	if err == nil {
-		out.tell(admin.Remark{Counts: &counts})
+		out.tell(api.Remark{Counts: &counts})
 	}
 	return out.end(err)
 }

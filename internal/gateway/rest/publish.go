@@ -9,14 +9,14 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // publish takes one body a line or, with ?meta, one record a line.
 // The parameters key, partition and publisher apply to every event.
 func publish(c *call) error {
 	meta, metaErr := c.flag("meta", false)
-	partition, partitionErr := c.number("partition", admin.AnyPartition, 0, math.MaxInt32)
+	partition, partitionErr := c.number("partition", api.AnyPartition, 0, math.MaxInt32)
 	if err := cmp.Or(metaErr, partitionErr, c.asPublisher(cmp.Or(c.query.Get("publisher"), c.grant.Publisher()))); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func publish(c *call) error {
 		if hasKey {
 			events[i].Key = []byte(key[0])
 		}
-		if partition != admin.AnyPartition {
+		if partition != api.AnyPartition {
 			events[i].Partition = int32(partition)
 		}
 	}
@@ -55,9 +55,9 @@ func (c *call) asPublisher(name string) error {
 }
 
 // store is the one way by which this door publishes.
-func (c *call) store(events []event.Event, together bool) (receipt admin.Receipt, err error) {
+func (c *call) store(events []event.Event, together bool) (receipt api.Receipt, err error) {
 	topic := c.PathValue("topic")
-	options := admin.PublishOptions{IdempotencyKey: c.Header.Get(admin.IdempotencyHeader), Together: together}
+	options := api.PublishOptions{IdempotencyKey: c.Header.Get(api.IdempotencyHeader), Together: together}
 	if publisher := c.grant.Publisher(); publisher != "" && options.IdempotencyKey != "" {
 		// Each may count from 1. No header holds a line feed, so no other sender's key is the same.
 		options.IdempotencyKey = publisher + "\n" + options.IdempotencyKey
@@ -75,7 +75,7 @@ func isJSON(text []byte) bool {
 }
 
 func errTooManyEvents() error {
-	return admin.Errorf(admin.TooLarge, "a request may hold at most %d events", admin.MaxPublishEvents)
+	return api.Errorf(api.TooLarge, "a request may hold at most %d events", api.MaxPublishEvents)
 }
 
 func parseLines(body []byte, meta bool) (events []event.Event, err error) {
@@ -94,17 +94,17 @@ func parseLines(body []byte, meta bool) (events []event.Event, err error) {
 		return nil, err
 	}
 	if len(events) == 0 {
-		return nil, admin.Errorf(admin.Invalid, "the request holds no events: send one a line")
+		return nil, api.Errorf(api.Invalid, "the request holds no events: send one a line")
 	}
 	return events, nil
 }
 
 func parseBodies(text []byte) (events []event.Event, err error) {
-	for body := range admin.Bodies(text) {
-		if len(events) == admin.MaxPublishEvents {
+	for body := range api.Bodies(text) {
+		if len(events) == api.MaxPublishEvents {
 			return nil, errTooManyEvents()
 		}
-		events = append(events, event.Event{Partition: admin.AnyPartition, Body: body})
+		events = append(events, event.Event{Partition: api.AnyPartition, Body: body})
 	}
 	return events, nil
 }
@@ -116,12 +116,12 @@ func parseRecords(text []byte) (events []event.Event, err error) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		if len(events) == admin.MaxPublishEvents {
+		if len(events) == api.MaxPublishEvents {
 			return nil, errTooManyEvents()
 		}
-		e, err := admin.ParseRecord(bytes.TrimRight(line, "\r\n"))
+		e, err := api.ParseRecord(bytes.TrimRight(line, "\r\n"))
 		if err != nil {
-			return nil, admin.Errorf(admin.Invalid, "line %d: %v", number, err)
+			return nil, api.Errorf(api.Invalid, "line %d: %v", number, err)
 		}
 		events = append(events, e)
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func listQueues(c *call) error {
@@ -36,12 +36,12 @@ func receive(c *call) error {
 		events[i] = deliveries[i].Event
 	}
 	c.grant.Sent(access.Measure(events))
-	return c.reply(http.StatusOK, admin.Received{Events: deliveries}, err)
+	return c.reply(http.StatusOK, api.Received{Events: deliveries}, err)
 }
 
-func settle(how admin.Verb) func(*call) error {
+func settle(how api.Verb) func(*call) error {
 	return func(c *call) error {
-		var request admin.Settle
+		var request api.Settle
 		if err := c.decode(&request); err != nil {
 			return err
 		}

@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/console"
-	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/metrics"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -24,7 +24,7 @@ type Door struct {
 	// Gate is nil where whoever can connect owns the data folder. There are then no rights, quotas or meters.
 	Gate *access.Gate
 	// Admin gives a namespace, or the only one if the name is empty.
-	Admin func(namespace string) (admin.Admin, error)
+	Admin func(namespace string) (api.Namespace, error)
 	// Backup writes a namespace, or all if the name is empty.
 	Backup func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
 	// Verify checks a namespace, or all if the name is empty.
@@ -40,12 +40,12 @@ const apiPrefix = "/api/v1/"
 
 func (d *Door) handler() http.Handler {
 	// Two of them, as /{topic}/… overlaps with /api/v1/….
-	api, rest := http.NewServeMux(), http.NewServeMux()
+	ours, others := http.NewServeMux(), http.NewServeMux()
 	muxOf := func(path string) *http.ServeMux {
 		if strings.HasPrefix(path, apiPrefix) {
-			return api
+			return ours
 		}
-		return rest
+		return others
 	}
 	methods := map[string][]string{}
 	for _, route := range Routes() {
@@ -57,17 +57,17 @@ func (d *Door) handler() http.Handler {
 		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
 		muxOf(path).HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", allow)
-			d.stray(w, r, http.StatusMethodNotAllowed, admin.Errorf(admin.Invalid, "this route takes %s, not %s", allow, r.Method))
+			d.stray(w, r, http.StatusMethodNotAllowed, api.Errorf(api.Invalid, "this route takes %s, not %s", allow, r.Method))
 		})
 	}
-	for _, mux := range []*http.ServeMux{api, rest} {
+	for _, mux := range []*http.ServeMux{ours, others} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-			d.stray(w, r, http.StatusNotFound, admin.Errorf(admin.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
+			d.stray(w, r, http.StatusNotFound, api.Errorf(api.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
 		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mux := muxOf(r.URL.Path)
-		if mux == rest {
+		if mux == others {
 			if console.Serve(w, r) {
 				return
 			}
@@ -101,7 +101,7 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request, route *Route, name 
 func (c *call) run(route *Route) (err error) {
 	if c.URL.RawQuery != "" {
 		if c.query, err = url.ParseQuery(c.URL.RawQuery); err != nil {
-			return admin.Errorf(admin.Invalid, "the query cannot be read: %v", err)
+			return api.Errorf(api.Invalid, "the query cannot be read: %v", err)
 		}
 	}
 	if route.Right == "" || route.Path == metricsPath { // which asks the gate once for each namespace
@@ -135,7 +135,7 @@ func (c *call) run(route *Route) (err error) {
 func (c *call) checkQuery(route *Route) error {
 	for name := range c.query {
 		if route.isOurs() && name != "namespace" && !slices.Contains(route.Query, name) {
-			return admin.Errorf(admin.Invalid, "this route has no parameter %q; it has %s", name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
+			return api.Errorf(api.Invalid, "this route has no parameter %q; it has %s", name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
 		}
 	}
 	return nil

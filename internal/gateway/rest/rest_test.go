@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/gateway/rest"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const file = listening + `
@@ -38,7 +38,7 @@ func TestRequestsGetTheirStatusAndCause(t *testing.T) {
 		{"POST ~topics/in/events?partition=1&key=k", "\uFEFF{\"a\":1}\r\n\r\nplain", 201, `^{"count":2,"arrived":".*","offsets":{"1":0}}`},
 
 		{"POST ~topics/in/events", "1\n" + strings.Repeat("2", 65), 413, `"code":"too_large"`},
-		{"POST ~topics/in/events", strings.Repeat("1\n", admin.MaxPublishEvents+1), 413, `at most 100000 events`},
+		{"POST ~topics/in/events", strings.Repeat("1\n", api.MaxPublishEvents+1), 413, `at most 100000 events`},
 		{"POST ~topics/in/events?meta", "{\"body\":1}\n{}", 400, `line 2: it has no \\"body\\"`},
 		{"POST ~topics/in/events?partition=2", "1", 400, `no such partition`},
 		{"POST ~topics/in/events?partition=-1", "1", 400, `whole number`},
@@ -138,7 +138,7 @@ func FuzzABatchIsStoredOrRefused(f *testing.F) {
 func TestPagesFollowEachOtherAndWait(t *testing.T) {
 	h := serve(t, file)
 	h.ask("POST ~topics/in/events", "1\n2\n3")
-	next := func(a answer) string { return "GET ~topics/in/events?from=" + a.header.Get(admin.NextHeader) }
+	next := func(a answer) string { return "GET ~topics/in/events?from=" + a.header.Get(api.NextHeader) }
 	page := h.ask("GET ~topics/in/events?max=2", "").is(200, `^.*"body":1}\n.*"body":2}\n$`)
 	page = h.ask(next(page)+"&wait=1m", "").is(200, `^.*"body":3}\n$`)
 	page = h.ask(next(page)+"&wait=10ms", "").is(200, `^$`)
@@ -182,39 +182,39 @@ func TestAReaderIsToldWhatExpired(t *testing.T) {
 
 func TestGroupMembersShareATopic(t *testing.T) {
 	h := serve(t, file)
-	api, ctx, in := h.api(), t.Context(), admin.Subscription{Topic: "IN", Group: "billing"}
+	remote, ctx, in := h.api(), t.Context(), api.Subscription{Topic: "IN", Group: "billing"}
 	h.ask("POST ~topics/in/events", "1\n2\n3\n4")
-	first, err := api.Join(ctx, in, admin.Join{Session: admin.Duration(time.Minute)})
+	first, err := remote.Join(ctx, in, api.Join{Session: api.Duration(time.Minute)})
 	must(t, err)
-	second, err := api.Join(ctx, in, admin.Join{})
+	second, err := remote.Join(ctx, in, api.Join{})
 	must(t, err)
 	if len(first.Offsets) != 2 || second.Awaited != 1 {
 		t.Fatalf("joined as %+v and %+v", first, second)
 	}
-	whole := admin.Checkpoint{Member: first.Member, Generation: first.Generation, Offsets: admin.Cursor{0: 1, 1: 1}}
-	must(t, api.Checkpoint(ctx, in, whole))
-	_, err = api.Heartbeat(ctx, in, first.Member)
+	whole := api.Checkpoint{Member: first.Member, Generation: first.Generation, Offsets: api.Cursor{0: 1, 1: 1}}
+	must(t, remote.Checkpoint(ctx, in, whole))
+	_, err = remote.Heartbeat(ctx, in, first.Member)
 	must(t, err)
-	if err := api.Checkpoint(ctx, in, whole); admin.CodeOf(err) != admin.Fenced {
+	if err := remote.Checkpoint(ctx, in, whole); api.CodeOf(err) != api.Fenced {
 		t.Errorf("a former owner's checkpoint got %v", err)
 	}
-	must(t, api.Leave(ctx, in, first.Member))
+	must(t, remote.Leave(ctx, in, first.Member))
 	h.ask("POST ~topics/in/groups/billing/members/"+second.Member+"/heartbeat", "").is(200, `"offsets":{"0":1,"1":1}`)
 	h.ask("GET ~groups", "").is(200, `"name":"billing","kind":"consumer","lag":2,`)
 	h.ask("POST ~topics/in/groups/billing/reset", `{"to":"latest"}`).is(409, `member`)
-	must(t, api.Leave(ctx, in, second.Member))
-	must(t, api.ResetGroup(ctx, in, admin.Reset{To: "2001-01-01"}))
+	must(t, remote.Leave(ctx, in, second.Member))
+	must(t, remote.ResetGroup(ctx, in, api.Reset{To: "2001-01-01"}))
 	h.ask("GET ~topics/in/groups/billing", "").is(200, `"lag":4,`)
 	h.ask("GET ~topics/wide/groups/billing", "").is(404, `no group`)
 }
 
 func TestAQueueRetriesThenSetsAsideAndRedrives(t *testing.T) {
 	h := serve(t, file)
-	api, ctx := h.api(), t.Context()
+	remote, ctx := h.api(), t.Context()
 	h.ask("POST ~topics/wide/events", `{"n":1}`+"\n"+`{"n":2}`)
-	settle := func(attempt int, verbs ...admin.Verb) {
+	settle := func(attempt int, verbs ...api.Verb) {
 		t.Helper()
-		got, err := api.Receive(ctx, "work", 10, time.Minute)
+		got, err := remote.Receive(ctx, "work", 10, time.Minute)
 		if err != nil || len(got) != 1 || string(got[0].Event.Body) != `{"n":2}` || got[0].Attempt != attempt {
 			t.Fatalf("received %+v, %v", got, err)
 		}
@@ -222,12 +222,12 @@ func TestAQueueRetriesThenSetsAsideAndRedrives(t *testing.T) {
 			h.ask("POST ~queues/work/"+string(verb), fmt.Sprintf(`{"receipts":[%q]}`, got[0].Receipt)).is(200, `"lost":\[\]`)
 		}
 	}
-	settle(1, admin.Renew, admin.Nack)
-	settle(2, admin.Nack)
+	settle(1, api.Renew, api.Nack)
+	settle(2, api.Nack)
 	h.ask("POST ~queues/work/receive?wait=10ms", "").is(200, `^{"events":\[\]}`)
 	h.ask("GET ~topics/work.failed/events", "").is(200, `weir-reason.*"body":{"n":2}`)
 	h.ask("POST ~parts/work/redrive", "").is(200, `"count":1`)
-	settle(1, admin.Ack)
+	settle(1, api.Ack)
 	h.ask("GET ~queues", "").is(200, `"delivered":3,"acked":1,"failed":1`)
 }
 

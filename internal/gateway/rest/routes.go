@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // Route is one operation.
@@ -74,9 +74,9 @@ func Routes() []Route {
 		{get, "/api/v1/queues", manage, nil, listQueues},
 		{get, queue, listen, nil, getQueue},
 		{post, queue + "/receive", listen, query("max wait"), receive},
-		{post, queue + "/ack", listen, nil, settle(admin.Ack)},
-		{post, queue + "/nack", listen, nil, settle(admin.Nack)},
-		{post, queue + "/renew", listen, nil, settle(admin.Renew)},
+		{post, queue + "/ack", listen, nil, settle(api.Ack)},
+		{post, queue + "/nack", listen, nil, settle(api.Nack)},
+		{post, queue + "/renew", listen, nil, settle(api.Renew)},
 
 		{post, "/api/v1/flush", manage, nil, flush},
 		{get, "/api/v1/pipelines/{pipeline}", manage, nil, getPipeline},

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const (
@@ -21,26 +21,26 @@ const (
 type eventSource struct {
 	mu     sync.Mutex // guards out
 	out    stream
-	cursor admin.Cursor
+	cursor api.Cursor
 	buffer []byte
 }
 
-func sendEventStream(c *call, request admin.Consume) error {
+func sendEventStream(c *call, request api.Consume) error {
 	request.From, request.Follow = cmp.Or(c.Header.Get("Last-Event-ID"), request.From), true
 	s := &eventSource{out: stream{call: c, contentType: eventStream}}
 	var beating sync.WaitGroup
 	defer beating.Wait()
 	ended := make(chan struct{})
 	defer close(ended)
-	err := c.admin.Consume(c.Context(), request, admin.Consumer{
-		Started: func(from admin.Cursor, _ uint64) {
+	err := c.admin.Consume(c.Context(), request, api.Consumer{
+		Started: func(from api.Cursor, _ uint64) {
 			s.cursor = from
 			c.w.Header().Set("Cache-Control", "no-store")
 			_ = s.send([]byte("id: " + from.String() + "\n\n"))
 			beating.Go(func() { s.beat(ended) })
 		},
 		Events: func(events []event.Event) error { return c.paced(events, s.events) },
-		Notice: func(message string) { s.tell("notice", admin.Remark{Notice: message}) },
+		Notice: func(message string) { s.tell("notice", api.Remark{Notice: message}) },
 	})
 	if s.cursor == nil {
 		return err
@@ -62,12 +62,12 @@ func (s *eventSource) events(events []event.Event) error {
 		if len(s.cursor) <= maxExactPartitions || i == len(events)-1 {
 			s.buffer = append(s.buffer, "id: "+s.cursor.String()+"\n"...)
 		}
-		s.buffer = append(admin.AppendRecord(append(s.buffer, "data: "...), &events[i]), '\n')
+		s.buffer = append(api.AppendRecord(append(s.buffer, "data: "...), &events[i]), '\n')
 	}
 	return s.send(s.buffer)
 }
 
-func (s *eventSource) tell(kind string, remark admin.Remark) {
+func (s *eventSource) tell(kind string, remark api.Remark) {
 	if text, err := appendRemark([]byte("event: "+kind+"\ndata: "), remark); err == nil {
 		_ = s.send(append(text, '\n'))
 	}

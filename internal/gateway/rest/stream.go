@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 const (
@@ -66,18 +66,18 @@ func (s *stream) events(events []event.Event) error {
 	return s.call.paced(events, func(events []event.Event) error {
 		s.buffer = s.buffer[:0]
 		for i := range events {
-			s.buffer = admin.AppendRecord(s.buffer, &events[i])
+			s.buffer = api.AppendRecord(s.buffer, &events[i])
 		}
 		return s.write(s.buffer, true)
 	})
 }
 
-func appendRemark(dst []byte, remark admin.Remark) ([]byte, error) {
+func appendRemark(dst []byte, remark api.Remark) ([]byte, error) {
 	dst, err := json.Append(dst, remark, 0)
 	return append(dst, '\n'), err
 }
 
-func (s *stream) remark(remark admin.Remark) (err error) {
+func (s *stream) remark(remark api.Remark) (err error) {
 	if s.buffer, err = appendRemark(s.buffer[:0], remark); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (s *stream) remark(remark admin.Remark) (err error) {
 }
 
 // tell sends a remark at once.
-func (s *stream) tell(remark admin.Remark) {
+func (s *stream) tell(remark api.Remark) {
 	if s.remark(remark) == nil {
 		_ = s.write(nil, true)
 	}

@@ -3,7 +3,7 @@ package rest
 import (
 	"net/http"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 func listTopics(c *call) error {
@@ -17,7 +17,7 @@ func getTopic(c *call) error {
 }
 
 func createTopic(c *call) error {
-	topic := admin.NewTopic{Partitions: 1}
+	topic := api.NewTopic{Partitions: 1}
 	if err := c.decode(&topic); err != nil {
 		return err
 	}

@@ -1,11 +1,7 @@
-package admin
+package api
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -164,30 +160,4 @@ type Rate struct {
 	Start  time.Time `json:"start"`
 	Step   float64   `json:"step_seconds"`
 	Events []int64   `json:"events"`
-}
-
-func (s Selection) request(route string, query url.Values) request {
-	query.Set("from", s.From)
-	query.Set("where", s.Where)
-	for _, partition := range s.Partitions {
-		query.Add("partition", fmt.Sprint(partition))
-	}
-	return request{method: http.MethodGet, path: topicPath(s.Topic) + route, query: query}
-}
-
-// Search implements [Admin].
-func (c *Client) Search(ctx context.Context, s Search) (Found, error) {
-	query := url.Values{"newest": {strconv.FormatBool(s.Newest)}, "max": {strconv.Itoa(s.Max)}, "clip": {strconv.Itoa(s.Clip)}}
-	return fetch[Found](ctx, c, s.request("/search", query))
-}
-
-// Chart implements [Admin].
-func (c *Client) Chart(ctx context.Context, p Plot) (Chart, error) {
-	query := url.Values{"value": {p.Value}, "by": {p.By}, "time": {p.Time}, "max": {strconv.Itoa(p.Events)}}
-	return fetch[Chart](ctx, c, p.request("/chart", query))
-}
-
-// Rate implements [Admin].
-func (c *Client) Rate(ctx context.Context, topic string, span time.Duration) (Rate, error) {
-	return fetch[Rate](ctx, c, request{method: http.MethodGet, path: topicPath(topic) + "/rate", query: url.Values{"span": {span.String()}}})
 }

@@ -1,6 +1,6 @@
-// Package admin is what commands and the HTTP API ask of a namespace: one
-// interface, its types as they travel in JSON, and its HTTP client.
-package admin
+// Package api has the requests, answers and errors of a namespace, as they travel in JSON, and a small
+// interface for each kind of work. Package service answers them, and package client sends them over HTTP.
+package api
 
 import (
 	"context"
@@ -9,31 +9,50 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/status"
 )
 
-// Admin is one namespace, in this process or in another.
+// Namespace is one namespace, in this process or in another. It is for code that hands a namespace on.
+// Code that works on one asks only for the interfaces that it uses.
+//
 // Callbacks run one at a time, and not after the call has returned.
-type Admin interface {
+type Namespace interface {
+	Topics
+	Writer
+	Reader
+	Browser
 	Groups
 	Queues
 	Publishers
-	Browser
+	Pipelines
 	Definitions
+	Monitor
+}
 
+// Topics lists, creates and deletes topics.
+type Topics interface {
 	Topics(ctx context.Context) ([]Topic, error)
 	Topic(ctx context.Context, name string) (Topic, error)
 	CreateTopic(ctx context.Context, topic NewTopic) error
 	// DeleteTopic refuses a topic that the namespace's file names.
 	DeleteTopic(ctx context.Context, name string) error
+}
 
+// Writer publishes events.
+type Writer interface {
 	// Publish stores all of events or none. The topic places those with [AnyPartition].
 	Publish(ctx context.Context, topic string, events []event.Event) (Receipt, error)
 	PublishWith(ctx context.Context, topic string, events []event.Event, o PublishOptions) (Receipt, error)
-	// Consume reads a topic in arrival order.
-	Consume(ctx context.Context, request Consume, to Consumer) error
+}
 
-	Status(ctx context.Context) (Status, error)
+// Reader reads a topic in arrival order.
+type Reader interface {
+	Consume(ctx context.Context, request Consume, to Consumer) error
+}
+
+// Pipelines works on the parts of the namespace's file.
+type Pipelines interface {
 	// Flush emits all that is open in the pipelines, or in all if none is named.
 	Flush(ctx context.Context, pipelines []string) error
 	// State yields a pipeline's open windows and totals, of one group if key is set.
@@ -41,6 +60,12 @@ type Admin interface {
 	// Redrive feeds a pipeline, sink or queue the events that it failed, and says how many.
 	Redrive(ctx context.Context, part string) (int64, error)
 	Replay(ctx context.Context, request Replay, to Replayer) (status.Counts, error)
+}
+
+// Monitor reports how the namespace is doing.
+type Monitor interface {
+	Status(ctx context.Context) (Status, error)
+	Usage(ctx context.Context) (access.Usage, error)
 }
 
 // AnyPartition leaves the choice of an event's partition to its topic.
@@ -59,7 +84,7 @@ const IdempotencyHeader = "Idempotency-Key"
 type PublishOptions struct {
 	// IdempotencyKey makes a retry safe: only the first call with it stores its events.
 	IdempotencyKey string
-	// Together puts the events that have no key in one partition. A [Client] leaves it out.
+	// Together puts the events that have no key in one partition. It does not travel over HTTP.
 	Together bool
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // The most that a chart shows.
@@ -28,19 +28,19 @@ type sample struct {
 }
 
 // Chart draws a number in the newest events over their time, with a line for each group.
-func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request admin.Plot) (admin.Chart, error) {
+func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Plot) (api.Chart, error) {
 	look := newLook(ctx, parts, request.Where)
 	axes := axes{value: look.compile("value", request.Value), by: look.compile("by", request.By), time: look.compile("time", request.Time)}
 	var err error
 	if axes.times, err = event.NewTimeParser("", time.UTC); err != nil || look.mistake != nil {
-		return admin.Chart{}, cmp.Or(look.mistake, err)
+		return api.Chart{}, cmp.Or(look.mistake, err)
 	}
 	if axes.value == nil {
-		return admin.Chart{}, admin.Errorf(admin.Invalid, "value is missing: give a numeric field, or an expression")
+		return api.Chart{}, api.Errorf(api.Invalid, "value is missing: give a numeric field, or an expression")
 	}
 	events, err := newBackward(look, l, from)
 	if err != nil {
-		return admin.Chart{}, err
+		return api.Chart{}, err
 	}
 	groups := map[string][]sample{}
 	err = events.each(func(e *event.Event) bool {
@@ -94,19 +94,19 @@ func (a axes) add(groups map[string][]sample, row *event.Row) error {
 }
 
 // draw keeps the groups with the most samples.
-func draw(groups map[string][]sample) admin.Chart {
+func draw(groups map[string][]sample) api.Chart {
 	names := slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(groups[b]), len(groups[a])), cmp.Compare(a, b))
 	})
-	chart := admin.Chart{Groups: len(names), Lines: []admin.Line{}}
+	chart := api.Chart{Groups: len(names), Lines: []api.Line{}}
 	for _, name := range slices.Sorted(slices.Values(names[:min(len(names), MaxLines)])) {
-		chart.Lines = append(chart.Lines, admin.Line{Group: name, Points: thin(groups[name])})
+		chart.Lines = append(chart.Lines, api.Line{Group: name, Points: thin(groups[name])})
 	}
 	return chart
 }
 
 // thin merges the samples that share a time or, where they are too many, a stretch of time.
-func thin(samples []sample) (points []admin.Point) {
+func thin(samples []sample) (points []api.Point) {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
 	first, width := samples[0].milliseconds, int64(1)
 	if len(samples) > MaxPoints {
@@ -115,7 +115,7 @@ func thin(samples []sample) (points []admin.Point) {
 	stretch := int64(-1)
 	for _, s := range samples {
 		if next := (s.milliseconds - first) / width; next != stretch {
-			stretch, points = next, append(points, admin.Point{Time: time.UnixMilli(s.milliseconds).UTC(), Min: s.value, Max: s.value})
+			stretch, points = next, append(points, api.Point{Time: time.UnixMilli(s.milliseconds).UTC(), Min: s.value, Max: s.value})
 		}
 		p := &points[len(points)-1]
 		p.Count++

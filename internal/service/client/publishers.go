@@ -1,4 +1,4 @@
-package admin
+package client
 
 import (
 	"context"
@@ -8,35 +8,26 @@ import (
 	"github.com/weir/weir/internal/access"
 )
 
-// Publishers is what a namespace knows of those who use its doors.
-type Publishers interface {
-	Usage(ctx context.Context) (access.Usage, error)
-	// Revoke is a [Conflict] for a publisher who is revoked already.
-	Revoke(ctx context.Context, topic, publisher string) error
-	Resume(ctx context.Context, topic, publisher string) error
-	Revoked(ctx context.Context, topic string) ([]string, error)
-}
-
 func revokedPath(topic, publisher string) string {
 	return topicPath(topic) + "/revoked/" + url.PathEscape(publisher)
 }
 
-// Usage implements [Admin].
+// Usage implements [api.Namespace].
 func (c *Client) Usage(ctx context.Context) (access.Usage, error) {
 	return fetch[access.Usage](ctx, c, request{method: http.MethodGet, path: "/usage"})
 }
 
-// Revoke implements [Admin].
+// Revoke implements [api.Namespace].
 func (c *Client) Revoke(ctx context.Context, topic, publisher string) error {
 	return c.call(ctx, request{method: http.MethodPut, path: revokedPath(topic, publisher), json: struct{}{}}, nil)
 }
 
-// Resume implements [Admin].
+// Resume implements [api.Namespace].
 func (c *Client) Resume(ctx context.Context, topic, publisher string) error {
 	return c.call(ctx, request{method: http.MethodDelete, path: revokedPath(topic, publisher), json: struct{}{}}, nil)
 }
 
-// Revoked implements [Admin].
+// Revoked implements [api.Namespace].
 func (c *Client) Revoked(ctx context.Context, topic string) ([]string, error) {
 	return fetch[[]string](ctx, c, request{method: http.MethodGet, path: topicPath(topic) + "/revoked"})
 }

@@ -1,9 +1,6 @@
-package admin
+package api
 
-import (
-	"context"
-	"net/http"
-)
+import "context"
 
 // Definitions is what a namespace shows of its file. That is nothing of connectors' settings, keys or the environment.
 type Definitions interface {
@@ -50,19 +47,4 @@ type Finding struct {
 	Column  int    `json:"column"`
 	Message string `json:"message"`
 	Warning bool   `json:"warning,omitempty"`
-}
-
-// Graph implements [Admin].
-func (c *Client) Graph(ctx context.Context) ([]Link, error) {
-	return fetch[[]Link](ctx, c, request{method: http.MethodGet, path: "/graph"})
-}
-
-// Pipeline implements [Admin].
-func (c *Client) Pipeline(ctx context.Context, name string) (Pipeline, error) {
-	return fetch[Pipeline](ctx, c, request{method: http.MethodGet, path: pipelinePath(name)})
-}
-
-// Check implements [Admin].
-func (c *Client) Check(ctx context.Context, pipeline string, revised Revision) (Checked, error) {
-	return fetch[Checked](ctx, c, request{method: http.MethodPost, path: pipelinePath(pipeline) + "/check", json: revised})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // Metrics is those of one process. It is safe for concurrent use.
@@ -53,7 +53,7 @@ func (m *Metrics) Answered(route string, status int) {
 }
 
 // Handler reads the namespaces now, and gives what serves the result.
-func (m *Metrics) Handler(ctx context.Context, namespaces []admin.Admin) (http.Handler, error) {
+func (m *Metrics) Handler(ctx context.Context, namespaces []api.Namespace) (http.Handler, error) {
 	used, free, err := m.disk()
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package admin
+package api
 
 import (
 	"encoding/base64"
@@ -9,8 +9,8 @@ import (
 	"github.com/weir/weir/internal/records"
 )
 
-// recordStart tells an event from a [Remark] in a stream.
-const recordStart = `{"partition":`
+// RecordStart tells an event from a [Remark] in a stream.
+const RecordStart = `{"partition":`
 
 // AppendRecord appends an event with its metadata, as one line of JSON.
 func AppendRecord(dst []byte, e *event.Event) []byte { return new(records.Envelope).Append(dst, e) }
@@ -21,9 +21,9 @@ func ParseRecord(line []byte) (event.Event, error) { return records.ParseEnvelop
 // Bodies gives the events of a request that has one a line, read as a file of JSON Lines is.
 func Bodies(text []byte) iter.Seq[[]byte] { return records.Bodies(text) }
 
-// appendOutgoing appends a record of only what a publisher has said.
-func appendOutgoing(dst []byte, e *event.Event) []byte {
-	dst = strconv.AppendInt(append(dst, recordStart...), int64(e.Partition), 10)
+// AppendOutgoing appends a record of only what a publisher has said.
+func AppendOutgoing(dst []byte, e *event.Event) []byte {
+	dst = strconv.AppendInt(append(dst, RecordStart...), int64(e.Partition), 10)
 	if e.Key != nil {
 		dst = append(base64.StdEncoding.AppendEncode(append(dst, `,"key_base64":"`...), e.Key), '"')
 	}

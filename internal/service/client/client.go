@@ -1,4 +1,5 @@
-package admin
+// Package client asks a namespace in another process, over the HTTP API.
+package client
 
 import (
 	"bytes"
@@ -16,29 +17,30 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
-// Client is an [Admin] that speaks the HTTP API.
+// Client is an [api.Namespace] that speaks the HTTP API.
 //
 // A request holds its body back until the server asks for it, and no handler
 // changes anything before it has read the body. So if a server goes away before
-// asking, the request surely had no effect, and the error is [Unavailable].
+// asking, the request surely had no effect, and the error is [api.Unavailable].
 type Client struct {
 	http      *http.Client
 	base      string
 	namespace string
 }
 
-// NewClient speaks to the API at base, as in "http://host:8080". An empty
+// New speaks to the API at base, as in "http://host:8080". An empty
 // namespace leaves the choice to the server.
-func NewClient(base, namespace string, transport http.RoundTripper) *Client {
+func New(base, namespace string, transport http.RoundTripper) *Client {
 	return &Client{&http.Client{Transport: transport}, base + "/api/v1", namespace}
 }
 
-// NewLocalClient speaks to whoever answers dial, anew for each request.
-func NewLocalClient(namespace string, dial func(context.Context) (net.Conn, error)) *Client {
-	return NewClient("http://weir", namespace, &http.Transport{
+// NewLocal speaks to whoever answers dial, anew for each request.
+func NewLocal(namespace string, dial func(context.Context) (net.Conn, error)) *Client {
+	return New("http://weir", namespace, &http.Transport{
 		DialContext:           func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
 		DisableKeepAlives:     true,
 		DisableCompression:    true,
@@ -46,44 +48,44 @@ func NewLocalClient(namespace string, dial func(context.Context) (net.Conn, erro
 	})
 }
 
-// Topics implements [Admin].
-func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
-	return fetch[[]Topic](ctx, c, request{method: http.MethodGet, path: "/topics"})
+// Topics implements [api.Namespace].
+func (c *Client) Topics(ctx context.Context) ([]api.Topic, error) {
+	return fetch[[]api.Topic](ctx, c, request{method: http.MethodGet, path: "/topics"})
 }
 
-// Topic implements [Admin].
-func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
-	return fetch[Topic](ctx, c, request{method: http.MethodGet, path: topicPath(name)})
+// Topic implements [api.Namespace].
+func (c *Client) Topic(ctx context.Context, name string) (api.Topic, error) {
+	return fetch[api.Topic](ctx, c, request{method: http.MethodGet, path: topicPath(name)})
 }
 
-// CreateTopic implements [Admin].
-func (c *Client) CreateTopic(ctx context.Context, topic NewTopic) error {
+// CreateTopic implements [api.Namespace].
+func (c *Client) CreateTopic(ctx context.Context, topic api.NewTopic) error {
 	return c.call(ctx, request{method: http.MethodPost, path: "/topics", json: topic}, nil)
 }
 
-// DeleteTopic implements [Admin].
+// DeleteTopic implements [api.Namespace].
 func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 	return c.call(ctx, request{method: http.MethodDelete, path: topicPath(name), json: struct{}{}}, nil)
 }
 
-// Publish implements [Admin].
-func (c *Client) Publish(ctx context.Context, topic string, events []event.Event) (Receipt, error) {
-	return c.PublishWith(ctx, topic, events, PublishOptions{})
+// Publish implements [api.Namespace].
+func (c *Client) Publish(ctx context.Context, topic string, events []event.Event) (api.Receipt, error) {
+	return c.PublishWith(ctx, topic, events, api.PublishOptions{})
 }
 
-// PublishWith implements [Admin].
-func (c *Client) PublishWith(ctx context.Context, topic string, events []event.Event, o PublishOptions) (receipt Receipt, err error) {
+// PublishWith implements [api.Namespace].
+func (c *Client) PublishWith(ctx context.Context, topic string, events []event.Event, o api.PublishOptions) (receipt api.Receipt, err error) {
 	r := request{idempotencyKey: o.IdempotencyKey, method: http.MethodPost, path: topicPath(topic) + "/events", query: url.Values{"meta": {"true"}}}
 	for i := range events {
-		r.lines = appendOutgoing(r.lines, &events[i])
+		r.lines = api.AppendOutgoing(r.lines, &events[i])
 	}
 	err = c.call(ctx, r, &receipt)
 	return receipt, err
 }
 
-// Status implements [Admin].
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	return fetch[Status](ctx, c, request{method: http.MethodGet, path: "/status"})
+// Status implements [api.Namespace].
+func (c *Client) Status(ctx context.Context) (api.Status, error) {
+	return fetch[api.Status](ctx, c, request{method: http.MethodGet, path: "/status"})
 }
 
 // Verify has the hub check its store.
@@ -91,14 +93,14 @@ func (c *Client) Verify(ctx context.Context) (status.Verdict, error) {
 	return fetch[status.Verdict](ctx, c, request{method: http.MethodGet, path: "/verify"})
 }
 
-// Flush implements [Admin].
+// Flush implements [api.Namespace].
 func (c *Client) Flush(ctx context.Context, pipelines []string) error {
-	return c.call(ctx, request{method: http.MethodPost, path: "/flush", json: Flush{pipelines}}, nil)
+	return c.call(ctx, request{method: http.MethodPost, path: "/flush", json: api.Flush{Pipelines: pipelines}}, nil)
 }
 
-// Redrive implements [Admin].
+// Redrive implements [api.Namespace].
 func (c *Client) Redrive(ctx context.Context, part string) (int64, error) {
-	var done Redriven
+	var done api.Redriven
 	path := "/parts/" + url.PathEscape(part) + "/redrive"
 	err := c.call(ctx, request{method: http.MethodPost, path: path, json: struct{}{}}, &done)
 	return done.Count, err
@@ -151,15 +153,15 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	case err != nil && ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil && !answered.Load():
-		return nil, Errorf(Unavailable, "the hub does not answer: %v", err)
+		return nil, api.Errorf(api.Unavailable, "the hub does not answer: %v", err)
 	case err != nil:
 		return nil, fmt.Errorf("the hub went away, and may or may not have done what was asked: %w", err)
 	case response.StatusCode < http.StatusMultipleChoices:
 		return response, nil
 	}
 	defer response.Body.Close()
-	var failure Remark
-	if json.NewDecoder(io.LimitReader(response.Body, MaxRequestBytes)).Decode(&failure) != nil || failure.Error == nil {
+	var failure api.Remark
+	if json.NewDecoder(io.LimitReader(response.Body, api.MaxRequestBytes)).Decode(&failure) != nil || failure.Error == nil {
 		return nil, fmt.Errorf("the hub answered %s", response.Status)
 	}
 	return nil, failure.Error
@@ -184,7 +186,7 @@ func (c *Client) build(ctx context.Context, r request) (outgoing *http.Request, 
 		outgoing.Header.Set("Content-Type", contentType)
 		outgoing.Header.Set("Expect", "100-continue")
 		if r.idempotencyKey != "" {
-			outgoing.Header.Set(IdempotencyHeader, r.idempotencyKey)
+			outgoing.Header.Set(api.IdempotencyHeader, r.idempotencyKey)
 		}
 	}
 	return outgoing, err

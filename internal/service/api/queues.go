@@ -1,11 +1,7 @@
-package admin
+package api
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -13,7 +9,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// Queues is a namespace's queues. [Admin.Redrive] takes them too.
+// Queues is a namespace's queues. [Namespace.Redrive] takes them too.
 type Queues interface {
 	Queues(ctx context.Context) ([]Queue, error)
 	Queue(ctx context.Context, name string) (Queue, error)
@@ -98,28 +94,4 @@ type Settle struct {
 type Settled struct {
 	Lost  []string   `json:"lost"`
 	Until *time.Time `json:"locked_until,omitempty"` // after a Renew
-}
-
-func queuePath(name string) string { return "/queues/" + url.PathEscape(name) }
-
-// Queues implements [Admin].
-func (c *Client) Queues(ctx context.Context) ([]Queue, error) {
-	return fetch[[]Queue](ctx, c, request{method: http.MethodGet, path: "/queues"})
-}
-
-// Queue implements [Admin].
-func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
-	return fetch[Queue](ctx, c, request{method: http.MethodGet, path: queuePath(name)})
-}
-
-// Receive implements [Admin].
-func (c *Client) Receive(ctx context.Context, queue string, limit int, wait time.Duration) ([]Delivery, error) {
-	query := url.Values{"max": {strconv.Itoa(limit)}, "wait": {wait.String()}}
-	received, err := fetch[Received](ctx, c, request{method: http.MethodPost, path: queuePath(queue) + "/receive", query: query, json: struct{}{}})
-	return received.Events, err
-}
-
-// Settle implements [Admin].
-func (c *Client) Settle(ctx context.Context, queue string, how Verb, r Settle) (Settled, error) {
-	return fetch[Settled](ctx, c, request{method: http.MethodPost, path: fmt.Sprintf("%s/%s", queuePath(queue), how), json: r})
 }

@@ -4,8 +4,8 @@ import (
 	"container/heap"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // A step back reads about stretchBytes, and goes at most strideGrowth times as far as the one before.
@@ -78,8 +78,8 @@ func (b *backward) each(visit func(*event.Event) bool) error {
 }
 
 // rest gives the end from which the reading started, and how many offsets it has not come to.
-func (b *backward) rest() (end admin.Cursor, left int64) {
-	end = admin.Cursor{}
+func (b *backward) rest() (end api.Cursor, left int64) {
+	end = api.Cursor{}
 	for _, lane := range b.lanes {
 		end[lane.Partition], left = lane.end, left+lane.top-lane.Offset
 	}

@@ -1,14 +1,12 @@
-package admin
+package api
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"time"
 )
 
 // Groups is a namespace's consumer groups. A member reads one topic; it learns
-// its partitions here, and reads them with [Admin.Consume].
+// its partitions here, and reads them with [Namespace.Consume].
 type Groups interface {
 	// Groups lists the consumer groups, pipelines and sinks.
 	Groups(ctx context.Context) ([]Group, error)
@@ -86,50 +84,4 @@ type Checkpoint struct {
 type Reset struct {
 	To         string  `json:"to"` // as Join.From
 	Partitions []int32 `json:"partitions,omitempty"`
-}
-
-func (s Subscription) path() string { return topicPath(s.Topic) + "/groups/" + url.PathEscape(s.Group) }
-
-func (s Subscription) memberPath(member string) string {
-	return s.path() + "/members/" + url.PathEscape(member)
-}
-
-// Groups implements [Admin].
-func (c *Client) Groups(ctx context.Context) ([]Group, error) {
-	return fetch[[]Group](ctx, c, request{method: http.MethodGet, path: "/groups"})
-}
-
-// Group implements [Admin].
-func (c *Client) Group(ctx context.Context, in Subscription) (Group, error) {
-	return fetch[Group](ctx, c, request{method: http.MethodGet, path: in.path()})
-}
-
-// Join implements [Admin].
-func (c *Client) Join(ctx context.Context, in Subscription, r Join) (Assignment, error) {
-	return fetch[Assignment](ctx, c, request{method: http.MethodPost, path: in.path() + "/members", json: r})
-}
-
-// Heartbeat implements [Admin].
-func (c *Client) Heartbeat(ctx context.Context, in Subscription, member string) (Assignment, error) {
-	return fetch[Assignment](ctx, c, request{method: http.MethodPost, path: in.memberPath(member) + "/heartbeat", json: struct{}{}})
-}
-
-// Checkpoint implements [Admin].
-func (c *Client) Checkpoint(ctx context.Context, in Subscription, checkpoint Checkpoint) error {
-	return c.call(ctx, request{method: http.MethodPost, path: in.path() + "/checkpoint", json: checkpoint}, nil)
-}
-
-// Leave implements [Admin].
-func (c *Client) Leave(ctx context.Context, in Subscription, member string) error {
-	return c.call(ctx, request{method: http.MethodDelete, path: in.memberPath(member), json: struct{}{}}, nil)
-}
-
-// ResetGroup implements [Admin].
-func (c *Client) ResetGroup(ctx context.Context, in Subscription, to Reset) error {
-	return c.call(ctx, request{method: http.MethodPost, path: in.path() + "/reset", json: to}, nil)
-}
-
-// DeleteGroup implements [Admin].
-func (c *Client) DeleteGroup(ctx context.Context, name string) error {
-	return c.call(ctx, request{method: http.MethodDelete, path: "/groups/" + url.PathEscape(name), json: struct{}{}}, nil)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -55,7 +55,7 @@ func (s *scrape) add(l *labels, name, help string, value float64) {
 
 func (s *scrape) count(l *labels, name, help string, n int64) { s.add(l, name, help, float64(n)) }
 
-func (s *scrape) namespace(ctx context.Context, namespace admin.Admin) error {
+func (s *scrape) namespace(ctx context.Context, namespace api.Namespace) error {
 	state, statusErr := namespace.Status(ctx)
 	groups, groupsErr := namespace.Groups(ctx)
 	queues, queuesErr := namespace.Queues(ctx)
@@ -80,7 +80,7 @@ func (s *scrape) namespace(ctx context.Context, namespace admin.Admin) error {
 	return nil
 }
 
-func (s *scrape) topic(l *labels, topic admin.Topic) {
+func (s *scrape) topic(l *labels, topic api.Topic) {
 	var published int64
 	for _, partition := range topic.Partitions {
 		published += partition.Next
@@ -116,7 +116,7 @@ func (s *scrape) part(l *labels, part status.Part) {
 	}
 }
 
-func (s *scrape) group(l *labels, group admin.Group) {
+func (s *scrape) group(l *labels, group api.Group) {
 	s.count(l, "weir_group_members", "Members of the group.", int64(len(group.Members)))
 	lag, expired := map[string]int64{}, map[string]int64{}
 	for _, partition := range group.Partitions {
@@ -129,7 +129,7 @@ func (s *scrape) group(l *labels, group admin.Group) {
 	}
 }
 
-func (s *scrape) queue(l *labels, queue admin.Queue) {
+func (s *scrape) queue(l *labels, queue api.Queue) {
 	for state, n := range map[string]int64{"backlog": queue.Backlog, "waiting": queue.Waiting, "locked": queue.Locked, "delayed": queue.Delayed} {
 		s.count(l.and("state", state), "weir_queue_events", "Events that the queue has not settled.", n)
 	}

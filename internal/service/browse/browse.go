@@ -10,8 +10,8 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // The most that one look examines.
@@ -26,7 +26,7 @@ const (
 
 // look is the expressions of one request, and the work that it has done.
 type look struct {
-	admin.Effort
+	api.Effort
 	ctx      context.Context
 	compiler *formula.Compiler
 	layout   *event.Layout
@@ -56,12 +56,12 @@ func (l *look) compile(name, text string) flow.Expr {
 		return nil
 	}
 	if len(text) > MaxExpression {
-		l.mistake = admin.Errorf(admin.Invalid, "%s may have at most %d bytes", name, MaxExpression)
+		l.mistake = api.Errorf(api.Invalid, "%s may have at most %d bytes", name, MaxExpression)
 		return nil
 	}
 	expr, err := l.compiler.Compile(text, name)
 	if err != nil {
-		l.mistake = cmp.Or(l.mistake, admin.Errorf(admin.Invalid, "%s: %v", name, err))
+		l.mistake = cmp.Or(l.mistake, api.Errorf(api.Invalid, "%s: %v", name, err))
 	}
 	return expr
 }
@@ -98,7 +98,7 @@ func (l *look) succeeded(err error) bool {
 	return err == nil
 }
 
-func (l *look) effort() admin.Effort {
+func (l *look) effort() api.Effort {
 	for _, field := range l.layout.Unseen() {
 		l.Unseen = append(l.Unseen, field.Name())
 	}

@@ -1,4 +1,4 @@
-package admin
+package client
 
 import (
 	"bufio"
@@ -14,13 +14,14 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
 
 var errCutOff = errors.New("the hub went away before it had finished")
 
-// Consume implements [Admin]. A read that is cut off is [Unavailable]; see [Bookmark].
-func (c *Client) Consume(ctx context.Context, r Consume, to Consumer) error {
+// Consume implements [api.Namespace]. A read that is cut off is [api.Unavailable]; see [api.Bookmark].
+func (c *Client) Consume(ctx context.Context, r api.Consume, to api.Consumer) error {
 	query := url.Values{
 		"from": {r.From}, "follow": {strconv.FormatBool(r.Follow)},
 		"before": {strconv.FormatUint(r.Before, 10)},
@@ -33,23 +34,23 @@ func (c *Client) Consume(ctx context.Context, r Consume, to Consumer) error {
 		return err
 	}
 	defer response.Body.Close()
-	from, ok := ParseCursor(response.Header.Get(CursorHeader))
-	before, err := strconv.ParseUint(response.Header.Get(BeforeHeader), 10, 64)
+	from, ok := api.ParseCursor(response.Header.Get(api.CursorHeader))
+	before, err := strconv.ParseUint(response.Header.Get(api.BeforeHeader), 10, 64)
 	if !ok || err != nil {
 		return errors.New("the hub did not say where the read starts")
 	}
 	to.Started(from, before)
-	err = readStream(ctx, response.Body, to.Events, func(remark Remark) error {
+	err = readStream(ctx, response.Body, to.Events, func(remark api.Remark) error {
 		to.Notice(remark.Notice)
 		return nil
 	})
 	if errors.Is(err, errCutOff) {
-		return Errorf(Unavailable, "%v", err)
+		return api.Errorf(api.Unavailable, "%v", err)
 	}
 	return err
 }
 
-// State implements [Admin].
+// State implements [api.Namespace].
 func (c *Client) State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error {
 	r := request{method: http.MethodGet, path: pipelinePath(pipeline) + "/state"}
 	if key != nil {
@@ -61,17 +62,17 @@ func (c *Client) State(ctx context.Context, pipeline string, key *string, yield 
 	}
 	defer response.Body.Close()
 	noEvents := func([]event.Event) error { return errors.New("the hub sent events in place of state") }
-	return readStream(ctx, response.Body, noEvents, func(remark Remark) error { return yield(remark.Row) })
+	return readStream(ctx, response.Body, noEvents, func(remark api.Remark) error { return yield(remark.Row) })
 }
 
-// Replay implements [Admin].
-func (c *Client) Replay(ctx context.Context, r Replay, to Replayer) (counts status.Counts, err error) {
+// Replay implements [api.Namespace].
+func (c *Client) Replay(ctx context.Context, r api.Replay, to api.Replayer) (counts status.Counts, err error) {
 	response, err := c.send(ctx, request{method: http.MethodPost, path: pipelinePath(r.Pipeline) + "/replay", json: r})
 	if err != nil {
 		return counts, err
 	}
 	defer response.Body.Close()
-	err = readStream(ctx, response.Body, to.Rows, func(remark Remark) error {
+	err = readStream(ctx, response.Body, to.Rows, func(remark api.Remark) error {
 		switch {
 		case remark.Difference != nil:
 			return to.Difference(*remark.Difference)
@@ -93,14 +94,14 @@ const (
 )
 
 // readStream hands over each whole line in order, the events in batches of what has come so far.
-func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, remarks func(Remark) error) error {
+func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, remarks func(api.Remark) error) error {
 	lines := bufio.NewReaderSize(body, streamBuffer)
 	var batch []event.Event
 	for {
 		line, readErr := lines.ReadBytes('\n')
-		isEvent := readErr == nil && bytes.HasPrefix(line, []byte(recordStart))
+		isEvent := readErr == nil && bytes.HasPrefix(line, []byte(api.RecordStart))
 		if isEvent {
-			e, err := ParseRecord(line)
+			e, err := api.ParseRecord(line)
 			if err != nil {
 				return fmt.Errorf("reading the hub's answer: %w", err)
 			}
@@ -125,8 +126,8 @@ func readStream(ctx context.Context, body io.Reader, events func([]event.Event) 
 	}
 }
 
-func readRemark(line []byte, take func(Remark) error) error {
-	var remark Remark
+func readRemark(line []byte, take func(api.Remark) error) error {
+	var remark api.Remark
 	if err := json.Unmarshal(line, &remark); err != nil {
 		return fmt.Errorf("reading the hub's answer: %w", err)
 	}

@@ -1,4 +1,4 @@
-package admin
+package api
 
 import (
 	"bytes"
@@ -25,7 +25,7 @@ func FuzzARecordKeepsEveryByte(f *testing.F) {
 			Key: key, Body: body, Time: event.Time(at), HasTime: true, Partition: 3,
 			Headers: []event.Header{{Name: name, Value: body}, {Name: otherName, Value: key}},
 		}
-		for _, line := range [][]byte{AppendRecord(nil, &e), appendOutgoing(nil, &e)} {
+		for _, line := range [][]byte{AppendRecord(nil, &e), AppendOutgoing(nil, &e)} {
 			if !json.Valid(line) || bytes.IndexByte(line, '\n') != len(line)-1 {
 				t.Fatalf("not one line of JSON: %q", line)
 			}

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/browse"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/memlog"
+	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/browse"
 )
 
 type topic struct {
@@ -50,24 +50,24 @@ func (t topic) publish(count int, nth func(n int) (partition int32, body string)
 
 func (t topic) from(cursor string) []log.Position {
 	from := must[[]log.Position](t.T)(log.Oldest(t.log, "in"))
-	offsets, _ := admin.ParseCursor(cursor)
+	offsets, _ := api.ParseCursor(cursor)
 	for partition, offset := range offsets {
 		from[partition].Offset = offset
 	}
 	return from
 }
 
-func (t topic) search(from, where string, newest bool, most int) (bodies []string, found admin.Found) {
-	request := admin.Search{Selection: admin.Selection{Where: where}, Newest: newest, Max: most, Clip: 100}
-	found = must[admin.Found](t.T)(browse.Search(t.Context(), t.log, nil, t.from(from), request))
+func (t topic) search(from, where string, newest bool, most int) (bodies []string, found api.Found) {
+	request := api.Search{Selection: api.Selection{Where: where}, Newest: newest, Max: most, Clip: 100}
+	found = must[api.Found](t.T)(browse.Search(t.Context(), t.log, nil, t.from(from), request))
 	for _, g := range found.Events {
 		bodies = append(bodies, g.Body.Text)
 	}
 	return bodies, found
 }
 
-func (t topic) chart(plot admin.Plot) admin.Chart {
-	return must[admin.Chart](t.T)(browse.Chart(t.Context(), t.log, nil, t.from(""), plot))
+func (t topic) chart(plot api.Plot) api.Chart {
+	return must[api.Chart](t.T)(browse.Chart(t.Context(), t.log, nil, t.from(""), plot))
 }
 
 func TestSearchesAgreeWithAListOfAllEvents(t *testing.T) {
@@ -100,7 +100,7 @@ func TestSearchesAgreeWithAListOfAllEvents(t *testing.T) {
 			cursor = found.Next
 		}
 		var paged []string
-		for page := (admin.Found{Effort: admin.Effort{Left: 1}}); page.Effort.Left > 0; {
+		for page := (api.Found{Effort: api.Effort{Left: 1}}); page.Effort.Left > 0; {
 			var bodies []string
 			bodies, page = in.search(page.Next, where, false, most)
 			paged = append(paged, bodies...)
@@ -112,7 +112,7 @@ func TestSearchesAgreeWithAListOfAllEvents(t *testing.T) {
 }
 
 func offsets(cursor string) (sum int) {
-	parsed, _ := admin.ParseCursor(cursor)
+	parsed, _ := api.ParseCursor(cursor)
 	for _, offset := range parsed {
 		sum += int(offset)
 	}
@@ -152,10 +152,10 @@ func TestAChartHasALineForEachGroupInTimeOrder(t *testing.T) {
 	bodies := []string{`{"t":20,"g":"a","v":4}`, `{"t":10,"g":"a","v":1}`, `{"t":20,"g":"a","v":2}`, `{"t":10,"v":7.5}`, `{"t":10,"g":"b"}`, `{"t":10,"v":"x"}`}
 	in.publish(len(bodies), func(n int) (int32, string) { return int32(n % 2), bodies[n] })
 	at := func(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
-	got := in.chart(admin.Plot{Value: "v", By: "g", Time: "t", Events: 100})
-	want := []admin.Line{
-		{Group: "a", Points: []admin.Point{{Time: at(10), Count: 1, Mean: 1, Min: 1, Max: 1}, {Time: at(20), Count: 2, Mean: 3, Min: 2, Max: 4}}},
-		{Group: "null", Points: []admin.Point{{Time: at(10), Count: 1, Mean: 7.5, Min: 7.5, Max: 7.5}}},
+	got := in.chart(api.Plot{Value: "v", By: "g", Time: "t", Events: 100})
+	want := []api.Line{
+		{Group: "a", Points: []api.Point{{Time: at(10), Count: 1, Mean: 1, Min: 1, Max: 1}, {Time: at(20), Count: 2, Mean: 3, Min: 2, Max: 4}}},
+		{Group: "null", Points: []api.Point{{Time: at(10), Count: 1, Mean: 7.5, Min: 7.5, Max: 7.5}}},
 	}
 	if !reflect.DeepEqual(got.Lines, want) || got.Effort.Failed != 1 || !strings.Contains(got.Effort.Failure, "not a number") {
 		t.Errorf("got %+v", got)
@@ -165,7 +165,7 @@ func TestAChartHasALineForEachGroupInTimeOrder(t *testing.T) {
 func TestALargeChartIsThinnedAndKeepsItsExtremes(t *testing.T) {
 	in := newTopic(t, 1)
 	in.publish(20_000, func(n int) (int32, string) { return 0, fmt.Sprintf(`{"n":%d}`, n) })
-	got := in.chart(admin.Plot{Value: "n", By: "n % 12", Time: "n", Events: 12_000})
+	got := in.chart(api.Plot{Value: "n", By: "n % 12", Time: "n", Events: 12_000})
 	if len(got.Lines) != browse.MaxLines || got.Groups != 12 || got.Effort.Left != 8000 {
 		t.Fatalf("%d lines of %d groups, %+v", len(got.Lines), got.Groups, got.Effort)
 	}

@@ -7,13 +7,13 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service/api"
 )
 
 // Search finds events from a position in each partition on. Its filter may call the functions among parts.
-func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request admin.Search) (admin.Found, error) {
-	s := &search{look: newLook(ctx, parts, request.Where), request: request, found: admin.Found{Events: []admin.Glimpse{}}}
+func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Search) (api.Found, error) {
+	s := &search{look: newLook(ctx, parts, request.Where), request: request, found: api.Found{Events: []api.Glimpse{}}}
 	if s.mistake != nil {
 		return s.found, s.mistake
 	}
@@ -28,15 +28,15 @@ func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Positi
 
 type search struct {
 	*look
-	request admin.Search
-	found   admin.Found
+	request api.Search
+	found   api.Found
 }
 
 func (s *search) done() bool { return len(s.found.Events) >= s.request.Max || s.spent() }
 
 func (s *search) consider(e *event.Event) {
 	if s.accepts(e) {
-		s.found.Events = append(s.found.Events, admin.GlimpseOf(e, s.request.Clip))
+		s.found.Events = append(s.found.Events, api.GlimpseOf(e, s.request.Clip))
 	}
 }
 
@@ -50,14 +50,14 @@ func (s *search) newest(l log.Log, from []log.Position) error {
 		return !s.done()
 	})
 	slices.Reverse(s.found.Events)
-	var next admin.Cursor
+	var next api.Cursor
 	next, s.Left = events.rest()
 	s.found.Next = next.String()
 	return err
 }
 
 func (s *search) oldest(l log.Log, from []log.Position) error {
-	next, reader := admin.Cursor{}, l.Follow(from, log.ReadOptions{Until: l.Head()})
+	next, reader := api.Cursor{}, l.Follow(from, log.ReadOptions{Until: l.Head()})
 	for _, position := range from {
 		next[position.Partition] = position.Offset
 	}
