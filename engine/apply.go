@@ -51,10 +51,10 @@ func (c *core) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline,
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		if err := c.kind.takeOver(ctx, p, pipeline, replay); err != nil {
+		if err := c.backend.takeOver(ctx, p, pipeline, replay); err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		return c.makeUp(ctx, pipeline, arrears, report)
+		return c.redriveMissed(ctx, pipeline, arrears, report)
 	})
 }
 
@@ -69,8 +69,8 @@ func (c *core) rebuild(ctx context.Context, p *plan.Pipeline, replay replayer) (
 	return arrears, replay.ToLive(ctx)
 }
 
-// makeUp hands a pipeline the failed events that its new state lacks, and tells what has become of the others.
-func (c *core) makeUp(ctx context.Context, p *plan.Pipeline, arrears *task.Arrears, tell func(string)) error {
+// redriveMissed hands a pipeline the failed events that its new state lacks, and tells what has become of the others.
+func (c *core) redriveMissed(ctx context.Context, p *plan.Pipeline, arrears *task.Arrears, tell func(string)) error {
 	owed, withheld, counted := arrears.Tally()
 	if counted > 0 {
 		tell(fmt.Sprintf("the new state has counted %d of the events in %s; rows that it has closed since are not published again",

@@ -15,9 +15,9 @@ import (
 
 // core is what [Engine] and [Shared] have in common.
 type core struct {
-	env    work.Env
-	kind   kind
-	failed chan error
+	env     work.Env
+	backend backend
+	failed  chan error
 
 	// mu is held while parts are started, stopped or swapped, never while they work.
 	mu       sync.Mutex
@@ -26,9 +26,9 @@ type core struct {
 	baseline map[string]baseline
 }
 
-// kind is where they differ.
-type kind interface {
-	records
+// backend is where they differ: one runs on one machine, the other on Kafka.
+type backend interface {
+	storedParts
 	// changes lists what in p does not fit its stored state. It and pipelineStatus need mu.
 	changes(p *plan.Pipeline) ([]string, error)
 	pipelineStatus(p *plan.Pipeline) (status.Part, error)
@@ -37,8 +37,8 @@ type kind interface {
 	takeOver(ctx context.Context, file *plan.Plan, p *plan.Pipeline, replay replayer) error
 }
 
-func (c *core) start(o Options, k kind) {
-	c.kind, c.failed, c.baseline = k, make(chan error, 1), map[string]baseline{}
+func (c *core) start(o Options, b backend) {
+	c.backend, c.failed, c.baseline = b, make(chan error, 1), map[string]baseline{}
 	c.env = work.Env{
 		Log: o.Log, Budget: state.NewBudget(o.Memory), Logger: o.Logger, Stdin: o.Stdin, Stdout: o.Stdout,
 		Now: o.Now, GaveUp: c.gaveUp, Late: work.NewLateLog(o.Logger),

@@ -17,25 +17,25 @@ import (
 // Drain waits for the finite sources to end, and for all that is running to
 // catch up with them. With flush, each pipeline then emits all that is open.
 func (e *Engine) Drain(ctx context.Context, flush bool) error {
-	return e.withCrew(ctx, func(c *crew) error {
-		parts := slices.DeleteFunc(c.plan.PartNames(), func(part string) bool { return !c.wants(part) })
-		return e.vigilantly(ctx, parts, e.sayHeld, func(ctx context.Context) error { return c.drain(ctx, flush) })
+	return e.withSupervisor(ctx, func(s *supervisor) error {
+		parts := slices.DeleteFunc(s.plan.PartNames(), func(part string) bool { return !s.wants(part) })
+		return e.watchingTransactions(ctx, parts, e.logHeld, func(ctx context.Context) error { return s.drain(ctx, flush) })
 	})
 }
 
-func (c *crew) drain(ctx context.Context, flush bool) error {
-	c.draining.Add(1)
-	defer c.draining.Add(-1)
-	for _, source := range c.sources {
+func (s *supervisor) drain(ctx context.Context, flush bool) error {
+	s.draining.Add(1)
+	defer s.draining.Add(-1)
+	for _, source := range s.sources {
 		if source.Plan.Finite() {
-			if err := c.awaitSource(ctx, source); err != nil {
+			if err := s.awaitSource(ctx, source); err != nil {
 				return err
 			}
 		}
 	}
 	// The second round is for what sinks set aside in the first.
 	for range 2 {
-		if err := c.catchUp(ctx, c.plan.Pipelines, flush); err != nil {
+		if err := s.catchUp(ctx, s.plan.Pipelines, flush); err != nil {
 			return err
 		}
 	}
@@ -46,7 +46,7 @@ func (c *crew) drain(ctx context.Context, flush bool) error {
 const stallPatience = 2 * time.Second
 
 // awaitSource returns at the source's end or, as that would never come, when it waits for room that a failing reader holds.
-func (c *crew) awaitSource(ctx context.Context, source *connect.Source) error {
+func (s *supervisor) awaitSource(ctx context.Context, source *connect.Source) error {
 	for read := int64(-1); ; {
 		limited, cancel := context.WithTimeout(ctx, stallPatience)
 		_ = source.Wait(limited) // asked again below
@@ -54,11 +54,11 @@ func (c *crew) awaitSource(ctx context.Context, source *connect.Source) error {
 		if !source.Running() || ctx.Err() != nil {
 			return source.Wait(ctx)
 		}
-		part, err := connect.SourceStatus(c.env.Log, source.Plan)
+		part, err := connect.SourceStatus(s.env.Log, source.Plan)
 		if err != nil {
 			return err
 		}
-		if cause := c.stuckUnderSizeLimit(); cause != nil && part.Total.Read == read {
+		if cause := s.stuckUnderSizeLimit(); cause != nil && part.Total.Read == read {
 			return cause
 		}
 		read = part.Total.Read
@@ -66,17 +66,17 @@ func (c *crew) awaitSource(ctx context.Context, source *connect.Source) error {
 }
 
 // stuckUnderSizeLimit is the trouble of a part that keeps failing, and whose topic has a retention_size.
-func (c *crew) stuckUnderSizeLimit() error {
-	for _, p := range c.plan.Sinks {
-		if sink := c.sinks[p.Name]; sink != nil && p.From.RetentionSize > 0 {
+func (s *supervisor) stuckUnderSizeLimit() error {
+	for _, p := range s.plan.Sinks {
+		if sink := s.sinks[p.Name]; sink != nil && p.From.RetentionSize > 0 {
 			if cause := sink.Stuck(); cause != nil {
 				return fmt.Errorf("sink %s: %w", p.Name, cause)
 			}
 		}
 	}
-	for _, p := range c.plan.Pipelines {
+	for _, p := range s.plan.Pipelines {
 		limited := slices.ContainsFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.RetentionSize > 0 })
-		if live := c.pipeline(p.Name); live != nil && limited {
+		if live := s.pipeline(p.Name); live != nil && limited {
 			if cause := live.Stuck(); cause != nil {
 				return fmt.Errorf("pipeline %s: %w", p.Name, cause)
 			}
@@ -98,10 +98,10 @@ func (e *Engine) Flush(ctx context.Context, pipelines []string) error {
 			return errors.Join(err, e.Stop())
 		}
 	}
-	err = e.withCrew(ctx, func(c *crew) error {
+	err = e.withSupervisor(ctx, func(s *supervisor) error {
 		parts := slices.Concat((&plan.Plan{Pipelines: chosen}).PipelineNames(), sinksAfter(p, chosen))
-		flush := func(ctx context.Context) error { return c.catchUp(ctx, chosen, true) }
-		return errors.Join(e.vigilantly(ctx, parts, giveUpFlush, flush), c.mustRun(chosen))
+		flush := func(ctx context.Context) error { return s.catchUp(ctx, chosen, true) }
+		return errors.Join(e.watchingTransactions(ctx, parts, giveUpFlush, flush), s.mustRun(chosen))
 	})
 	if running == nil {
 		return errors.Join(err, e.Stop())
@@ -110,10 +110,10 @@ func (e *Engine) Flush(ctx context.Context, pipelines []string) error {
 }
 
 // mustRun fails for each of the pipelines that this process leaves to another, and so cannot flush.
-func (c *crew) mustRun(pipelines []*plan.Pipeline) (err error) {
+func (s *supervisor) mustRun(pipelines []*plan.Pipeline) (err error) {
 	const advice = "as the running process leaves it out (--only or --except): flush it where it runs, with --kafka for a hub's processor"
 	for _, p := range pipelines {
-		if !c.wants(p.Name) {
+		if !s.wants(p.Name) {
 			err = errors.Join(err, fmt.Errorf("pipeline %s was not flushed, %s", p.Name, advice))
 		}
 	}
@@ -155,39 +155,39 @@ func sinksAfter(p *plan.Plan, pipelines []*plan.Pipeline) (names []string) {
 	return names
 }
 
-// withCrew calls do once all parts have started, and again if a reload swaps them meanwhile.
-func (e *Engine) withCrew(ctx context.Context, do func(*crew) error) error {
+// withSupervisor calls do once all parts have started, and again if a reload swaps them meanwhile.
+func (e *Engine) withSupervisor(ctx context.Context, do func(*supervisor) error) error {
 	for {
-		_, c := e.current()
-		if c == nil {
+		_, s := e.current()
+		if s == nil {
 			return work.ErrStopped
 		}
 		select {
-		case <-c.started:
+		case <-s.started:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		err := c.err
+		err := s.err
 		if err == nil {
-			err = do(c)
+			err = do(s)
 		}
-		if _, now := e.current(); now == c {
+		if _, now := e.current(); now == s {
 			return err
 		}
 	}
 }
 
-func (c *crew) catchUp(ctx context.Context, pipelines []*plan.Pipeline, flush bool) error {
+func (s *supervisor) catchUp(ctx context.Context, pipelines []*plan.Pipeline, flush bool) error {
 	for _, p := range pipelines {
-		if live := c.pipeline(p.Name); live != nil {
+		if live := s.pipeline(p.Name); live != nil {
 			if err := live.CatchUp(ctx, flush); err != nil {
 				return err
 			}
 		}
 	}
 	var sinks errgroup.Group // one that fails holds back no other
-	for _, name := range sinksAfter(c.plan, pipelines) {
-		if sink := c.sinks[name]; sink != nil {
+	for _, name := range sinksAfter(s.plan, pipelines) {
+		if sink := s.sinks[name]; sink != nil {
 			sinks.Go(func() error { return sink.CatchUp(ctx) })
 		}
 	}

@@ -29,8 +29,8 @@ type Options struct {
 // Engine runs one namespace in one process. It is safe for concurrent use.
 type Engine struct {
 	core
-	swept func() error
-	crew  *crew // nil unless parts are running; guarded by mu
+	swept      func() error
+	supervisor *supervisor // nil unless parts are running; guarded by mu
 }
 
 // New makes an engine with no plan.
@@ -44,12 +44,12 @@ func New(o Options) *Engine {
 func (e *Engine) Start(only []string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.mayStart(e.crew != nil, only); err != nil {
+	if err := e.mayStart(e.supervisor != nil, only); err != nil {
 		return err
 	}
 	var err error
 	e.only = only
-	e.crew, err = startCrew(e.env, e.plan, only, nil)
+	e.supervisor, err = startSupervisor(e.env, e.plan, only, nil)
 	return err
 }
 
@@ -57,11 +57,11 @@ func (e *Engine) Start(only []string) error {
 func (e *Engine) Stop() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.crew == nil {
+	if e.supervisor == nil {
 		return nil
 	}
-	err := e.crew.stop(nil)
-	e.crew = nil
+	err := e.supervisor.stop(nil)
+	e.supervisor = nil
 	e.env.Late.Flush()
 	return err
 }
@@ -70,7 +70,7 @@ func (e *Engine) Stop() error {
 // that it leaves in e.plan. Sources that next leaves as they are run on, since
 // some, like stdin, cannot read again. e.mu must be held.
 func (e *Engine) pausing(next *plan.Plan, change func() error) error {
-	old := e.crew
+	old := e.supervisor
 	if old == nil {
 		return change()
 	}
@@ -80,14 +80,14 @@ func (e *Engine) pausing(next *plan.Plan, change func() error) error {
 		err = change()
 	}
 	var restart error
-	if e.crew, restart = startCrew(e.env, e.plan, old.only, kept); restart != nil {
+	if e.supervisor, restart = startSupervisor(e.env, e.plan, old.only, kept); restart != nil {
 		e.gaveUp(restart)
 	}
 	return errors.Join(err, restart)
 }
 
-func (e *Engine) current() (*plan.Plan, *crew) {
+func (e *Engine) current() (*plan.Plan, *supervisor) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.plan, e.crew
+	return e.plan, e.supervisor
 }

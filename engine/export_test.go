@@ -10,7 +10,7 @@ func (e *Engine) UseVirtualClock(now func() time.Time) { e.env.Virtual, e.env.No
 
 // Tick has each pipeline, upstream first, catch up and look at the clock.
 func (e *Engine) Tick(ctx context.Context) error {
-	return e.withCrew(ctx, func(c *crew) error {
+	return e.withSupervisor(ctx, func(c *supervisor) error {
 		for _, p := range c.plan.Pipelines {
 			if err := c.pipeline(p.Name).Tick(ctx); err != nil {
 				return err

@@ -25,7 +25,7 @@ type pastInput struct {
 
 // historyOf leaves out topics that have been deleted since, as nothing can be rebuilt from those.
 func (c *core) historyOf(id string, p *plan.Pipeline) (h history, err error) {
-	past, err := c.kind.past(id)
+	past, err := c.backend.past(id)
 	if past == nil {
 		return h, err
 	}

@@ -15,7 +15,7 @@ import (
 
 // Stored lists the sources, pipelines and sinks that have a checkpoint, whether or not a file still has them.
 func (c *core) Stored(ctx context.Context) (parts []plan.Part, err error) {
-	if err := c.kind.refresh(ctx); err != nil {
+	if err := c.backend.refresh(ctx); err != nil {
 		return nil, err
 	}
 	owners, err := c.env.Log.Owners()
@@ -45,7 +45,7 @@ func (c *core) Stored(ctx context.Context) (parts []plan.Part, err error) {
 
 func (c *core) storedPipeline(id string) (plan.Part, error) {
 	part := plan.Part{Role: plan.PipelineRole, Name: id, ID: id}
-	past, err := c.kind.past(id)
+	past, err := c.backend.past(id)
 	if past == nil {
 		return part, err
 	}
@@ -60,7 +60,7 @@ func (c *core) storedPipeline(id string) (plan.Part, error) {
 // delete its topics. It does nothing, and says so, while another process still runs the part.
 // The checkpoint goes last, so that after a kill [core.Stored] still lists the part.
 func (c *core) Remove(ctx context.Context, part plan.Part, deleteTopic func(name string) error) (removed bool, err error) {
-	if idle, err := c.kind.dismiss(ctx, part); !idle || err != nil {
+	if idle, err := c.backend.dismiss(ctx, part); !idle || err != nil {
 		return false, err
 	}
 	erase := func(owner string) error {
@@ -75,7 +75,7 @@ func (c *core) Remove(ctx context.Context, part plan.Part, deleteTopic func(name
 		}
 	}
 	if part.Role == plan.PipelineRole {
-		return true, c.kind.forget(ctx, part.ID)
+		return true, c.backend.forget(ctx, part.ID)
 	}
 	return true, erase(connect.Owner(part))
 }

@@ -64,7 +64,7 @@ func (c *core) checkFit(ctx context.Context, p *plan.Plan, names []string) (rese
 		if anew.has(pipeline.ID) {
 			continue
 		}
-		changes, err := c.kind.changes(pipeline)
+		changes, err := c.backend.changes(pipeline)
 		if err == nil && changes == nil {
 			changes, err = c.rewirings(p, pipeline)
 		}

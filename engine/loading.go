@@ -24,13 +24,13 @@ func lookedUp(p *plan.Pipeline) (topics []string) {
 }
 
 // startWhenLoaded starts each pipeline as soon as its tables are loaded.
-func (c *crew) startWhenLoaded(ctx context.Context, pipelines []*plan.Pipeline) error {
+func (s *supervisor) startWhenLoaded(ctx context.Context, pipelines []*plan.Pipeline) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, p := range pipelines {
 		group.Go(func() error {
-			err := c.awaitTables(ctx, p)
+			err := s.awaitTables(ctx, p)
 			if err == nil {
-				c.startPipeline(p)
+				s.startPipeline(p)
 			}
 			return err
 		})
@@ -39,60 +39,60 @@ func (c *crew) startWhenLoaded(ctx context.Context, pipelines []*plan.Pipeline) 
 }
 
 // lacksTable reports whether p looks up rows that a source is still loading.
-func (c *crew) lacksTable(p *plan.Pipeline) bool {
-	return c.wants(p.Name) && slices.ContainsFunc(lookedUp(p), c.loading)
+func (s *supervisor) lacksTable(p *plan.Pipeline) bool {
+	return s.wants(p.Name) && slices.ContainsFunc(lookedUp(p), s.loading)
 }
 
 // loading reports whether a source is still loading the topic, or one that leads to it.
-func (c *crew) loading(topic string) bool {
-	for _, source := range c.sourcesOf(topic) {
-		if loading, err := connect.Loading(c.env.Log, source); loading || err != nil {
+func (s *supervisor) loading(topic string) bool {
+	for _, source := range s.sourcesOf(topic) {
+		if loading, err := connect.Loading(s.env.Log, source); loading || err != nil {
 			return true // waiting gives the error
 		}
 	}
-	return slices.ContainsFunc(c.writersOf(topic), func(p *plan.Pipeline) bool {
-		return slices.ContainsFunc(p.Inputs, func(in *plan.Input) bool { return c.loading(in.Topic.Name) })
+	return slices.ContainsFunc(s.writersOf(topic), func(p *plan.Pipeline) bool {
+		return slices.ContainsFunc(p.Inputs, func(in *plan.Input) bool { return s.loading(in.Topic.Name) })
 	})
 }
 
 // awaitTables waits for the sources that load p's tables, and for the pipelines between them and those.
-func (c *crew) awaitTables(ctx context.Context, p *plan.Pipeline) error {
+func (s *supervisor) awaitTables(ctx context.Context, p *plan.Pipeline) error {
 	for _, topic := range lookedUp(p) {
-		if err := c.awaitLoaded(ctx, topic); err != nil {
+		if err := s.awaitLoaded(ctx, topic); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *crew) awaitLoaded(ctx context.Context, topic string) error {
-	for _, source := range c.sourcesOf(topic) {
-		c.startSource(source)
-		if err := connect.AwaitLoaded(ctx, c.env, source); err != nil {
+func (s *supervisor) awaitLoaded(ctx context.Context, topic string) error {
+	for _, source := range s.sourcesOf(topic) {
+		s.startSource(source)
+		if err := connect.AwaitLoaded(ctx, s.env, source); err != nil {
 			return err
 		}
 	}
-	for _, p := range c.writersOf(topic) {
+	for _, p := range s.writersOf(topic) {
 		for _, in := range p.Inputs {
-			if err := c.awaitLoaded(ctx, in.Topic.Name); err != nil {
+			if err := s.awaitLoaded(ctx, in.Topic.Name); err != nil {
 				return err
 			}
 		}
-		if err := c.startPipeline(p).CatchUp(ctx, false); err != nil {
+		if err := s.startPipeline(p).CatchUp(ctx, false); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *crew) sourcesOf(topic string) []*plan.Source {
-	return slices.DeleteFunc(slices.Clone(c.plan.Sources), func(p *plan.Source) bool {
-		return p.To.Name != topic || !c.wants(p.Name)
+func (s *supervisor) sourcesOf(topic string) []*plan.Source {
+	return slices.DeleteFunc(slices.Clone(s.plan.Sources), func(p *plan.Source) bool {
+		return p.To.Name != topic || !s.wants(p.Name)
 	})
 }
 
-func (c *crew) writersOf(topic string) []*plan.Pipeline {
-	return slices.DeleteFunc(slices.Clone(c.plan.Pipelines), func(p *plan.Pipeline) bool {
-		return !p.Writes(topic) || !c.wants(p.Name)
+func (s *supervisor) writersOf(topic string) []*plan.Pipeline {
+	return slices.DeleteFunc(slices.Clone(s.plan.Pipelines), func(p *plan.Pipeline) bool {
+		return !p.Writes(topic) || !s.wants(p.Name)
 	})
 }

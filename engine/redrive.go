@@ -32,10 +32,10 @@ func (c *core) Redrive(ctx context.Context, name string) (int64, error) {
 
 func (c *core) redrivesOf(ctx context.Context, p *plan.Pipeline) (redrive.Part, error) {
 	part := redrive.Part{Log: c.env.Log, ID: p.ID, Failed: p.Failed.Name}
-	if err := c.kind.refresh(ctx); err != nil {
+	if err := c.backend.refresh(ctx); err != nil {
 		return part, err
 	}
-	past, err := c.kind.past(p.ID)
+	past, err := c.backend.past(p.ID)
 	if past != nil {
 		part.Generation = past.Generation
 	}

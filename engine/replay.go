@@ -102,7 +102,7 @@ func (c *core) rerun(ctx context.Context, file *plan.Plan, p *plan.Pipeline, wat
 		rows += int64(len(events))
 		return deliver(events)
 	}
-	replay, err := c.kind.startReplay(ctx, file, p, watcher)
+	replay, err := c.backend.startReplay(ctx, file, p, watcher)
 	if err != nil {
 		return counts, err
 	}

@@ -79,12 +79,12 @@ func (c *core) carryOut(ctx context.Context, r reset) error {
 // startOver stops all the writers before it looks where their topics end.
 func (c *core) startOver(ctx context.Context, r reset) error {
 	for id := range r.Pipelines {
-		if err := c.kind.forget(ctx, id); err != nil {
+		if err := c.backend.forget(ctx, id); err != nil {
 			return err
 		}
 	}
 	for id, failed := range r.Pipelines {
-		end, err := c.kind.end(ctx, failed)
+		end, err := c.backend.end(ctx, failed)
 		if err == nil {
 			err = redrive.Part{Log: c.env.Log, ID: id, Failed: failed}.Forgo(end) // the new life reads their originals
 		}
@@ -95,7 +95,7 @@ func (c *core) startOver(ctx context.Context, r reset) error {
 	var ends stream.Places
 	for _, renewed := range r.Renewed {
 		for _, topic := range task.WithMarks(renewed) {
-			end, err := c.kind.end(ctx, topic)
+			end, err := c.backend.end(ctx, topic)
 			if err == nil {
 				ends = append(ends, end)
 			} else if !errors.Is(err, log.ErrNoTopic) {
@@ -107,11 +107,11 @@ func (c *core) startOver(ctx context.Context, r reset) error {
 }
 
 func (c *core) anyStored(ctx context.Context, r reset) (bool, error) {
-	if err := c.kind.refresh(ctx); err != nil {
+	if err := c.backend.refresh(ctx); err != nil {
 		return false, err
 	}
 	for id := range r.Pipelines {
-		if past, err := c.kind.past(id); past != nil || err != nil {
+		if past, err := c.backend.past(id); past != nil || err != nil {
 			return true, err
 		}
 	}

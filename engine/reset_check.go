@@ -38,7 +38,7 @@ func (c *core) cascadeOf(p *plan.Plan, names []string) (ch cascade, err error) {
 	for grown := true; grown; {
 		size := len(ch.members) + len(ch.rewritten)
 		for _, member := range ch.members {
-			past, err := c.kind.past(member.ID)
+			past, err := c.backend.past(member.ID)
 			if err != nil {
 				return ch, err
 			}
@@ -64,7 +64,7 @@ func (c *core) addHeirs(ch *cascade) error {
 			if p.StartLatest || !slices.ContainsFunc(removed.Writes, repeats) {
 				continue
 			}
-			past, err := c.kind.past(p.ID)
+			past, err := c.backend.past(p.ID)
 			if err != nil {
 				return err
 			}
@@ -180,7 +180,7 @@ func (c *core) rewritesAll(ctx context.Context, ch cascade, topic string) (bool,
 	if err != nil {
 		return true, ignoreAbsent(err)
 	}
-	return c.kind.writtenOnlyBy(ctx, from, writers)
+	return c.backend.writtenOnlyBy(ctx, from, writers)
 }
 
 // CheckHistory refuses to reset the named pipelines if state would be lost by it, because
@@ -242,7 +242,7 @@ func (c *core) leadsToState(p *plan.Plan, pipeline *plan.Pipeline) (bool, error)
 		return false, err
 	}
 	for _, each := range after {
-		if past, err := c.kind.past(each.ID); err != nil || past != nil && past.HasState {
+		if past, err := c.backend.past(each.ID); err != nil || past != nil && past.HasState {
 			return err == nil, err
 		}
 	}

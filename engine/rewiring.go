@@ -53,7 +53,7 @@ func (c *core) givesHistory(file *plan.Plan, topic string, fromLatest bool) (boo
 		if !writer.Writes(topic) {
 			continue
 		}
-		past, err := c.kind.past(writer.ID)
+		past, err := c.backend.past(writer.ID)
 		if err != nil {
 			return false, err
 		}
@@ -72,7 +72,7 @@ func (c *core) givesHistory(file *plan.Plan, topic string, fromLatest bool) (boo
 // restBeforeRewiring is for a takeover by p. It is nil unless p turns to a topic with the events of one that it leaves.
 // Offsets in the two match only while nothing is under way, so it then gives the positions at which all is at rest.
 func (c *core) restBeforeRewiring(ctx context.Context, file *plan.Plan, p *plan.Pipeline) ([]log.Position, error) {
-	if err := c.kind.refresh(ctx); err != nil {
+	if err := c.backend.refresh(ctx); err != nil {
 		return nil, err
 	}
 	if changes, err := c.rewirings(file, p); changes == nil {
@@ -87,7 +87,7 @@ func (c *core) restBeforeRewiring(ctx context.Context, file *plan.Plan, p *plan.
 		if !slices.Contains(after, p) {
 			continue
 		}
-		positions, err := c.kind.unread(other.ID)
+		positions, err := c.backend.unread(other.ID)
 		if err != nil {
 			return nil, err
 		}

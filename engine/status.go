@@ -16,8 +16,8 @@ func (e *Engine) Status() ([]status.Part, error) {
 	defer e.mu.Unlock()
 	parts, err := e.storedStatus()
 	for i := range parts {
-		if e.crew != nil {
-			e.crew.describe(&parts[i])
+		if e.supervisor != nil {
+			e.supervisor.describe(&parts[i])
 		}
 		parts[i].Activity = activityOf(parts[i])
 	}
@@ -56,7 +56,7 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 		add(connect.SourceStatus(c.env.Log, source))
 	}
 	for _, pipeline := range c.plan.Pipelines {
-		add(c.kind.pipelineStatus(pipeline))
+		add(c.backend.pipelineStatus(pipeline))
 	}
 	for _, sink := range c.plan.Sinks {
 		add(connect.SinkStatus(c.env.Log, sink))
@@ -64,22 +64,22 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 	return parts, err
 }
 
-func (c *crew) describe(part *status.Part) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (s *supervisor) describe(part *status.Part) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var job interface {
 		Running() bool
 		Trouble() error
 	}
-	if source := c.sources[part.Name]; source != nil {
+	if source := s.sources[part.Name]; source != nil {
 		job = source.Job
 		part.Done, part.Size = source.Progress()
-	} else if live := c.pipelines[part.Name]; live != nil {
+	} else if live := s.pipelines[part.Name]; live != nil {
 		job = live.Job
-	} else if sink := c.sinks[part.Name]; sink != nil {
+	} else if sink := s.sinks[part.Name]; sink != nil {
 		job = sink
 	} else {
-		if c.wants(part.Name) && c.starting() {
+		if s.wants(part.Name) && s.starting() {
 			part.Running, part.Activity = true, status.Waiting
 		}
 		return
@@ -91,9 +91,9 @@ func (c *crew) describe(part *status.Part) {
 }
 
 // starting reports whether parts still wait for looked-up topics to be filled.
-func (c *crew) starting() bool {
+func (s *supervisor) starting() bool {
 	select {
-	case <-c.started:
+	case <-s.started:
 		return false
 	default:
 		return true
@@ -102,13 +102,13 @@ func (c *crew) starting() bool {
 
 // State yields a pipeline's open windows and totals as JSON objects: those of the group with this key, or all.
 func (e *Engine) State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error {
-	loaded, c := e.current()
+	loaded, s := e.current()
 	p, err := findPipeline(loaded, pipeline)
 	if err != nil {
 		return err
 	}
 	var found task.Inspection
-	if live := c.pipeline(pipeline); live != nil {
+	if live := s.pipeline(pipeline); live != nil {
 		found, err = live.Inspect(ctx, key)
 	} else {
 		found, err = task.Inspect(e.env, p, key)

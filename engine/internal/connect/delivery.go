@@ -109,12 +109,12 @@ func (d *delivery) loop(ctx context.Context) (err error) {
 			}
 		case <-ticker.C:
 			err = d.settle()
-		case request := <-d.sink.desk.C:
-			d.sink.desk.Accept(request)
+		case request := <-d.sink.mailbox.C:
+			d.sink.mailbox.Accept(request)
 			input.Poke()
 		}
 		if err == nil {
-			err = d.sink.desk.Serve(d, horizon)
+			err = d.sink.mailbox.Serve(d, horizon)
 		}
 	}
 	return err
@@ -190,7 +190,7 @@ func (d *delivery) settleBefore(undelivered []flow.Kept, outage error) error {
 	if err := d.storeProgress(); err != nil {
 		return err
 	}
-	return work.Tried(outage)
+	return work.Exhausted(outage)
 }
 
 func (d *delivery) sync() error {

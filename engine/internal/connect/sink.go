@@ -20,9 +20,9 @@ import (
 // Sink is a sink that runs.
 type Sink struct {
 	*work.Job
-	plan *plan.Sink
-	env  work.Env
-	desk *work.Desk[*delivery]
+	plan    *plan.Sink
+	env     work.Env
+	mailbox *work.Mailbox[*delivery]
 
 	calledAt atomic.Pointer[time.Time] // set during a call to the connector
 	retrying atomic.Pointer[error]     // what it gave to Outlet.Trouble
@@ -80,18 +80,18 @@ func sinkOwner(name string) string { return "sink/" + name }
 func StartSink(env work.Env, p *plan.Sink) *Sink {
 	env.Logger = p.Secrets.Logger(env.Logger.With(slog.String("sink", p.Name)))
 	job := work.NewJob("sink "+p.Name, env.Logger)
-	s := &Sink{Job: job, plan: p, env: env, desk: work.NewDesk[*delivery](job)}
+	s := &Sink{Job: job, plan: p, env: env, mailbox: work.NewMailbox[*delivery](job)}
 	s.Start(s.run, env.GaveUp)
 	return s
 }
 
 // CatchUp returns once all that is in the topic now has been delivered.
 func (s *Sink) CatchUp(ctx context.Context) error {
-	return s.desk.Ask(ctx, s.env.Log.Head(), (*delivery).finish)
+	return s.mailbox.Ask(ctx, s.env.Log.Head(), (*delivery).finish)
 }
 
 func (s *Sink) run(ctx context.Context) error {
-	defer s.desk.Leave()
+	defer s.mailbox.Leave()
 	defer s.retrying.Store(nil)
 	err := s.plan.Secrets.Error(s.deliver(ctx))
 	if ctx.Err() != nil && !work.Interrupted(err) && !errors.Is(err, log.ErrCorrupt) {

@@ -56,7 +56,7 @@ func (s *Source) run(ctx context.Context) error {
 		return err // the disk filled too fast for the feed to wait, and the input can be read again
 	}
 	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) && !errors.Is(err, log.ErrUnreachable) {
-		return work.Give(err)
+		return work.Permanent(err)
 	}
 	return err
 }

@@ -34,7 +34,7 @@ type Live struct {
 	env      work.Env
 	pipeline *plan.Pipeline
 	followed bool // another pipeline follows this one's clock
-	desk     *work.Desk[*attempt]
+	mailbox  *work.Mailbox[*attempt]
 	typos    typos
 	awaited  atomic.Int32 // how many wait for it to catch up
 }
@@ -43,7 +43,7 @@ type Live struct {
 func Start(env work.Env, p *plan.Pipeline, followed bool) *Live {
 	env.Logger = env.Logger.With(slog.String("pipeline", p.Name))
 	job := work.NewJob("pipeline "+p.Name, env.Logger)
-	l := &Live{Job: job, env: env, pipeline: p, followed: followed, desk: work.NewDesk[*attempt](job)}
+	l := &Live{Job: job, env: env, pipeline: p, followed: followed, mailbox: work.NewMailbox[*attempt](job)}
 	job.Start(l.run, env.GaveUp)
 	return l
 }
@@ -60,7 +60,7 @@ type attempt struct {
 }
 
 func (l *Live) run(ctx context.Context) error {
-	defer l.desk.Leave()
+	defer l.mailbox.Leave()
 	lease, err := l.env.Log.Claim(Owner(l.pipeline.ID))
 	if err != nil {
 		return err
@@ -113,13 +113,13 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 			}
 		case <-ticker.C:
 			err = a.tick(ctx)
-		case request := <-a.live.desk.C:
-			a.live.desk.Accept(request)
+		case request := <-a.live.mailbox.C:
+			a.live.mailbox.Accept(request)
 			input.Poke()
 			err = a.moveCeilings(ctx)
 		}
 		if err == nil {
-			err = a.live.desk.Serve(a, a.horizon)
+			err = a.live.mailbox.Serve(a, a.horizon)
 		}
 		// Rows go out at once when caught up, and gather while a commit is in flight.
 		if err == nil && a.caughtUp && a.inFlight == nil && a.draft.Len() > 0 {

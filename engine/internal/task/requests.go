@@ -17,7 +17,7 @@ const maxInspected = 64 << 20
 func (l *Live) CatchUp(ctx context.Context, flush bool) error {
 	l.awaited.Add(1)
 	defer l.awaited.Add(-1)
-	return l.desk.Ask(ctx, l.env.Log.Head(), func(a *attempt) error {
+	return l.mailbox.Ask(ctx, l.env.Log.Head(), func(a *attempt) error {
 		if flush && !a.Flushed {
 			if err := a.journaled(clock.Move{Kind: clock.Flush}); err != nil {
 				return err
@@ -30,7 +30,7 @@ func (l *Live) CatchUp(ctx context.Context, flush bool) error {
 
 // Tick catches up and then makes the moves that silence calls for, under a virtual clock.
 func (l *Live) Tick(ctx context.Context) error {
-	return l.desk.Ask(ctx, l.env.Log.Head(), func(a *attempt) error {
+	return l.mailbox.Ask(ctx, l.env.Log.Head(), func(a *attempt) error {
 		a.caughtUp = true
 		if err := a.moveBySilence(); err != nil {
 			return err
@@ -117,7 +117,7 @@ func (t *task) inspect(key *string) (found Inspection) {
 // ask has a running pipeline answer at once, wherever it stands.
 func ask[T any](ctx context.Context, l *Live, answer func(*attempt) (T, error)) (result T, err error) {
 	answers := make(chan T, 1)
-	err = l.desk.Ask(ctx, 0, func(a *attempt) error {
+	err = l.mailbox.Ask(ctx, 0, func(a *attempt) error {
 		result, err := answer(a)
 		if err == nil {
 			answers <- result

@@ -24,26 +24,26 @@ const (
 // ErrStopped answers a request to a part that was stopped.
 var ErrStopped = errors.New("stopped")
 
-// Final marks an error that trying again will not mend.
-type Final struct{ error }
+// permanentError marks an error that trying again will not mend.
+type permanentError struct{ error }
 
-// Give wraps err, so that the job gives up.
-func Give(err error) error {
+// Permanent wraps err, so that the job gives up.
+func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return Final{err}
+	return permanentError{err}
 }
 
-func (f Final) Unwrap() error { return f.error }
+func (e permanentError) Unwrap() error { return e.error }
 
-// tried marks an error that has lasted through the attempt's own retries.
-type tried struct{ error }
+// exhaustedError marks an error that has lasted through the attempt's own retries.
+type exhaustedError struct{ error }
 
-// Tried wraps err, so that those who wait for the job are told at once. The job goes on trying.
-func Tried(err error) error { return tried{err} }
+// Exhausted wraps err, so that those who wait for the job are told at once. The job goes on trying.
+func Exhausted(err error) error { return exhaustedError{err} }
 
-func (t tried) Unwrap() error { return t.error }
+func (e exhaustedError) Unwrap() error { return e.error }
 
 // Job is one running part.
 type Job struct {
@@ -65,7 +65,7 @@ func NewJob(name string, logger *slog.Logger) *Job {
 	return &Job{name: name, logger: logger, done: make(chan struct{}), stuck: make(chan struct{})}
 }
 
-// Start calls attempt until it returns nil or a final error, which goes to gaveUp.
+// Start calls attempt until it returns nil or a permanent error, which goes to gaveUp.
 func (j *Job) Start(attempt func(context.Context) error, gaveUp func(error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	j.cancel = cancel
@@ -90,7 +90,7 @@ func (j *Job) run(ctx context.Context, attempt func(context.Context) error) erro
 		case Interrupted(err): // also when stopping, so that a clean stop leaves nothing half done
 			j.logger.Debug("restoring from the last commit", "cause", err)
 			continue
-		case errors.As(err, new(Final)), errors.Is(err, log.ErrCorrupt), ctx.Err() != nil:
+		case errors.As(err, new(permanentError)), errors.Is(err, log.ErrCorrupt), ctx.Err() != nil:
 			return err
 		}
 		backoff := wake.Backoff(firstBackoff, maxBackoff, j.note(err)-1)
@@ -113,7 +113,7 @@ func (j *Job) note(err error) (failures int) {
 	defer j.mu.Unlock()
 	j.trouble = err
 	j.failures++
-	if !j.isStuck && (j.failures >= stuckAfter || errors.As(err, new(tried))) {
+	if !j.isStuck && (j.failures >= stuckAfter || errors.As(err, new(exhaustedError))) {
 		j.isStuck = true
 		close(j.stuck)
 	}

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/engine/internal/expect"
 	"github.com/weir/weir/engine/internal/route"
 	"github.com/weir/weir/engine/internal/stream"
 	"github.com/weir/weir/engine/internal/task"
-	"github.com/weir/weir/engine/internal/verdict"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/memlog"
 	"github.com/weir/weir/internal/plan"
@@ -26,8 +26,8 @@ const (
 	maxWaitSteps = 200
 )
 
-// trial is one of a file's tests, on the real engine with a log in memory and a virtual clock.
-type trial struct {
+// testRun is one of a file's tests, on the real engine with a log in memory and a virtual clock.
+type testRun struct {
 	*Engine
 	plan    *plan.Plan
 	waited  atomic.Int64 // all that silence sees of time
@@ -39,7 +39,7 @@ type trial struct {
 
 // Test runs one of p's tests, and describes each expectation that is not met.
 func Test(ctx context.Context, p *plan.Plan, test plan.Test) (failures []string, err error) {
-	t := &trial{plan: p, seen: map[string]uint64{}}
+	t := &testRun{plan: p, seen: map[string]uint64{}}
 	t.arrival.Store(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())
 	t.Engine = New(Options{
 		Log:    memlog.New(func() time.Time { return time.Unix(0, t.arrival.Load()) }),
@@ -74,7 +74,7 @@ func Test(ctx context.Context, p *plan.Plan, test plan.Test) (failures []string,
 	return append(failures, hints...), err
 }
 
-func (t *trial) play(ctx context.Context, step plan.TestStep, first, last bool) error {
+func (t *testRun) play(ctx context.Context, step plan.TestStep, first, last bool) error {
 	// As in a run, tables are there before anything else starts.
 	isTable := func(given plan.TestEvents) bool { return first && len(t.plan.Topics[given.Topic].LookedUpBy) > 0 }
 	for _, given := range step.Given {
@@ -102,7 +102,7 @@ func (t *trial) play(ctx context.Context, step plan.TestStep, first, last bool) 
 	return t.Drain(ctx, last)
 }
 
-func (t *trial) publish(given plan.TestEvents) error {
+func (t *testRun) publish(given plan.TestEvents) error {
 	router := route.New(t.plan.Topics[given.Topic])
 	for _, written := range given.Events {
 		e, draft := &written, log.NewDraft("")
@@ -123,7 +123,7 @@ func (t *trial) publish(given plan.TestEvents) error {
 }
 
 // timeOf is the time that a pipeline reads from the event, so that it can arrive when it is dated.
-func (t *trial) timeOf(topic string, e *event.Event) (event.Time, bool) {
+func (t *testRun) timeOf(topic string, e *event.Event) (event.Time, bool) {
 	for _, p := range t.plan.Pipelines {
 		i := slices.IndexFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.Name == topic && in.Time != nil })
 		if i >= 0 {
@@ -148,11 +148,11 @@ func nearestTime(in *plan.Input, row *event.Row, e event.Event, now event.Time) 
 	return nearest, ok
 }
 
-func (t *trial) wait(ctx context.Context, left time.Duration) error {
+func (t *testRun) wait(ctx context.Context, left time.Duration) error {
 	stride := max(time.Second, left/maxWaitSteps)
 	for {
 		for _, p := range t.plan.Pipelines {
-			if err := t.crew.pipeline(p.Name).Tick(ctx); err != nil {
+			if err := t.supervisor.pipeline(p.Name).Tick(ctx); err != nil {
 				return err
 			}
 		}
@@ -167,7 +167,7 @@ func (t *trial) wait(ctx context.Context, left time.Duration) error {
 }
 
 // unseen gives a topic's events that no expectation has covered yet.
-func (t *trial) unseen(ctx context.Context, topic string) (events []event.Event, err error) {
+func (t *testRun) unseen(ctx context.Context, topic string) (events []event.Event, err error) {
 	from, err := log.Oldest(t.env.Log, topic)
 	if err != nil {
 		return nil, err
@@ -181,13 +181,13 @@ func (t *trial) unseen(ctx context.Context, topic string) (events []event.Event,
 	return events, err
 }
 
-func (t *trial) compare(ctx context.Context, want plan.TestEvents) (string, error) {
+func (t *testRun) compare(ctx context.Context, want plan.TestEvents) (string, error) {
 	events, err := t.unseen(ctx, want.Topic)
-	return verdict.Compare(events, want), err
+	return expect.Compare(events, want), err
 }
 
 // setAside describes late and failed events that the test did not expect, which are often why it fails.
-func (t *trial) setAside(ctx context.Context) (hints []string, err error) {
+func (t *testRun) setAside(ctx context.Context) (hints []string, err error) {
 	for _, p := range t.plan.Pipelines {
 		for _, topic := range []string{p.Late.Name, p.Failed.Name} {
 			events, err := t.unseen(ctx, topic)
@@ -195,7 +195,7 @@ func (t *trial) setAside(ctx context.Context) (hints []string, err error) {
 				return nil, err
 			}
 			if len(events) > 0 {
-				hints = append(hints, verdict.SetAside(topic, events))
+				hints = append(hints, expect.SetAside(topic, events))
 			}
 		}
 	}

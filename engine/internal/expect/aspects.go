@@ -1,4 +1,4 @@
-package verdict
+package expect
 
 import (
 	"slices"

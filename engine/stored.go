@@ -10,8 +10,8 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-// records is how one machine and a cluster differ in what they keep of parts. Pipelines go by ID here.
-type records interface {
+// storedParts is how one machine and a cluster differ in what they keep of parts. Pipelines go by ID here.
+type storedParts interface {
 	// refresh makes the log show what other processes have stored.
 	refresh(ctx context.Context) error
 	// past is nil for a pipeline that is not stored.

@@ -22,8 +22,8 @@ const (
 // heldBy is told, again and again, of a part that one open transaction has held for so long. An error ends the wait.
 type heldBy func(part status.Part, waited time.Duration) error
 
-// sayHeld logs once that a run waits.
-func (c *core) sayHeld(part status.Part, waited time.Duration) error {
+// logHeld logs once that a run waits.
+func (c *core) logHeld(part status.Part, waited time.Duration) error {
 	if waited == 0 {
 		c.env.Logger.Warn("waiting until an open Kafka transaction ends or times out",
 			string(part.Role), part.Name, "transaction", part.Transaction.String())
@@ -38,8 +38,8 @@ func giveUpFlush(part status.Part, waited time.Duration) error {
 	return fmt.Errorf("%s %s is held by the open Kafka %s: flush again once that has ended", part.Role, part.Name, part.Transaction)
 }
 
-// vigilantly calls wait, and meanwhile tells held of those among the named parts that a transaction holds.
-func (c *core) vigilantly(ctx context.Context, names []string, held heldBy, wait func(context.Context) error) error {
+// watchingTransactions calls wait, and meanwhile tells held of those among the named parts that a transaction holds.
+func (c *core) watchingTransactions(ctx context.Context, names []string, held heldBy, wait func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { end(c.watchTransactions(ctx, names, held)) })

@@ -10,9 +10,9 @@ import (
 
 var errAttemptEnded = errors.New("the attempt ended")
 
-// Desk carries requests into the loop of a part of type T, which serves each
+// Mailbox carries requests into the loop of a part of type T, which serves each
 // once it has read all that was there when the request was made.
-type Desk[T any] struct {
+type Mailbox[T any] struct {
 	// C delivers requests. The loop passes each to Accept.
 	C       chan Request[T]
 	job     *Job
@@ -26,18 +26,18 @@ type Request[T any] struct {
 	reply chan error
 }
 
-// NewDesk makes a desk for job.
-func NewDesk[T any](job *Job) *Desk[T] { return &Desk[T]{C: make(chan Request[T]), job: job} }
+// NewMailbox makes a mailbox for job.
+func NewMailbox[T any](job *Job) *Mailbox[T] { return &Mailbox[T]{C: make(chan Request[T]), job: job} }
 
 // Ask has do called in the part's loop once it has read every event below head.
 // It outlasts restarts of the part, unless the part keeps failing.
-func (d *Desk[T]) Ask(ctx context.Context, head uint64, do func(T) error) error {
+func (m *Mailbox[T]) Ask(ctx context.Context, head uint64, do func(T) error) error {
 	request := Request[T]{head, do, make(chan error, 1)}
-	submit := d.C
+	submit := m.C
 	for {
-		d.job.mu.Lock()
-		stuck := d.job.stuck
-		d.job.mu.Unlock()
+		m.job.mu.Lock()
+		stuck := m.job.stuck
+		m.job.mu.Unlock()
 		select {
 		case submit <- request:
 			submit = nil
@@ -45,13 +45,13 @@ func (d *Desk[T]) Ask(ctx context.Context, head uint64, do func(T) error) error 
 			if !errors.Is(err, errAttemptEnded) {
 				return err
 			}
-			submit = d.C
+			submit = m.C
 		case <-stuck:
-			if trouble := d.job.Trouble(); trouble != nil {
-				return fmt.Errorf("%s: %w", d.job.name, trouble)
+			if trouble := m.job.Trouble(); trouble != nil {
+				return fmt.Errorf("%s: %w", m.job.name, trouble)
 			}
-		case <-d.job.done:
-			return cmp.Or(d.job.err, fmt.Errorf("%s: %w", d.job.name, ErrStopped))
+		case <-m.job.done:
+			return cmp.Or(m.job.err, fmt.Errorf("%s: %w", m.job.name, ErrStopped))
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -59,27 +59,27 @@ func (d *Desk[T]) Ask(ctx context.Context, head uint64, do func(T) error) error 
 }
 
 // Accept holds a request until Serve.
-func (d *Desk[T]) Accept(r Request[T]) { d.waiting = append(d.waiting, r) }
+func (m *Mailbox[T]) Accept(r Request[T]) { m.waiting = append(m.waiting, r) }
 
 // Serve does the requests that waited for no more than horizon. An error ends the attempt.
-func (d *Desk[T]) Serve(part T, horizon uint64) error {
+func (m *Mailbox[T]) Serve(part T, horizon uint64) error {
 	for {
-		i := slices.IndexFunc(d.waiting, func(r Request[T]) bool { return r.head <= horizon })
+		i := slices.IndexFunc(m.waiting, func(r Request[T]) bool { return r.head <= horizon })
 		if i < 0 {
 			return nil
 		}
-		if err := d.waiting[i].do(part); err != nil {
+		if err := m.waiting[i].do(part); err != nil {
 			return err
 		}
-		d.waiting[i].reply <- nil
-		d.waiting = slices.Delete(d.waiting, i, i+1)
+		m.waiting[i].reply <- nil
+		m.waiting = slices.Delete(m.waiting, i, i+1)
 	}
 }
 
 // Leave sends what is still waiting on to the next attempt.
-func (d *Desk[T]) Leave() {
-	for _, r := range d.waiting {
+func (m *Mailbox[T]) Leave() {
+	for _, r := range m.waiting {
 		r.reply <- errAttemptEnded
 	}
-	d.waiting = nil
+	m.waiting = nil
 }

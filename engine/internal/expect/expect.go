@@ -1,5 +1,5 @@
-// Package verdict compares a test's rows with those that it expects, and words the difference.
-package verdict
+// Package expect compares a test's rows with those that it expects, and words the difference.
+package expect
 
 import (
 	"fmt"
