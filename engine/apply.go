@@ -14,11 +14,18 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
+var errHistoryMissing = errors.New("history is missing, so the state would be incomplete: " +
+	"nothing was changed; --force applies it all the same")
+
 // apply rebuilds a pipeline's state while the old definition runs on, and then takes over from it.
-func (c *core) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline, force bool, watcher task.Watcher) (counts status.Counts, err error) {
-	if lines, err := repartitioned(c.env.Log, p); err != nil {
+func (c *core) apply(
+	ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline, force bool, watcher task.Watcher,
+) (counts status.Counts, err error) {
+	lines, err := repartitioned(c.env.Log, p)
+	if err != nil {
 		return counts, err
-	} else if lines != nil {
+	}
+	if lines != nil {
 		return counts, &Misfit{lines}
 	}
 	ctx, abandon := context.WithCancelCause(ctx)
@@ -26,8 +33,9 @@ func (c *core) apply(ctx context.Context, p *plan.Plan, pipeline *plan.Pipeline,
 	report := watcher.Missing
 	watcher.Wants = func(event.Time, bool) bool { return false }
 	watcher.Missing = func(what string) {
-		if report(what); !force {
-			abandon(errors.New("history is missing, so the state would be incomplete: nothing was changed; --force applies it all the same"))
+		report(what)
+		if !force {
+			abandon(errHistoryMissing)
 		}
 	}
 	rest, err := c.restBeforeRewiring(ctx, p, pipeline)
@@ -73,8 +81,8 @@ func (c *core) rebuild(ctx context.Context, p *plan.Pipeline, replay replayer) (
 func (c *core) redriveMissed(ctx context.Context, p *plan.Pipeline, arrears *task.Arrears, tell func(string)) error {
 	owed, withheld, counted := arrears.Tally()
 	if counted > 0 {
-		tell(fmt.Sprintf("the new state has counted %d of the events in %s; rows that it has closed since are not published again",
-			counted, p.Failed.Name))
+		tell(fmt.Sprintf("the new state has counted %d of the events in %s; "+
+			"rows that it has closed since are not published again", counted, p.Failed.Name))
 	}
 	if withheld == 0 {
 		if owed > 0 {
@@ -87,7 +95,8 @@ func (c *core) redriveMissed(ctx context.Context, p *plan.Pipeline, arrears *tas
 		_, err = redrives.Run(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("the new definition has taken over, but its state lacks the failed events until weir redrive %s: %w", p.Name, err)
+		return fmt.Errorf("the new definition has taken over, "+
+			"but its state lacks the failed events until weir redrive %s: %w", p.Name, err)
 	}
 	tell(fmt.Sprintf("the events in %s have been handed back, so that each is counted and gives its row", p.Failed.Name))
 	return nil
@@ -122,7 +131,8 @@ func withPipeline(loaded, p *plan.Plan, pipeline *plan.Pipeline) *plan.Plan {
 	next := *loaded
 	next.Topics = maps.Clone(p.Topics)
 	maps.Copy(next.Topics, loaded.Topics)
-	others := slices.DeleteFunc(slices.Clone(loaded.Pipelines), func(other *plan.Pipeline) bool { return other.ID == pipeline.ID })
+	replaced := func(other *plan.Pipeline) bool { return other.ID == pipeline.ID }
+	others := slices.DeleteFunc(slices.Clone(loaded.Pipelines), replaced)
 	at := slices.IndexFunc(others, func(reader *plan.Pipeline) bool { return feedsInto(pipeline, reader) })
 	if at < 0 {
 		at = len(others)

@@ -22,7 +22,9 @@ type Difference struct {
 }
 
 // Diff replays as far as the live pipeline has come, and yields by time what differs from its output.
-func (c *core) Diff(ctx context.Context, p *plan.Plan, r Replay, yield func(Difference) error) (counts status.Counts, err error) {
+func (c *core) Diff(
+	ctx context.Context, p *plan.Plan, r Replay, yield func(Difference) error,
+) (counts status.Counts, err error) {
 	pipeline, err := c.findReplayable(p, r.Pipeline)
 	if err != nil {
 		return counts, err

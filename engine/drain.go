@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -19,7 +18,7 @@ import (
 func (e *Engine) Drain(ctx context.Context, flush bool) error {
 	return e.withSupervisor(ctx, func(s *supervisor) error {
 		parts := slices.DeleteFunc(s.plan.PartNames(), func(part string) bool { return !s.wants(part) })
-		return e.watchingTransactions(ctx, parts, e.logHeld, func(ctx context.Context) error { return s.drain(ctx, flush) })
+		return e.awaitWatching(ctx, parts, e.logHeld, func(ctx context.Context) error { return s.drain(ctx, flush) })
 	})
 }
 
@@ -83,76 +82,6 @@ func (s *supervisor) stuckUnderSizeLimit() error {
 		}
 	}
 	return nil
-}
-
-// Flush emits all that is open in the named pipelines and in those downstream
-// of them, or in all. If nothing is running, it runs them just for that.
-func (e *Engine) Flush(ctx context.Context, pipelines []string) error {
-	p, running := e.current()
-	chosen, err := downstream(p, pipelines)
-	if err != nil || len(chosen) == 0 {
-		return err
-	}
-	if running == nil {
-		if err := e.Start((&plan.Plan{Pipelines: chosen}).PipelineNames()); err != nil {
-			return errors.Join(err, e.Stop())
-		}
-	}
-	err = e.withSupervisor(ctx, func(s *supervisor) error {
-		parts := slices.Concat((&plan.Plan{Pipelines: chosen}).PipelineNames(), sinksAfter(p, chosen))
-		flush := func(ctx context.Context) error { return s.catchUp(ctx, chosen, true) }
-		return errors.Join(e.watchingTransactions(ctx, parts, giveUpFlush, flush), s.mustRun(chosen))
-	})
-	if running == nil {
-		return errors.Join(err, e.Stop())
-	}
-	return err
-}
-
-// mustRun fails for each of the pipelines that this process leaves to another, and so cannot flush.
-func (s *supervisor) mustRun(pipelines []*plan.Pipeline) (err error) {
-	const advice = "as the running process leaves it out (--only or --except): flush it where it runs, with --kafka for a hub's processor"
-	for _, p := range pipelines {
-		if !s.wants(p.Name) {
-			err = errors.Join(err, fmt.Errorf("pipeline %s was not flushed, %s", p.Name, advice))
-		}
-	}
-	return err
-}
-
-// Flushed names the pipelines that a flush of the named ones reaches.
-func Flushed(p *plan.Plan, names []string) ([]string, error) {
-	chosen, err := downstream(p, names)
-	return (&plan.Plan{Pipelines: chosen}).PipelineNames(), err
-}
-
-func downstream(p *plan.Plan, names []string) (chosen []*plan.Pipeline, err error) {
-	if p == nil {
-		return nil, errNoPlan
-	}
-	for _, name := range names {
-		if _, err := findPipeline(p, name); err != nil {
-			return nil, err
-		}
-	}
-	for _, reader := range p.Pipelines {
-		fed := slices.ContainsFunc(chosen, func(writer *plan.Pipeline) bool { return feedsInto(writer, reader) })
-		if fed || len(names) == 0 || slices.Contains(names, reader.Name) {
-			chosen = append(chosen, reader)
-		}
-	}
-	return chosen, nil
-}
-
-// sinksAfter names the sinks that some pipelines feed, or all if those are all.
-func sinksAfter(p *plan.Plan, pipelines []*plan.Pipeline) (names []string) {
-	for _, sink := range p.Sinks {
-		fed := slices.ContainsFunc(pipelines, func(writer *plan.Pipeline) bool { return writer.Writes(sink.From.Name) })
-		if fed || len(pipelines) == len(p.Pipelines) {
-			names = append(names, sink.Name)
-		}
-	}
-	return names
 }
 
 // withSupervisor calls do once all parts have started, and again if a reload swaps them meanwhile.

@@ -80,7 +80,8 @@ func (e *Engine) pausing(next *plan.Plan, change func() error) error {
 		err = change()
 	}
 	var restart error
-	if e.supervisor, restart = startSupervisor(e.env, e.plan, old.only, kept); restart != nil {
+	e.supervisor, restart = startSupervisor(e.env, e.plan, old.only, kept)
+	if restart != nil {
 		e.gaveUp(restart)
 	}
 	return errors.Join(err, restart)

@@ -93,7 +93,8 @@ func repartitioned(l log.Log, p *plan.Plan) (lines []string, err error) {
 			return nil, err
 		}
 		if want := p.Topics[name].Partitions; want != stored.Partitions {
-			lines = append(lines, fmt.Sprintf("topic %s has %d partitions and cannot change to %d: its keys would move, and each key's order would be lost. "+
+			lines = append(lines, fmt.Sprintf("topic %s has %d partitions and cannot change to %d: "+
+				"its keys would move, and each key's order would be lost. "+
 				"Keep partitions: %[2]d, or give the topic a new name.", name, stored.Partitions, want))
 		}
 	}
@@ -114,7 +115,8 @@ func commonConfigs(p *plan.Plan) (topics []log.TopicConfig) {
 		topics = append(topics, p.Topics[name].TopicConfig)
 	}
 	for _, sink := range p.Sinks {
-		topics = append(topics, log.TopicConfig{Name: aside.ReturnTopic(sink.ID), Partitions: 1, Retention: sink.Failed.Retention})
+		returned := log.TopicConfig{Name: aside.ReturnTopic(sink.ID), Partitions: 1, Retention: sink.Failed.Retention}
+		topics = append(topics, returned)
 	}
 	return topics
 }

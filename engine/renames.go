@@ -116,7 +116,8 @@ func describeHarm(part plan.Part) string {
 }
 
 func describeRename(part, old plan.Part) string {
-	return fmt.Sprintf("%[1]s %[2]s is new, and takes the place of %[1]s %[3]s, which the file no longer has. It would %[4]s.\n"+
+	return fmt.Sprintf("%[1]s %[2]s is new, and takes the place of %[1]s %[3]s, "+
+		"which the file no longer has. It would %[4]s.\n"+
 		"  If it is the same %[1]s, have it go on. Add to %[2]s:  id: %[3]s\n"+
 		"  If it is to start anew, delete what is stored of the old one. Add to the file:  removed: [%[3]s]",
 		part.Role, part.Name, old.ID, describeHarm(part))

@@ -34,7 +34,9 @@ type Replay struct {
 }
 
 func (r Replay) picks(at event.Time) bool {
-	return (r.From == nil || at >= *r.From) && (r.Until == nil || at < *r.Until)
+	tooEarly := r.From != nil && at < *r.From
+	tooLate := r.Until != nil && at >= *r.Until
+	return !tooEarly && !tooLate
 }
 
 func (r Replay) watcher() task.Watcher {
@@ -95,7 +97,9 @@ func (c *core) Replay(ctx context.Context, p *plan.Plan, r Replay) (counts statu
 }
 
 // rerun has drive take a new replay as far as it should go.
-func (c *core) rerun(ctx context.Context, file *plan.Plan, p *plan.Pipeline, watcher task.Watcher, drive func(replayer) error) (counts status.Counts, err error) {
+func (c *core) rerun(
+	ctx context.Context, file *plan.Plan, p *plan.Pipeline, watcher task.Watcher, drive func(replayer) error,
+) (counts status.Counts, err error) {
 	var rows int64
 	deliver := watcher.Rows
 	watcher.Rows = func(events []event.Event) error {
@@ -121,13 +125,16 @@ func (c *core) findReplayable(p *plan.Plan, name string) (*plan.Pipeline, error)
 	}
 	for _, in := range pipeline.Inputs {
 		if _, err := c.env.Log.Topic(in.Topic.Name); errors.Is(err, log.ErrNoTopic) {
-			return nil, fmt.Errorf("%w: nothing has been stored in %s yet, so there is no history to replay", log.ErrNoTopic, in.Topic.Name)
+			return nil, fmt.Errorf("%w: nothing has been stored in %s yet, so there is no history to replay",
+				log.ErrNoTopic, in.Topic.Name)
 		}
 	}
 	return pipeline, nil
 }
 
-func (e *Engine) startReplay(ctx context.Context, _ *plan.Plan, p *plan.Pipeline, watcher task.Watcher) (_ replayer, err error) {
+func (e *Engine) startReplay(
+	ctx context.Context, _ *plan.Plan, p *plan.Pipeline, watcher task.Watcher,
+) (_ replayer, err error) {
 	if err := errors.Join(e.swept(), declareAbsent(e.env.Log, task.HiddenTopics(p)...)); err != nil {
 		return nil, err
 	}

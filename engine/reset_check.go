@@ -153,7 +153,8 @@ func (c *core) planReset(ctx context.Context, p *plan.Plan, names []string) (res
 func (ch *cascade) otherWay() string {
 	first := ch.members[0]
 	if removed := ch.heirs[first]; removed != "" {
-		return fmt.Sprintf("  To publish no old rows, add to %s:  start: latest  or, to go on as %[2]s:  id: %[2]s", first.Name, removed)
+		return fmt.Sprintf("  To publish no old rows, add to %s:  start: latest  or, to go on as %[2]s:  id: %[2]s",
+			first.Name, removed)
 	}
 	return fmt.Sprintf("  To rebuild the state from history, publishing no old rows: weir replay FILE %s --apply", first.Name)
 }
@@ -203,11 +204,13 @@ func (c *core) CheckHistory(ctx context.Context, p *plan.Plan, names []string) e
 			return err
 		}
 		if lost != nil {
-			lines = append(lines, fmt.Sprintf("pipeline %s cannot be reset without a loss: %s.", pipeline.Name, strings.Join(lost, "; ")))
+			lines = append(lines, fmt.Sprintf("pipeline %s cannot be reset without a loss: %s.",
+				pipeline.Name, strings.Join(lost, "; ")))
 		}
 	}
 	if lines != nil {
-		return &Misfit{append(lines, "  The state that was built from them cannot be built again, so nothing was changed. --force resets all the same.")}
+		return &Misfit{append(lines, "  The state that was built from them cannot be built again, "+
+			"so nothing was changed. --force resets all the same.")}
 	}
 	return nil
 }

@@ -152,7 +152,8 @@ func (s *Shared) Status() ([]status.Part, error) {
 	}
 	for i := range parts {
 		part := &parts[i]
-		if part.Running = slices.Contains(running, part.Name); part.Running {
+		part.Running = slices.Contains(running, part.Name)
+		if part.Running {
 			part.Trouble = cmp.Or(troubles[part.Name], s.spread.Trouble(part.Name))
 		}
 		if s.crew != nil {
@@ -170,7 +171,8 @@ func (s *Shared) State(ctx context.Context, pipeline string, key *string, yield 
 	if err != nil {
 		return err
 	}
-	watcher := Replay{Missing: func(what string) { s.env.Logger.Warn("the state shown is incomplete", "cause", what) }}.watcher()
+	warn := func(what string) { s.env.Logger.Warn("the state shown is incomplete", "cause", what) }
+	watcher := Replay{Missing: warn}.watcher()
 	_, err = s.rerun(ctx, file, p, watcher, func(replay replayer) error {
 		if !replay.Ran() {
 			return nil
@@ -183,7 +185,9 @@ func (s *Shared) State(ctx context.Context, pipeline string, key *string, yield 
 	return err
 }
 
-func (s *Shared) startReplay(ctx context.Context, file *plan.Plan, p *plan.Pipeline, watcher task.Watcher) (replayer, error) {
+func (s *Shared) startReplay(
+	ctx context.Context, file *plan.Plan, p *plan.Pipeline, watcher task.Watcher,
+) (replayer, error) {
 	if err := declareAbsent(s.env.Log, task.OwnTopics(p)...); err != nil {
 		return nil, err
 	}

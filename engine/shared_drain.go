@@ -27,7 +27,7 @@ func (s *Shared) Drain(ctx context.Context, flush bool) error {
 	}
 	ctx, done := s.unlessDoomed(ctx)
 	defer done(nil)
-	return s.watchingTransactions(ctx, crew.Parts(), s.logHeld, func(ctx context.Context) error { return s.drain(ctx, p, crew, flush) })
+	return s.awaitWatching(ctx, crew.Parts(), s.logHeld, func(ctx context.Context) error { return s.drain(ctx, p, crew, flush) })
 }
 
 func (s *Shared) drain(ctx context.Context, p *plan.Plan, crew *spread.Crew, flush bool) error {
@@ -56,7 +56,7 @@ func (s *Shared) Flush(ctx context.Context, pipelines []string) error {
 	}
 	names := (&plan.Plan{Pipelines: chosen}).PipelineNames()
 	return s.attended(ctx, p, names, func(ctx context.Context) error {
-		return s.watchingTransactions(ctx, slices.Concat(names, sinksAfter(p, chosen)), giveUpFlush, func(ctx context.Context) error {
+		return s.awaitWatching(ctx, slices.Concat(names, sinksAfter(p, chosen)), giveUpFlush, func(ctx context.Context) error {
 			return s.catchUp(ctx, p, chosen, append(running, names...), true)
 		})
 	})
@@ -110,16 +110,18 @@ func (s *Shared) attend(ctx context.Context, p *plan.Plan, pipelines []string) e
 		if err != nil {
 			return err
 		}
-		if idle := slices.DeleteFunc(slices.Clone(pipelines), func(name string) bool { return slices.Contains(running, name) }); len(idle) > 0 {
+		if idle := without(pipelines, running); len(idle) > 0 {
 			// A lookup would wait for ever for a source that no process runs.
 			reduced := *p
-			reduced.Sources = slices.DeleteFunc(slices.Clone(p.Sources), func(source *plan.Source) bool { return !slices.Contains(running, source.Name) })
+			reduced.Sources = slices.DeleteFunc(slices.Clone(p.Sources), func(source *plan.Source) bool {
+				return !slices.Contains(running, source.Name)
+			})
 			crew, err := spread.Join(ctx, s.spread, &reduced, idle)
 			if err != nil {
 				return err
 			}
 			defer crew.Leave()
-			pipelines = slices.DeleteFunc(slices.Clone(pipelines), func(name string) bool { return slices.Contains(idle, name) })
+			pipelines = without(pipelines, idle)
 		}
 		select {
 		case <-time.After(attendEvery):

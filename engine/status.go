@@ -76,6 +76,9 @@ func (s *supervisor) describe(part *status.Part) {
 		part.Done, part.Size = source.Progress()
 	} else if live := s.pipelines[part.Name]; live != nil {
 		job = live.Job
+		if live.Deferring() {
+			part.Activity = status.Waiting
+		}
 	} else if sink := s.sinks[part.Name]; sink != nil {
 		job = sink
 	} else {

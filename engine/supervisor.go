@@ -43,13 +43,15 @@ func startSupervisor(env work.Env, p *plan.Plan, only []string, running map[stri
 	}
 	s.env.Upstream = s.upstream(ctx)
 	maps.Copy(s.sources, running)
-	if s.err = s.placeReaders(); s.err != nil {
+	s.err = s.placeReaders()
+	if s.err != nil {
 		close(s.started)
 		return s, s.err
 	}
 	go func() {
 		defer close(s.started)
-		if s.err = s.startAll(ctx); s.err != nil && ctx.Err() == nil {
+		s.err = s.startAll(ctx)
+		if s.err != nil && ctx.Err() == nil {
 			env.GaveUp(s.err)
 		}
 	}()
@@ -58,6 +60,7 @@ func startSupervisor(env work.Env, p *plan.Plan, only []string, running map[stri
 
 func (s *supervisor) wants(part string) bool { return s.only == nil || slices.Contains(s.only, part) }
 
+// placeReaders stores where new pipelines and sinks start, before any source adds to their topics.
 func (s *supervisor) placeReaders() (err error) {
 	for _, p := range s.plan.Pipelines {
 		if err == nil && s.wants(p.Name) {
@@ -170,13 +173,18 @@ func (s *supervisor) unchangedSources(next *plan.Plan) map[string]*connect.Sourc
 	defer s.mu.Unlock()
 	kept := map[string]*connect.Source{}
 	for _, p := range next.Sources {
-		if source := s.sources[p.Name]; source != nil && source.Plan.ID == p.ID && source.Plan.Definition == p.Definition && placesAlike(source.Plan.To, p.To) {
+		if source := s.sources[p.Name]; source != nil && sameSource(source.Plan, p) {
 			kept[p.Name] = source
 		}
 	}
 	return kept
 }
 
+func sameSource(a, b *plan.Source) bool {
+	return a.ID == b.ID && a.Definition == b.Definition && placesAlike(a.To, b.To)
+}
+
+// placesAlike reports whether two topics give an event the same key and partition, and take the same sizes.
 func placesAlike(a, b *plan.Topic) bool {
 	sameKey := a.Key == nil && b.Key == nil || a.Key != nil && b.Key != nil && a.Key.String() == b.Key.String()
 	return sameKey && a.Name == b.Name && a.Hash == b.Hash && a.MaxSize == b.MaxSize

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/rig"
+	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/operators"
 )
 
@@ -131,6 +132,16 @@ func TestASourceThatIsStoppedHalfwayClosesNoWindow(t *testing.T) {
 	r.Restart()
 	r.Settle(true)
 	same(t, "rows", sorted(r.Rows("out")), asADatabase(t, sumSteps, source.inputs...))
+}
+
+func TestAPipelineThatLetsItsSourceFinishFirstIsWaiting(t *testing.T) {
+	source := &script{inputs: [][]reading{inOrder(rand.New(rand.NewPCG(1, 1)), 100, 200, 4)}, gateAt: 50}
+	r := rig.New(t, source.parts(), scriptedFiles(sumSteps)["direct"], 0)
+	must(t, r.Start(nil))
+	eventually(t, func() bool {
+		parts, err := r.Status()
+		return err == nil && parts[1].Lag == 50 && parts[1].Activity == status.Waiting
+	})
 }
 
 func TestTheWindowsOfAFiniteSourceCloseAtItsEndWithNoFlush(t *testing.T) {

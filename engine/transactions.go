@@ -35,11 +35,12 @@ func giveUpFlush(part status.Part, waited time.Duration) error {
 	if waited < flushPatience {
 		return nil
 	}
-	return fmt.Errorf("%s %s is held by the open Kafka %s: flush again once that has ended", part.Role, part.Name, part.Transaction)
+	return fmt.Errorf("%s %s is held by the open Kafka %s: flush again once that has ended",
+		part.Role, part.Name, part.Transaction)
 }
 
-// watchingTransactions calls wait, and meanwhile tells held of those among the named parts that a transaction holds.
-func (c *core) watchingTransactions(ctx context.Context, names []string, held heldBy, wait func(context.Context) error) error {
+// awaitWatching calls wait, and meanwhile tells held of those among the named parts that a transaction holds.
+func (c *core) awaitWatching(ctx context.Context, names []string, held heldBy, wait func(context.Context) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() { end(c.watchTransactions(ctx, names, held)) })

@@ -125,7 +125,8 @@ func (c *Chain) Push(row *event.Row) { c.Enter(0, false, row) }
 
 // Enter hands a row to the step with this index: to its second input if side is set.
 func (c *Chain) Enter(step int, side bool, row *event.Row) {
-	if c.unstowed += len(row.Event.Body); c.unstowed > stowEvery {
+	c.unstowed += len(row.Event.Body)
+	if c.unstowed > stowEvery {
 		c.stow()
 	}
 	c.stages[step].accept(row, side)

@@ -111,7 +111,8 @@ func (s *stage) firstTimer(flush bool) (first *timers, firstAt event.Time, first
 			continue
 		}
 		at, key, ok := t.Peek()
-		if ok && (first == nil || at < firstAt || at == firstAt && bytes.Compare(key, firstKey) < 0) {
+		earlier := at < firstAt || at == firstAt && bytes.Compare(key, firstKey) < 0
+		if ok && (first == nil || earlier) {
 			first, firstAt, firstKey = t, at, key
 		}
 	}
@@ -130,7 +131,8 @@ func (s *stage) rowComesFirst(timerDue bool, timerAt event.Time, flush bool) boo
 		return false
 	}
 	at := s.held.next()
-	return at != event.MaxTime && (flush || at < s.reach) && (!timerDue || at < timerAt)
+	due := at != event.MaxTime && (flush || at < s.reach)
+	return due && (!timerDue || at < timerAt)
 }
 
 func (t *timers) call(at event.Time, key []byte) (err error) {

@@ -47,7 +47,8 @@ func (s *splitter) account(row *event.Row, process func(*event.Row) error) error
 	defer func() { account.open = false }()
 	err := process(row)
 	if err == nil && account.over {
-		s.Fail(row, fmt.Errorf("the limit for one event is %d rows or %d MB: it was split into %d rows, which went on, and the rest were not made",
+		s.Fail(row, fmt.Errorf("the limit for one event is %d rows or %d MB: "+
+			"it was split into %d rows, which went on, and the rest were not made",
 			maxSplitRows, maxSplitBytes>>20, account.rows))
 	}
 	return err
@@ -55,7 +56,8 @@ func (s *splitter) account(row *event.Row, process func(*event.Row) error) error
 
 func (s *splitter) Emit(row *event.Row) {
 	if account := &s.chain.split; account.open {
-		if account.over = account.rows >= maxSplitRows || account.bytes > maxSplitBytes; account.over {
+		account.over = account.rows >= maxSplitRows || account.bytes > maxSplitBytes
+		if account.over {
 			return
 		}
 		account.rows++

@@ -26,7 +26,9 @@ func (t *Topic) Cause(p int32) string {
 	if t.Own[p] != at {
 		leader = int32(slices.Index(t.Own, t.Top))
 	}
-	setter := fmt.Sprintf("event %s/%d/%d, dated %s", t.Name, t.rules.Lane+leader*max(t.rules.Lanes, 1), t.SetBy[leader], t.Own[leader].Add(t.rules.Lateness))
+	partition := t.rules.Lane + leader*max(t.rules.Lanes, 1)
+	dated := t.Own[leader].Add(t.rules.Lateness)
+	setter := fmt.Sprintf("event %s/%d/%d, dated %s", t.Name, partition, t.SetBy[leader], dated)
 	switch {
 	case t.Own[p] == at:
 		return setter
@@ -51,13 +53,15 @@ func (s *Set) Hold() *status.Hold {
 	case t.capped():
 		hold.Advice = "older events may still come from a source that is being read, or has a backlog: it moves when they are in"
 	case t.rules.Idle == plan.Never:
-		hold.Advice = `with "idle: never" it waits for a newer event in this partition: publish one, give idle a duration, or run weir flush`
+		hold.Advice = `with "idle: never" it waits for a newer event in this partition: ` +
+			"publish one, give idle a duration, or run weir flush"
 	case t.Top == event.MinTime:
 		hold.Advice = "no event has moved the clock yet (one dated in the future does not): publish one, or run weir flush"
 	case t.Low() < t.Top:
 		hold.Advice = "it is behind the topic's other partitions, and follows them once it is fully read and silent for a second"
 	case !s.newest().Fresh:
-		hold.Advice = "the newest event was over an hour old on arrival, so this is a backfill and waits for more: publish newer events, or run weir flush"
+		hold.Advice = "the newest event was over an hour old on arrival, so this is a backfill and waits for more: " +
+			"publish newer events, or run weir flush"
 	case s.allIdle():
 		hold.Advice = "all inputs are silent, so time goes on at the wall clock's pace while Weir runs"
 	default:

@@ -64,7 +64,8 @@ func (d *delivery) Logger() *slog.Logger { return d.sink.env.Logger }
 func (d *delivery) Stdout() io.Writer    { return d.sink.env.Stdout }
 
 func (d *delivery) Reject(e event.Event, cause error) {
-	aside.Note{Reason: d.sink.plan.Secrets.Text(cause.Error()), Step: d.sink.plan.Kind, Origin: aside.Origin(&e), Entry: "sink"}.Attach(&e)
+	reason := d.sink.plan.Secrets.Text(cause.Error())
+	aside.Note{Reason: reason, Step: d.sink.plan.Kind, Origin: aside.Origin(&e), Entry: "sink"}.Attach(&e)
 	e.HasTime = true
 	failed := d.sink.plan.Failed
 	d.draft.Topic(failed.Name).Add(route.New(failed).Partition(&e, d.record.Counts.Failed), &e)
@@ -74,7 +75,9 @@ func (d *delivery) Reject(e event.Event, cause error) {
 
 func (d *delivery) Identity() flow.Identity {
 	p := d.sink.plan
-	return flow.Identity{Namespace: p.Namespace, Name: p.Name, Topic: p.From.Name, Partitions: p.From.Partitions, ID: d.record.ID}
+	return flow.Identity{
+		Namespace: p.Namespace, Name: p.Name, Topic: p.From.Name, Partitions: p.From.Partitions, ID: d.record.ID,
+	}
 }
 
 func (d *delivery) Position(i int) flow.Position { return d.positions[i] }
@@ -101,12 +104,14 @@ func (d *delivery) loop(ctx context.Context) (err error) {
 		case <-ctx.Done():
 			return d.finish()
 		case b := <-input.C:
-			if err = d.take(ctx, b, ticker.C); err == nil && ctx.Err() != nil {
-				return d.finish() // the batch may not have been taken whole
-			} else if err == nil {
-				horizon = b.Horizon
-				input.Recycle(b)
+			if err := d.take(ctx, b, ticker.C); err != nil {
+				return err
 			}
+			if ctx.Err() != nil {
+				return d.finish() // the batch may not have been taken whole
+			}
+			horizon = b.Horizon
+			input.Recycle(b)
 		case <-ticker.C:
 			err = d.settle()
 		case request := <-d.sink.mailbox.C:
@@ -134,9 +139,12 @@ func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-c
 		if limiter, ok := d.writer.(flow.Limiter); ok {
 			count = min(count, max(1, limiter.MaxWrite()))
 		}
-		err := d.write(events[:count])
-		if events = events[count:]; err != nil || len(events) > 0 && ctx.Err() != nil {
+		if err := d.write(events[:count]); err != nil {
 			return err
+		}
+		events = events[count:]
+		if len(events) > 0 && ctx.Err() != nil {
+			return nil
 		}
 		select {
 		case <-tick:

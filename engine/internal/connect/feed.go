@@ -76,7 +76,8 @@ func newFeed(ctx context.Context, stop func(), s *Source, lease log.Lease, r rec
 	f := &feed{
 		inputs: inputs{source: s.Plan},
 		source: s, stopping: ctx.Done(), stop: stop, lease: lease, first: r.Cursor, record: r, stored: r,
-		added: &added{}, spare: make(chan *added, depth+2), sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
+		added: &added{}, spare: make(chan *added, depth+2),
+		sealing: make(chan *load, depth), storing: make(chan log.Pending, maxStoring),
 	}
 	f.running.Go(f.handOver)
 	f.running.Go(f.awaitStored)
@@ -99,7 +100,8 @@ func (f *feed) Progress(done, total int64) {
 func (f *feed) Add(e event.Event) {
 	size := e.Size()
 	if size > f.MaxSize() {
-		f.Skip(fmt.Sprint("event ", f.record.Counts.Read+1), fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, f.MaxSize()))
+		cause := fmt.Errorf("it has %d bytes, over the topic's max_size of %d", size, f.MaxSize())
+		f.Skip(fmt.Sprint("event ", f.record.Counts.Read+1), cause)
 		return
 	}
 	f.inputs.note(&e)
@@ -115,7 +117,8 @@ func (f *feed) Add(e event.Event) {
 func (f *feed) Skip(place string, cause error) {
 	f.record.Counts.Read++
 	f.record.Counts.Skipped++
-	switch f.skips++; {
+	f.skips++
+	switch {
 	case f.skips <= maxSkipReports:
 		f.Logger().Warn("skipped "+place, "cause", cause)
 	case f.skips == maxSkipReports+1:
@@ -162,7 +165,8 @@ func (f *feed) awaitRoom() (asked bool) {
 		if full == nil {
 			break
 		}
-		if f.source.Troubled(full); !told {
+		f.source.Troubled(full)
+		if !told {
 			f.Logger().Warn("waiting for room", "cause", full)
 		}
 		select {
@@ -181,7 +185,8 @@ func (f *feed) seal(events *added, turn int64) *log.Sealed {
 	var bare event.Event
 	for i, body := range events.bodies {
 		e := &bare
-		if bare.Body, bare.Key = body, nil; len(others) > 0 && others[0].index == i {
+		bare.Body, bare.Key = body, nil
+		if len(others) > 0 && others[0].index == i {
 			e, others = &others[0].Event, others[1:]
 		}
 		if e.Key == nil {
@@ -211,7 +216,8 @@ func (f *feed) handOver() {
 		}
 		if l != nil {
 			l.sealed.Wait()
-			if gathered = append(gathered, l); len(gathered) == 1 && l.bulk {
+			gathered = append(gathered, l)
+			if len(gathered) == 1 && l.bulk {
 				overdue = time.After(maxGathering)
 			}
 			if l.bulk && len(gathered) < maxGathered {

@@ -86,7 +86,8 @@ func (in *inputs) backlog() *event.Time {
 	return &slowest
 }
 
-// Backlog gives the time to which a source has stored all its inputs, as of its last commit. It is MaxTime if none has a backlog.
+// Backlog gives the time to which a source has stored all its inputs, as of its last commit.
+// It is MaxTime if none has a backlog.
 func Backlog(l log.Log, source *plan.Source) (event.Time, error) {
 	r, _, err := restore(l, sourceOwner(source.ID), source.Kind)
 	if err != nil || r.Backlog == nil {

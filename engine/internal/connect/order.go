@@ -42,5 +42,7 @@ func (d *delivery) finishTurn(ctx context.Context) error {
 		return nil
 	}
 	from, options := positions[d.record.Turn:][:1], log.ReadOptions{Until: d.sink.env.Log.Head()}
-	return stream.Each(ctx, d.sink.env.Log, from, options, func(b *stream.Batch[struct{}]) error { return d.take(ctx, b, nil) })
+	return stream.Each(ctx, d.sink.env.Log, from, options, func(b *stream.Batch[struct{}]) error {
+		return d.take(ctx, b, nil)
+	})
 }

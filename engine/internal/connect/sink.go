@@ -152,7 +152,9 @@ func restoreSink(l log.Log, p *plan.Sink) (r record, places stream.Places, err e
 		places = append(places, place)
 	}
 	if known := len(places[0].Next); known != int(topic.Partitions) {
-		return r, nil, fmt.Errorf("topic %s had %d partitions when sink %s began, and now has %d: to start it anew, give the sink a new id and list %s under removed", topic.Name, known, p.Name, topic.Partitions, p.ID)
+		return r, nil, fmt.Errorf("topic %s had %d partitions when sink %s began, and now has %d: "+
+			"to start it anew, give the sink a new id and list %s under removed",
+			topic.Name, known, p.Name, topic.Partitions, p.ID)
 	}
 	if r.TopicID != topic.ID || r.ID == "" {
 		r.TopicID, r.ID = topic.ID, rand.Text()

@@ -55,7 +55,8 @@ func (s *Source) run(ctx context.Context) error {
 	if limited, is := s.env.Log.(log.Limited); is && stored != nil && len(feed.record.Cursor) > 0 && limited.Room() != nil {
 		return err // the disk filled too fast for the feed to wait, and the input can be read again
 	}
-	if s.Plan.Finite() && !work.Interrupted(err) && !errors.Is(err, flow.ErrUnavailable) && !errors.Is(err, log.ErrUnreachable) {
+	passing := work.Interrupted(err) || errors.Is(err, flow.ErrUnavailable) || errors.Is(err, log.ErrUnreachable)
+	if s.Plan.Finite() && !passing {
 		return work.Permanent(err)
 	}
 	return err

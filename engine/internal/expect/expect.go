@@ -40,7 +40,8 @@ func Compare(events []event.Event, want plan.TestEvents) string {
 	var lines []string
 	for _, row := range missing {
 		if i, changes := nearest(row, extra); i >= 0 {
-			lines = append(lines, fmt.Sprintf("differs     %s\n                %s", extra[i], strings.Join(changes, "\n                ")))
+			const nextLine = "\n                "
+			lines = append(lines, "differs     "+extra[i].String()+nextLine+strings.Join(changes, nextLine))
 			extra = slices.Delete(extra, i, i+1)
 		} else {
 			lines = append(lines, "missing     "+row.String())
@@ -49,7 +50,8 @@ func Compare(events []event.Event, want plan.TestEvents) string {
 	for _, row := range extra {
 		lines = append(lines, "unexpected  "+row.String())
 	}
-	return list(fmt.Sprintf("got %d rows, of which %d are among the %d expected:", len(events), len(want.Events)-len(missing), len(want.Events)), lines)
+	got, wanted := len(events), len(want.Events)
+	return list(fmt.Sprintf("got %d rows, of which %d are among the %d expected:", got, wanted-len(missing), wanted), lines)
 }
 
 // SetAside lists late or failed events with their reasons.
@@ -81,7 +83,9 @@ func nearest(want event.Value, rows []event.Value) (index int, changes []string)
 	index = -1
 	for i, got := range rows {
 		differing, same := compareFields(got, want)
-		if same+len(differing) > 0 && (same > 0 || len(rows) == 1) && (index < 0 || len(differing) < len(changes)) {
+		related := same > 0 || len(rows) == 1 && len(differing) > 0
+		nearer := index < 0 || len(differing) < len(changes)
+		if related && nearer {
 			index, changes = i, differing
 		}
 	}
@@ -112,13 +116,14 @@ func compareFields(got, want event.Value) (differing []string, same int) {
 }
 
 func alike(a, b event.Value) bool {
+	someFloat := a.Kind() == event.KindFloat || b.Kind() == event.KindFloat
 	switch {
 	case a.Kind() == event.KindObject && b.Kind() == event.KindObject:
 		return maps.EqualFunc(maps.Collect(a.Members()), maps.Collect(b.Members()), alike)
 	case a.Kind() == event.KindArray && b.Kind() == event.KindArray:
 		return slices.EqualFunc(slices.Collect(a.Elements()), slices.Collect(b.Elements()), alike)
 	case a.Integer() != nil && b.Integer() != nil: // exact, however long
-	case a.IsNumber() && b.IsNumber() && (a.Kind() == event.KindFloat || b.Kind() == event.KindFloat):
+	case a.IsNumber() && b.IsNumber() && someFloat:
 		return math.Abs(a.Float()-b.Float()) <= tolerance*max(math.Abs(a.Float()), math.Abs(b.Float()))
 	}
 	return event.Equal(a, b)

@@ -38,7 +38,8 @@ func (p Part) parse(stored log.Checkpoint) (at progress, err error) {
 			return at, fmt.Errorf("%w: the checkpoint of the redrives of %s: %w", log.ErrCorrupt, p.ID, err)
 		}
 	}
-	if at.place = stream.PlaceIn(stored.Positions, p.Failed); at.place == nil {
+	at.place = stream.PlaceIn(stored.Positions, p.Failed)
+	if at.place == nil {
 		at.place, err = stream.Begin(p.Log, p.Failed, false)
 	}
 	return at, err

@@ -95,7 +95,8 @@ func (m *merger) addBatch(s *sorter, rank int) {
 		return
 	}
 	c := m.spare
-	if m.spare = nil; c == nil {
+	m.spare = nil
+	if c == nil {
 		c = new(cursor)
 	}
 	c.rank = rank
@@ -115,7 +116,8 @@ func (m *merger) pop() error {
 		if err != nil || m.empty() {
 			return err
 		}
-		if c = m.first(); c.head.low != low || c.head.high != high || !bytes.Equal(c.key(), key) {
+		c = m.first()
+		if c.head.low != low || c.head.high != high || !bytes.Equal(c.key(), key) {
 			return nil
 		}
 	}

@@ -202,7 +202,8 @@ func (q *Queue) save() error {
 
 func (q *Queue) dropEnded() {
 	for _, c := range q.stored {
-		if c.run.dead = c.passed; ended(c.run) {
+		c.run.dead = c.passed
+		if ended(c.run) {
 			q.store.blobs.drop(c.run)
 		}
 	}

@@ -51,7 +51,8 @@ type place struct {
 }
 
 func newSlotMap() slotMap {
-	return slotMap{places: make([]place, leastPlaces), seed: maphash.MakeSeed(), salt: [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}}
+	salt := [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
+	return slotMap{places: make([]place, leastPlaces), seed: maphash.MakeSeed(), salt: salt}
 }
 
 // find returns the key's slot or nil, and the hash that add needs.
@@ -107,7 +108,8 @@ func (m *slotMap) add(key []byte, hash uint32) *slot {
 	} else {
 		s.key = string(key)
 	}
-	if m.count++; 2*m.count > len(m.places) {
+	m.count++
+	if 2*m.count > len(m.places) {
 		m.resize(2 * len(m.places))
 	}
 	m.put(place{s, hash})

@@ -80,7 +80,8 @@ func (t *table) Edit(key []byte) (cell flow.Cell, made bool) {
 	if s == nil {
 		s = t.insert(key, hash, 0)
 	}
-	if made = s.cell == nil; made {
+	made = s.cell == nil
+	if made {
 		s.cell = t.fresh()
 	}
 	t.markDirty(s)
@@ -146,11 +147,13 @@ func (t *table) each(yield func(key []byte, cell flow.Cell) bool) error {
 
 // find returns the key's slot, after loading its cell if only a run has it.
 func (t *table) find(key []byte) (s *slot, hash uint32) {
-	if s, hash = t.slots.find(key); s != nil {
+	s, hash = t.slots.find(key)
+	if s != nil {
 		s.reused = true
 	} else if !t.complete {
 		cell, size, err := t.load(key)
-		if t.store.fail(t.name, err); cell != nil {
+		t.store.fail(t.name, err)
+		if cell != nil {
 			s = t.insert(key, hash, size)
 			s.cell, s.stored = cell, true
 		}

@@ -86,7 +86,8 @@ func Report(expiry log.Expiry, logger *slog.Logger) int64 {
 	if Hidden(expiry.Topic) {
 		return 0
 	}
-	logger.Warn("events expired before they were read", "topic", expiry.Topic, "partition", expiry.Partition, "events", expiry.Count)
+	logger.Warn("events expired before they were read",
+		"topic", expiry.Topic, "partition", expiry.Partition, "events", expiry.Count)
 	return expiry.Count
 }
 

@@ -134,7 +134,8 @@ func (s *Stream[T]) next() (b *Batch[T], more bool, err error) {
 		b.ready.Add(1)
 		s.running.Go(func() {
 			defer b.ready.Done()
-			if b.Events, b.err = chunk.Events(b.Events); b.err == nil && s.prepare != nil {
+			b.Events, b.err = chunk.Events(b.Events)
+			if b.err == nil && s.prepare != nil {
 				s.prepare(b)
 			}
 		})
@@ -143,7 +144,9 @@ func (s *Stream[T]) next() (b *Batch[T], more bool, err error) {
 }
 
 // Each hands over the events that are there now, a batch at a time.
-func Each(ctx context.Context, l log.Log, from []log.Position, options log.ReadOptions, yield func(*Batch[struct{}]) error) error {
+func Each(
+	ctx context.Context, l log.Log, from []log.Position, options log.ReadOptions, yield func(*Batch[struct{}]) error,
+) error {
 	s := Open[struct{}](l, from, options, nil)
 	defer s.Close()
 	return s.ToRest(ctx, yield)

@@ -63,24 +63,29 @@ func (w *Watch) Hold(now time.Time) (m clock.Move, ok bool) {
 	if first {
 		w.began = now
 	}
-	free := w.clock.Ceiling == event.MaxTime
-	switch in := w.input; {
-	case in.AwaitsEnd && !w.holding && !w.live && (first || w.upstream.Filling(in.Topic.Name)):
+	mayHold := w.input.AwaitsEnd && !w.holding && !w.live
+	if mayHold && (first || w.filling()) {
 		w.dropQuestion()
 		w.holding = true
 		return w.move(event.MinTime), true
-	case first && in.AwaitsBacklog && free:
-		return w.move(event.MinTime), true
-	case first && !in.AwaitsBacklog && (!free || len(w.clock.Stragglers) > 0): // the file has changed
-		return w.move(event.MaxTime), true
 	}
-	return m, false
+	if !first {
+		return m, false
+	}
+	free := w.clock.Ceiling == event.MaxTime
+	if w.input.AwaitsBacklog {
+		return w.move(event.MinTime), free
+	}
+	// A ceiling is left only if the file has changed, and no longer calls for one.
+	return w.move(event.MaxTime), !free || len(w.clock.Stragglers) > 0
 }
+
+func (w *Watch) filling() bool { return w.upstream.Filling(w.input.Topic.Name) }
 
 // Raise gives the move by which the ceiling may rise, if any.
 // awaited says that a caller waits for the pipeline, having waited for those before it.
 func (w *Watch) Raise(now time.Time, awaited bool) (m clock.Move, ok bool, err error) {
-	if w.holding && (w.isLive(now) || awaited && !w.upstream.Filling(w.input.Topic.Name)) {
+	if w.holding && w.mayLetGo(now, awaited) {
 		w.dropQuestion()
 		w.holding = false
 		if !w.input.AwaitsBacklog {
@@ -88,18 +93,24 @@ func (w *Watch) Raise(now time.Time, awaited bool) (m clock.Move, ok bool, err e
 		}
 	}
 	if w.question == nil {
-		if w.holding || w.input.AwaitsBacklog && w.clock.Reach() > w.clock.Ceiling || w.behind {
+		capped := w.input.AwaitsBacklog && w.clock.Reach() > w.clock.Ceiling
+		if w.holding || w.behind || capped {
 			w.ask()
 		}
 		return m, false, nil
 	}
 	select {
 	case <-w.question.done:
+		return w.takeAnswer()
 	default:
 		return m, false, nil
 	}
+}
+
+func (w *Watch) takeAnswer() (m clock.Move, ok bool, err error) {
 	answer := w.question
-	if w.dropQuestion(); answer.err != nil {
+	w.dropQuestion()
+	if answer.err != nil {
 		return m, false, answer.err
 	}
 	w.holding, w.behind = false, answer.stored != event.MaxTime
@@ -111,17 +122,22 @@ func (w *Watch) Raise(now time.Time, awaited bool) (m clock.Move, ok bool, err e
 	return m, m.Ceiling.At > w.clock.Ceiling, nil
 }
 
-func (w *Watch) isLive(now time.Time) bool {
-	if !w.input.Topic.Supply.Piped {
-		return false
+// mayLetGo reports whether the wait for finite sources is over, without asking them.
+func (w *Watch) mayLetGo(now time.Time, awaited bool) bool {
+	if w.input.Topic.Supply.Piped {
+		w.watchPipe(now)
 	}
+	return w.live || awaited && !w.filling()
+}
+
+func (w *Watch) watchPipe(now time.Time) {
 	w.live = w.clock.Top.Add(w.input.Lateness) > event.TimeOf(w.began.Add(liveAfter))
-	if !w.live && !w.explained && w.clock.Top != event.MinTime && now.Sub(w.began) > explainAfter {
+	overdue := w.clock.Top != event.MinTime && now.Sub(w.began) > explainAfter
+	if overdue && !w.live && !w.explained {
 		w.explained = true
-		w.logger.Info("windows wait for the input to end, since it may be out of order; if it never ends, give the topic a lateness",
-			"topic", w.input.Topic.Name)
+		w.logger.Info("windows wait for the input to end, since it may be out of order; "+
+			"if it never ends, give the topic a lateness", "topic", w.input.Topic.Name)
 	}
-	return w.live
 }
 
 func (w *Watch) ask() {

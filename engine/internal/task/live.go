@@ -31,13 +31,17 @@ const (
 // Live is a pipeline that runs.
 type Live struct {
 	*work.Job
-	env      work.Env
-	pipeline *plan.Pipeline
-	followed bool // another pipeline follows this one's clock
-	mailbox  *work.Mailbox[*attempt]
-	typos    typos
-	awaited  atomic.Int32 // how many wait for it to catch up
+	env       work.Env
+	pipeline  *plan.Pipeline
+	followed  bool // another pipeline follows this one's clock
+	mailbox   *work.Mailbox[*attempt]
+	typos     typos
+	awaited   atomic.Int32 // how many wait for it to catch up
+	deferring atomic.Bool
 }
+
+// Deferring reports whether the pipeline leaves its events unread until their finite sources have ended.
+func (l *Live) Deferring() bool { return l.deferring.Load() }
 
 // Start runs p until it is stopped.
 func Start(env work.Env, p *plan.Pipeline, followed bool) *Live {
@@ -96,7 +100,8 @@ func (a *attempt) loop(ctx context.Context) (err error) {
 	defer ticker.Stop()
 	for err = a.moveCeilings(ctx); err == nil; {
 		batches := input.C
-		if a.storesFirst() {
+		a.live.deferring.Store(a.storesFirst())
+		if a.live.Deferring() {
 			batches = nil
 		}
 		select {

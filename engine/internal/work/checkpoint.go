@@ -44,9 +44,10 @@ func Revise(l log.Log, owner string, change func(log.Checkpoint) (*log.Checkpoin
 		} else {
 			_, err = l.Commit(c).Wait()
 		}
-		if c.Lease = (log.Lease{}); !Interrupted(err) {
+		if !Interrupted(err) {
 			return err
 		}
+		c.Lease = log.Lease{}
 	}
 }
 
