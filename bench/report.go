@@ -25,12 +25,14 @@ func report(b *bench) error {
 	if len(r) == 0 {
 		return fmt.Errorf("%s holds no results yet", b.work)
 	}
-	var tables strings.Builder
-	r.writeTables(&tables)
-	fmt.Print(tables.String())
+	r.writeGoals(os.Stdout)
+	r.writeTables(os.Stdout)
 	if !b.docs {
 		return writeFile(b.path("performance.svg"), r.writeChart)
 	}
+	var tables strings.Builder
+	r.writeRatios(&tables)
+	r.writeTables(&tables)
 	return errors.Join(writeFile(chartPath, r.writeChart), replaceTables(pagePath, tables.String()))
 }
 
@@ -49,7 +51,18 @@ func replaceTables(path, tables string) error {
 	return os.WriteFile(path, []byte(before+tablesStart+chart+tables+"\n"+tablesEnd+after), 0o644)
 }
 
-func (r results) writeTables(w io.Writer) {
+// writeRatios gives the page the figures behind the goals, without their bounds.
+func (r results) writeRatios(w io.Writer) {
+	writeHead(w, "Ratios. One marked † is of runs made at different times.", "what", "ratio")
+	for _, g := range r.goals() {
+		if g.measured != (figure{}) {
+			writeRow(w, g.what, g.measured.format("%.2f"))
+		}
+	}
+}
+
+// writeGoals is for whoever runs the benchmarks. The manual states only what was measured.
+func (r results) writeGoals(w io.Writer) {
 	writeHead(w, "Goals. A ratio marked † is of runs made at different times.", "what", "goal", "measured", "met")
 	for _, g := range r.goals() {
 		if g.measured == (figure{}) {
@@ -64,6 +77,9 @@ func (r results) writeTables(w io.Writer) {
 		}
 		writeRow(w, g.what, fmt.Sprint(side, " ", g.bound), g.measured.format("%.2f"), met)
 	}
+}
+
+func (r results) writeTables(w io.Writer) {
 	r.writeRace(w, "Flights", flightQueries())
 	r.writeRace(w, "Nexmark", nexmarkNames())
 	r.writeEach(w, "Filter and map beside Benthos", func(s sample) bool { return s.Workload == "short-filter" })
