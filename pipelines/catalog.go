@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines/internal/formula"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 

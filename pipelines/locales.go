@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/chrono"
-	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines/internal/formula"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/formula"
 	"github.com/weir/weir/pipelines"
+	"github.com/weir/weir/pipelines/internal/formula"
 )
 
 func TestReferenceAndSchemaAreCurrent(t *testing.T) {

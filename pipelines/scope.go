@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines/internal/formula"
 	"github.com/weir/weir/pipelines/internal/report"
 	"github.com/weir/weir/pipelines/internal/tree"
 )

@@ -16,14 +16,14 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/formula"
+	"github.com/weir/weir/pipelines"
 )
 
 // host checks a source's settings and takes its events.
 type host struct {
 	flow.Checker
 	layout   *event.Layout
-	compiler *formula.Compiler
+	compiler pipelines.Compiler
 	mistakes []string
 
 	stdin         string
@@ -54,7 +54,7 @@ func (h *host) Expr(f flow.Formula, vars ...string) flow.Expr {
 
 func (h *host) build(part flow.Part, settings any) flow.Source {
 	h.layout = event.NewLayout()
-	h.compiler = formula.NewCompiler(h.layout, formula.Functions(), nil, func(string, string) {})
+	h.compiler = pipelines.NewCompiler(h.layout, nil)
 	return part.(interface {
 		Build(reflect.Value, flow.Checker) flow.Source
 	}).Build(reflect.ValueOf(settings), h)

@@ -19,9 +19,9 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/cli"
-	"github.com/weir/weir/internal/formula"
 	"github.com/weir/weir/internal/gateway/rest"
 	"github.com/weir/weir/operators"
+	"github.com/weir/weir/pipelines"
 )
 
 var recordSurface = flag.Bool("surface.record", false, "add what is new to testdata/surface")
@@ -89,7 +89,7 @@ func (s *surface) yaml(t *testing.T) {
 	must(t, json.Unmarshal([]byte(succeed(t, ".", "schema")), &file))
 	s.keys("file", &file)
 	s.keys("step", file.Definitions["step"])
-	for _, function := range formula.Functions() {
+	for _, function := range pipelines.Functions() {
 		s.add("function %s", function.Name)
 	}
 	for _, part := range operators.All() {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/formula"
 	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/pipelines"
 )
 
 // The most that one look examines.
@@ -28,7 +28,7 @@ const (
 type look struct {
 	api.Effort
 	ctx      context.Context
-	compiler *formula.Compiler
+	compiler pipelines.Compiler
 	layout   *event.Layout
 	where    flow.Expr
 	row      *event.Row
@@ -38,14 +38,8 @@ type look struct {
 }
 
 func newLook(ctx context.Context, parts []flow.Part, where string) *look {
-	functions := formula.Functions()
-	for _, part := range parts {
-		if function, ok := part.(flow.Function); ok {
-			functions = append(functions, function)
-		}
-	}
 	l := &look{ctx: ctx, layout: event.NewLayout()}
-	l.compiler = formula.NewCompiler(l.layout, functions, nil, func(string, string) {})
+	l.compiler = pipelines.NewCompiler(l.layout, parts)
 	l.where = l.compile("where", where)
 	return l
 }
