@@ -7,6 +7,8 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/operators/internal/folds"
+	"github.com/weir/weir/operators/internal/totals"
+	"github.com/weir/weir/operators/internal/windows"
 )
 
 func aggregateStep() flow.Part {
@@ -63,9 +65,10 @@ func buildAggregate(formulas flow.Formulas, b flow.Builder) flow.Stage {
 	texts := make([]string, len(fold.Calls))
 	for i, call := range fold.Calls {
 		texts[i] = call.Text
-		if name, _, _ := strings.Cut(call.Text, "("); name == "countDistinct" || name == "approxDistinct" {
+		if totals.CountsDistinct(call.New()) {
 			fold.Calls[i].Args = []flow.Expr{byInstant(call.Args[0])}
 		}
 	}
-	return windowedStage(b, fold.Group, window, fold.NewFold, "totals ["+strings.Join(texts, ", ")+"]")
+	job := windows.Job{Group: fold.Group, NewFold: fold.NewFold, Forget: b.Forget()}
+	return windowedStage(job, results{window: window}, "totals ["+strings.Join(texts, ", ")+"]")
 }

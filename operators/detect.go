@@ -109,6 +109,7 @@ func buildDetect(s detectSettings, b flow.Builder) flow.Stage {
 	return flow.Stage{
 		State:       p.String(),
 		InTimeOrder: true,
+		Note:        sequences{},
 		Spread:      p.group.Spread(),
 		Open:        func(env flow.Env) flow.Operator { return openDetector(p, env) },
 	}

@@ -34,7 +34,7 @@ func buildDrop(names []string, b flow.Builder) flow.Stage {
 			members = append(members, newFieldPath(b.Layout(), name))
 		}
 	}
-	return flow.Stage{Open: func(env flow.Env) flow.Operator {
+	return flow.Stage{DropsFields: true, Open: func(env flow.Env) flow.Operator {
 		return flow.OperatorFunc(func(row *event.Row) error {
 			if err := row.Check(); err != nil {
 				return err

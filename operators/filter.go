@@ -18,7 +18,7 @@ func filterStep() flow.Part {
 
 func buildFilter(formula flow.Formula, b flow.Builder) flow.Stage {
 	condition := b.Expr(formula)
-	return flow.Stage{Note: condition, Open: func(env flow.Env) flow.Operator {
+	return flow.Stage{Filter: condition, Note: condition, Open: func(env flow.Env) flow.Operator {
 		return flow.OperatorFunc(func(row *event.Row) error {
 			keep, err := condition.Holds(row)
 			if keep && err == nil {

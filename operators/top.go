@@ -69,7 +69,8 @@ func buildTop(s topSettings, b flow.Builder) flow.Stage {
 	if s.Ties {
 		what += " with ties"
 	}
-	return windowedStage(b, group, window, fold.NewFold, what)
+	job := windows.Job{Group: group, NewFold: fold.NewFold, Forget: b.Forget()}
+	return windowedStage(job, results{window: window, ranked: true}, what)
 }
 
 // topScope tells the three forms of top apart.
@@ -92,7 +93,7 @@ func topScope(b flow.Builder) (windows.Window, flow.Group) {
 // aggregatedWindow gives the window of the aggregate whose rows come out of stages, or nil.
 func aggregatedWindow(stages []flow.Stage) windows.Window {
 	for _, stage := range slices.Backward(stages) {
-		if stage.Name == "detect" { // which makes rows of its own
+		if _, detected := stage.Note.(sequences); detected {
 			return nil
 		}
 		note, _ := stage.Note.(results)
@@ -101,10 +102,10 @@ func aggregatedWindow(stages []flow.Stage) windows.Window {
 		case windows.Running:
 			return nil
 		default:
-			if stage.Name == "aggregate" {
-				return note.window
+			if note.ranked {
+				return nil
 			}
-			return nil
+			return note.window
 		}
 	}
 	return nil

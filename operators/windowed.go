@@ -17,7 +17,13 @@ func windowParts() []flow.Part {
 }
 
 // results is the Note of an aggregate or top step: it says where its rows came from.
-type results struct{ window windows.Window }
+type results struct {
+	window windows.Window
+	ranked bool // they are the events that a top kept, and not totals
+}
+
+// sequences is the Note of a detect step, whose rows belong to no earlier window.
+type sequences struct{}
 
 // takeWindow claims the window step that bounds the step being built.
 func takeWindow(b flow.Builder) (window windows.Window, ok bool) {
@@ -44,12 +50,13 @@ func windowMarks(layout *event.Layout, window windows.Window) (marks folds.Marks
 	return marks
 }
 
-// windowedStage joins a window to a fold, which what describes.
-func windowedStage(b flow.Builder, group flow.Group, window windows.Window, newFold func() windows.Fold, what string) flow.Stage {
-	stage := window.Stage(windows.Job{Group: group, NewFold: newFold, Forget: b.Forget()})
-	stage.State = "group " + group.String() + ", " + stage.State + ", " + what
-	stage.Spread, stage.Note = group.Spread(), results{window}
-	if _, none := window.(windows.Running); !none {
+// windowedStage runs job over the window of note. foldText describes the job's fold, for the stage's State.
+func windowedStage(job windows.Job, note results, foldText string) flow.Stage {
+	stage := note.window.Stage(job)
+	stage.State = "group " + job.Group.String() + ", " + stage.State + ", " + foldText
+	stage.Spread = job.Group.Spread()
+	stage.Note = note
+	if _, none := note.window.(windows.Running); !none {
 		stage.CheckUpstream = findEarlyRows
 	}
 	return stage
@@ -69,12 +76,10 @@ func checkFinalRows(b flow.Builder) {
 // findEarlyRows looks back through stages. further says that they pass on whatever comes in.
 func findEarlyRows(stages []flow.Stage) (further bool, err error) {
 	for _, stage := range slices.Backward(stages) {
-		switch note := stage.Note.(type) {
-		case flow.Expr:
-			if stage.Name == "filter" && mentionsFinal.MatchString(note.String()) {
-				return false, nil
-			}
-		case results:
+		if stage.Filter != nil && mentionsFinal.MatchString(stage.Filter.String()) {
+			return false, nil
+		}
+		if note, ok := stage.Note.(results); ok {
 			if hasEarlyRows(note.window) {
 				return false, errEarlyRows
 			}

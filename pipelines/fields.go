@@ -9,14 +9,14 @@ import (
 )
 
 // noteFields records which fields the step just built is the first to name, and whether it makes them.
-func (c *chain) noteFields(step string) {
+func (c *chain) noteFields(stage flow.Stage) {
 	if c.makes == nil {
 		c.makes = map[string]bool{}
 	}
 	read, others, _ := c.scope.layout.Names()
 	for _, name := range slices.Concat(read, others) {
 		if _, named := c.makes[name]; !named {
-			c.makes[name] = step != "drop" && slices.Contains(others, name)
+			c.makes[name] = !stage.DropsFields && slices.Contains(others, name)
 		}
 	}
 }

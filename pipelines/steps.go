@@ -80,7 +80,7 @@ func (c *chain) add(step tree.Entry, number int) {
 	b := &builder{checker{scope: c.scope, entry: step, muted: c.unsure}, c}
 	stage, sound := kind.build(&b.checker, b)
 	stage.Name = kind.Name
-	c.noteFields(kind.Name)
+	c.noteFields(stage)
 	c.trace(stage, step.Key)
 	c.earlier = append(c.earlier, stage)
 	if stage.Side != nil && (sound || stage.Side.Topic != "") {

@@ -58,7 +58,8 @@ func (r *reader) waysTo(t *plan.Topic) (ways [][]flow.Stage) {
 	}
 	for _, to := range r.pipeline.To {
 		if to.Topic == t {
-			ways = append(ways, append(slices.Clip(r.chain.earlier), flow.Stage{Name: "filter", Note: to.When}))
+			when := flow.Stage{Name: "filter", Filter: to.When, Note: to.When} // as CheckUpstream promises
+			ways = append(ways, append(slices.Clip(r.chain.earlier), when))
 		}
 	}
 	return ways

@@ -20,10 +20,15 @@ func TakeGroup(b Builder) Group {
 		group, _ := stage.Note.(Group)
 		return group
 	}
-	if slices.ContainsFunc(b.Earlier(), func(s Stage) bool { return s.Name == "group" }) {
+	if slices.ContainsFunc(b.Earlier(), isGroup) {
 		b.Errorf("", `an earlier "group" does not reach this step: put a "group" before it, or "group: []" for one group of all rows`)
 	}
 	return Group{}
+}
+
+func isGroup(s Stage) bool {
+	_, hasGroup := s.Note.(Group)
+	return hasGroup && s.Open == nil
 }
 
 // maxGroupValue bounds each field of a group, as state and timers keep their keys in memory.

@@ -71,6 +71,10 @@ type Stage struct {
 	// Splits says that one row may become several, so that what fails later
 	// is the row and no longer the event as published.
 	Splits bool
+	// Filter, if set, says that the step does nothing but pass on, unchanged, the rows for which it holds.
+	Filter Expr
+	// DropsFields says that the step removes the fields which it names, and sets none.
+	DropsFields bool
 	// Side is a second input. The operator must then be a [SideOperator].
 	Side *Side
 	// Spread lets several processes share a step that has state. Without it, one gets all the rows.
@@ -78,7 +82,7 @@ type Stage struct {
 	// CheckUpstream, if set, judges the steps that the rows have been through, and
 	// says whether those before them matter too. It is first given its own
 	// pipeline's, where only further counts, and then those of each pipeline that
-	// writes the input, ending in a "filter" whose Note is that output's "when".
+	// writes the input, ending in a "filter" whose Filter and Note are that output's "when".
 	CheckUpstream func(stages []Stage) (further bool, err error)
 	// Note is for later steps to read, through Take or Earlier.
 	Note any

@@ -23,7 +23,7 @@ type placement struct {
 // placementOf is nil unless p's step with this index, the first to regroup, allows one.
 func placementOf(p *plan.Pipeline, step int, lanes int32) *placement {
 	topic, spread := p.Inputs[slices.IndexFunc(p.Inputs, func(in *plan.Input) bool { return in.Topic.Name == p.From[0] })].Topic, p.Steps[step].Spread
-	changesRows := func(step plan.Step) bool { return step.Name != "filter" }
+	changesRows := func(step plan.Step) bool { return step.Filter == nil }
 	if len(p.From) > 1 || topic.Key == nil || spread == nil || slices.ContainsFunc(p.Steps, isJoin) || slices.ContainsFunc(p.Steps[:step], changesRows) {
 		return nil
 	}

@@ -23,6 +23,16 @@ type Repeater interface {
 	CheckRepeat() error
 }
 
+// CountsDistinct reports whether an accumulator tells its values apart by their keys.
+// The aggregate step then gives it one spelling of each time.
+func CountsDistinct(accumulator flow.Accumulator) bool {
+	switch accumulator.(type) {
+	case *distinct, *approx:
+		return true
+	}
+	return false
+}
+
 // checkNumber accepts numbers, and durations, which count as their seconds.
 func checkNumber(v event.Value) error {
 	if v.IsNumber() || v.Kind() == event.KindDuration {
