@@ -11,7 +11,6 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/cli"
-	"github.com/weir/weir/internal/connectors"
 	"github.com/weir/weir/operators"
 	"github.com/weir/weir/sinks"
 	"github.com/weir/weir/sources"
@@ -22,5 +21,5 @@ import (
 func Main(parts ...flow.Part) { os.Exit(cli.Main(withBuiltIn(parts))) }
 
 func withBuiltIn(parts []flow.Part) []flow.Part {
-	return slices.Concat(operators.All(), sources.All(), sinks.All(), connectors.All(), parts)
+	return slices.Concat(operators.All(), sources.All(), sinks.All(), parts)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/operators"
 	"github.com/weir/weir/pipelines"
@@ -25,7 +24,7 @@ var update = flag.Bool("update", false, "rewrite the reference pages, the schema
 const secret = "hunter2 'horse"
 
 func builtIn() []flow.Part {
-	return slices.Concat(operators.All(), sources.All(), sinks.All(), connectors.All())
+	return slices.Concat(operators.All(), sources.All(), sinks.All())
 }
 
 func options(extra ...flow.Part) pipelines.Options {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/tree"
 )

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 

@@ -2,7 +2,7 @@ package sources
 
 import (
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/sources/internal/records"
 )
 
 type fileSettings struct {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/jsonline"
 	"github.com/weir/weir/internal/service/api"
 )
 
@@ -72,7 +72,7 @@ func (a *app) printer(meta bool) func([]event.Event) error {
 			if meta {
 				lines = api.AppendRecord(lines, &events[i])
 			} else {
-				lines = records.AppendLine(lines, events[i].Body)
+				lines = jsonline.AppendLine(lines, events[i].Body)
 			}
 		}
 		_, err := a.stdout.Write(lines)

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/records"
 	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/sources/formats"
 )
 
 // standardInput stands for stdin among the files to publish.
@@ -20,7 +20,7 @@ const standardInput = "-"
 
 func (a *app) publishCommand() *cobra.Command {
 	var (
-		options records.Options
+		options formats.Options
 		key     string
 	)
 	feed := &feed{app: a}
@@ -67,7 +67,7 @@ time; to have only what is new, use a file source.`,
 }
 
 // inputs finds what it can of the mistakes in a call, before anything is published.
-func (a *app) inputs(paths []string, options records.Options) (sources []flow.Source, err error) {
+func (a *app) inputs(paths []string, options formats.Options) (sources []flow.Source, err error) {
 	if len(paths) == 0 {
 		paths = []string{standardInput}
 	}
@@ -75,9 +75,9 @@ func (a *app) inputs(paths []string, options records.Options) (sources []flow.So
 		a.sayf("Reading events from the terminal, one a line. End with Ctrl-D.")
 	}
 	for _, path := range paths {
-		source := records.File(path, options)
+		source := formats.File(path, options)
 		if path == standardInput {
-			path, source = "", records.Stdin(options)
+			path, source = "", formats.Stdin(options)
 		} else if !exists(path) {
 			return nil, mistakef("there is no file %s", path)
 		}

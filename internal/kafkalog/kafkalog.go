@@ -21,7 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/wake"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/log"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/durable"
-	"github.com/weir/weir/internal/kafkaclient"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/service/api"

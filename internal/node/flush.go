@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine"
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )

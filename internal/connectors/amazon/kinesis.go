@@ -13,7 +13,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/clients/message"
 )
 
 // The limits of PutRecords, and how many events are sent before a position may be stored.

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 
-	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/clients/message"
 	"github.com/weir/weir/internal/wake"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 
-	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/clients/message/messagetest"
 	"github.com/weir/weir/internal/rig"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/clients/message"
 )
 
 // The limits that SQS and SNS share, and how many events are sent before a position may be stored.

@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/clients/message/messagetest"
 )
 
 var parts = []flow.Part{SQSSource(), SQSSink(), SNSSink(), KinesisSource(), KinesisSink()}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/clients/message/messagetest"
 	"github.com/weir/weir/internal/rig"
 )
 

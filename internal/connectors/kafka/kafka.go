@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/kafkaclient"
+	"github.com/weir/weir/internal/clients/kafkaclient"
 )
 
 // Cluster is the settings that the source and the sink share.

@@ -20,8 +20,8 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/clients/message/messagetest"
 	"github.com/weir/weir/internal/connectors/kafka"
-	"github.com/weir/weir/internal/connectors/message/messagetest"
 	"github.com/weir/weir/internal/log/memlog"
 	"github.com/weir/weir/internal/rig"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/eclipse/paho.golang/paho/session/state"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/tlsclient"
+	"github.com/weir/weir/internal/clients/tlsclient"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/tlsclient"
+	"github.com/weir/weir/internal/clients/tlsclient"
 )
 
 type sinkSettings struct {

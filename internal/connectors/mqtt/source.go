@@ -15,8 +15,8 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message"
-	"github.com/weir/weir/internal/tlsclient"
+	"github.com/weir/weir/internal/clients/message"
+	"github.com/weir/weir/internal/clients/tlsclient"
 )
 
 type sourceSettings struct {

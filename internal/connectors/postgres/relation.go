@@ -8,7 +8,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/clients/message"
 )
 
 // relation is the table's columns at some point of its history.

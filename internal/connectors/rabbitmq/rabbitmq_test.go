@@ -14,7 +14,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message/messagetest"
+	"github.com/weir/weir/internal/clients/message/messagetest"
 )
 
 var parts = []flow.Part{Source(), Sink()}

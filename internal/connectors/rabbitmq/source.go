@@ -10,7 +10,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/message"
+	"github.com/weir/weir/internal/clients/message"
 )
 
 const (

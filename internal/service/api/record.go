@@ -6,20 +6,21 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/jsonline"
+	"github.com/weir/weir/sources/formats"
 )
 
 // RecordStart tells an event from a [Remark] in a stream.
 const RecordStart = `{"partition":`
 
 // AppendRecord appends an event with its metadata, as one line of JSON.
-func AppendRecord(dst []byte, e *event.Event) []byte { return new(records.Envelope).Append(dst, e) }
+func AppendRecord(dst []byte, e *event.Event) []byte { return new(jsonline.Envelope).Append(dst, e) }
 
 // ParseRecord reads a line as [AppendRecord] writes it. One with no partition has [AnyPartition].
-func ParseRecord(line []byte) (event.Event, error) { return records.ParseEnvelope(line) }
+func ParseRecord(line []byte) (event.Event, error) { return jsonline.ParseEnvelope(line) }
 
 // Bodies gives the events of a request that has one a line, read as a file of JSON Lines is.
-func Bodies(text []byte) iter.Seq[[]byte] { return records.Bodies(text) }
+func Bodies(text []byte) iter.Seq[[]byte] { return formats.Bodies(text) }
 
 // AppendOutgoing appends a record of only what a publisher has said.
 func AppendOutgoing(dst []byte, e *event.Event) []byte {
@@ -31,7 +32,7 @@ func AppendOutgoing(dst []byte, e *event.Event) []byte {
 		dst = event.Instant(e.Time).AppendJSON(append(dst, `,"time":`...))
 	}
 	if len(e.Headers) > 0 {
-		dst = records.AppendExactHeaders(append(dst, `,"headers_base64":`...), e.Headers)
+		dst = jsonline.AppendExactHeaders(append(dst, `,"headers_base64":`...), e.Headers)
 	}
 	return append(base64.StdEncoding.AppendEncode(append(dst, `,"body_base64":"`...), e.Body), "\"}\n"...)
 }

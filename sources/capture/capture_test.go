@@ -15,7 +15,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/capture/bucket"
+	"github.com/weir/weir/internal/clients/bucket"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/rig"
 	"github.com/weir/weir/pipelines"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/capture/bucket"
+	"github.com/weir/weir/internal/clients/bucket"
 )
 
 // lull is how long a file whose window has ended waits for more of its events, as in a backlog.

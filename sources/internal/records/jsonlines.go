@@ -5,6 +5,8 @@ import (
 	"iter"
 	"regexp"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/jsonline"
 )
 
 var (
@@ -134,7 +136,7 @@ func cutObject(text []byte) (body []byte, length int, unsure bool) {
 		return nil, 0, false
 	}
 	if spread {
-		body = appendCompact(nil, body)
+		body = jsonline.AppendCompact(nil, body)
 	}
 	return body, len(text) - len(after), false
 }

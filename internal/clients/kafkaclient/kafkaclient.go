@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/tlsclient"
+	"github.com/weir/weir/internal/clients/tlsclient"
 )
 
 // Settings may be embedded in a larger declaration.

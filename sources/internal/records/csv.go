@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/jsonline"
 )
 
 // csvDecoder makes an object of each row.
@@ -32,7 +34,7 @@ type field struct {
 // addField adds c, under the name that the Weir file knows it by. It gives the key of types that names it, if any.
 func (d *csvDecoder) addField(c column, t *table) (typed string) {
 	name := cmp.Or(spelling(c.Name, d.options.Fields, t.Columns), c.Name)
-	f := field{column: c, key: append(appendString([]byte{','}, []byte(name)), ':')}
+	f := field{column: c, key: append(jsonline.AppendString([]byte{','}, []byte(name)), ':')}
 	typed = spelling(c.Name, slices.Collect(maps.Keys(d.options.Types)), t.Columns)
 	if typed != "" {
 		f.Type, f.chosen = columnType(d.options.Types[typed]), true
@@ -200,7 +202,7 @@ func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
 		if len(cell) == 0 {
 			return append(dst, "null"...)
 		}
-		return appendString(dst, cell)
+		return jsonline.AppendString(dst, cell)
 	}
 	value := trim(cell)
 	if f.Type == typeBoolean {
@@ -230,7 +232,7 @@ func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
 		}
 		d.warnOnce(subject, "%.40q in column %q %s; such cells are kept as text", cell, f.Name, fault)
 	}
-	return appendString(dst, cell)
+	return jsonline.AppendString(dst, cell)
 }
 
 // appendFormatted appends a number whose meaning depends on its column, if cell is one.

@@ -1,7 +1,6 @@
-package records
+package jsonline
 
 import (
-	"encoding/base64"
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
@@ -42,9 +41,9 @@ func (v *Envelope) Append(dst []byte, e *event.Event) []byte {
 	case e.Key == nil:
 		dst = append(dst, `,"key":null`...)
 	case utf8.Valid(e.Key):
-		dst = appendString(append(dst, `,"key":`...), e.Key)
+		dst = AppendString(append(dst, `,"key":`...), e.Key)
 	default:
-		dst = appendBase64(append(dst, `,"key":null,"key_base64":`...), e.Key)
+		dst = AppendBase64(append(dst, `,"key":null,"key_base64":`...), e.Key)
 	}
 	if v.times == nil || e.Time != v.time || e.Arrived != v.arrived {
 		v.time, v.arrived = e.Time, e.Arrived
@@ -66,7 +65,7 @@ func appendHeaders(dst []byte, headers []event.Header) []byte {
 	exact, seen, separator := true, map[string]bool{}, byte('{')
 	for _, h := range headers {
 		dst = append(json.AppendEscape(append(dst, separator), h.Name, 0), ':')
-		dst = appendString(dst, h.Value)
+		dst = AppendString(dst, h.Value)
 		exact = exact && !seen[h.Name] && utf8.ValidString(h.Name) && utf8.Valid(h.Value)
 		seen[h.Name], separator = true, ','
 	}
@@ -83,8 +82,8 @@ func AppendExactHeaders(dst []byte, headers []event.Header) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = append(appendBase64(append(dst, '['), []byte(h.Name)), ',')
-		dst = append(appendBase64(dst, h.Value), ']')
+		dst = append(AppendBase64(append(dst, '['), []byte(h.Name)), ',')
+		dst = append(AppendBase64(dst, h.Value), ']')
 	}
 	return append(dst, ']')
 }
@@ -115,19 +114,15 @@ func (v *Envelope) appendBody(dst, body []byte) []byte {
 	dst = append(dst, `,"body":`...)
 	switch notJSON := v.check(body); {
 	case notJSON != nil && utf8.Valid(body):
-		dst = appendString(dst, body)
+		dst = AppendString(dst, body)
 	case notJSON != nil:
 		dst = append(dst, "null"...)
 	case !hasLineBreak(body) && body[0] > ' ' && body[len(body)-1] > ' ':
 		return append(dst, body...)
 	default:
-		dst = appendCompact(dst, body)
+		dst = AppendCompact(dst, body)
 	}
-	return appendBase64(append(dst, `,"body_base64":`...), body)
-}
-
-func appendBase64(dst, raw []byte) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), raw), '"')
+	return AppendBase64(append(dst, `,"body_base64":`...), body)
 }
 
 // unmarshal leaves long text to the standard library, which limits nesting. The

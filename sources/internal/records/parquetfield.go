@@ -5,6 +5,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	schema "github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir/weir/internal/jsonline"
 )
 
 // parquetCells has, for each leaf column, the values of a row that are yet to be written.
@@ -39,7 +41,7 @@ const (
 // newParquetField uses up its part of elements, and counts its columns.
 func newParquetField(c *parquet.Column, elements *[]schema.SchemaElement, columns *int) *parquetField {
 	f := &parquetField{
-		name: append(appendString(nil, []byte(c.Name())), ':'), repeated: c.Repeated(), brackets: "[]",
+		name: append(jsonline.AppendString(nil, []byte(c.Name())), ':'), repeated: c.Repeated(), brackets: "[]",
 		definition: c.MaxDefinitionLevel(), repetition: c.MaxRepetitionLevel(), first: *columns,
 	}
 	element := (*elements)[0]
@@ -102,7 +104,7 @@ func (f *parquetField) appendPresent(dst []byte, cells parquetCells) []byte {
 	case f.form == entryForm:
 		start := len(dst)
 		if dst = f.members[0].append(dst, cells); dst[start] != '"' {
-			dst = appendString(dst[:start], slices.Clone(dst[start:]))
+			dst = jsonline.AppendString(dst[:start], slices.Clone(dst[start:]))
 		}
 		return f.members[1].append(append(dst, ':'), cells)
 	}

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/jsonline"
 )
 
 // lineBlock is one write. It stays in a core's own cache.
@@ -18,11 +18,11 @@ type lineEncoder struct {
 	w        io.Writer
 	block    int
 	lines    []byte
-	envelope records.Envelope
+	envelope jsonline.Envelope
 }
 
 func newLineEncoder(w io.Writer, memory int) (encoder, error) {
-	return &lineEncoder{w: w, block: min(memory, lineBlock), envelope: records.Envelope{Archive: true}}, nil
+	return &lineEncoder{w: w, block: min(memory, lineBlock), envelope: jsonline.Envelope{Archive: true}}, nil
 }
 
 func (l *lineEncoder) add(e *event.Event) (int, error) {
@@ -52,7 +52,7 @@ func newLineDecoder(file *io.SectionReader, memory, maxSize int) (decoder, error
 func (d lineDecoder) next() (event.Event, error) {
 	for d.lines.Scan() && d.lines.Err() == nil { // a failed read leaves half a line
 		if line := bytes.TrimSpace(bytes.TrimPrefix(d.lines.Bytes(), []byte("\uFEFF"))); len(line) > 0 {
-			e, err := records.ParseEnvelope(line)
+			e, err := jsonline.ParseEnvelope(line)
 			if err != nil {
 				return e, badRecord{err}
 			}

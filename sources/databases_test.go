@@ -1,4 +1,4 @@
-package connectors
+package sources
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/pipelines"
+	"github.com/weir/weir/sinks"
 )
 
 func TestMistakesInPostgresAndMQTTSettingsAreNamed(t *testing.T) {
@@ -26,7 +27,7 @@ func TestMistakesInPostgresAndMQTTSettingsAreNamed(t *testing.T) {
 		{sink, `mqtt: {url: "mqtt://h", topic: "a/{b"}`, "needs an expression and a }"},
 		{sink, `mqtt: {url: "mqtt://h", topic: "a/{nope(b)}"}`, "nope"},
 	} {
-		plan, findings := pipelines.Load("weir.yaml", fmt.Appendf(nil, each.role, each.settings), pipelines.Options{Parts: All()})
+		plan, findings := pipelines.Load("weir.yaml", fmt.Appendf(nil, each.role, each.settings), pipelines.Options{Parts: append(All(), sinks.All()...)})
 		if said := fmt.Sprint(findings); plan != nil || len(findings) != 1 || !strings.Contains(said, each.want) || strings.Contains(said, "hunter2") {
 			t.Errorf("%s gives %s, not %q alone", each.settings, said, each.want)
 		}

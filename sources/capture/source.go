@@ -11,7 +11,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/capture/bucket"
+	"github.com/weir/weir/internal/clients/bucket"
 )
 
 // maxFiles is how many a run may have to read: years of 5-minute files of a few partitions.

@@ -9,7 +9,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/jsonline"
+	"github.com/weir/weir/sources/internal/records"
 )
 
 const (
@@ -70,7 +71,7 @@ func (p *parquetEncoder) add(e *event.Event) (int, error) {
 		}
 	}
 	if len(r.Headers) < len(e.Headers) {
-		r.ExactHeaders = new(string(records.AppendExactHeaders(nil, e.Headers)))
+		r.ExactHeaders = new(string(jsonline.AppendExactHeaders(nil, e.Headers)))
 	}
 	size := e.Size() + parquetOverhead
 	if p.rows, p.held = append(p.rows, r), p.held+size; len(p.rows) < parquetRows && p.held < p.memory {
@@ -144,7 +145,7 @@ func (d *parquetDecoder) next() (e event.Event, err error) {
 		e.Headers = append(e.Headers, event.Header{Name: h.Name, Value: []byte(h.Value)})
 	}
 	if r.ExactHeaders != nil {
-		if e.Headers, err = records.ParseExactHeaders([]byte(*r.ExactHeaders)); err != nil {
+		if e.Headers, err = jsonline.ParseExactHeaders([]byte(*r.ExactHeaders)); err != nil {
 			return e, badRecord{err}
 		}
 	}

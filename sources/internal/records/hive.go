@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/jsonline"
 )
 
 // hiveNull is the name of the folder whose rows have no value.
@@ -112,9 +113,9 @@ func (r *fileReader) folderFields(m *mark) (fields []folderField) {
 		if folder.isNull() {
 			value = []byte("null")
 		} else if !isNumber || r.textKeys()[folder.key] {
-			value = appendString(nil, []byte(folder.value))
+			value = jsonline.AppendString(nil, []byte(folder.value))
 		}
-		fields = append(fields, folderField{name, appendString(nil, []byte(name)), value})
+		fields = append(fields, folderField{name, jsonline.AppendString(nil, []byte(name)), value})
 	}
 	return fields
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/segmentio/encoding/json"
+	"github.com/weir/weir/internal/jsonline"
 )
 
 // decodeLines is the [decoder] of JSON Lines, whose bodies are slices of the
@@ -57,7 +57,7 @@ func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 			if !utf8.Valid(line) {
 				r.warnOnce("encoding", "this line is not UTF-8; bytes that cannot be read become U+FFFD")
 			}
-			body = append(appendString(append(body[:0], `{"line":`...), line), '}')
+			body = append(jsonline.AppendString(append(body[:0], `{"line":`...), line), '}')
 			r.publish(r.out.keep(body))
 		case nonFinite:
 			r.publish(nullNonFinite(line))
@@ -69,14 +69,4 @@ func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 		}
 	}
 	return used, nil
-}
-
-// appendString appends text as a JSON string.
-func appendString(dst, text []byte) []byte {
-	for _, c := range text {
-		if c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
-			return json.AppendEscape(dst, string(text), 0)
-		}
-	}
-	return append(append(append(dst, '"'), text...), '"')
 }

@@ -14,6 +14,7 @@ import (
 	schema "github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/jsonline"
 )
 
 const (
@@ -36,9 +37,9 @@ func leafAppender(t parquet.Type, element schema.SchemaElement) appendLeaf {
 	}
 	switch logical := logical.(type) {
 	case *schema.StringType, *schema.EnumType:
-		return func(dst []byte, v parquet.Value) []byte { return appendString(dst, v.ByteArray()) }
+		return func(dst []byte, v parquet.Value) []byte { return jsonline.AppendString(dst, v.ByteArray()) }
 	case *schema.JsonType:
-		return func(dst []byte, v parquet.Value) []byte { return appendCompact(dst, v.ByteArray()) }
+		return func(dst []byte, v parquet.Value) []byte { return jsonline.AppendCompact(dst, v.ByteArray()) }
 	case *schema.UUIDType:
 		return func(dst []byte, v parquet.Value) []byte {
 			b := v.ByteArray()
@@ -80,9 +81,9 @@ func appendPhysical(dst []byte, v parquet.Value) []byte {
 		return event.Float(v.Double()).AppendJSON(dst)
 	}
 	if utf8.Valid(v.ByteArray()) { // older writers do not mark their text
-		return appendString(dst, v.ByteArray())
+		return jsonline.AppendString(dst, v.ByteArray())
 	}
-	return appendBase64(dst, v.ByteArray())
+	return jsonline.AppendBase64(dst, v.ByteArray())
 }
 
 func integer(v parquet.Value) int64 {

@@ -9,7 +9,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/capture/bucket"
+	"github.com/weir/weir/internal/clients/bucket"
 )
 
 type sinkSettings struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/records"
+	"github.com/weir/weir/internal/jsonline"
 )
 
 const avroSchema = `{"type": "record", "name": "EventData", "namespace": "Microsoft.ServiceBus.Messaging", "fields": [
@@ -80,7 +80,7 @@ func (a *avroEncoder) add(e *event.Event) (int, error) {
 		d = d.long(1).text(keyProperty, e.Key)
 	}
 	if !fitAMap(e.Headers) {
-		d = d.long(1).text(headersProperty, records.AppendExactHeaders(nil, e.Headers))
+		d = d.long(1).text(headersProperty, jsonline.AppendExactHeaders(nil, e.Headers))
 	}
 	d = d.long(0)
 
@@ -155,7 +155,7 @@ func (d avroDecoder) next() (e event.Event, err error) {
 		e.Time = event.Time(at)
 	}
 	if exact, ok := system[headersProperty].(string); ok {
-		if e.Headers, err = records.ParseExactHeaders([]byte(exact)); err != nil {
+		if e.Headers, err = jsonline.ParseExactHeaders([]byte(exact)); err != nil {
 			return e, badRecord{err}
 		}
 		return e, nil
