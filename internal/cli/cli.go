@@ -170,7 +170,7 @@ func (a *app) options() node.Options {
 type hub interface {
 	Do(ctx context.Context, ask func(api.Namespace) error) error
 	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
-	Verify(ctx context.Context) (status.Verdict, error)
+	Verify(ctx context.Context) (status.VerifyReport, error)
 	Close() error
 }
 

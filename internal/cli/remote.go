@@ -138,7 +138,7 @@ func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summa
 	return summary, err
 }
 
-func (r *remote) Verify(ctx context.Context) (verdict status.Verdict, err error) {
+func (r *remote) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
 	err = r.Do(ctx, func(api.Namespace) (err error) {
 		verdict, err = r.client.Verify(ctx)
 		return err

@@ -48,24 +48,24 @@ and is checked even if it is too damaged to open.`,
 	return command
 }
 
-func (a *app) verify(ctx context.Context, salvage string) (status.Verdict, error) {
+func (a *app) verify(ctx context.Context, salvage string) (status.VerifyReport, error) {
 	switch {
 	case len(a.kafka) > 0:
-		return status.Verdict{}, node.ErrVerifyOnKafka
+		return status.VerifyReport{}, node.ErrVerifyOnKafka
 	case salvage != "" && (a.hub != "" || a.namespace != ""):
-		return status.Verdict{}, mistakef("--salvage copies a whole data folder, and takes neither --hub nor --namespace")
+		return status.VerifyReport{}, mistakef("--salvage copies a whole data folder, and takes neither --hub nor --namespace")
 	case salvage != "":
 		return node.Salvage(ctx, a.options(), salvage)
 	}
 	h, err := a.reach(ctx, false)
 	if err != nil {
-		return status.Verdict{}, err
+		return status.VerifyReport{}, err
 	}
 	verdict, err := h.Verify(ctx)
 	return verdict, errors.Join(err, h.Close())
 }
 
-func verdictText(v status.Verdict, salvagedTo string) []byte {
+func verdictText(v status.VerifyReport, salvagedTo string) []byte {
 	var text bytes.Buffer
 	list := func(heading string, lines []string) {
 		if len(lines) > 0 {
@@ -105,7 +105,7 @@ func verdictText(v status.Verdict, salvagedTo string) []byte {
 	case !v.Damaged():
 		fmt.Fprintf(&text, "The store is whole: %s.\n", whole)
 	default:
-		if v.Whole != (status.Stock{}) {
+		if v.Whole != (status.Inventory{}) {
 			fmt.Fprintf(&text, "Whole: %s.\n", whole)
 		}
 		fmt.Fprintln(&text, "The store is damaged. Restore a backup, or stop Weir and copy what is whole with weir verify --salvage DIR.")

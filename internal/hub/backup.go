@@ -24,7 +24,7 @@ func inNamespace(kind byte) bool {
 func (h *Hub) cut() (cut *store.Store, release func(), err error) {
 	h.janitor.Lock() // so that no space is being given back
 	defer h.janitor.Unlock()
-	return h.store.Cut()
+	return h.store.Snapshot()
 }
 
 // Backup writes one moment of a namespace, or of all if the name is empty.

@@ -67,7 +67,7 @@ func (c *commit) dropRest(drops []store.Entry) {
 	for some := range slices.Chunk(drops, dropsPerJob) {
 		c.namespace.hub.store.Submit(store.Job{
 			Entries: some,
-			Stage: func(entries []store.Entry) ([]store.Entry, error) {
+			Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 				if !c.staged {
 					return nil, log.ErrFenced
 				}

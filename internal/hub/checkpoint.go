@@ -12,7 +12,7 @@ import (
 // Epochs are not stored: only one process holds the store, and no lease outlives it.
 func (n *Namespace) Claim(owner string) (log.Lease, error) {
 	lease := log.Lease{Owner: owner}
-	err := n.hub.store.Do(store.Job{Stage: func(entries []store.Entry) ([]store.Entry, error) {
+	err := n.hub.store.Do(store.Job{Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 		n.hub.mu.Lock()
 		defer n.hub.mu.Unlock()
 		n.epochs[owner]++

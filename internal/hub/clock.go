@@ -185,7 +185,7 @@ func (n *Namespace) saveClock() error {
 	if !unsaved {
 		return nil
 	}
-	return n.hub.store.Do(store.Job{Weight: store.EntryWeight, Stage: func(entries []store.Entry) ([]store.Entry, error) {
+	return n.hub.store.Do(store.Job{Weight: store.EntryWeight, Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 		return n.stageClock(entries), nil
 	}})
 }

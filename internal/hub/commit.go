@@ -79,7 +79,7 @@ func (c *commit) job(entries []store.Entry) store.Job {
 		Weight:  (len(c.targets)+len(c.written)+others)*store.EntryWeight + c.rider.weight,
 		Bytes:   c.Events.Size(),
 		Grows:   !c.HadRoom && (c.Events.Len() > 0 || len(c.Put) > 0),
-		Stage:   c.stage,
+		Prepare: c.stage,
 		Done:    c.finish,
 	}
 }

@@ -115,7 +115,7 @@ func (p *partition) change(change func(*extent), entries ...store.Entry) (wait f
 	return p.hub().store.Start(store.Job{
 		Entries: entries,
 		Weight:  store.EntryWeight,
-		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 			change(&p.staged)
 			after = p.staged
 			return append(entries, p.record()), nil

@@ -94,7 +94,7 @@ func (n *Namespace) loadSequences() error {
 
 // NewProducer gives an id that the namespace has never given before.
 func (n *Namespace) NewProducer() (p log.Producer, err error) {
-	err = n.hub.store.Do(store.Job{Weight: store.EntryWeight, Stage: func(entries []store.Entry) ([]store.Entry, error) {
+	err = n.hub.store.Do(store.Job{Weight: store.EntryWeight, Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 		p.ID = n.producers.nextID
 		n.producers.nextID++
 		return append(entries, store.Record(n.key(kindProducerID), key(nil).i64(n.producers.nextID))), nil
@@ -112,7 +112,7 @@ func (n *Namespace) Produce(batches []log.Produced) []log.Pending {
 		pending[i], jobs[i] = c, c.job(nil)
 		if b.Producer.ID != log.NoProducer {
 			p := &production{commit: c, Produced: b}
-			jobs[i].Stage, jobs[i].Done = p.stage, p.finish
+			jobs[i].Prepare, jobs[i].Done = p.stage, p.finish
 			jobs[i].Weight += store.EntryWeight
 		}
 	}
@@ -205,7 +205,7 @@ func (n *Namespace) forgetSequences(now event.Time) error {
 		return nil
 	}
 	ps.forgotAt = now
-	return n.hub.store.Do(store.Job{Weight: step * store.EntryWeight, Stage: func(entries []store.Entry) ([]store.Entry, error) {
+	return n.hub.store.Do(store.Job{Weight: step * store.EntryWeight, Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 		life, room := SequenceLife, step
 		if len(ps.sequences) > MaxSequences/2 {
 			life = CrowdedSequenceLife

@@ -57,7 +57,7 @@ func (q *Queue) save() (wait func() error) {
 	q.dirty = false
 	return q.namespace.hub.store.Start(store.Job{
 		Entries: entries,
-		Stage:   func(entries []store.Entry) ([]store.Entry, error) { return entries, q.refusal() },
+		Prepare: func(entries []store.Entry) ([]store.Entry, error) { return entries, q.refusal() },
 		Done: func(err error) {
 			if err != nil {
 				q.refused.Store(&err)

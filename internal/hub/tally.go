@@ -52,7 +52,7 @@ func (h *Hub) saveTally() error {
 	h.mu.RUnlock()
 	encoded, err := json.Marshal(all)
 	if err == nil {
-		err = h.store.SetTally(encoded)
+		err = h.store.SetSummary(encoded)
 	}
 	if err != nil && errors.Is(h.Err(), ErrDiskFull) {
 		return nil // the last one stays true

@@ -141,7 +141,7 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	}
 	return n.hub.store.Do(store.Job{
 		Weight: store.EntryWeight + store.Record(n.key(kindTopic).u64(0), value).Weight(),
-		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 			if t.id == 0 {
 				n.staged.topics++
 				t.id = n.staged.topics
@@ -181,7 +181,7 @@ func (n *Namespace) DeleteTopic(name string) error {
 	}
 	err = n.hub.store.Do(store.Job{
 		Entries: []store.Entry{store.Record(n.key(kindTopic).u64(t.id), nil)},
-		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 			t.deleted = true
 			return entries, nil
 		},

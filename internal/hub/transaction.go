@@ -254,7 +254,7 @@ func (n *Namespace) markers(tx *transaction, commit bool, with []store.Entry) st
 	c := n.newCommit(log.Commit{Events: markers}, rider{weight: len(partitions) * store.EntryWeight})
 	job := c.job(with)
 	job.Grows = false // on a full disk too, readers must be let past
-	job.Stage = func(entries []store.Entry) ([]store.Entry, error) {
+	job.Prepare = func(entries []store.Entry) ([]store.Entry, error) {
 		if err := c.admit(); err != nil {
 			return nil, err
 		}

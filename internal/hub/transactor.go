@@ -37,7 +37,7 @@ const (
 // transactor is a transactional id.
 //
 // Each change makes a new transaction value and stores it in one job, and the
-// lock is held until that is durable. The job's Stage hands the value to the
+// lock is held until that is durable. The job's Prepare hands the value to the
 // store's loop, where batches are judged, so no batch can slip in between a
 // transaction's markers and its end, or after its producer has been fenced.
 // Markers, offsets and the new value share that one job: a transaction is never
@@ -197,9 +197,9 @@ func (n *Namespace) advance(t *transactor, next *transaction, job store.Job) err
 	if t.now != nil && next.phase != open {
 		next.earlier = t.now.written()
 	}
-	stage := job.Stage
+	stage := job.Prepare
 	job.Entries = append(job.Entries, store.Bulk(n.transactorKey(t.name), next.marshal()))
-	job.Stage = func(entries []store.Entry) (_ []store.Entry, err error) {
+	job.Prepare = func(entries []store.Entry) (_ []store.Entry, err error) {
 		if stage != nil {
 			if entries, err = stage(entries); err != nil {
 				return nil, err
@@ -237,7 +237,7 @@ func (n *Namespace) sweepTransactions(now event.Time) (err error) {
 func (n *Namespace) forgetTransactor(t *transactor) error {
 	err := n.hub.store.Do(store.Job{
 		Entries: []store.Entry{store.Delete(n.transactorKey(t.name))},
-		Stage: func(entries []store.Entry) ([]store.Entry, error) {
+		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 			delete(n.producers.transactions, t.now.producer.ID)
 			return entries, nil
 		},

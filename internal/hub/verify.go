@@ -27,23 +27,23 @@ type Check struct {
 }
 
 // Verify checks one moment of a hub that is open. Commits go on meanwhile.
-func (h *Hub) Verify(ctx context.Context, c Check) (status.Verdict, error) {
+func (h *Hub) Verify(ctx context.Context, c Check) (status.VerifyReport, error) {
 	if files, err := h.store.CheckTables(); err != nil || len(files) > 0 {
-		return status.Verdict{Files: files}, err // Badger cannot be trusted to read them
+		return status.VerifyReport{Files: files}, err // Badger cannot be trusted to read them
 	}
 	cut, release, err := h.cut()
 	if err != nil {
-		return status.Verdict{}, err
+		return status.VerifyReport{}, err
 	}
 	defer release()
 	return verify(ctx, cut, c, nil, nil)
 }
 
 // VerifyFolder checks a store that no process holds, or gives ErrLocked. It changes nothing.
-func VerifyFolder(ctx context.Context, dir string, c Check) (status.Verdict, error) {
+func VerifyFolder(ctx context.Context, dir string, c Check) (status.VerifyReport, error) {
 	wreck, files, release, err := store.Inspect(dir)
 	if err != nil {
-		return status.Verdict{}, err
+		return status.VerifyReport{}, err
 	}
 	verdict, err := verify(ctx, wreck, c, files, nil)
 	return verdict, errors.Join(err, release())
@@ -51,10 +51,10 @@ func VerifyFolder(ctx context.Context, dir string, c Check) (status.Verdict, err
 
 // Salvage is VerifyFolder, and copies all that is whole into a hub that is new,
 // not in use, and does not sweep. After an error the hub is of no use.
-func (h *Hub) Salvage(ctx context.Context, dir string, c Check) (status.Verdict, error) {
+func (h *Hub) Salvage(ctx context.Context, dir string, c Check) (status.VerifyReport, error) {
 	wreck, files, release, err := store.Inspect(dir)
 	if err != nil {
-		return status.Verdict{}, err
+		return status.VerifyReport{}, err
 	}
 	filler := h.store.Filler()
 	verdict, err := verify(ctx, wreck, c, files, filler.Add)
@@ -73,7 +73,7 @@ func (h *Hub) Salvage(ctx context.Context, dir string, c Check) (status.Verdict,
 // verification is one walk over a store. Salvage is the same walk, so what it
 // leaves out is just what has been reported.
 type verification struct {
-	status.Verdict
+	status.VerifyReport
 	check Check
 	hub   *Hub
 	tally tally
@@ -81,8 +81,8 @@ type verification struct {
 	keep func(store.Entry) error
 }
 
-func verify(ctx context.Context, s *store.Store, c Check, files []string, keep func(store.Entry) error) (status.Verdict, error) {
-	v := &verification{Verdict: status.Verdict{Files: files}, check: c, hub: frozenHub(s)}
+func verify(ctx context.Context, s *store.Store, c Check, files []string, keep func(store.Entry) error) (status.VerifyReport, error) {
+	v := &verification{VerifyReport: status.VerifyReport{Files: files}, check: c, hub: frozenHub(s)}
 	v.keep = func(e store.Entry) error {
 		if keep == nil || ctx.Err() != nil {
 			return ctx.Err()
@@ -90,23 +90,23 @@ func verify(ctx context.Context, s *store.Store, c Check, files []string, keep f
 		return keep(e)
 	}
 	if len(files) > 0 { // else it says nothing new
-		_ = json.Unmarshal(s.Tally(), &v.tally) // there may be none
+		_ = json.Unmarshal(s.Summary(), &v.tally) // there may be none
 	}
 	names, err := v.namespaces()
 	if err != nil {
-		return v.Verdict, err
+		return v.VerifyReport, err
 	}
 	if known := slices.Sorted(maps.Values(names)); c.Namespace != "" && !slices.Contains(known, c.Namespace) {
-		return v.Verdict, fmt.Errorf("%w: there is no namespace %q", ErrInvalid, c.Namespace)
+		return v.VerifyReport, fmt.Errorf("%w: there is no namespace %q", ErrInvalid, c.Namespace)
 	}
 	for _, id := range slices.Sorted(maps.Keys(names)) {
 		if c.Namespace == "" || c.Namespace == names[id] {
 			if err := v.namespace(v.hub.newNamespace(names[id], id)); err != nil {
-				return v.Verdict, asCorrupt(err)
+				return v.VerifyReport, asCorrupt(err)
 			}
 		}
 	}
-	return v.Verdict, nil
+	return v.VerifyReport, nil
 }
 
 // frozenHub is for a store that is only read.

@@ -107,7 +107,7 @@ func (c *namespaceCheck) checkTopics() error {
 	if err != nil {
 		return err
 	}
-	if c.hub.store.Doubts(n.key(kindTopic)) { // else batches with no topic are those of one that was deleted
+	if c.hub.store.MayHaveLost(n.key(kindTopic)) { // else batches with no topic are those of one that was deleted
 		inUse, err := c.numbers(n.key(kindBatch), 8)
 		if nameless = append(nameless, inUse...); err != nil {
 			return err
@@ -174,7 +174,7 @@ func (c *namespaceCheck) addTopic(id uint64, r *topicRecord) error {
 func (c *namespaceCheck) checkRecords() error {
 	for _, k := range recordKinds() {
 		prefix := c.n.key(k.kind)
-		if k.all != "" && c.hub.store.Doubts(prefix) {
+		if k.all != "" && c.hub.store.MayHaveLost(prefix) {
 			c.reportf(causeDoubted, k.afterwards, "%s", k.all)
 		}
 		err := c.records(prefix, func(suffix, value []byte) error {

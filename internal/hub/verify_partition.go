@@ -77,7 +77,7 @@ func (c *partitionCheck) gapTo(offset int64) {
 	switch p := c.p; {
 	case !p.hasGaps():
 		c.lose(offset, causeMissing)
-	case c.hub.store.Doubts(p.key(kindBatch)):
+	case c.hub.store.MayHaveLost(p.key(kindBatch)):
 		c.lose(offset, causeMissing+", unless compaction had removed them")
 	default:
 		c.next = max(c.next, offset)

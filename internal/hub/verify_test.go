@@ -129,7 +129,7 @@ func (s sight) read(n *Namespace, from log.Position) error {
 	}
 }
 
-func names(v status.Verdict, at log.Position) bool {
+func names(v status.VerifyReport, at log.Position) bool {
 	return slices.ContainsFunc(v.Damage, func(d status.Damage) bool {
 		return d.Span != nil && d.Topic == at.Topic && d.Partition == at.Partition && d.First <= at.Offset && at.Offset <= d.Last
 	})
@@ -174,7 +174,7 @@ func harm(t *testing.T, dice *rand.Rand, dir string) (what string) {
 }
 
 // salvage puts the rig on a new store, with what is whole in dir.
-func (r *rig) salvage(dir string) status.Verdict {
+func (r *rig) salvage(dir string) status.VerifyReport {
 	r.dir = r.t.TempDir()
 	h := must(Open(r.dir, Options{Now: r.now, SweepEvery: -1}))
 	verdict, err := h.Salvage(r.t.Context(), dir, needingOneBlob())
@@ -215,7 +215,7 @@ func TestWhereverAStoreIsHarmedItsDataIsIntactOrTheDamageIsReported(t *testing.T
 }
 
 // checkSalvaged demands that each event is there, or else is both named and counted by its reader.
-func (r *rig) checkSalvaged(want sight, verdict status.Verdict) {
+func (r *rig) checkSalvaged(want sight, verdict status.VerifyReport) {
 	got := look(r.Namespace)
 	for at, value := range want.shown {
 		switch shown, has := got.shown[at]; {
@@ -240,7 +240,7 @@ func (r *rig) checkSalvaged(want sight, verdict status.Verdict) {
 }
 
 // checkOpened demands that the harmed store itself shows nothing false, and leaves nothing out in silence.
-func (r *rig) checkOpened(dir string, want sight, verdict status.Verdict) (outcome string) {
+func (r *rig) checkOpened(dir string, want sight, verdict status.VerifyReport) (outcome string) {
 	h, err := Open(dir, Options{Now: r.now, SweepEvery: -1})
 	if err != nil {
 		r.equal(verdict.Damaged() && (errors.Is(err, ErrDamaged) || errors.Is(err, log.ErrCorrupt)), true)

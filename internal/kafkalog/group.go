@@ -30,7 +30,7 @@ type member struct {
 	topics map[string]string // by Kafka's names
 
 	mu      sync.Mutex // held during each call of duties
-	duties  log.Duties
+	duties  log.RebalanceListener
 	held    map[string][]int32
 	left    bool
 	refusal string // the last that was logged
@@ -39,7 +39,7 @@ type member struct {
 func (l *Log) group() string { return l.names.own("processes") }
 
 // Join implements [log.Cluster].
-func (l *Log) Join(topics []string, duties log.Duties) (log.Membership, error) {
+func (l *Log) Join(topics []string, duties log.RebalanceListener) (log.Membership, error) {
 	m := &member{log: l, duties: duties, topics: map[string]string{}, held: map[string][]int32{}}
 	if len(topics) == 0 {
 		return m, nil

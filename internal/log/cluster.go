@@ -57,7 +57,7 @@ type Cluster interface {
 
 	// Join offers this process for the partitions of some topics, each of which
 	// stands for a job. The cluster deals them out among those who offer.
-	Join(topics []string, duties Duties) (Membership, error)
+	Join(topics []string, duties RebalanceListener) (Membership, error)
 	// Offered lists the topics for which some process has joined.
 	Offered(ctx context.Context) ([]string, error)
 }
@@ -97,8 +97,8 @@ type Fetched struct {
 	Expired int64
 }
 
-// Duties is told which partitions are this process's. Calls come one at a time.
-type Duties interface {
+// RebalanceListener is told which partitions are this process's. Calls come one at a time.
+type RebalanceListener interface {
 	Take(topic string, partitions []int32)
 	// Drop returns when the jobs have stopped. Unless the process has been
 	// expelled, no other is given them before that.

@@ -17,7 +17,7 @@ const (
 // its open batches end at the same event, and new ones begin.
 type Draft struct {
 	writer string
-	lanes  map[string]*Lane
+	lanes  map[string]*TopicDraft
 	all    []*builder // in the order of their first events
 	cuts   int
 	cutAt  struct{ builder, size int } // where the last cut fell
@@ -25,8 +25,8 @@ type Draft struct {
 	size   int
 }
 
-// Lane is the way into a draft for one topic.
-type Lane struct {
+// TopicDraft is the way into a draft for one topic.
+type TopicDraft struct {
 	draft *Draft
 	topic string
 	slots []slot // by partition
@@ -39,14 +39,14 @@ type slot struct {
 
 // NewDraft starts a draft. Writer says who wrote its events, and may be empty.
 func NewDraft(writer string) *Draft {
-	return &Draft{writer: writer, lanes: map[string]*Lane{}}
+	return &Draft{writer: writer, lanes: map[string]*TopicDraft{}}
 }
 
 // Topic gives the lane of a topic, which stays valid until Seal.
-func (d *Draft) Topic(name string) *Lane {
+func (d *Draft) Topic(name string) *TopicDraft {
 	lane := d.lanes[name]
 	if lane == nil {
-		lane = &Lane{draft: d, topic: name}
+		lane = &TopicDraft{draft: d, topic: name}
 		d.lanes[name] = lane
 	}
 	return lane
@@ -54,7 +54,7 @@ func (d *Draft) Topic(name string) *Lane {
 
 // Add copies e's key, body, headers and time to the end of a partition.
 // Seq follows the order of the calls across all lanes of the draft.
-func (l *Lane) Add(partition int32, e *event.Event) {
+func (l *TopicDraft) Add(partition int32, e *event.Event) {
 	d := l.draft
 	if missing := int(partition) + 1 - len(l.slots); missing > 0 {
 		l.slots = append(l.slots, make([]slot, missing)...)
@@ -92,7 +92,7 @@ func (d *Draft) Seal() *Sealed {
 		s.size += s.batches[i].Size()
 	}
 	for _, lane := range d.lanes {
-		*lane = Lane{} // its builders now belong to other drafts
+		*lane = TopicDraft{} // its builders now belong to other drafts
 	}
 	*d = Draft{}
 	return s

@@ -33,13 +33,13 @@ func adviseOnDamage(err error, cache bool) error {
 }
 
 // verify checks a namespace, or all if the name is empty.
-func (n *Node) verify(ctx context.Context, namespace string) (status.Verdict, error) {
+func (n *Node) verify(ctx context.Context, namespace string) (status.VerifyReport, error) {
 	if n.clusters != nil {
-		return status.Verdict{}, ErrVerifyOnKafka
+		return status.VerifyReport{}, ErrVerifyOnKafka
 	}
 	ctx, done, err := n.enter(ctx)
 	if err != nil {
-		return status.Verdict{}, err
+		return status.VerifyReport{}, err
 	}
 	defer done()
 	verdict, err := n.hub.Verify(ctx, checkOf(namespace))
@@ -58,7 +58,7 @@ func (f folder) mustHoldTopics() error {
 
 // Verify checks the visitor's namespace or, if it names none, all in the folder.
 // Unlike other calls it does not open the store, which may be in no state for that.
-func (v *Visitor) Verify(ctx context.Context) (verdict status.Verdict, err error) {
+func (v *Visitor) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
 	if err := v.folder.mustHoldTopics(); err != nil {
 		return verdict, err
 	}
@@ -76,7 +76,7 @@ func (v *Visitor) Verify(ctx context.Context) (verdict status.Verdict, err error
 }
 
 // Salvage verifies the data folder o.Dir, and makes the data folder to from all that is whole.
-func Salvage(ctx context.Context, o Options, to string) (verdict status.Verdict, err error) {
+func Salvage(ctx context.Context, o Options, to string) (verdict status.VerifyReport, err error) {
 	from := folder(o.Dir)
 	if err := cmp.Or(from.mustExist(), from.mustHoldTopics()); err != nil {
 		return verdict, err

@@ -1,9 +1,9 @@
 package status
 
-// Verdict is what a check of a store has found. The JSON names are those of weir verify --json.
-type Verdict struct {
+// VerifyReport is what a check of a store has found. The JSON names are those of weir verify --json.
+type VerifyReport struct {
 	// Whole counts what has passed.
-	Whole Stock `json:"whole"`
+	Whole Inventory `json:"whole"`
 	// Files is the damage that keeps the store from opening.
 	Files []string `json:"files,omitempty"`
 	// Damage is what that, or damage to a value, has cost. Unlisted counts the entries beyond [MaxDamage].
@@ -13,14 +13,14 @@ type Verdict struct {
 	Salvaged []Damage `json:"salvaged,omitempty"`
 }
 
-// MaxDamage is the most entries that a [Verdict] lists.
+// MaxDamage is the most entries that a [VerifyReport] lists.
 const MaxDamage = 10_000
 
 // Damaged reports whether anything is wrong.
-func (v Verdict) Damaged() bool { return len(v.Files)+len(v.Damage) > 0 }
+func (v VerifyReport) Damaged() bool { return len(v.Files)+len(v.Damage) > 0 }
 
-// Stock counts what a store holds.
-type Stock struct {
+// Inventory counts what a store holds.
+type Inventory struct {
 	Topics  int64 `json:"topics"`
 	Events  int64 `json:"events"`
 	Records int64 `json:"records"` // checkpoints, offsets, settings and the like

@@ -24,20 +24,20 @@ const (
 // Job is a set of changes that are stored together or not at all.
 //
 // Badger syncs once for each transaction, so one loop takes all the jobs that
-// are waiting and commits them as one. It calls the Stages of a group in the
+// are waiting and commits them as one. It calls the Prepares of a group in the
 // order of submission, commits, and calls the Dones in the same order; a job
-// that is refused has its Done called at once. A Stage can therefore build on
-// what earlier Stages decided, with no lock and no way back: if a commit
+// that is refused has its Done called at once. A Prepare can therefore build on
+// what earlier Prepares decided, with no lock and no way back: if a commit
 // fails, the store has failed, and nothing later is staged.
 type Job struct {
 	Entries []Entry
-	// Stage adds entries that depend on the jobs before it, or refuses the job. It may be nil.
-	Stage func(entries []Entry) ([]Entry, error)
-	// Weight and Bytes are at least those of the entries that Stage adds.
+	// Prepare adds entries that depend on the jobs before it, or refuses the job. It may be nil.
+	Prepare func(entries []Entry) ([]Entry, error)
+	// Weight and Bytes are at least those of the entries that Prepare adds.
 	Weight, Bytes int
 	// Grows says to refuse the job when the disk is nearly full. Any job is refused when it is quite full.
 	Grows bool
-	// Done gets nil once the job is durable. Like Stage, it must be quick and must not submit.
+	// Done gets nil once the job is durable. Like Prepare, it must be quick and must not submit.
 	Done func(error)
 }
 
@@ -150,9 +150,9 @@ func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
 			return nil, fmt.Errorf("%w: one value holds %d bytes, and this has %d", ErrTooLarge, MaxValue, len(e.value))
 		}
 	}
-	if job.Stage != nil {
+	if job.Prepare != nil {
 		var err error
-		if entries, err = job.Stage(entries); err != nil {
+		if entries, err = job.Prepare(entries); err != nil {
 			return nil, err
 		}
 	}

@@ -6,14 +6,14 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// Cut gives the store as it is now, which is as a crash would leave it. The
+// Snapshot gives the store as it is now, which is as a crash would leave it. The
 // cut can be read for any length of time, by one goroutine, and takes no jobs.
 // The store stays open until release is called.
 //
 // Badger keeps all that an open transaction can see. Reclaim would then free
 // nothing and could bring deleted keys back, so it must not be running when a
 // cut is taken, and is not worth running until the cut is released.
-func (s *Store) Cut() (cut *Store, release func(), err error) {
+func (s *Store) Snapshot() (cut *Store, release func(), err error) {
 	if err := s.enter(); err != nil {
 		return nil, nil, err
 	}

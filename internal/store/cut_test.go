@@ -10,7 +10,7 @@ func TestACutKeepsItsMomentAndHoldsReclaimingBack(t *testing.T) {
 	s := open(t, t.TempDir(), Options{})
 	large := bytes.Repeat([]byte("x"), 2*valueThreshold)
 	check(t, s.Write(Record([]byte("changed"), large), Record([]byte("deleted"), large)), nil)
-	cut, release, err := s.Cut()
+	cut, release, err := s.Snapshot()
 	check(t, err, nil)
 	defer release()
 	check(t, s.Write(Record([]byte("changed"), nil), Delete([]byte("deleted")), Record([]byte("new"), nil)), nil)

@@ -84,7 +84,7 @@ func TestJobsThatWaitShareOneCommit(t *testing.T) {
 	commits := 0
 	s := open(t, t.TempDir(), Options{Committed: func(time.Duration) { commits++ }})
 	entered, release := make(chan struct{}), make(chan struct{})
-	s.Start(Job{Stage: func(entries []Entry) ([]Entry, error) {
+	s.Start(Job{Prepare: func(entries []Entry) ([]Entry, error) {
 		close(entered)
 		<-release
 		return entries, nil
@@ -95,7 +95,7 @@ func TestJobsThatWaitShareOneCommit(t *testing.T) {
 	for i := range byte(100) {
 		waits = append(waits, s.Start(Job{Entries: []Entry{Record([]byte("k"), []byte{i})}}))
 	}
-	refused := s.Start(Job{Entries: []Entry{Record([]byte("k"), nil)}, Stage: func([]Entry) ([]Entry, error) { return nil, refusal }})
+	refused := s.Start(Job{Entries: []Entry{Record([]byte("k"), nil)}, Prepare: func([]Entry) ([]Entry, error) { return nil, refusal }})
 	close(release)
 	check(t, refused(), refusal)
 	for _, wait := range waits {
@@ -123,7 +123,7 @@ func TestAJobIsStoredWholeUpToItsLimitAndRefusedBeyond(t *testing.T) {
 
 func TestAFailedSyncStopsAllWriting(t *testing.T) {
 	s := open(t, t.TempDir(), Options{})
-	check(t, s.Do(Job{Entries: []Entry{Record([]byte("k"), nil)}, Stage: func(entries []Entry) ([]Entry, error) {
+	check(t, s.Do(Job{Entries: []Entry{Record([]byte("k"), nil)}, Prepare: func(entries []Entry) ([]Entry, error) {
 		alarm{s}.Errorf("Error while curlf sync: %v\n", os.ErrInvalid)
 		return entries, nil
 	}}), ErrFailed)

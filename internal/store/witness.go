@@ -47,8 +47,8 @@ func (s *Store) bearWitness(version uint64) {
 
 func (s *Store) closeWitness() error { return errors.Join(s.witness.Sync(), s.witness.Close()) }
 
-// SetTally keeps a summary of what is durable, apart from the files that it tells of. Calls must not overlap.
-func (s *Store) SetTally(tally []byte) error {
+// SetSummary keeps a summary of what is durable, apart from the files that it tells of. Calls must not overlap.
+func (s *Store) SetSummary(tally []byte) error {
 	if err := s.enter(); err != nil {
 		return err
 	}
@@ -60,5 +60,5 @@ func (s *Store) SetTally(tally []byte) error {
 	return os.Rename(path+".new", path)
 }
 
-// Tally gives what SetTally last kept, or nil.
-func (s *Store) Tally() []byte { return readBeside(s.dir, tallyFile) }
+// Summary gives what SetSummary last kept, or nil.
+func (s *Store) Summary() []byte { return readBeside(s.dir, tallyFile) }

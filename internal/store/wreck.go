@@ -15,7 +15,7 @@ import (
 )
 
 // Inspect reads a store that may be damaged, without Badger, and changes no
-// file of it. Like a [Store.Cut], what it gives is for one goroutine and takes no
+// file of it. Like a [Store.Snapshot], what it gives is for one goroutine and takes no
 // jobs. It has the newest version of each key that is still whole.
 func Inspect(dir string) (s *Store, problems []string, release func() error, err error) {
 	if s, err = hold(dir, Options{}); err != nil {
@@ -35,8 +35,8 @@ func Inspect(dir string) (s *Store, problems []string, release func() error, err
 	return s, append(problems, w.problems...), func() error { w.closeLog(); return s.lock.Unlock() }, nil
 }
 
-// Doubts reports whether keys with a prefix may be missing or out of date, because of damage to the tree.
-func (s *Store) Doubts(prefix []byte) bool {
+// MayHaveLost reports whether keys with a prefix may be missing or out of date, because of damage to the tree.
+func (s *Store) MayHaveLost(prefix []byte) bool {
 	return s.wreck != nil && slices.ContainsFunc(s.wreck.holes, func(h hole) bool {
 		return bytes.Compare(h.from[:min(len(h.from), len(prefix))], prefix) <= 0 && (h.to == nil || bytes.Compare(h.to, prefix) >= 0)
 	})

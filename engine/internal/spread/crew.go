@@ -92,7 +92,7 @@ func (c *Crew) Parts() []string {
 	return slices.DeleteFunc(c.plan.PartNames(), func(part string) bool { return !c.wants(part) })
 }
 
-// Take implements [log.Duties].
+// Take implements [log.RebalanceListener].
 func (c *Crew) Take(topic string, partitions []int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -103,7 +103,7 @@ func (c *Crew) Take(topic string, partitions []int32) {
 	}
 }
 
-// Drop implements [log.Duties].
+// Drop implements [log.RebalanceListener].
 func (c *Crew) Drop(topic string, partitions []int32) {
 	var stopping sync.WaitGroup
 	defer stopping.Wait()

@@ -14,8 +14,8 @@ type output struct {
 	plan.Output
 	router  *route.Router
 	turn    *int64
-	accepts bool      // the row at hand
-	lane    *log.Lane // in a live run's present draft, once used
+	accepts bool            // the row at hand
+	lane    *log.TopicDraft // in a live run's present draft, once used
 }
 
 func (t *task) openOutputs() {

@@ -28,7 +28,7 @@ type Door struct {
 	// Backup writes a namespace, or all if the name is empty.
 	Backup func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
 	// Verify checks a namespace, or all if the name is empty.
-	Verify  func(ctx context.Context, namespace string) (status.Verdict, error)
+	Verify  func(ctx context.Context, namespace string) (status.VerifyReport, error)
 	Health  func() error
 	Metrics *metrics.Metrics
 	Logger  *slog.Logger

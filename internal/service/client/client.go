@@ -89,8 +89,8 @@ func (c *Client) Status(ctx context.Context) (api.Status, error) {
 }
 
 // Verify has the hub check its store.
-func (c *Client) Verify(ctx context.Context) (status.Verdict, error) {
-	return fetch[status.Verdict](ctx, c, request{method: http.MethodGet, path: "/verify"})
+func (c *Client) Verify(ctx context.Context) (status.VerifyReport, error) {
+	return fetch[status.VerifyReport](ctx, c, request{method: http.MethodGet, path: "/verify"})
 }
 
 // Flush implements [api.Namespace].
