@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/pipelines"
 )
@@ -41,11 +42,18 @@ type Options struct {
 // The weir command reaches it through its data folder.
 type Hub struct {
 	run       *node.Run
-	namespace api.Namespace
+	namespace embedded
 	finite    bool
 	logger    *slog.Logger
 	close     func() error
 	discard   func() error // removes a throwaway data folder
+}
+
+// embedded is what a program may ask of the namespace that it runs.
+type embedded interface {
+	api.Writer
+	api.Reader
+	Flush(ctx context.Context, pipelines []string) error
 }
 
 // Start runs the text of a Weir file until [Hub.Close]. ctx bounds only the start,
@@ -80,7 +88,7 @@ func Start(ctx context.Context, file []byte, o Options) (_ *Hub, err error) {
 		_, err := h.run.Close(now)
 		return errors.Join(err, discard())
 	})
-	if h.namespace, err = h.run.Admin(p.Namespace); err != nil {
+	if h.namespace, err = h.run.Namespace(p.Namespace); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
@@ -152,7 +160,7 @@ func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event
 				return nil
 			},
 		})
-		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || node.BrokersAway(err)) {
+		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || service.BrokersAway(err)) {
 			yield(event.Event{}, err)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/durable"
-	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/service"
 )
 
 // standardStream stands for stdin or stdout in place of a file's name.
@@ -37,7 +37,7 @@ an earlier backup, only when it is whole.`,
 
 func (a *app) backup(ctx context.Context, path string) error {
 	if len(a.kafka) > 0 {
-		return node.ErrBackupOnKafka
+		return service.ErrBackupOnKafka
 	}
 	h, err := a.reach(ctx, false)
 	if err != nil {

@@ -166,7 +166,7 @@ func (a *app) options() node.Options {
 	return node.Options{Dir: a.data, Parts: a.parts, Memory: int64(a.memory), Logger: a.logger, Stdin: os.Stdin, Stdout: a.stdout}
 }
 
-// hub reaches a namespace. Its Do may call ask again; see [node.Visitor.Do].
+// hub reaches a namespace. Its Do may call ask again; see [node.Conn.Do].
 type hub interface {
 	Do(ctx context.Context, ask func(api.Namespace) error) error
 	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
@@ -193,11 +193,11 @@ func (a *app) reach(ctx context.Context, create bool) (hub, error) {
 	if a.hub != "" {
 		return a.remote()
 	}
-	o, err := a.visitOptions()
+	o, err := a.connectOptions()
 	if err != nil {
 		return nil, err
 	}
-	return node.Visit(ctx, o, a.namespace, create)
+	return node.Connect(ctx, o, a.namespace, create)
 }
 
 // ask is for a command that makes one call to an existing store.

@@ -44,8 +44,8 @@ func errLonePrefix() error {
 	return mistakef("--kafka-prefix is for --kafka, or for a file with a kafka section")
 }
 
-// visitOptions leaves out the default data folder if that has nothing to do with the cluster.
-func (a *app) visitOptions() (node.Options, error) {
+// connectOptions leaves out the default data folder if that has nothing to do with the cluster.
+func (a *app) connectOptions() (node.Options, error) {
 	o := a.options()
 	switch o.Kafka = a.cluster; {
 	case o.Kafka == nil && len(a.kafka) > 0:

@@ -24,6 +24,12 @@ const (
 
 var errRoundOver = errors.New("the round is over")
 
+// groupReader is what a member asks of a namespace.
+type groupReader interface {
+	api.Groups
+	api.Reader
+}
+
 // member is weir consume --group. It checkpoints only what it has printed, so
 // after a kill some events may be printed again, and none is missed.
 type member struct {
@@ -52,7 +58,7 @@ func (a *app) consumeAsMember(ctx context.Context, m *member) error {
 	return errors.Join(err, h.Close())
 }
 
-func (m *member) run(ctx context.Context, namespace api.Namespace) error {
+func (m *member) run(ctx context.Context, namespace groupReader) error {
 	for {
 		err := m.report(ctx, namespace)
 		if api.CodeOf(err) == api.Fenced {
@@ -71,7 +77,7 @@ func (m *member) run(ctx context.Context, namespace api.Namespace) error {
 }
 
 // report joins or, once joined, stores a checkpoint and learns what the member now owns.
-func (m *member) report(ctx context.Context, namespace api.Namespace) (err error) {
+func (m *member) report(ctx context.Context, namespace groupReader) (err error) {
 	var owns api.Assignment
 	if m.owns.Member == "" {
 		host, _ := os.Hostname() // it is only for listings
@@ -86,7 +92,7 @@ func (m *member) report(ctx context.Context, namespace api.Namespace) (err error
 	return err
 }
 
-func (m *member) checkpoint(ctx context.Context, namespace api.Namespace) error {
+func (m *member) checkpoint(ctx context.Context, namespace groupReader) error {
 	if len(m.printed) == 0 {
 		return nil
 	}
@@ -94,7 +100,7 @@ func (m *member) checkpoint(ctx context.Context, namespace api.Namespace) error 
 }
 
 // read prints for one round, and reports whether there is no more to do.
-func (m *member) read(ctx context.Context, namespace api.Namespace) (done bool, err error) {
+func (m *member) read(ctx context.Context, namespace groupReader) (done bool, err error) {
 	round, end := context.WithTimeoutCause(ctx, memberRound, errRoundOver)
 	defer end()
 	request, to := m.request, m.to
@@ -123,7 +129,7 @@ func (m *member) read(ctx context.Context, namespace api.Namespace) (done bool, 
 	return false, ctx.Err()
 }
 
-func (m *member) leave(ctx context.Context, namespace api.Namespace) error {
+func (m *member) leave(ctx context.Context, namespace groupReader) error {
 	if err := m.checkpoint(ctx, namespace); err != nil {
 		return err
 	}

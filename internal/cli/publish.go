@@ -115,8 +115,14 @@ func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err 
 	return err
 }
 
+// topicCreator is what it takes to find or create the topic of a publish.
+type topicCreator interface {
+	api.Topics
+	Status(ctx context.Context) (api.Status, error)
+}
+
 // topicToFill creates a missing topic only where no file has been run. Elsewhere its name is likely mistyped.
-func (a *app) topicToFill(ctx context.Context, namespace api.Namespace, name string) (api.Topic, error) {
+func (a *app) topicToFill(ctx context.Context, namespace topicCreator, name string) (api.Topic, error) {
 	topic, missing := namespace.Topic(ctx, name)
 	if api.CodeOf(missing) == api.Forbidden { // a sender is not told the limit, so the hub alone checks it
 		return api.Topic{MaxSize: api.MaxRequestBytes / 2}, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/service"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -26,7 +27,7 @@ sink delivered after that moment may be delivered again; see --same-input.`,
 		Args: takes(1, -1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(a.kafka) > 0 || a.kafkaPrefix != "" {
-				return node.ErrBackupOnKafka
+				return service.ErrBackupOnKafka
 			}
 			for _, path := range paths {
 				b := node.Backup{Name: "stdin", Reader: os.Stdin}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/node"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/status"
 )
 
@@ -51,7 +52,7 @@ and is checked even if it is too damaged to open.`,
 func (a *app) verify(ctx context.Context, salvage string) (status.VerifyReport, error) {
 	switch {
 	case len(a.kafka) > 0:
-		return status.VerifyReport{}, node.ErrVerifyOnKafka
+		return status.VerifyReport{}, service.ErrVerifyOnKafka
 	case salvage != "" && (a.hub != "" || a.namespace != ""):
 		return status.VerifyReport{}, mistakef("--salvage copies a whole data folder, and takes neither --hub nor --namespace")
 	case salvage != "":

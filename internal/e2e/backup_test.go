@@ -62,12 +62,12 @@ func runIn(t *testing.T, dir, file string, parts ...flow.Part) error {
 // backUp asks in this process, so that the cut falls in the middle of the work and not after it.
 func backUp(t *testing.T, dir string) []byte {
 	t.Helper()
-	visitor, err := node.Visit(t.Context(), node.Options{Dir: filepath.Join(dir, "weir-data"), Logger: slog.New(slog.DiscardHandler)}, "", false)
+	conn, err := node.Connect(t.Context(), node.Options{Dir: filepath.Join(dir, "weir-data"), Logger: slog.New(slog.DiscardHandler)}, "", false)
 	must(t, err)
 	var out bytes.Buffer
-	_, err = visitor.Backup(t.Context(), &out)
+	_, err = conn.Backup(t.Context(), &out)
 	must(t, err)
-	must(t, visitor.Close())
+	must(t, conn.Close())
 	return out.Bytes()
 }
 

@@ -124,10 +124,10 @@ func (k *keeper) serveUntilKilled() {
 func (k *keeper) ask(ask func(api.Namespace) error) {
 	k.Helper()
 	options := node.Options{Dir: filepath.Join(k.dir, "weir-data"), Logger: slog.New(slog.DiscardHandler)}
-	visitor, err := node.Visit(k.Context(), options, "", false)
+	conn, err := node.Connect(k.Context(), options, "", false)
 	must(k.T, err)
-	must(k.T, visitor.Do(k.Context(), ask))
-	must(k.T, visitor.Close())
+	must(k.T, conn.Do(k.Context(), ask))
+	must(k.T, conn.Close())
 }
 
 func (k *keeper) publish(topic string, bodies ...string) {

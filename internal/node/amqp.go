@@ -9,8 +9,8 @@ import (
 func (n *Node) amqpDoor(gate *access.Gate) *amqp.Door {
 	o := amqp.Options{Gate: gate, Namespaces: map[string]amqp.Namespace{}, Logger: n.options.Logger}
 	for _, ns := range n.hosted {
-		o.Namespaces[ns.name] = amqp.Namespace{Namespace: ns.log, MaxReaders: func() int {
-			if listen := ns.current().Listen; listen != nil {
+		o.Namespaces[ns.name] = amqp.Namespace{Namespace: ns.local, MaxReaders: func() int {
+			if listen := ns.service.Plan().Listen; listen != nil {
 				return listen.MaxReaders
 			}
 			return 0

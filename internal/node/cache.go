@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 )
 
@@ -35,9 +36,9 @@ func clustersOf(plans []*plan.Plan) (clusters, error) {
 			continue
 		}
 		for _, other := range plans[:i] {
-			if both := among(slices.Sorted(maps.Keys(p.Topics)), slices.Collect(maps.Keys(other.Topics))); len(both) > 0 && p.Kafka.Same(other.Kafka) {
+			if topic := commonTopic(p, other); topic != "" && p.Kafka.Same(other.Kafka) {
 				return nil, api.Errorf(api.Invalid, "the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
-					other.Namespace, p.Namespace, both[0])
+					other.Namespace, p.Namespace, topic)
 			}
 		}
 	}
@@ -45,6 +46,16 @@ func clustersOf(plans []*plan.Plan) (clusters, error) {
 		return nil, nil
 	}
 	return all, nil
+}
+
+// commonTopic gives the first topic that both plans have, or "".
+func commonTopic(a, b *plan.Plan) string {
+	for _, name := range slices.Sorted(maps.Keys(a.Topics)) {
+		if b.Topics[name] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 func (c clusters) String() string {
@@ -130,8 +141,8 @@ func Caches(dir string, kafka *plan.Kafka) bool {
 	return len(known.at(kafka)) > 0
 }
 
-// visitKafka goes through the folder if a run has used that for the namespace, and else through a throwaway one.
-func visitKafka(ctx context.Context, o Options, namespace string, create bool) (v *Visitor, err error) {
+// connectToKafka goes through the folder if a run has used that for the namespace, and else through a throwaway one.
+func connectToKafka(ctx context.Context, o Options, namespace string, create bool) (c *Conn, err error) {
 	var here clusters
 	if f := folder(o.Dir); f != "" {
 		known, err := f.clusters()
@@ -155,10 +166,10 @@ func visitKafka(ctx context.Context, o Options, namespace string, create bool) (
 		}
 		here = clusters{namespace: o.Kafka}
 	}
-	if v, err = visit(o, namespace, true); err == nil {
-		v.clusters, v.temporary = here, temporary
+	if c, err = connectToFolder(o, namespace, true); err == nil {
+		c.clusters, c.temporary = here, temporary
 	}
-	return v, err
+	return c, err
 }
 
 // findNamespace asks the brokers, so that a mistyped name or prefix creates nothing there.
@@ -179,7 +190,7 @@ func findNamespace(ctx context.Context, kafka *plan.Kafka, name string, create b
 	case len(known) == 0:
 		return "", api.Errorf(api.NotFound, "there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
 	case name != "":
-		return name, mustKnow("namespace", known, name)
+		return name, service.MustKnow("namespace", known, name)
 	case len(known) > 1:
 		return "", api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace", kafka, strings.Join(known, ", "))
 	}

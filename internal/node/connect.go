@@ -8,14 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/clients/kafkaclient"
-	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/wake"
 )
@@ -26,109 +24,94 @@ const (
 	passwordVariable = "WEIR_KAFKA_PASSWORD"
 )
 
-const (
-	reconnectPause = time.Second
-	remindEvery    = time.Minute
-)
+// remindEvery is how often a process that waits for its brokers says so.
+const remindEvery = time.Minute
 
-// unreachable differs from other causes of [api.Unavailable] in that it names a wait.
-func unreachable(cause error) error {
-	return &api.Error{Code: api.Unavailable, Message: cause.Error(), RetryAfter: api.Duration(reconnectPause)}
-}
-
-// BrokersAway reports whether a call failed because the Kafka brokers could not be reached.
-func BrokersAway(err error) bool {
-	return api.CodeOf(err) == api.Unavailable && api.ErrorOf(err).RetryAfter > 0
-}
-
-// store is a data folder's, with the connections for which it may be the cache.
-type store struct {
-	*hub.Hub
-	*links
-}
-
-type links struct {
+// brokers is the connections to Kafka for which the data folder is the cache.
+type brokers struct {
 	mu      sync.Mutex
 	logs    []*kafkalog.Log
 	waiting error // why a run has not started yet
 }
 
-func (l *links) add(cluster *kafkalog.Log) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.logs = append(l.logs, cluster)
+func (b *brokers) add(cluster *kafkalog.Log) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.logs = append(b.logs, cluster)
 }
 
-func (l *links) wait(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.waiting = cause
+func (b *brokers) setStarting(cause error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting = cause
 }
 
-func (l *links) starting() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.waiting
+func (b *brokers) starting() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.waiting
 }
 
-// unreachable leaves out the cause, which has addresses that are not for everyone to see.
-func (l *links) unreachable() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, cluster := range l.logs {
+// outage says why some cluster would take no events now.
+// It leaves out the cause, which has addresses that are not for everyone to see.
+func (b *brokers) outage() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, cluster := range b.logs {
 		if cluster.Err() != nil {
-			return unreachable(log.ErrUnreachable)
+			return service.Unreachable(log.ErrUnreachable)
 		}
 		if cluster.Stuck() {
-			return unreachable(errors.New("a transaction on Kafka stays open, and holds all parts back"))
+			return service.Unreachable(errors.New("a transaction on Kafka stays open, and holds all parts back"))
 		}
 	}
 	return nil
 }
 
-// Err says why events would not be taken now.
-func (s store) Err() error { return cmp.Or(s.Hub.Err(), s.starting(), s.unreachable()) }
-
-func (s store) Close() error {
-	for _, cluster := range s.logs {
+func (b *brokers) close() {
+	for _, cluster := range b.logs {
 		cluster.Close()
 	}
-	return s.Hub.Close()
 }
 
-// hostOnKafka goes on trying until the brokers answer, or ctx ends.
-func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan, choices Choices) error {
-	n.hub.wait(api.Errorf(api.Unavailable, "the process is starting"))
+// hostOnKafka opens the listeners at once, and goes on trying to start until the brokers answer or ctx ends.
+func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan) error {
+	n.brokers.setStarting(api.Errorf(api.Unavailable, "the process is starting"))
 	for i, ns := range n.hosted {
-		ns.plan, ns.ownFile = plans[i], true
-		ns.access.Configure(access.RulesOf(plans[i]))
+		ns.service.Prepare(plans[i])
 	}
 	n.serve()
 	n.openDoors()
-	var told time.Time
+	var logged time.Time
 	for {
-		var err error
-		for _, ns := range n.hosted {
-			err = cmp.Or(err, ns.connect(ctx))
-		}
+		err := n.connectAndHost(ctx, plans)
 		if err == nil {
-			err = n.host(ctx, plans, choices)
+			n.brokers.setStarting(nil)
+			n.options.Logger.Info("connected", "to", n.clusters.String())
+			return nil
 		}
-		if !errors.Is(err, log.ErrUnreachable) && !BrokersAway(err) {
-			if err == nil {
-				n.hub.wait(nil)
-				n.options.Logger.Info("connected", "to", n.clusters.String())
-			}
+		if !errors.Is(err, log.ErrUnreachable) && !service.BrokersAway(err) {
 			return err
 		}
-		if n.hub.wait(unreachable(log.ErrUnreachable)); time.Since(told) > remindEvery {
-			told = time.Now()
+		n.brokers.setStarting(service.Unreachable(log.ErrUnreachable))
+		if time.Since(logged) > remindEvery {
+			logged = time.Now()
 			n.options.Logger.Error("cannot start yet; trying until the brokers answer", "cause", err)
 		}
-		if err := wake.After(ctx, reconnectPause); err != nil {
+		if err := wake.After(ctx, service.ReconnectPause); err != nil {
 			return err
 		}
 	}
+}
+
+func (n *Node) connectAndHost(ctx context.Context, plans []*plan.Plan) (err error) {
+	for _, ns := range n.hosted {
+		err = cmp.Or(err, n.connect(ctx, ns))
+	}
+	if err != nil {
+		return err
+	}
+	return n.host(ctx, plans)
 }
 
 func logOptions(kafka *plan.Kafka) (kafkalog.Options, error) {
@@ -149,52 +132,43 @@ func logOptions(kafka *plan.Kafka) (kafkalog.Options, error) {
 }
 
 // connect gives a namespace on Kafka its log and its engine, unless it has them. It comes before any call.
-func (ns *namespace) connect(ctx context.Context) error {
-	c := ns.cluster
-	if ns.engine != nil {
+func (n *Node) connect(ctx context.Context, ns *namespace) error {
+	if ns.connected() {
 		return nil
 	}
-	o, err := logOptions(c.kafka)
+	o, err := logOptions(n.clusters[ns.name])
 	if err != nil {
 		return err
 	}
-	o.Namespace, o.Replicas, o.Cache, o.Logger = ns.name, c.replicas, ns.log, c.options.Logger
-	if c.Log, err = kafkalog.Open(ctx, o); err != nil {
+	o.Namespace, o.Replicas, o.Cache, o.Logger = ns.name, ns.kafka.Replicas, ns.local, n.logger(ns.name)
+	opened, err := kafkalog.Open(ctx, o)
+	if err != nil {
 		return err
 	}
-	ns.node.hub.add(c.Log)
-	c.options.Log = c.Log
-	c.shared = engine.NewShared(engine.SharedOptions{Options: c.options, Cluster: c.Log, Restore: func(definition []byte) (*plan.Plan, error) {
-		return ns.restore(stored{Definition: definition})
-	}})
-	ns.engine = c.shared
-
-	revoked, stopRevoked := c.Changes(settingPrefix)
-	defined, stopDefined := c.Changes(settingPrefix + storedSetting)
-	ns.node.calls.Go(func() {
-		defer stopRevoked()
-		defer stopDefined()
-		ns.followSettings(revoked, defined)
-	})
+	n.brokers.add(opened)
+	ns.kafka.Attach(opened, ns.service)
+	n.followSettings(ns)
 	return ns.access.Refresh()
 }
 
-// followSettings takes in what other processes change, until the node leaves.
-func (ns *namespace) followSettings(revoked, defined <-chan struct{}) {
-	for {
-		select {
-		case <-ns.node.leaving.Done():
-			return
-		case <-revoked:
-			if err := ns.access.Refresh(); err != nil {
-				ns.node.options.Logger.Error("cannot read the revoked publishers", "cause", err)
+// followSettings takes in what other processes change, in the background, until the node stops.
+func (n *Node) followSettings(ns *namespace) {
+	anyChanged, stopAny := ns.kafka.WatchSettings("")
+	planChanged, stopPlan := ns.kafka.WatchSettings(service.DefinitionSetting)
+	n.calls.Go(func() {
+		defer stopAny()
+		defer stopPlan()
+		for {
+			select {
+			case <-n.calls.Closing().Done():
+				return
+			case <-anyChanged:
+				if err := ns.access.Refresh(); err != nil {
+					n.options.Logger.Error("cannot read the revoked publishers", "cause", err)
+				}
+			case <-planChanged:
+				ns.service.ForgetStoredPlan()
 			}
-		case <-defined:
-			ns.mu.Lock()
-			if !ns.ownFile {
-				ns.plan, ns.loaded = nil, false
-			}
-			ns.mu.Unlock()
 		}
-	}
+	})
 }

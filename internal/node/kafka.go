@@ -6,9 +6,9 @@ import "github.com/weir/weir/internal/gateway/kafka"
 func (n *Node) openKafka(at *port) {
 	o := kafka.Options{Gate: n.gate(at), Namespaces: map[string]kafka.Namespace{}, TLS: at.tls(), Logger: n.options.Logger}
 	for _, ns := range n.hosted {
-		if listen := ns.current().Listen; listen != nil && listen.Kafka == at.address {
-			declared := func(topic string) bool { return ns.current().Topics[topic] != nil }
-			o.Namespaces[ns.name] = kafka.Namespace{Namespace: ns.log, Advertise: listen.Advertise, Declared: declared}
+		if listen := ns.service.Plan().Listen; listen != nil && listen.Kafka == at.address {
+			declared := func(topic string) bool { return ns.service.Plan().Topics[topic] != nil }
+			o.Namespaces[ns.name] = kafka.Namespace{Namespace: ns.local, Advertise: listen.Advertise, Declared: declared}
 		}
 	}
 	n.closeOnLeaving(kafka.Open(at.listener, o))

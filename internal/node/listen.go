@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/rest"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 )
 
@@ -107,7 +109,7 @@ func (n *Node) openDoors() {
 func (n *Node) gate(at *port) *access.Gate {
 	var namespaces []*access.Namespace
 	for _, ns := range n.hosted {
-		if listen := ns.current().Listen; listen == nil && at.protocol == overHTTP || slices.Contains(endpoints(listen), at.endpoint) {
+		if listen := ns.service.Plan().Listen; listen == nil && at.protocol == overHTTP || slices.Contains(endpoints(listen), at.endpoint) {
 			namespaces = append(namespaces, ns.access)
 		}
 	}
@@ -141,21 +143,24 @@ func (n *Node) openHTTP(at *port) {
 // closeOnLeaving keeps the store open until a door has been closed.
 func (n *Node) closeOnLeaving(door interface{ Close() }) {
 	n.calls.Go(func() {
-		<-n.leaving.Done()
+		<-n.calls.Closing().Done()
 		door.Close()
 	})
 }
 
 // door gives one with no gate, which lets everyone do everything.
 func (n *Node) door() *rest.Door {
-	return &rest.Door{Admin: n.Admin, Backup: n.backup, Verify: n.verify, Health: n.health, Metrics: n.metrics, Logger: n.options.Logger}
+	return &rest.Door{
+		Namespace: n.Namespace, Backup: n.store.Backup, Verify: n.store.Verify,
+		Health: n.health, Metrics: n.metrics, Logger: n.options.Logger,
+	}
 }
 
 func (n *Node) health() error {
-	if n.leaving.Err() != nil {
-		return errLeaving()
+	if err := n.calls.Err(); err != nil {
+		return err
 	}
-	return classify(n.hub.Err())
+	return service.Classify(cmp.Or(n.hub.Err(), n.brokers.starting(), n.brokers.outage()))
 }
 
 func sameListener(a, b *plan.Listen) bool {

@@ -21,7 +21,7 @@ func (r *Run) lastReports(ctx context.Context) ([]Report, error) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(accountPatience, cancel) })()
 	reports, err := r.Reports()
 	for i := range reports {
-		reports[i].Accounts = r.hosted[i].engine.Accounts(reading, reports[i].Parts)
+		reports[i].Accounts = r.node.hosted[i].engine.Accounts(reading, reports[i].Parts)
 	}
 	return reports, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 )
 
@@ -110,7 +111,7 @@ func (f folder) buildStore(o Options, fill func(*hub.Hub) error) error {
 		return err
 	}
 	if err := errors.Join(fill(h), h.Close()); err != nil {
-		return classify(err)
+		return service.Classify(err)
 	}
 	if err := durable.SyncFolder(f.restoring()); err != nil {
 		return err

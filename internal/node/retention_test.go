@@ -58,7 +58,7 @@ func runSite(t *testing.T, file string, o siteOptions) *site {
 		s.check(err)
 	}
 	t.Cleanup(func() { s.stop() })
-	s.Namespace, err = s.run.Admin("")
+	s.Namespace, err = s.run.Namespace("")
 	s.check(err)
 	return s
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 	"github.com/weir/weir/internal/wake"
@@ -21,9 +22,8 @@ import (
 
 // Run is a node that runs Weir files, one for each namespace.
 type Run struct {
-	*Node
-	lock    *flock.Flock
-	choices Choices
+	node *Node
+	lock *flock.Flock
 }
 
 // Choices narrows a run. The lists name parts of any of its files.
@@ -60,29 +60,29 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 	if err != nil {
 		return nil, errors.Join(err, lock.Unlock())
 	}
-	if err := n.begin(ctx, plans, choices); err != nil {
+	n.choices = choices
+	if err := n.begin(ctx, plans); err != nil {
 		return nil, errors.Join(err, n.close(ctx), lock.Unlock())
 	}
-	return &Run{n, lock, choices}, nil
+	return &Run{node: n, lock: lock}, nil
 }
 
 // begin opens the doors last or, on Kafka, first: there they must say why the process is waiting.
-func (n *Node) begin(ctx context.Context, plans []*plan.Plan, choices Choices) error {
+func (n *Node) begin(ctx context.Context, plans []*plan.Plan) error {
 	if err := n.bind(plans); err != nil {
 		return err
 	}
 	for _, p := range plans {
-		ns, err := n.namespace(p.Namespace, n.options.Memory/int64(len(plans)))
+		ns, err := n.openNamespace(p.Namespace, n.options.Memory/int64(len(plans)))
 		if err != nil {
 			return err
 		}
-		ns.choices = choices
 		n.hosted = append(n.hosted, ns)
 	}
 	if n.clusters != nil {
-		return n.hostOnKafka(ctx, plans, choices)
+		return n.hostOnKafka(ctx, plans)
 	}
-	if err := n.host(ctx, plans, choices); err != nil {
+	if err := n.host(ctx, plans); err != nil {
 		return err
 	}
 	n.serve()
@@ -103,7 +103,7 @@ func (c Choices) check(plans []*plan.Plan) error {
 		parts = append(parts, p.PartNames()...)
 		pipelines = append(pipelines, p.PipelineNames()...)
 	}
-	return errors.Join(mustKnow("part", parts, slices.Concat(c.Only, c.Except)...), mustKnow("pipeline", pipelines, c.Reset...))
+	return errors.Join(service.MustKnow("part", parts, slices.Concat(c.Only, c.Except)...), service.MustKnow("pipeline", pipelines, c.Reset...))
 }
 
 // parts names those of p that are to run. It is nil for all, also those that a reload adds.
@@ -133,23 +133,22 @@ func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 }
 
 // host starts nothing unless every plan fits what is stored.
-func (n *Node) host(ctx context.Context, plans []*plan.Plan, choices Choices) error {
+func (n *Node) host(ctx context.Context, plans []*plan.Plan) error {
 	for i, ns := range n.hosted {
-		if ns.running { // an earlier try came so far
+		if ns.service.Running() { // an earlier try came so far
 			continue
 		}
-		if err := ns.change(ctx, plans[i], choices); err != nil {
+		if err := ns.service.Load(ctx, plans[i], n.choices.Reset, n.choices.Force); err != nil {
 			return err
 		}
 	}
-	for i, ns := range n.hosted {
-		if ns.running {
+	for _, ns := range n.hosted {
+		if ns.service.Running() {
 			continue
 		}
-		if err := ns.engine.Start(choices.parts(plans[i])); err != nil {
+		if err := ns.service.Start(); err != nil {
 			return err
 		}
-		ns.running = true
 	}
 	return nil
 }
@@ -164,12 +163,15 @@ func (c Choices) Finite(p *plan.Plan) bool {
 	return !endless && (!fedByOthers || c.Batch)
 }
 
+// Namespace gives the namespace of that name or, if it is empty, the only one.
+func (r *Run) Namespace(name string) (api.Namespace, error) { return r.node.Namespace(name) }
+
 // Drain waits until each finite namespace has read and processed all it has,
 // and then flushes it if asked. It ends early if any part fails for good.
 func (r *Run) Drain(ctx context.Context, flush bool) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, ns := range r.hosted {
-		if ns.running && r.choices.Finite(ns.current()) {
+	for _, ns := range r.node.hosted {
+		if ns.service.Running() && r.node.choices.Finite(ns.service.Plan()) {
 			group.Go(func() error { return ns.engine.Drain(ctx, flush) })
 		}
 	}
@@ -179,7 +181,7 @@ func (r *Run) Drain(ctx context.Context, flush bool) error {
 // Watch returns when a part has failed for good, or ctx is done.
 func (r *Run) Watch(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, ns := range r.hosted {
+	for _, ns := range r.node.hosted {
 		group.Go(func() error {
 			select {
 			case err := <-ns.engine.Failed():
@@ -195,26 +197,26 @@ func (r *Run) Watch(ctx context.Context) error {
 // Reload puts p in place of the plan at that index of those the run started
 // with. After an error the old one goes on.
 func (r *Run) Reload(ctx context.Context, index int, p *plan.Plan) error {
-	ns := r.hosted[index]
+	ns := r.node.hosted[index]
 	if p.Namespace != ns.name {
 		return fmt.Errorf("the namespace has changed from %q to %q, which needs a restart", ns.name, p.Namespace)
 	}
-	if !sameListener(p.Listen, ns.current().Listen) {
+	if !sameListener(p.Listen, ns.service.Plan().Listen) {
 		return errListenChanged
 	}
-	if !reflect.DeepEqual(p.Kafka, r.clusters[ns.name]) {
+	if !reflect.DeepEqual(p.Kafka, r.node.clusters[ns.name]) {
 		return errors.New("the kafka section has changed, which needs a restart")
 	}
-	install, err := r.readCertificate(p)
+	install, err := r.node.readCertificate(p)
 	if err != nil {
 		return err
 	}
-	_, done, err := r.enter(ctx)
+	_, done, err := r.node.calls.Begin(ctx)
 	if err != nil {
 		return err
 	}
 	defer done()
-	if err = ns.change(ctx, p, Choices{}); err == nil {
+	if err = ns.service.Load(ctx, p, nil, false); err == nil {
 		install()
 	}
 	return err
@@ -230,8 +232,8 @@ type Report struct {
 
 // Reports has one entry for each plan of the run.
 func (r *Run) Reports() ([]Report, error) {
-	reports := make([]Report, len(r.hosted))
-	for i, ns := range r.hosted {
+	reports := make([]Report, len(r.node.hosted))
+	for i, ns := range r.node.hosted {
 		parts, err := ns.engine.Status()
 		if err != nil {
 			return nil, err
@@ -244,12 +246,12 @@ func (r *Run) Reports() ([]Report, error) {
 // Close stops cleanly, flushes nothing, and gives the last reports. Calls from
 // other processes may finish, but once ctx is done they have only stopPatience.
 func (r *Run) Close(ctx context.Context) ([]Report, error) {
-	stopErr := r.stop(ctx)
-	if r.hub.unreachable() != nil { // the reports are on Kafka
-		return nil, errors.Join(stopErr, r.hub.Close(), r.lock.Unlock())
+	stopErr := r.node.stop(ctx)
+	if r.node.brokers.outage() != nil { // the reports are on Kafka
+		return nil, errors.Join(stopErr, r.node.closeStorage(), r.lock.Unlock())
 	}
 	reports, err := r.lastReports(ctx)
-	return reports, errors.Join(stopErr, err, r.hub.Close(), r.lock.Unlock())
+	return reports, errors.Join(stopErr, err, r.node.closeStorage(), r.lock.Unlock())
 }
 
 // sharedWriter keeps the writes of several engines' sinks apart.

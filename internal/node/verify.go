@@ -7,19 +7,12 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/hub"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
-
-// ErrVerifyOnKafka says why a cache is not verified.
-var ErrVerifyOnKafka = needsHub("weir verify", "The brokers hold the events, positions and state. A data folder is only a cache: delete it if it is damaged")
-
-func checkOf(namespace string) hub.Check {
-	return hub.Check{Namespace: namespace, Needs: engine.NeededBlobs}
-}
 
 // adviseOnDamage adds what to do about a store that does not open.
 func adviseOnDamage(err error, cache bool) error {
@@ -32,23 +25,9 @@ func adviseOnDamage(err error, cache bool) error {
 	return fmt.Errorf("%w\nweir verify says what is lost, and can salvage the rest", err)
 }
 
-// verify checks a namespace, or all if the name is empty.
-func (n *Node) verify(ctx context.Context, namespace string) (status.VerifyReport, error) {
-	if n.clusters != nil {
-		return status.VerifyReport{}, ErrVerifyOnKafka
-	}
-	ctx, done, err := n.enter(ctx)
-	if err != nil {
-		return status.VerifyReport{}, err
-	}
-	defer done()
-	verdict, err := n.hub.Verify(ctx, checkOf(namespace))
-	return verdict, classify(err)
-}
-
 func (f folder) mustHoldTopics() error {
 	if kafka, err := f.clusters(); kafka != nil || err != nil {
-		return cmp.Or(err, ErrVerifyOnKafka)
+		return cmp.Or(err, service.ErrVerifyOnKafka)
 	}
 	if _, err := os.Stat(f.store()); err != nil {
 		return fmt.Errorf("there is no store in %s: %w", f, err)
@@ -56,21 +35,21 @@ func (f folder) mustHoldTopics() error {
 	return nil
 }
 
-// Verify checks the visitor's namespace or, if it names none, all in the folder.
+// Verify checks the connection's namespace or, if it names none, all in the folder.
 // Unlike other calls it does not open the store, which may be in no state for that.
-func (v *Visitor) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
-	if err := v.folder.mustHoldTopics(); err != nil {
+func (c *Conn) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
+	if err := c.folder.mustHoldTopics(); err != nil {
 		return verdict, err
 	}
-	err = v.persist(ctx, func() error {
-		claimed, err := v.folder.claimed()
+	err = c.persist(ctx, func() error {
+		claimed, err := c.folder.claimed()
 		if err == nil && !claimed {
-			verdict, err = hub.VerifyFolder(ctx, v.folder.store(), checkOf(v.namespace))
+			verdict, err = hub.VerifyFolder(ctx, c.folder.store(), service.VerifyOptions(c.namespace))
 		}
 		if claimed || errors.Is(err, hub.ErrLocked) {
-			verdict, err = v.client.Verify(ctx)
+			verdict, err = c.client.Verify(ctx)
 		}
-		return classify(err)
+		return service.Classify(err)
 	})
 	return verdict, err
 }
@@ -82,7 +61,7 @@ func Salvage(ctx context.Context, o Options, to string) (verdict status.VerifyRe
 		return verdict, err
 	}
 	err = folder(to).build(ctx, o, func(h *hub.Hub) (err error) {
-		verdict, err = h.Salvage(ctx, from.store(), checkOf(""))
+		verdict, err = h.Salvage(ctx, from.store(), service.VerifyOptions(""))
 		if errors.Is(err, hub.ErrLocked) {
 			return api.Errorf(api.Conflict, "another process is using %s: stop it before a salvage", from)
 		}

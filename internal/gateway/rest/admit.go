@@ -50,11 +50,11 @@ func (c *call) askGate(namespace string) (*access.Grant, error) {
 	return grant, err
 }
 
-func (c *call) adminOf(grant *access.Grant) (api.Namespace, error) {
+func (c *call) namespaceOf(grant *access.Grant) (api.Namespace, error) {
 	if c.door.Gate == nil {
-		return c.door.Admin(c.query.Get("namespace"))
+		return c.door.Namespace(c.query.Get("namespace"))
 	}
-	return c.door.Admin(grant.Namespace())
+	return c.door.Namespace(grant.Namespace())
 }
 
 // credentials takes what it cannot read for a token, so that the gate says what is wrong with it.
@@ -96,7 +96,7 @@ func (c *call) authorize(right access.Right) error {
 	}
 	refusal := c.grant.Allow(right)
 	if name := c.PathValue("queue"); refusal != nil && name != "" {
-		queue, err := c.admin.Queue(c.Context(), name)
+		queue, err := c.namespace.Queue(c.Context(), name)
 		if api.CodeOf(err) == api.Unavailable {
 			return err
 		}
@@ -115,7 +115,7 @@ func (c *call) withoutHints(err error) error {
 	if api.CodeOf(err) != api.NotFound || topic == "" || c.grant.Allow(access.Listen) == nil {
 		return err
 	}
-	if _, missing := c.admin.Topic(c.Context(), topic); missing != nil {
+	if _, missing := c.namespace.Topic(c.Context(), topic); missing != nil {
 		return api.Errorf(api.NotFound, "there is no topic %q", topic)
 	}
 	return err

@@ -34,7 +34,7 @@ func search(c *call) error {
 	if err := c.grant.Wait(c.Context()); err != nil {
 		return err
 	}
-	found, err := c.admin.Search(c.Context(), api.Search{Selection: selection, Newest: newest, Max: int(most), Clip: int(clip)})
+	found, err := c.namespace.Search(c.Context(), api.Search{Selection: selection, Newest: newest, Max: int(most), Clip: int(clip)})
 	c.grant.Sent(found.Load())
 	return c.reply(http.StatusOK, found, err)
 }
@@ -46,7 +46,7 @@ func getChart(c *call) error {
 		return err
 	}
 	plot := api.Plot{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
-	chart, err := c.admin.Chart(c.Context(), plot)
+	chart, err := c.namespace.Chart(c.Context(), plot)
 	return c.reply(http.StatusOK, chart, err)
 }
 
@@ -55,6 +55,6 @@ func getRate(c *call) error {
 	if err != nil {
 		return err
 	}
-	rate, err := c.admin.Rate(c.Context(), c.PathValue("topic"), span)
+	rate, err := c.namespace.Rate(c.Context(), c.PathValue("topic"), span)
 	return c.reply(http.StatusOK, rate, err)
 }

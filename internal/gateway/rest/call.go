@@ -22,11 +22,11 @@ const MaxWait = 5 * time.Minute
 // call is a request and its answer. A handler returns an error only if it has written nothing.
 type call struct {
 	*http.Request
-	w     http.ResponseWriter
-	door  *Door
-	query url.Values
-	grant *access.Grant
-	admin api.Namespace
+	w         http.ResponseWriter
+	door      *Door
+	query     url.Values
+	grant     *access.Grant
+	namespace api.Namespace
 
 	held   int64 // of the door's budget for bodies
 	status int

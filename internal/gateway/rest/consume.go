@@ -29,7 +29,7 @@ func consume(c *call) error {
 		return sendEventStream(c, request)
 	}
 	out := c.stream()
-	return out.end(c.admin.Consume(c.Context(), request, api.Consumer{
+	return out.end(c.namespace.Consume(c.Context(), request, api.Consumer{
 		Started: func(from api.Cursor, before uint64) {
 			c.w.Header().Set(api.CursorHeader, from.String())
 			c.w.Header().Set(api.BeforeHeader, strconv.FormatUint(before, 10))

@@ -11,12 +11,12 @@ func (c *call) subscription() api.Subscription {
 }
 
 func listGroups(c *call) error {
-	groups, err := c.admin.Groups(c.Context())
+	groups, err := c.namespace.Groups(c.Context())
 	return c.reply(http.StatusOK, groups, err)
 }
 
 func getGroup(c *call) error {
-	group, err := c.admin.Group(c.Context(), c.subscription())
+	group, err := c.namespace.Group(c.Context(), c.subscription())
 	return c.reply(http.StatusOK, group, err)
 }
 
@@ -25,7 +25,7 @@ func join(c *call) error {
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	assignment, err := c.admin.Join(c.Context(), c.subscription(), request)
+	assignment, err := c.namespace.Join(c.Context(), c.subscription(), request)
 	return c.reply(http.StatusCreated, assignment, err)
 }
 
@@ -33,7 +33,7 @@ func heartbeat(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	assignment, err := c.admin.Heartbeat(c.Context(), c.subscription(), c.PathValue("member"))
+	assignment, err := c.namespace.Heartbeat(c.Context(), c.subscription(), c.PathValue("member"))
 	return c.reply(http.StatusOK, assignment, err)
 }
 
@@ -41,7 +41,7 @@ func leave(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	return c.done(c.admin.Leave(c.Context(), c.subscription(), c.PathValue("member")))
+	return c.done(c.namespace.Leave(c.Context(), c.subscription(), c.PathValue("member")))
 }
 
 func checkpoint(c *call) error {
@@ -49,7 +49,7 @@ func checkpoint(c *call) error {
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	return c.done(c.admin.Checkpoint(c.Context(), c.subscription(), request))
+	return c.done(c.namespace.Checkpoint(c.Context(), c.subscription(), request))
 }
 
 func resetGroup(c *call) error {
@@ -57,12 +57,12 @@ func resetGroup(c *call) error {
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	return c.done(c.admin.ResetGroup(c.Context(), c.subscription(), request))
+	return c.done(c.namespace.ResetGroup(c.Context(), c.subscription(), request))
 }
 
 func deleteGroup(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	return c.done(c.admin.DeleteGroup(c.Context(), c.PathValue("group")))
+	return c.done(c.namespace.DeleteGroup(c.Context(), c.PathValue("group")))
 }

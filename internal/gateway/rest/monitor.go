@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/service/api"
+	"github.com/weir/weir/internal/service/metrics"
 )
 
 //go:embed openapi.yaml
@@ -37,7 +38,7 @@ func getVerdict(c *call) error {
 }
 
 func getUsage(c *call) error {
-	usage, err := c.admin.Usage(c.Context())
+	usage, err := c.namespace.Usage(c.Context())
 	return c.reply(http.StatusOK, usage, err)
 }
 
@@ -47,7 +48,7 @@ func getMetrics(c *call) error {
 	if names[0] == "" && c.door.Gate != nil {
 		names = c.door.Gate.Namespaces()
 	}
-	var namespaces []api.Namespace
+	var namespaces []metrics.Source
 	var refusal error
 	for _, name := range names {
 		grant, err := c.admit(name)
@@ -58,7 +59,7 @@ func getMetrics(c *call) error {
 			refusal = cmp.Or(refusal, err)
 			continue
 		}
-		namespace, err := c.adminOf(grant)
+		namespace, err := c.namespaceOf(grant)
 		if err != nil {
 			return err
 		}

@@ -53,12 +53,12 @@ func sendPage(c *call, request api.Consume, notices bool) error {
 			return nil
 		},
 	}
-	err := c.admin.Consume(c.Context(), request, consumer)
+	err := c.namespace.Consume(c.Context(), request, consumer)
 	if err == nil && len(page) == 0 && wait > 0 {
 		ctx, cancel := context.WithTimeoutCause(c.Context(), wait, errPageEnds)
 		defer cancel()
 		request.From, request.Follow = next.String(), true
-		err = c.admin.Consume(ctx, request, consumer)
+		err = c.namespace.Consume(ctx, request, consumer)
 	}
 	if err != nil && !errors.Is(err, errPageEnds) {
 		return err

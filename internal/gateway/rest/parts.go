@@ -7,17 +7,17 @@ import (
 )
 
 func getStatus(c *call) error {
-	status, err := c.admin.Status(c.Context())
+	status, err := c.namespace.Status(c.Context())
 	return c.reply(http.StatusOK, status, err)
 }
 
 func getGraph(c *call) error {
-	links, err := c.admin.Graph(c.Context())
+	links, err := c.namespace.Graph(c.Context())
 	return c.reply(http.StatusOK, links, err)
 }
 
 func getPipeline(c *call) error {
-	pipeline, err := c.admin.Pipeline(c.Context(), c.PathValue("pipeline"))
+	pipeline, err := c.namespace.Pipeline(c.Context(), c.PathValue("pipeline"))
 	return c.reply(http.StatusOK, pipeline, err)
 }
 
@@ -26,7 +26,7 @@ func check(c *call) error {
 	if err := c.decode(&revised); err != nil {
 		return err
 	}
-	checked, err := c.admin.Check(c.Context(), c.PathValue("pipeline"), revised)
+	checked, err := c.namespace.Check(c.Context(), c.PathValue("pipeline"), revised)
 	return c.reply(http.StatusOK, checked, err)
 }
 
@@ -35,14 +35,14 @@ func flush(c *call) error {
 	if err := c.decode(&request); err != nil {
 		return err
 	}
-	return c.done(c.admin.Flush(c.Context(), request.Pipelines))
+	return c.done(c.namespace.Flush(c.Context(), request.Pipelines))
 }
 
 func redrive(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	count, err := c.admin.Redrive(c.Context(), c.PathValue("part"))
+	count, err := c.namespace.Redrive(c.Context(), c.PathValue("part"))
 	return c.reply(http.StatusOK, api.Redriven{Count: count}, err)
 }
 
@@ -52,7 +52,7 @@ func getState(c *call) error {
 		key = &keys[0]
 	}
 	out := c.stream()
-	return out.end(c.admin.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
+	return out.end(c.namespace.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
 		return out.remark(api.Remark{Row: row})
 	}))
 }
@@ -63,7 +63,7 @@ func replay(c *call) error {
 		return err
 	}
 	out := c.stream()
-	counts, err := c.admin.Replay(c.Context(), request, api.Replayer{
+	counts, err := c.namespace.Replay(c.Context(), request, api.Replayer{
 		Rows:       out.events,
 		Difference: func(d api.Difference) error { return out.remark(api.Remark{Difference: &d}) },
 		Progress:   func(p api.Progress) { out.tell(api.Remark{Progress: &p}) },

@@ -63,7 +63,7 @@ func (c *call) store(events []event.Event, together bool) (receipt api.Receipt, 
 		options.IdempotencyKey = publisher + "\n" + options.IdempotencyKey
 	}
 	err = c.grant.Publish(topic, events, func() (stored bool, err error) {
-		receipt, err = c.admin.PublishWith(c.Context(), topic, events, options)
+		receipt, err = c.namespace.PublishWith(c.Context(), topic, events, options)
 		return !receipt.Duplicate, err
 	})
 	return receipt, err

@@ -11,12 +11,12 @@ import (
 )
 
 func listQueues(c *call) error {
-	queues, err := c.admin.Queues(c.Context())
+	queues, err := c.namespace.Queues(c.Context())
 	return c.reply(http.StatusOK, queues, err)
 }
 
 func getQueue(c *call) error {
-	queue, err := c.admin.Queue(c.Context(), c.PathValue("queue"))
+	queue, err := c.namespace.Queue(c.Context(), c.PathValue("queue"))
 	return c.reply(http.StatusOK, queue, err)
 }
 
@@ -30,7 +30,7 @@ func receive(c *call) error {
 	if err := c.grant.Wait(c.Context()); err != nil {
 		return err
 	}
-	deliveries, err := c.admin.Receive(c.Context(), c.PathValue("queue"), int(limit), wait)
+	deliveries, err := c.namespace.Receive(c.Context(), c.PathValue("queue"), int(limit), wait)
 	events := make([]event.Event, len(deliveries))
 	for i := range deliveries {
 		events[i] = deliveries[i].Event
@@ -45,7 +45,7 @@ func settle(how api.Verb) func(*call) error {
 		if err := c.decode(&request); err != nil {
 			return err
 		}
-		settled, err := c.admin.Settle(c.Context(), c.PathValue("queue"), how, request)
+		settled, err := c.namespace.Settle(c.Context(), c.PathValue("queue"), how, request)
 		return c.reply(http.StatusOK, settled, err)
 	}
 }

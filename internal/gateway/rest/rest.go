@@ -23,8 +23,8 @@ import (
 type Door struct {
 	// Gate is nil where whoever can connect owns the data folder. There are then no rights, quotas or meters.
 	Gate *access.Gate
-	// Admin gives a namespace, or the only one if the name is empty.
-	Admin func(namespace string) (api.Namespace, error)
+	// Namespace gives a namespace, or the only one if the name is empty.
+	Namespace func(namespace string) (api.Namespace, error)
 	// Backup writes a namespace, or all if the name is empty.
 	Backup func(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error)
 	// Verify checks a namespace, or all if the name is empty.
@@ -111,7 +111,7 @@ func (c *call) run(route *Route) (err error) {
 		return err
 	}
 	if route.Path != backupPath && route.Path != verifyPath { // which may be of several namespaces
-		if c.admin, err = c.adminOf(c.grant); err != nil {
+		if c.namespace, err = c.namespaceOf(c.grant); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 func listRevoked(c *call) error {
-	names, err := c.admin.Revoked(c.Context(), c.PathValue("topic"))
+	names, err := c.namespace.Revoked(c.Context(), c.PathValue("topic"))
 	return c.reply(http.StatusOK, names, err)
 }
 
@@ -15,7 +15,7 @@ func (c *call) revokeNamed() error {
 	if _, err := c.body(); err != nil {
 		return err
 	}
-	return c.admin.Revoke(c.Context(), c.PathValue("topic"), c.PathValue("publisher"))
+	return c.namespace.Revoke(c.Context(), c.PathValue("topic"), c.PathValue("publisher"))
 }
 
 func revoke(c *call) error { return c.reply(http.StatusCreated, struct{}{}, c.revokeNamed()) }
@@ -24,7 +24,7 @@ func resume(c *call) error {
 	if _, err := c.body(); err != nil {
 		return err
 	}
-	return c.done(c.admin.Resume(c.Context(), c.PathValue("topic"), c.PathValue("publisher")))
+	return c.done(c.namespace.Resume(c.Context(), c.PathValue("topic"), c.PathValue("publisher")))
 }
 
 type atomFeed struct {
@@ -65,7 +65,7 @@ func revokeAsAtom(c *call) error {
 }
 
 func listRevokedAsAtom(c *call) error {
-	names, err := c.admin.Revoked(c.Context(), c.PathValue("topic"))
+	names, err := c.namespace.Revoked(c.Context(), c.PathValue("topic"))
 	if err != nil {
 		return err
 	}

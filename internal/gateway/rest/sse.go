@@ -32,7 +32,7 @@ func sendEventStream(c *call, request api.Consume) error {
 	defer beating.Wait()
 	ended := make(chan struct{})
 	defer close(ended)
-	err := c.admin.Consume(c.Context(), request, api.Consumer{
+	err := c.namespace.Consume(c.Context(), request, api.Consumer{
 		Started: func(from api.Cursor, _ uint64) {
 			s.cursor = from
 			c.w.Header().Set("Cache-Control", "no-store")

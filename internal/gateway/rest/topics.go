@@ -7,12 +7,12 @@ import (
 )
 
 func listTopics(c *call) error {
-	topics, err := c.admin.Topics(c.Context())
+	topics, err := c.namespace.Topics(c.Context())
 	return c.reply(http.StatusOK, topics, err)
 }
 
 func getTopic(c *call) error {
-	topic, err := c.admin.Topic(c.Context(), c.PathValue("topic"))
+	topic, err := c.namespace.Topic(c.Context(), c.PathValue("topic"))
 	return c.reply(http.StatusOK, topic, err)
 }
 
@@ -21,12 +21,12 @@ func createTopic(c *call) error {
 	if err := c.decode(&topic); err != nil {
 		return err
 	}
-	return c.reply(http.StatusCreated, topic, c.admin.CreateTopic(c.Context(), topic))
+	return c.reply(http.StatusCreated, topic, c.namespace.CreateTopic(c.Context(), topic))
 }
 
 func deleteTopic(c *call) error {
 	if err := c.decode(&struct{}{}); err != nil {
 		return err
 	}
-	return c.done(c.admin.DeleteTopic(c.Context(), c.PathValue("topic")))
+	return c.done(c.namespace.DeleteTopic(c.Context(), c.PathValue("topic")))
 }

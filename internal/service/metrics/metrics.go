@@ -53,7 +53,7 @@ func (m *Metrics) Answered(route string, status int) {
 }
 
 // Handler reads the namespaces now, and gives what serves the result.
-func (m *Metrics) Handler(ctx context.Context, namespaces []api.Namespace) (http.Handler, error) {
+func (m *Metrics) Handler(ctx context.Context, namespaces []Source) (http.Handler, error) {
 	used, free, err := m.disk()
 	if err != nil {
 		return nil, err
@@ -74,4 +74,11 @@ func (m *Metrics) Handler(ctx context.Context, namespaces []api.Namespace) (http
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(s)
 	return promhttp.HandlerFor(prometheus.Gatherers{m.process, registry}, promhttp.HandlerOpts{}), nil
+}
+
+// Source is what a scrape reads of one namespace.
+type Source interface {
+	api.Monitor
+	Groups(ctx context.Context) ([]api.Group, error)
+	Queues(ctx context.Context) ([]api.Queue, error)
 }

@@ -55,7 +55,7 @@ func (s *scrape) add(l *labels, name, help string, value float64) {
 
 func (s *scrape) count(l *labels, name, help string, n int64) { s.add(l, name, help, float64(n)) }
 
-func (s *scrape) namespace(ctx context.Context, namespace api.Namespace) error {
+func (s *scrape) namespace(ctx context.Context, namespace Source) error {
 	state, statusErr := namespace.Status(ctx)
 	groups, groupsErr := namespace.Groups(ctx)
 	queues, queuesErr := namespace.Queues(ctx)

@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -12,10 +12,10 @@ import (
 	"github.com/weir/weir/pipelines"
 )
 
-func (ns *namespace) Graph(ctx context.Context) ([]api.Link, error) {
+func (ns *Namespace) Graph(ctx context.Context) ([]api.Link, error) {
 	links := []api.Link{}
 	err := ns.within(ctx, func() error {
-		p, err := ns.defined()
+		p, err := ns.Defined()
 		if p == nil {
 			return err
 		}
@@ -52,23 +52,23 @@ func linkOf(p *plan.Pipeline) api.Link {
 }
 
 // definitionOf gives the stored definition, which unlike the plan's has what was applied since the start.
-func (ns *namespace) definitionOf(pipeline string) ([]byte, error) {
+func (ns *Namespace) definitionOf(pipeline string) ([]byte, error) {
 	var known []string
-	p, err := ns.defined()
+	p, err := ns.Defined()
 	if err != nil {
 		return nil, err
 	}
 	if p != nil {
 		known = p.PipelineNames()
 	}
-	if err := mustKnow("pipeline", known, pipeline); err != nil {
+	if err := MustKnow("pipeline", known, pipeline); err != nil {
 		return nil, err
 	}
 	s, err := ns.recall()
 	return s.Definition, err
 }
 
-func (ns *namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pipeline, err error) {
+func (ns *Namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pipeline, err error) {
 	err = ns.within(ctx, func() error {
 		definition, err := ns.definitionOf(name)
 		if err == nil {
@@ -80,15 +80,15 @@ func (ns *namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pi
 	return pipeline, err
 }
 
-func (ns *namespace) revise(pipeline, text string, warn func(place, message string)) (*plan.Plan, []pipelines.Finding, error) {
+func (ns *Namespace) revise(pipeline, text string, warn func(place, message string)) (*plan.Plan, []pipelines.Finding, error) {
 	definition, err := ns.definitionOf(pipeline)
 	if err != nil {
 		return nil, nil, err
 	}
-	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{Parts: ns.node.options.Parts, Warn: warn})
+	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{Parts: ns.options.Language.Parts, Warn: warn})
 }
 
-func (ns *namespace) Check(ctx context.Context, pipeline string, revised api.Revision) (api.Checked, error) {
+func (ns *Namespace) Check(ctx context.Context, pipeline string, revised api.Revision) (api.Checked, error) {
 	checked := api.Checked{Findings: []api.Finding{}}
 	err := ns.within(ctx, func() error {
 		p, findings, err := ns.revise(pipeline, revised.YAML, nil)
@@ -102,13 +102,13 @@ func (ns *namespace) Check(ctx context.Context, pipeline string, revised api.Rev
 }
 
 // trialPlan gives the plan of a replay that has YAML. Its warnings go to the client, who has written them.
-func (ns *namespace) trialPlan(request api.Replay, notice func(string)) (*plan.Plan, error) {
+func (ns *Namespace) trialPlan(request api.Replay, notice func(string)) (*plan.Plan, error) {
 	if request.Apply || request.To != "" || len(request.Definition) > 0 {
 		return nil, api.Errorf(api.Invalid, "yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
 	}
 	p, findings, err := ns.revise(request.Pipeline, request.YAML, func(place, message string) { notice(place + ": " + message) })
 	if p != nil || err != nil {
-		return p, classify(err)
+		return p, Classify(err)
 	}
 	var mistakes []string
 	for _, finding := range findings {

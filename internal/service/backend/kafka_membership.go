@@ -1,4 +1,4 @@
-package node
+package backend
 
 import (
 	"context"
@@ -19,20 +19,20 @@ import (
 // The pause between two looks at the readers is an eighth of the shortest retention, within these bounds.
 const shortestGuardPause, longestGuardPause = 250 * time.Millisecond, 30 * time.Second
 
-// guardRetention keeps the brokers from removing by age what the file's parts have yet to read, until the node leaves.
+// guardRetention keeps the brokers from removing by age what the file's parts have yet to read, until the process stops.
 //
 // Brokers do not wait for readers. So a topic's retention is turned off once an unread event has had half of its
 // time, and on again when there is none such. A hub that runs the same file does wait, and is told the positions.
-func (c *cluster) guardRetention() {
-	ctx, told, trouble := c.namespace.node.leaving, map[string][]log.Position{}, ""
+func (k *Kafka) guardRetention() {
+	ctx, told, trouble := k.options.Calls.Closing(), map[string][]log.Position{}, ""
 	for {
-		p := c.namespace.current()
-		err := c.guard(ctx, p, told)
+		p := k.namespace.Plan()
+		err := k.guard(ctx, p, told)
 		if err == nil {
 			trouble = ""
 		} else if ctx.Err() == nil && !errors.Is(err, log.ErrUnreachable) && err.Error() != trouble {
 			trouble = err.Error()
-			c.options.Logger.Warn("cannot make retention wait for readers", "cause", err)
+			k.options.Engine.Logger.Warn("cannot make retention wait for readers", "cause", err)
 		}
 		if wake.After(ctx, guardPause(p)) != nil {
 			return
@@ -54,7 +54,7 @@ func guardPause(p *plan.Plan) time.Duration {
 }
 
 // guard looks once. Told has the positions that a hub knows already, by part.
-func (c *cluster) guard(ctx context.Context, p *plan.Plan, told map[string][]log.Position) error {
+func (k *Kafka) guard(ctx context.Context, p *plan.Plan, told map[string][]log.Position) error {
 	var errs []error
 	holders := map[string][]status.Holder{}
 	for _, s := range engine.Readership(p).Subscriptions {
@@ -62,17 +62,17 @@ func (c *cluster) guard(ctx context.Context, p *plan.Plan, told map[string][]log
 		if topic == nil || s.Role == string(status.Queue) {
 			continue
 		}
-		positions, err := c.shared.Unread(status.Role(s.Role), s.ID)
+		positions, err := k.engine.Unread(status.Role(s.Role), s.ID)
 		if err != nil {
 			return err
 		}
 		if p.BesideHub && !slices.Equal(positions, told[s.Part]) {
-			if err := c.TellProgress(ctx, s.ID, positions); err != nil {
+			if err := k.TellProgress(ctx, s.ID, positions); err != nil {
 				return err
 			}
 			told[s.Part] = positions
 		}
-		unread, err := c.endangered(ctx, topic, s, positions)
+		unread, err := k.endangered(ctx, topic, s, positions)
 		if err != nil {
 			return err
 		}
@@ -85,22 +85,22 @@ func (c *cluster) guard(ctx context.Context, p *plan.Plan, told map[string][]log
 		if holders[name] != nil {
 			note, _ = json.Marshal(holders[name]) // names and numbers cannot fail
 		}
-		errs = append(errs, c.Hold(ctx, name, note))
+		errs = append(errs, k.Hold(ctx, name, note))
 	}
 	return errors.Join(errs...)
 }
 
 // endangered counts a reader's unread offsets, if any of them is half as old as the topic's retention.
-func (c *cluster) endangered(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
+func (k *Kafka) endangered(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
 	begun := slices.ContainsFunc(positions, func(at log.Position) bool { return at.Topic == topic.Name })
 	if topic.Retention == 0 || s.Latest && !begun {
 		return 0, nil
 	}
-	young, err := c.OffsetsAt(ctx, topic.Name, event.TimeOf(time.Now().Add(-topic.Retention/2)))
+	young, err := k.OffsetsAt(ctx, topic.Name, event.TimeOf(time.Now().Add(-topic.Retention/2)))
 	if err != nil {
 		return 0, err
 	}
-	extents, err := c.Extents(ctx, topic.Name)
+	extents, err := k.Extents(ctx, topic.Name)
 	if err != nil {
 		return 0, err
 	}
@@ -123,9 +123,30 @@ func (c *cluster) endangered(ctx context.Context, topic *plan.Topic, s log.Subsc
 }
 
 // Holders lists the parts for which a topic's retention is off, as of the last look by any process.
-func (c *cluster) Holders(topic string) (holders []status.Holder, err error) {
-	if note := c.Held(topic); note != nil {
+func (k *Kafka) Holders(topic string) (holders []status.Holder, err error) {
+	if note := k.Held(topic); note != nil {
 		err = json.Unmarshal(note, &holders)
 	}
 	return holders, err
+}
+
+// RunsElsewhere implements [service.Membership].
+func (k *Kafka) RunsElsewhere(ctx context.Context) (bool, error) {
+	members, err := k.Members(ctx)
+	return members > 0, err
+}
+
+// RemoteParts is empty, as the brokers have the state of every process.
+func (*Kafka) RemoteParts() []string { return nil }
+
+// Readership is not stored on Kafka, where guardRetention takes the readers from the plan in force.
+func (*Kafka) Readership() (log.Readership, bool) { return log.Readership{}, false }
+
+// ChangeReaders starts guardRetention once the first plan is loaded.
+func (k *Kafka) ChangeReaders(_ log.Readership, change func() error) error {
+	if err := change(); err != nil {
+		return err
+	}
+	k.guarding.Do(func() { k.options.Calls.Go(k.guardRetention) })
+	return nil
 }

@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -12,27 +12,6 @@ import (
 
 // maxClientLength bounds what a member says of itself, in bytes.
 const maxClientLength = 255
-
-// within runs a short call while the store is open.
-func (ns *namespace) within(ctx context.Context, call func() error) error {
-	_, done, err := ns.node.enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer done()
-	return classify(call())
-}
-
-// inTopic is like within, for a call about a topic that an outsider names.
-func (ns *namespace) inTopic(ctx context.Context, name string, call func(topic string) error) error {
-	return ns.within(ctx, func() error {
-		topic, err := ns.find(name)
-		if err != nil {
-			return err
-		}
-		return call(topic.Name)
-	})
-}
 
 // describeGroup keeps to one topic, unless that is empty.
 func describeGroup(g hub.GroupStatus, topic string) api.Group {
@@ -63,10 +42,13 @@ func describeAssignment(a hub.Assignment, topic string) api.Assignment {
 	return api.Assignment{Member: a.Member, Generation: a.Generation, Session: api.Duration(a.Session), Offsets: offsets, Awaited: a.Awaited}
 }
 
-func (ns *namespace) Groups(ctx context.Context) ([]api.Group, error) {
+func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 	groups := []api.Group{}
+	if ns.options.OnKafka {
+		return groups, nil
+	}
 	err := ns.within(ctx, func() error {
-		for _, g := range ns.log.Groups() {
+		for _, g := range ns.options.Local.Groups() {
 			groups = append(groups, describeGroup(g, ""))
 		}
 		return nil
@@ -74,9 +56,9 @@ func (ns *namespace) Groups(ctx context.Context) ([]api.Group, error) {
 	return groups, err
 }
 
-func (ns *namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
-	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
-		g, _ := ns.log.Group(in.Group)
+func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
+	err = ns.inGroup(ctx, in, func(topic string) error {
+		g, _ := ns.options.Local.Group(in.Group)
 		if group = describeGroup(g, topic); len(group.Partitions) == 0 {
 			return api.Errorf(api.NotFound, "no group %q reads the topic %q", in.Group, topic)
 		}
@@ -85,8 +67,8 @@ func (ns *namespace) Group(ctx context.Context, in api.Subscription) (group api.
 	return group, err
 }
 
-func (ns *namespace) Join(ctx context.Context, in api.Subscription, request api.Join) (assignment api.Assignment, err error) {
-	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
+func (ns *Namespace) Join(ctx context.Context, in api.Subscription, request api.Join) (assignment api.Assignment, err error) {
+	err = ns.inGroup(ctx, in, func(topic string) error {
 		start, err := parseStart(request.From)
 		if err != nil {
 			return err
@@ -94,24 +76,24 @@ func (ns *namespace) Join(ctx context.Context, in api.Subscription, request api.
 		if len(request.Client) > maxClientLength {
 			return api.Errorf(api.Invalid, "client may have at most %d bytes", maxClientLength)
 		}
-		a, err := ns.log.Join(in.Group, hub.JoinRequest{Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start})
+		a, err := ns.options.Local.Join(in.Group, hub.JoinRequest{Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start})
 		assignment = describeAssignment(a, topic)
 		return err
 	})
 	return assignment, err
 }
 
-func (ns *namespace) Heartbeat(ctx context.Context, in api.Subscription, member string) (assignment api.Assignment, err error) {
-	err = ns.inTopic(ctx, in.Topic, func(topic string) error {
-		a, err := ns.log.Heartbeat(in.Group, member)
+func (ns *Namespace) Heartbeat(ctx context.Context, in api.Subscription, member string) (assignment api.Assignment, err error) {
+	err = ns.inGroup(ctx, in, func(topic string) error {
+		a, err := ns.options.Local.Heartbeat(in.Group, member)
 		assignment = describeAssignment(a, topic)
 		return err
 	})
 	return assignment, err
 }
 
-func (ns *namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.Checkpoint) error {
-	return ns.inTopic(ctx, in.Topic, func(topic string) error {
+func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.Checkpoint) error {
+	return ns.inGroup(ctx, in, func(topic string) error {
 		if len(c.Offsets) == 0 {
 			return api.Errorf(api.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
 		}
@@ -119,16 +101,16 @@ func (ns *namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.
 		for partition, offset := range c.Offsets {
 			positions = append(positions, log.Position{Topic: topic, Partition: partition, Offset: offset})
 		}
-		return ns.log.CommitOffsets(in.Group, c.Member, c.Generation, positions)
+		return ns.options.Local.CommitOffsets(in.Group, c.Member, c.Generation, positions)
 	})
 }
 
-func (ns *namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
-	return ns.inTopic(ctx, in.Topic, func(string) error { return ns.log.Leave(in.Group, member) })
+func (ns *Namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
+	return ns.inGroup(ctx, in, func(string) error { return ns.options.Local.Leave(in.Group, member) })
 }
 
-func (ns *namespace) ResetGroup(ctx context.Context, in api.Subscription, reset api.Reset) error {
-	return ns.inTopic(ctx, in.Topic, func(topic string) error {
+func (ns *Namespace) ResetGroup(ctx context.Context, in api.Subscription, reset api.Reset) error {
+	return ns.inGroup(ctx, in, func(topic string) error {
 		if reset.To == "" {
 			return api.Errorf(api.Invalid, `"to" is missing: give earliest, latest, an offset or a time`)
 		}
@@ -136,12 +118,15 @@ func (ns *namespace) ResetGroup(ctx context.Context, in api.Subscription, reset 
 		if err != nil {
 			return err
 		}
-		return ns.log.ResetGroup(in.Group, topic, start, reset.Partitions...)
+		return ns.options.Local.ResetGroup(in.Group, topic, start, reset.Partitions...)
 	})
 }
 
-func (ns *namespace) DeleteGroup(ctx context.Context, name string) error {
-	return ns.within(ctx, func() error { return ns.log.DeleteGroup(name) })
+func (ns *Namespace) DeleteGroup(ctx context.Context, name string) error {
+	if ns.options.OnKafka {
+		return errNoGroups()
+	}
+	return ns.within(ctx, func() error { return ns.options.Local.DeleteGroup(name) })
 }
 
 func parseStart(from string) (hub.Start, error) {
@@ -150,4 +135,16 @@ func parseStart(from string) (hub.Start, error) {
 		err = api.Errorf(api.Invalid, "a group cannot start at %q: give earliest, latest, one offset or a time", from)
 	}
 	return start, err
+}
+
+func errNoGroups() error {
+	return NeedsHub("a consumer group of the HTTP API", "Use a Kafka client's group, or read from offsets that you keep")
+}
+
+// inGroup is inTopic for a call about a consumer group, which only a hub keeps.
+func (ns *Namespace) inGroup(ctx context.Context, in api.Subscription, call func(topic string) error) error {
+	if ns.options.OnKafka {
+		return errNoGroups()
+	}
+	return ns.inTopic(ctx, in.Topic, call)
 }

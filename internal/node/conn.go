@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/service/client"
 	"github.com/weir/weir/internal/wake"
@@ -17,16 +18,16 @@ import (
 // reachPatience is how long a command waits for a process that has the store, but does not answer.
 const reachPatience = time.Minute
 
-// Visitor is the way into a data folder for every command but run. It opens
+// Conn is the way into a data folder for every command but run. It opens
 // the store if that is free, and else asks the process that has it. Which of the
 // two it does may change between any two calls.
-type Visitor struct {
+type Conn struct {
 	options   Options
 	folder    folder
 	namespace string
 	client    *client.Client
 	clusters  clusters // if nil, the folder says
-	temporary bool     // the folder is the visitor's own
+	temporary bool     // the folder is the connection's own
 
 	closing context.Context
 	close   context.CancelFunc
@@ -37,17 +38,17 @@ type Visitor struct {
 	err  error // from closing a node
 }
 
-// Visit prepares calls to a namespace, or to the only one if the name is empty.
+// Connect prepares calls to a namespace, or to the only one if the name is empty.
 // A folder with no store is an error, unless create is set. With o.Kafka, o.Dir
 // may be empty, and a folder is used only if it is a cache of that cluster.
-func Visit(ctx context.Context, o Options, namespace string, create bool) (*Visitor, error) {
+func Connect(ctx context.Context, o Options, namespace string, create bool) (*Conn, error) {
 	if o.Kafka != nil {
-		return visitKafka(ctx, o, namespace, create)
+		return connectToKafka(ctx, o, namespace, create)
 	}
-	return visit(o, namespace, create)
+	return connectToFolder(o, namespace, create)
 }
 
-func visit(o Options, namespace string, create bool) (*Visitor, error) {
+func connectToFolder(o Options, namespace string, create bool) (*Conn, error) {
 	f := folder(o.Dir)
 	if !create {
 		if err := f.mustExist(); err != nil {
@@ -57,18 +58,18 @@ func visit(o Options, namespace string, create bool) (*Visitor, error) {
 	if err := f.create(); err != nil {
 		return nil, err
 	}
-	v := &Visitor{options: o, folder: f, namespace: namespace, client: client.NewLocal(namespace, f.dial)}
-	v.closing, v.close = context.WithCancel(context.Background())
-	return v, nil
+	c := &Conn{options: o, folder: f, namespace: namespace, client: client.NewLocal(namespace, f.dial)}
+	c.closing, c.close = context.WithCancel(context.Background())
+	return c, nil
 }
 
 // Do calls ask, and does so again for as long as it finds the hub [api.Unavailable].
-func (v *Visitor) Do(ctx context.Context, ask func(api.Namespace) error) error {
-	return v.visit(ctx, func(node *Node) error {
+func (c *Conn) Do(ctx context.Context, ask func(api.Namespace) error) error {
+	return c.withNode(ctx, func(node *Node) error {
 		if node == nil {
-			return ask(v.client)
+			return ask(c.client)
 		}
-		namespace, err := node.Admin(v.namespace)
+		namespace, err := node.Namespace(c.namespace)
 		if err != nil {
 			return err
 		}
@@ -76,10 +77,10 @@ func (v *Visitor) Do(ctx context.Context, ask func(api.Namespace) error) error {
 	})
 }
 
-// visit is Do for the whole folder. The node is nil if another process has the store.
-func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
-	return v.persist(ctx, func() error {
-		node, err := v.reach(ctx)
+// withNode is Do for the whole folder. The node is nil if another process has the store.
+func (c *Conn) withNode(ctx context.Context, ask func(*Node) error) error {
+	return c.persist(ctx, func() error {
+		node, err := c.reach(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,16 +89,16 @@ func (v *Visitor) visit(ctx context.Context, ask func(*Node) error) error {
 }
 
 // persist calls try for as long as it finds the hub [api.Unavailable].
-func (v *Visitor) persist(ctx context.Context, try func() error) error {
+func (c *Conn) persist(ctx context.Context, try func() error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		switch err := try(); {
-		case api.CodeOf(err) != api.Unavailable || BrokersAway(err):
+		case api.CodeOf(err) != api.Unavailable || service.BrokersAway(err):
 			return err
 		case time.Since(began) > time.Second:
 			failures = 0 // it was served for a while
 		case failures > int(reachPatience/pollInterval):
-			return fmt.Errorf("another process has %s, and does not answer: %w", v.folder, err)
+			return fmt.Errorf("another process has %s, and does not answer: %w", c.folder, err)
 		}
 		if err := wake.After(ctx, pollInterval); err != nil {
 			return err
@@ -105,21 +106,21 @@ func (v *Visitor) persist(ctx context.Context, try func() error) error {
 	}
 }
 
-func (v *Visitor) reach(ctx context.Context) (*Node, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.node == nil {
-		claimed, err := v.folder.claimed()
+func (c *Conn) reach(ctx context.Context) (*Node, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.node == nil {
+		claimed, err := c.folder.claimed()
 		if err != nil || claimed {
 			return nil, err
 		}
-		kafka := v.clusters
+		kafka := c.clusters
 		if kafka == nil {
-			if kafka, err = v.folder.clusters(); err != nil {
+			if kafka, err = c.folder.clusters(); err != nil {
 				return nil, err
 			}
 		}
-		node, err := open(v.options, kafka)
+		node, err := open(c.options, kafka)
 		if errors.Is(err, hub.ErrLocked) {
 			return nil, nil
 		}
@@ -127,32 +128,32 @@ func (v *Visitor) reach(ctx context.Context) (*Node, error) {
 			return nil, err
 		}
 		node.serve()
-		v.node = node
-		v.holding.Go(func() { v.hold(ctx, node) })
+		c.node = node
+		c.holding.Go(func() { c.hold(ctx, node) })
 	}
-	return v.node, nil
+	return c.node, nil
 }
 
-// hold keeps the store until a run wants it, or the visitor is closed.
-func (v *Visitor) hold(ctx context.Context, node *Node) {
-	for wake.After(v.closing, pollInterval) == nil {
-		if claimed, _ := v.folder.claimed(); claimed {
+// hold keeps the store until a run wants it, or the connection is closed.
+func (c *Conn) hold(ctx context.Context, node *Node) {
+	for wake.After(c.closing, pollInterval) == nil {
+		if claimed, _ := c.folder.claimed(); claimed {
 			break
 		}
 	}
 	err := node.close(ctx)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.node, v.err = nil, errors.Join(v.err, err)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.node, c.err = nil, errors.Join(c.err, err)
 }
 
 // Close gives up the store, once what other processes have asked of it is done
 // or the context given to Do has ended.
-func (v *Visitor) Close() error {
-	v.close()
-	v.holding.Wait()
-	if v.temporary {
-		return errors.Join(v.err, os.RemoveAll(string(v.folder)))
+func (c *Conn) Close() error {
+	c.close()
+	c.holding.Wait()
+	if c.temporary {
+		return errors.Join(c.err, os.RemoveAll(string(c.folder)))
 	}
-	return v.err
+	return c.err
 }

@@ -1,8 +1,10 @@
-package node
+package service
 
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -49,9 +51,9 @@ func describeQueue(q *hub.Queue) api.Queue {
 	}
 }
 
-func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
+func (ns *Namespace) inQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
 	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
-		q, err := ns.log.Queue(name)
+		q, err := ns.options.Local.Queue(name)
 		if errors.Is(err, hub.ErrNoQueue) {
 			return api.Errorf(api.NotFound, "there is no queue %q%s", name, spelling.Suggest(name, queueNames(p)))
 		}
@@ -62,11 +64,11 @@ func (ns *namespace) inQueue(ctx context.Context, name string, call func(*hub.Qu
 	})
 }
 
-func (ns *namespace) Queues(ctx context.Context) ([]api.Queue, error) {
+func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	queues := []api.Queue{}
 	err := ns.within(ctx, func() error {
 		_, err := ns.ready()
-		for _, q := range ns.log.Queues() {
+		for _, q := range ns.options.Local.Queues() {
 			queues = append(queues, describeQueue(q))
 		}
 		return err
@@ -74,7 +76,10 @@ func (ns *namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	return queues, err
 }
 
-func (ns *namespace) Queue(ctx context.Context, name string) (queue api.Queue, err error) {
+func (ns *Namespace) Queue(ctx context.Context, name string) (queue api.Queue, err error) {
+	if ns.options.OnKafka {
+		return queue, errNoQueues()
+	}
 	err = ns.inQueue(ctx, name, func(q *hub.Queue) error {
 		queue = describeQueue(q)
 		return nil
@@ -82,10 +87,12 @@ func (ns *namespace) Queue(ctx context.Context, name string) (queue api.Queue, e
 	return queue, err
 }
 
-func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]api.Delivery, error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	defer context.AfterFunc(ns.node.leaving, func() { stop(errLeaving()) })()
+func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]api.Delivery, error) {
+	if ns.options.OnKafka {
+		return nil, errNoQueues()
+	}
+	ctx, release := ns.calls.untilClosing(ctx)
+	defer release()
 	deliveries := []api.Delivery{}
 	err := ns.inQueue(ctx, name, func(q *hub.Queue) error {
 		locked, err := q.Receive(ctx, limit, wait)
@@ -100,7 +107,10 @@ func (ns *namespace) Receive(ctx context.Context, name string, limit int, wait t
 	return deliveries, err
 }
 
-func (ns *namespace) Settle(ctx context.Context, name string, how api.Verb, request api.Settle) (settled api.Settled, err error) {
+func (ns *Namespace) Settle(ctx context.Context, name string, how api.Verb, request api.Settle) (settled api.Settled, err error) {
+	if ns.options.OnKafka {
+		return settled, errNoQueues()
+	}
 	switch {
 	case len(request.Receipts) == 0:
 		return settled, api.Errorf(api.Invalid, `"receipts" must list at least one receipt`)
@@ -124,4 +134,30 @@ func (ns *namespace) Settle(ctx context.Context, name string, how api.Verb, requ
 		settled.Lost = []string{}
 	}
 	return settled, err
+}
+
+func errNoQueues() error { return NeedsHub("a queue", "Use a Kafka client's group") }
+
+// configureQueues gives the hub the queues of a plan.
+func (ns *Namespace) configureQueues(p *plan.Plan) error {
+	return ns.options.Local.SetQueues(queueConfigs(p))
+}
+
+func (ns *Namespace) removeQueue(id string) error { return ns.options.Local.RemoveQueue(id) }
+
+// storedQueues lists the queues that have stored state, whether or not the file still has them.
+func (ns *Namespace) storedQueues() (parts []plan.Part, err error) {
+	topics, err := ns.options.Local.StoredQueues()
+	for _, id := range slices.Sorted(maps.Keys(topics)) {
+		parts = append(parts, plan.Part{Role: plan.QueueRole, Name: id, ID: id, Reads: []string{topics[id]}})
+	}
+	return parts, err
+}
+
+func (ns *Namespace) redriveQueue(ctx context.Context, name string) (count int64, err error) {
+	err = ns.inQueue(ctx, name, func(q *hub.Queue) (err error) {
+		count, err = q.Redrive()
+		return err
+	})
+	return count, err
 }

@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -18,14 +18,13 @@ type delivery func(api.Consumer) error
 
 // Consume reads on a goroutine of its own, so that a consumer who is stuck,
 // as on a full pipe, does not keep the node from closing.
-func (ns *namespace) Consume(ctx context.Context, request api.Consume, to api.Consumer) error {
-	ctx, done, err := ns.node.enter(ctx)
+func (ns *Namespace) Consume(ctx context.Context, request api.Consume, to api.Consumer) error {
+	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	defer context.AfterFunc(ns.node.leaving, func() { stop(errLeaving()) })()
+	ctx, release := ns.calls.untilClosing(ctx)
+	defer release()
 
 	deliveries := make(chan delivery)
 	var readErr error
@@ -42,7 +41,7 @@ func (ns *namespace) Consume(ctx context.Context, request api.Consume, to api.Co
 	return readErr
 }
 
-func (ns *namespace) read(ctx context.Context, request api.Consume, deliveries chan<- delivery) error {
+func (ns *Namespace) read(ctx context.Context, request api.Consume, deliveries chan<- delivery) error {
 	send := func(d delivery) error {
 		select {
 		case deliveries <- d:
@@ -55,7 +54,7 @@ func (ns *namespace) read(ctx context.Context, request api.Consume, deliveries c
 	if err != nil {
 		return err
 	}
-	changed, unwatch := ns.topics.Watch(topic.Name)
+	changed, unwatch := ns.storage.Log.Watch(topic.Name)
 	defer unwatch()
 	from, err := ns.locate(topic, request)
 	if err != nil {
@@ -63,7 +62,7 @@ func (ns *namespace) read(ctx context.Context, request api.Consume, deliveries c
 	}
 	before := request.Before
 	if before == 0 && !request.Follow {
-		before = ns.topics.Head()
+		before = ns.storage.Log.Head()
 	}
 	cursor := api.Cursor{}
 	for _, position := range from {
@@ -72,12 +71,12 @@ func (ns *namespace) read(ctx context.Context, request api.Consume, deliveries c
 	if err := send(func(to api.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
 		return err
 	}
-	reader := ns.topics.Follow(from, log.ReadOptions{Until: before})
+	reader := ns.storage.Log.Follow(from, log.ReadOptions{Until: before})
 	for ctx.Err() == nil {
 		chunk, err := reader.Next()
 		switch {
 		case err != nil:
-			return classify(err)
+			return Classify(err)
 		case chunk == nil && !request.Follow:
 			return nil
 		case chunk == nil:
@@ -113,14 +112,14 @@ func deliver(to api.Consumer, expired []log.Expiry, events []event.Event) error 
 }
 
 // locate finds where a read starts in each of its partitions.
-func (ns *namespace) locate(topic log.Topic, request api.Consume) ([]log.Position, error) {
+func (ns *Namespace) locate(topic log.Topic, request api.Consume) ([]log.Position, error) {
 	start, cursor, err := parseFrom(request.From)
 	if err != nil {
 		return nil, err
 	}
-	positions, err := ns.topics.Positions(topic.Name, start)
+	positions, err := ns.storage.Topics.Positions(topic.Name, start)
 	if err != nil {
-		return nil, classify(err)
+		return nil, Classify(err)
 	}
 	for partition, offset := range cursor {
 		if err := checkPartition(topic, partition); err != nil {

@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"bytes"
@@ -14,8 +14,8 @@ import (
 	"github.com/weir/weir/pipelines"
 )
 
-// storedSetting is the name under which a namespace keeps its [stored] plan.
-const storedSetting = "definition"
+// DefinitionSetting is the name under which a namespace keeps the plan that was last run.
+const DefinitionSetting = "definition"
 
 // stored is what commands that have no file know of the one last run or applied.
 // Of connectors it has no settings, as those may hold secrets.
@@ -47,30 +47,30 @@ func storedOf(p *plan.Plan) stored {
 }
 
 // recall gives the zero stored where no file has been run.
-func (ns *namespace) recall() (s stored, err error) {
-	encoded, err := ns.topics.Setting(storedSetting)
+func (ns *Namespace) recall() (s stored, err error) {
+	encoded, err := ns.storage.State.Setting(DefinitionSetting)
 	if err == nil && encoded != nil {
 		err = json.Unmarshal(encoded, &s)
 	}
 	return s, err
 }
 
-func (ns *namespace) remember(s stored) error {
+func (ns *Namespace) remember(s stored) error {
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	if old, err := ns.topics.Setting(storedSetting); err != nil || bytes.Equal(old, encoded) {
+	if old, err := ns.storage.State.Setting(DefinitionSetting); err != nil || bytes.Equal(old, encoded) {
 		return err
 	}
-	return ns.topics.SetSetting(storedSetting, encoded)
+	return ns.storage.State.SetSetting(DefinitionSetting, encoded)
 }
 
 // restore gives a plan whose connectors can be reported on, but not run.
-func (ns *namespace) restore(s stored) (*plan.Plan, error) {
-	p, err := pipelines.Restore(s.Definition, ns.node.options.Language(nil))
+func (ns *Namespace) restore(s stored) (*plan.Plan, error) {
+	p, err := pipelines.Restore(s.Definition, ns.options.Language)
 	if err != nil {
-		return nil, fmt.Errorf("namespace %s: %w", ns.name, err)
+		return nil, fmt.Errorf("namespace %s: %w", ns.options.Name, err)
 	}
 	for _, c := range s.Sources {
 		if to := p.Topics[c.Topic]; to != nil {
@@ -94,4 +94,9 @@ func (unconnected) Finite() bool                         { return false }
 func (unconnected) Run(context.Context, flow.Feed) error { return errUnconnected }
 func (unconnected) Open(context.Context, flow.Outlet) (flow.Writer, error) {
 	return nil, errUnconnected
+}
+
+// Restore gives the plan of a definition, with no sources or sinks.
+func (ns *Namespace) Restore(definition []byte) (*plan.Plan, error) {
+	return ns.restore(stored{Definition: definition})
 }

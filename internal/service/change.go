@@ -1,9 +1,8 @@
-package node
+package service
 
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/weir/weir/engine"
@@ -12,19 +11,20 @@ import (
 	"github.com/weir/weir/internal/service/api"
 )
 
-// change loads a file, unless that would double or lose what the store has, and then deletes its removed parts.
-func (ns *namespace) change(ctx context.Context, p *plan.Plan, choices Choices) error {
+// Load takes a file, unless that would double or lose what the store has, and then deletes its removed parts.
+// The pipelines in reset start from nothing. With force they do so although their history has been cut.
+func (ns *Namespace) Load(ctx context.Context, p *plan.Plan, reset []string, force bool) error {
 	stored, err := ns.checkRenames(ctx, p)
 	if err != nil {
 		return err
 	}
-	reset := among(choices.Reset, p.PipelineNames())
-	if err := checkResetHere(p, reset, choices); err != nil {
+	reset = among(reset, p.PipelineNames())
+	if err := checkResetHere(p, reset, ns.options.Selected(p)); err != nil {
 		return err
 	}
-	if !choices.Force {
+	if !force {
 		if err := ns.engine.CheckHistory(ctx, p, reset); err != nil {
-			return classify(err)
+			return Classify(err)
 		}
 	}
 	if err := ns.load(p, reset); err != nil {
@@ -40,10 +40,11 @@ func (ns *namespace) change(ctx context.Context, p *plan.Plan, choices Choices) 
 }
 
 // checkResetHere refuses the pipelines of a file that a hub shares with its processors, if their state may be the other side's.
-func checkResetHere(p *plan.Plan, reset []string, choices Choices) error {
-	shared, own := p.BesideHub || p.Listen != nil && p.Listen.Kafka != "", choices.parts(p)
+func checkResetHere(p *plan.Plan, reset, selected []string) error {
+	servesKafka := p.Listen != nil && p.Listen.Kafka != ""
+	shared := p.BesideHub || servesKafka
 	for _, name := range reset {
-		if shared && own != nil && !slices.Contains(own, name) {
+		if shared && selected != nil && !slices.Contains(selected, name) {
 			return api.Errorf(api.Invalid, "pipeline %s is left to another process, so this one cannot reset it: "+
 				"a hub and its processors each keep their own state", name)
 		}
@@ -52,15 +53,15 @@ func checkResetHere(p *plan.Plan, reset []string, choices Choices) error {
 }
 
 // checkRenames gives the stored parts, unless a new one of p would take the place of one.
-func (ns *namespace) checkRenames(ctx context.Context, p *plan.Plan) ([]plan.Part, error) {
+func (ns *Namespace) checkRenames(ctx context.Context, p *plan.Plan) ([]plan.Part, error) {
 	stored, err := ns.storedParts(ctx)
 	if err == nil {
 		err = engine.CheckRenames(p, stored)
 	}
-	return stored, classify(err)
+	return stored, Classify(err)
 }
 
-func (ns *namespace) storedParts(ctx context.Context) ([]plan.Part, error) {
+func (ns *Namespace) storedParts(ctx context.Context) ([]plan.Part, error) {
 	parts, err := ns.engine.Stored(ctx)
 	if err != nil {
 		return nil, err
@@ -68,16 +69,13 @@ func (ns *namespace) storedParts(ctx context.Context) ([]plan.Part, error) {
 	if err := ns.placeSources(parts); err != nil {
 		return nil, err
 	}
-	queues, err := ns.log.StoredQueues()
-	for _, id := range slices.Sorted(maps.Keys(queues)) {
-		parts = append(parts, plan.Part{Role: plan.QueueRole, Name: id, ID: id, Reads: []string{queues[id]}})
-	}
-	return parts, err
+	queues, err := ns.storedQueues()
+	return append(parts, queues...), err
 }
 
 // placeSources finds the topic of each source whose checkpoint does not name it. That is
 // the one in the file last run or, for a source that had left it, any that a source may have filled.
-func (ns *namespace) placeSources(parts []plan.Part) error {
+func (ns *Namespace) placeSources(parts []plan.Part) error {
 	for i, part := range parts {
 		if part.Role != plan.SourceRole || part.Writes != nil {
 			continue
@@ -96,13 +94,13 @@ func (ns *namespace) placeSources(parts []plan.Part) error {
 }
 
 // filledTopics lists those that have ever had an event.
-func (ns *namespace) filledTopics() (names []string, err error) {
-	topics, err := ns.topics.list()
+func (ns *Namespace) filledTopics() (names []string, err error) {
+	topics, err := ns.storage.Topics.List()
 	if err != nil {
 		return nil, err
 	}
 	for _, topic := range topics {
-		ends, err := log.Newest(ns.topics, topic.Name)
+		ends, err := log.Newest(ns.storage.Log, topic.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -114,8 +112,8 @@ func (ns *namespace) filledTopics() (names []string, err error) {
 }
 
 // tidy deals with a stored part that p lacks. p is in force whatever comes of that, and the next load tries again.
-func (ns *namespace) tidy(ctx context.Context, p *plan.Plan, part plan.Part) {
-	logger := ns.node.options.Logger.With(string(part.Role), part.ID)
+func (ns *Namespace) tidy(ctx context.Context, p *plan.Plan, part plan.Part) {
+	logger := ns.options.Logger.With(string(part.Role), part.ID)
 	if !slices.Contains(p.Removed, part.ID) {
 		logger.Info(`a part that the file no longer has is still stored; to delete it, list it under "removed"`)
 		return
@@ -130,17 +128,17 @@ func (ns *namespace) tidy(ctx context.Context, p *plan.Plan, part plan.Part) {
 	}
 }
 
-func (ns *namespace) remove(ctx context.Context, p *plan.Plan, part plan.Part) (removed bool, err error) {
+func (ns *Namespace) remove(ctx context.Context, p *plan.Plan, part plan.Part) (removed bool, err error) {
 	ns.changing.Lock()
 	defer ns.changing.Unlock()
 	deleteTopic := func(name string) error {
 		if p.Topics[name] != nil {
 			return nil
 		}
-		if _, err := ns.topics.Topic(name); err != nil {
+		if _, err := ns.storage.Log.Topic(name); err != nil {
 			return err
 		}
-		return ns.topics.DeleteTopic(name)
+		return ns.storage.Topics.DeleteTopic(name)
 	}
 	if part.Role != plan.QueueRole {
 		return ns.engine.Remove(ctx, part, deleteTopic)
@@ -150,5 +148,10 @@ func (ns *namespace) remove(ctx context.Context, p *plan.Plan, part plan.Part) (
 			return false, err
 		}
 	}
-	return true, ns.log.RemoveQueue(part.ID)
+	return true, ns.removeQueue(part.ID)
+}
+
+// among gives those of names that are in known.
+func among(names, known []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(known, name) })
 }

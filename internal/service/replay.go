@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -19,8 +19,8 @@ import (
 
 const progressInterval = 100 * time.Millisecond
 
-func (ns *namespace) Replay(ctx context.Context, request api.Replay, to api.Replayer) (counts status.Counts, err error) {
-	ctx, done, err := ns.node.enter(ctx)
+func (ns *Namespace) Replay(ctx context.Context, request api.Replay, to api.Replayer) (counts status.Counts, err error) {
+	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
 		return counts, err
 	}
@@ -31,9 +31,9 @@ func (ns *namespace) Replay(ctx context.Context, request api.Replay, to api.Repl
 		return counts, err
 	}
 	r, err := parseReplay(request)
-	if err == nil && r.To != "" && p.Topics[r.To] == nil && ns.cluster != nil {
-		if _, unknown := ns.topics.Resolve(r.To); unknown != nil {
-			err = ns.checkNewTopic(r.To)
+	if err == nil && r.To != "" && p.Topics[r.To] == nil {
+		if _, unknown := ns.storage.Topics.Resolve(r.To); unknown != nil {
+			err = ns.storage.Topics.CheckNew(r.To)
 		}
 	}
 	if err != nil {
@@ -57,10 +57,10 @@ func (ns *namespace) Replay(ctx context.Context, request api.Replay, to api.Repl
 	if err == nil && request.YAML != "" {
 		noteUnseenFields(p, request.Pipeline, out.notice)
 	}
-	return counts, classify(err)
+	return counts, Classify(err)
 }
 
-func (ns *namespace) replayPlan(request api.Replay, notice func(string)) (p *plan.Plan, err error) {
+func (ns *Namespace) replayPlan(request api.Replay, notice func(string)) (p *plan.Plan, err error) {
 	if request.YAML != "" {
 		return ns.trialPlan(request, notice)
 	}
@@ -68,13 +68,13 @@ func (ns *namespace) replayPlan(request api.Replay, notice func(string)) (p *pla
 		if p, err = ns.restore(stored{Definition: request.Definition}); err != nil {
 			return nil, api.Errorf(api.Invalid, "the process that has the store cannot run this file: %v", err)
 		}
-	} else if p, err = ns.defined(); err != nil {
+	} else if p, err = ns.Defined(); err != nil {
 		return nil, err
 	}
 	if p == nil {
-		return nil, mustKnow("pipeline", nil, request.Pipeline)
+		return nil, MustKnow("pipeline", nil, request.Pipeline)
 	}
-	return p, mustKnow("pipeline", p.PipelineNames(), request.Pipeline)
+	return p, MustKnow("pipeline", p.PipelineNames(), request.Pipeline)
 }
 
 func parseReplay(request api.Replay) (r engine.Replay, err error) {
@@ -117,7 +117,7 @@ func parseBound(name, text string) (*event.Time, error) {
 }
 
 // apply makes p's definition of one pipeline the live one, and p the stored plan.
-func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error) {
+func (ns *Namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error) {
 	ns.changing.Lock()
 	defer ns.changing.Unlock()
 	if _, err := ns.checkRenames(ctx, p); err != nil { // commands would run all of p
@@ -137,7 +137,7 @@ func (ns *namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 	}
 	ns.mu.Lock()
 	defer ns.mu.Unlock()
-	if ns.running || ns.cluster != nil && ns.ownFile {
+	if ns.ownFile {
 		// The engine has taken the topics that are new in p, and left the others as they were.
 		next := *ns.plan
 		next.Topics = maps.Clone(p.Topics)

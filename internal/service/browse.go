@@ -1,4 +1,4 @@
-package node
+package service
 
 import (
 	"context"
@@ -16,7 +16,7 @@ const (
 )
 
 // inSelection runs a bounded look from where a selection starts.
-func (ns *namespace) inSelection(ctx context.Context, s api.Selection, look func(from []log.Position) error) error {
+func (ns *Namespace) inSelection(ctx context.Context, s api.Selection, look func(from []log.Position) error) error {
 	return ns.within(ctx, func() error {
 		topic, err := ns.find(s.Topic)
 		if err != nil {
@@ -30,24 +30,24 @@ func (ns *namespace) inSelection(ctx context.Context, s api.Selection, look func
 	})
 }
 
-func (ns *namespace) Search(ctx context.Context, request api.Search) (found api.Found, err error) {
+func (ns *Namespace) Search(ctx context.Context, request api.Search) (found api.Found, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
-		found, err = browse.Search(ctx, ns.topics, ns.node.options.Parts, from, request)
+		found, err = browse.Search(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)
 		return err
 	})
 	return found, err
 }
 
-func (ns *namespace) Chart(ctx context.Context, request api.Plot) (chart api.Chart, err error) {
+func (ns *Namespace) Chart(ctx context.Context, request api.Plot) (chart api.Chart, err error) {
 	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
-		chart, err = browse.Chart(ctx, ns.topics, ns.node.options.Parts, from, request)
+		chart, err = browse.Chart(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)
 		return err
 	})
 	return chart, err
 }
 
 // Rate needs no record of its own: it looks up the offsets at the ends of each step.
-func (ns *namespace) Rate(ctx context.Context, name string, span time.Duration) (rate api.Rate, err error) {
+func (ns *Namespace) Rate(ctx context.Context, name string, span time.Duration) (rate api.Rate, err error) {
 	err = ns.within(ctx, func() error {
 		topic, err := ns.find(name)
 		if err != nil {
