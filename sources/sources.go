@@ -3,12 +3,12 @@ package sources
 
 import (
 	"github.com/weir/weir/engine/flow"
-	"github.com/weir/weir/internal/connectors/amazon"
-	"github.com/weir/weir/internal/connectors/kafka"
-	"github.com/weir/weir/internal/connectors/mqtt"
-	"github.com/weir/weir/internal/connectors/postgres"
-	"github.com/weir/weir/internal/connectors/rabbitmq"
+	"github.com/weir/weir/sources/amazon"
 	"github.com/weir/weir/sources/capture"
+	"github.com/weir/weir/sources/kafka"
+	"github.com/weir/weir/sources/mqtt"
+	"github.com/weir/weir/sources/postgres"
+	"github.com/weir/weir/sources/rabbitmq"
 )
 
 // All lists the built-in sources.

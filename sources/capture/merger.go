@@ -10,6 +10,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/clients/archive"
 	"github.com/weir/weir/internal/clients/bucket"
 )
 
@@ -32,16 +33,16 @@ type merger struct {
 }
 
 func (m *merger) run(ctx context.Context, partitions map[int32][]entry) error {
-	if err := decodeCursor(m.feed, &m.cursor); err != nil {
+	if err := archive.DecodeCursor(m.feed, &m.cursor); err != nil {
 		return err
 	}
-	if archive := strings.TrimRight(m.URL, "/") + " " + m.Topic; m.Archive != archive {
+	if name := strings.TrimRight(m.URL, "/") + " " + m.Topic; m.Archive != name {
 		if m.Archive != "" {
 			m.feed.Logger().Warn("the url or topic has changed, and so the archive is read from its start")
 		}
-		m.cursor = cursor{archive, map[int32]*mark{}}
+		m.cursor = cursor{name, map[int32]*mark{}}
 	}
-	m.memory = share(4 * max(len(partitions), 1))
+	m.memory = archive.MemoryShare(4 * max(len(partitions), 1))
 	var waiting readers
 	for partition, entries := range partitions {
 		r := m.newReader(partition, entries)

@@ -9,6 +9,8 @@ import (
 	"path"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/clients/archive"
+	"github.com/weir/weir/sources/internal/archivereader"
 )
 
 // mark says how far a partition has been read: every file before this one, and its first records.
@@ -25,16 +27,16 @@ type reader struct {
 	partition int32
 	entries   []entry // from the open one on
 	mark      *mark
-	decoder   decoder // nil between files
-	decoded   int64   // records of the open file
-	outage    error   // from the store, which a decoder would take for damage
+	decoder   archivereader.Decoder // nil between files
+	decoded   int64                 // records of the open file
+	outage    error                 // from the store, which a decoder would take for damage
 	head      event.Event
 }
 
 func (m *merger) newReader(partition int32, entries []entry) *reader {
 	r := &reader{merger: m, partition: partition, mark: m.Marks[partition]}
 	for i, e := range entries {
-		tooOld := m.template.timed && i+1 < len(entries) && entries[i+1].Second < m.since.UTC().Unix()
+		tooOld := m.template.Timed && i+1 < len(entries) && entries[i+1].Second < m.since.UTC().Unix()
 		if order := r.compare(e); !tooOld && (order > 0 || order == 0 && !r.mark.Done) {
 			r.entries, m.total = append(r.entries, e), m.total+e.size
 		}
@@ -54,7 +56,7 @@ func (r *reader) compare(e entry) int {
 func (r *reader) advance(ctx context.Context) (more bool, err error) {
 	for len(r.entries) > 0 {
 		err := r.decode(ctx)
-		bad, isBad := errors.AsType[badRecord](err)
+		bad, isBad := errors.AsType[archivereader.BadRecordError](err)
 		switch name := r.entries[0].name; {
 		case r.outage != nil:
 			return false, r.outage
@@ -80,13 +82,13 @@ func (r *reader) advance(ctx context.Context) (more bool, err error) {
 }
 
 func (r *reader) decode(ctx context.Context) (err error) {
-	defer survive(&err)
+	defer archive.CatchPanic(&err)
 	if r.decoder == nil {
 		if err := r.openFile(ctx, r.entries[0]); err != nil {
 			return err
 		}
 	}
-	if r.head, err = r.decoder.next(); err == nil || errors.As(err, new(badRecord)) {
+	if r.head, err = r.decoder.Next(); err == nil || errors.As(err, new(archivereader.BadRecordError)) {
 		r.decoded++
 	}
 	return err
@@ -100,8 +102,8 @@ func (r *reader) openFile(ctx context.Context, e entry) error {
 	if r.decoded = 0; e.size == 0 {
 		return io.EOF
 	}
-	format, _ := formatOf(e.name)
-	opened, err := format.decoder(io.NewSectionReader(readerAt(func(p []byte, offset int64) (int, error) {
+	format, _ := archive.FormatOf(e.name)
+	opened, err := archivereader.Open(format, io.NewSectionReader(readerAt(func(p []byte, offset int64) (int, error) {
 		if r.outage == nil && len(p) > 0 {
 			r.outage = cmp.Or(ctx.Err(), r.bucket.Read(ctx, e.name, p, offset))
 		}

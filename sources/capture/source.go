@@ -1,3 +1,4 @@
+// Package capture is the source that reads an archive back, in arrival order.
 package capture
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/flow"
+	"github.com/weir/weir/internal/clients/archive"
 	"github.com/weir/weir/internal/clients/bucket"
 )
 
@@ -38,7 +40,7 @@ func Source() flow.Part {
 		if since >= until {
 			c.Errorf("until", `"until" must be later than "since"`)
 		}
-		return &source{s, s.Check(c), checkTemplate(s.Path, c), since, until}
+		return &source{s, s.Check(c), archive.CheckTemplate(s.Path, c), since, until}
 	})
 }
 
@@ -58,7 +60,7 @@ func checkTime(key, text string, absent event.Time, c flow.Checker) event.Time {
 type source struct {
 	sourceSettings
 	open         bucket.Opener
-	template     template
+	template     archive.Template
 	since, until event.Time
 }
 
@@ -95,22 +97,22 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 	partitions, found, chosen := map[int32][]entry{}, map[string]bool{}, map[string]bool{}
 	files, strays, stray := 0, 0, ""
 	err := b.List(ctx, func(name string, size int64) error {
-		if _, ok := formatOf(name); !ok {
+		if _, ok := archive.FormatOf(name); !ok {
 			return nil
 		}
-		before, l, ok := s.template.read(name)
+		before, l, ok := s.template.Parse(name)
 		if !ok {
 			strays, stray = strays+1, name
 			return nil
 		}
-		origin := strings.Trim(before+"/"+l.namespace+"/"+l.topic, "/")
-		if found[origin] = true; s.Topic != "" && !strings.EqualFold(s.Topic, l.topic) {
+		origin := strings.Trim(before+"/"+l.Namespace+"/"+l.Topic, "/")
+		if found[origin] = true; s.Topic != "" && !strings.EqualFold(s.Topic, l.Topic) {
 			return nil
 		}
 		if chosen[origin], files = true, files+1; files > maxFiles {
 			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition", s.URL, maxFiles)
 		}
-		partitions[l.partition] = append(partitions[l.partition], entry{name, size, rank{l.time.Unix(), l.offset}})
+		partitions[l.Partition] = append(partitions[l.Partition], entry{name, size, rank{l.Time.Unix(), l.Offset}})
 		return nil
 	})
 	some := func(origins map[string]bool) string {
@@ -124,7 +126,7 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 	case files == 0 && len(found) > 0:
 		return nil, fmt.Errorf("%s has no archive of the topic %q, only %s", s.URL, s.Topic, some(found))
 	case files == 0 && strays > 0:
-		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: give "path" the template that they were written with`, s.URL, s.template.text, stray)
+		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: give "path" the template that they were written with`, s.URL, s.template.Text, stray)
 	case files == 0 && feed.Cursor() == nil:
 		return nil, fmt.Errorf("%s has no .avro, .parquet or .jsonl file", s.URL)
 	case strays > 0:

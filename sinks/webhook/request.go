@@ -1,0 +1,121 @@
+package webhook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/engine/event"
+)
+
+const (
+	formatCloudEvents = "cloudevents"
+	idempotencyKey    = "Idempotency-Key"
+)
+
+// parcel is the content of a request.
+type parcel struct {
+	id, contentType string
+	body            []byte
+}
+
+// letter is one event, as it would be posted alone.
+type letter struct {
+	parcel
+	event   *event.Event
+	settled bool
+	failure error // nil if it was settled by being delivered
+}
+
+type cloudEvent struct {
+	Version     string          `json:"specversion"`
+	ID          string          `json:"id"`
+	Source      string          `json:"source"`
+	Type        string          `json:"type"`
+	Time        string          `json:"time"`
+	Key         string          `json:"partitionkey,omitempty"`
+	ContentType string          `json:"datacontenttype,omitempty"`
+	Data        json.RawMessage `json:"data,omitempty"`
+	Bytes       []byte          `json:"data_base64,omitempty"`
+}
+
+// letter gives one that has failed already, for an event that cannot be posted.
+func (c *courier) letter(e *event.Event) letter {
+	content, err := c.wrap(e)
+	return letter{parcel: content, event: e, settled: err != nil, failure: err}
+}
+
+func (c *courier) wrap(e *event.Event) (p parcel, err error) {
+	p = parcel{fmt.Sprintf("%s-%d-%d", c.identity.ID, e.Partition, e.Offset), "application/json", e.Body}
+	_, notJSON := event.Parse(e.Body)
+	isJSON := notJSON == nil
+	if !isJSON {
+		p.contentType = "application/octet-stream"
+	}
+	if c.Format != formatCloudEvents {
+		if !isJSON && c.Batch > 0 {
+			return p, errors.New("it is not JSON, and so cannot stand in a batch")
+		}
+		return p, nil
+	}
+	wrapped := cloudEvent{
+		Version: "1.0", ID: p.id, Source: "/" + c.identity.Namespace + "/" + c.identity.Topic,
+		Type: cmp.Or(c.Type, c.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: p.contentType,
+	}
+	if isJSON {
+		wrapped.Data = e.Body
+	} else {
+		wrapped.Bytes = e.Body
+	}
+	p.contentType = "application/cloudevents+json"
+	p.body, err = json.Append(nil, wrapped, 0)
+	return p, err
+}
+
+func (c *courier) parcel(letters []*letter) parcel {
+	if c.Batch == 0 {
+		return letters[0].parcel
+	}
+	p, ids := parcel{contentType: "application/json"}, sha256.New()
+	if c.Format == formatCloudEvents {
+		p.contentType = "application/cloudevents-batch+json"
+	}
+	separator := byte('[')
+	for _, l := range letters {
+		fmt.Fprintln(ids, l.id)
+		p.body, separator = append(append(p.body, separator), l.body...), ','
+	}
+	p.id, p.body = fmt.Sprintf("%x", ids.Sum(nil)[:16]), append(p.body, ']')
+	return p
+}
+
+// request holds nothing of an event but in its body.
+func (c *courier) request(ctx context.Context, p parcel) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.String(), bytes.NewReader(p.body))
+	if err != nil {
+		return nil, err
+	}
+	h := c.headers.Clone()
+	request.Header, request.Host = h, cmp.Or(h.Get("Host"), request.Host)
+	h.Set("Content-Type", cmp.Or(h.Get("Content-Type"), p.contentType))
+	h.Set("User-Agent", cmp.Or(h.Get("User-Agent"), "weir"))
+	h.Set(idempotencyKey, p.id)
+	if len(c.key) > 0 {
+		now, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, c.key)
+		fmt.Fprintf(mac, "%s.%s.%s", p.id, now, p.body)
+		h.Set("Webhook-Id", p.id)
+		h.Set("Webhook-Timestamp", now)
+		h.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	}
+	return request, nil
+}

@@ -1,0 +1,106 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/internal/clients/pgclient"
+)
+
+const duplicateObject, undefinedObject = "42710", "42704"
+
+func (c *capture) publication() string { return cmp.Or(c.Publication, c.at.Slot) }
+
+// publish makes Weir's own publication, unless the settings name another.
+func (c *capture) publish(ctx context.Context) error {
+	if c.Publication != "" {
+		return nil
+	}
+	name, table := pgclient.Quote(c.at.Slot), c.table.Quoted()
+	_, err := c.conn.Exec(ctx, fmt.Sprintf("create publication %s for table only %s with (publish_via_partition_root)", name, table))
+	if pgclient.SQLState(err) == duplicateObject { // left from an earlier slot, perhaps with a table that was dropped since
+		_, err = c.conn.Exec(ctx, fmt.Sprintf("alter publication %s add table only %s", name, table))
+	}
+	if err != nil && pgclient.SQLState(err) != duplicateObject {
+		return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`, c.at.Slot, err)
+	}
+	return nil
+}
+
+// withdraw takes the table out of Weir's own publication, which would fail the application's updates until it is mended.
+func (c *capture) withdraw(ctx context.Context) error {
+	if c.Publication != "" || c.table.OID != c.at.Table {
+		return nil
+	}
+	if !c.at.Withdrawn {
+		c.at.Withdrawn = true
+		c.drifted(stale, "it was taken out of the publication, to let its updates through")
+		if err := c.commitDurably(); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	if _, err := c.conn.Exec(ctx, "rollback"); err != nil { // a snapshot may be open
+		return err
+	}
+	_, err := c.conn.Exec(ctx, fmt.Sprintf("alter publication %s drop table only %s", pgclient.Quote(c.at.Slot), c.table.Quoted()))
+	if err != nil && pgclient.SQLState(err) != undefinedObject {
+		return fmt.Errorf("taking it out of the publication %s: %w", c.at.Slot, err)
+	}
+	return nil
+}
+
+// published is the part of the table that the publication holds. Servers before 15 have only whole tables.
+type published struct {
+	Columns []string `json:"attnames"`
+	Filter  string   `json:"rowfilter"`
+
+	truncates bool
+	// stamp is made of the catalog's rows by which the table is published. It
+	// changes if the table was ever left out, however briefly.
+	stamp string
+}
+
+const publicationQuery = `
+select to_jsonb(t), p.pubinsert and p.pubupdate and p.pubdelete, p.pubtruncate, concat_ws('/', p.oid, p.xmin,
+  (select string_agg(oid::text, ',' order by oid) from pg_publication_rel
+    where prpubid = p.oid and (prrelid = c.oid or prrelid in (select pg_partition_ancestors(c.oid)))),
+  (select string_agg(concat(listed.objid, ':', placed.xmin), ',' order by listed.objid)
+    from pg_depend listed, pg_depend placed
+    where (listed.classid, listed.refclassid, listed.refobjid) = (to_regclass('pg_publication_namespace'), p.tableoid, p.oid)
+      and (placed.classid, placed.objid, placed.refclassid) = (c.tableoid, c.oid, n.tableoid)))
+from pg_class c join pg_namespace n on n.oid = c.relnamespace
+join pg_publication_tables t on (t.schemaname, t.tablename) = (n.nspname, c.relname)
+join pg_publication p using (pubname)
+where pubname = $1 and c.oid = $2`
+
+func (c *capture) readPublication(ctx context.Context) error {
+	var whole bool
+	p := &c.published
+	*p = published{}
+	err := c.conn.QueryRow(ctx, publicationQuery, c.publication(), c.table.OID).Scan(p, &whole, &p.truncates, &p.stamp)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows) && c.table.Partitioned:
+		return fmt.Errorf("no publication %s holds %s with publish_via_partition_root", c.publication(), c.table)
+	case errors.Is(err, pgx.ErrNoRows):
+		return fmt.Errorf("no publication %s holds %s", c.publication(), c.table)
+	case err == nil && !whole:
+		return fmt.Errorf("the publication %s must publish insert, update and delete", c.publication())
+	}
+	return err
+}
+
+// publishedColumns gives those that the log has, or only the key's among them.
+func (c *capture) publishedColumns(all bool) []pgclient.Column {
+	return slices.DeleteFunc(slices.Clone(c.table.Columns), func(each pgclient.Column) bool {
+		unlisted := c.published.Columns != nil && !slices.Contains(c.published.Columns, each.Name)
+		neverSent := each.Generated && c.version < firstToCheckGenerated
+		return unlisted || neverSent || !all && !slices.Contains(c.at.Key, each.Name)
+	})
+}
