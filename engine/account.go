@@ -29,8 +29,8 @@ func failedTopic(part string) string { return part + ".failed" }
 func (c *core) noteBaseline() error {
 	parts, err := c.storedStatus()
 	for _, part := range parts {
-		if _, ok := c.baseline[part.Name]; !ok {
-			c.baseline[part.Name] = baseline{
+		if _, ok := c.baseline[part.ID]; !ok {
+			c.baseline[part.ID] = baseline{
 				counts: part.Total, steps: part.Steps,
 				late: c.endOf(lateTopic(part.ID)), failed: c.endOf(failedTopic(part.ID)),
 			}
@@ -65,7 +65,7 @@ func (c *core) Accounts(ctx context.Context, parts []status.Part) map[string]sta
 }
 
 func (c *core) account(ctx context.Context, part status.Part) status.Account {
-	before, counts := c.baseline[part.Name], part.Session
+	before, counts := c.baseline[part.ID], part.Session
 	late := c.tally(ctx, lateTopic(part.ID), before.late, counts.Late)
 	failed := c.tally(ctx, failedTopic(part.ID), before.failed, counts.Failed)
 	account := status.Account{Late: late.Commonest(maxReasons), Failed: failed.Commonest(maxReasons)}

@@ -23,7 +23,7 @@ type core struct {
 	mu       sync.Mutex
 	plan     *plan.Plan
 	only     []string // the parts that were last started; nil is all
-	baseline map[string]baseline
+	baseline map[string]baseline // by ID
 }
 
 // backend is where they differ: one runs on one machine, the other on Kafka.

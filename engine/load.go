@@ -41,7 +41,7 @@ func (e *Engine) Load(p *plan.Plan, reset []string) error {
 			return err
 		}
 		for _, name := range reset {
-			delete(e.baseline, name)
+			delete(e.baseline, p.IDOf(name))
 		}
 		e.plan = p
 		return e.noteBaseline()
@@ -78,10 +78,12 @@ func (c *core) checkFit(ctx context.Context, p *plan.Plan, names []string) (rese
 				pipeline.Name, strings.Join(changes, "; ")))
 		}
 	}
-	if lines != nil {
+	sinks, err := c.rewiredSinks(ctx, p)
+	lines = append(lines, sinks...)
+	if err == nil && lines != nil {
 		return anew, &Misfit{lines}
 	}
-	return anew, nil
+	return anew, err
 }
 
 func repartitioned(l log.Log, p *plan.Plan) (lines []string, err error) {

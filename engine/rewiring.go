@@ -20,12 +20,9 @@ func (c *core) rewirings(file *plan.Plan, p *plan.Pipeline) (changes []string, e
 	}
 	parts := file.Parts()
 	now, _ := find(parts, was)
-	behind := func(topics ...string) []string {
-		return append(upstream(topics, parts, func(plan.Part) bool { return true }), topics...)
-	}
 	left := without(was.Reads, now.Reads)
 	for _, topic := range without(p.From, was.Reads) {
-		if !overlap(behind(topic), behind(left...)) {
+		if !overlap(behind([]string{topic}, parts), behind(left, parts)) {
 			continue
 		}
 		repeats, err := c.givesHistory(file, topic, p.StartLatest)
@@ -38,6 +35,39 @@ func (c *core) rewirings(file *plan.Plan, p *plan.Pipeline) (changes []string, e
 		}
 	}
 	return changes, nil
+}
+
+// rewiredSinks describes the sinks that have turned to a topic with the same events behind it
+// as the one that they have left, and would deliver those again.
+func (c *core) rewiredSinks(ctx context.Context, file *plan.Plan) (lines []string, err error) {
+	stored, err := c.Stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parts := slices.Concat(file.Parts(), stored)
+	for _, sink := range file.Sinks {
+		was, _ := find(stored, plan.Part{Role: plan.SinkRole, ID: sink.ID})
+		now := []string{sink.From.Name}
+		if was.Kind != sink.Kind || !overlap(behind(now, parts), behind(without(was.Reads, now), parts)) {
+			continue
+		}
+		repeats, err := c.givesHistory(file, sink.From.Name, sink.StartLatest)
+		if err != nil {
+			return nil, err
+		}
+		if repeats {
+			lines = append(lines, fmt.Sprintf("sink %[1]s now reads topic %[2]s, and would deliver its history again.\n"+
+				"  To deliver only new events, let it catch up, and add to it and to each new pipeline before it:  start: latest\n"+
+				"  To deliver all again, give it a new id, and add to the file:  removed: [%[3]s]",
+				sink.Name, sink.From.Name, sink.ID))
+		}
+	}
+	return lines, nil
+}
+
+// behind lists some topics, and all those from which parts lead to them.
+func behind(topics []string, parts []plan.Part) []string {
+	return append(upstream(topics, parts, func(plan.Part) bool { return true }), topics...)
 }
 
 // givesHistory reports whether a new reader of the topic would get old events, stored or from a new pipeline.

@@ -49,7 +49,7 @@ func (c *core) storedStatus() (parts []status.Part, err error) {
 	}
 	add := func(part status.Part, failure error) {
 		part.ID = c.plan.IDOf(part.Name)
-		part.Session = part.Total.Minus(c.baseline[part.Name].counts)
+		part.Session = part.Total.Minus(c.baseline[part.ID].counts)
 		parts, err = append(parts, part), errors.Join(err, failure)
 	}
 	for _, source := range c.plan.Sources {

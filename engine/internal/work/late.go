@@ -12,7 +12,7 @@ const (
 	// The pause between two counts of a pipeline's late events doubles from firstLatePause.
 	firstLatePause, maxLatePause = 10 * time.Second, 10 * time.Minute
 
-	lateRemedy = `give the input topic a longer "lateness"`
+	lateRemedy = `give a longer "lateness" to the input topic, or to the pipeline if it has its own`
 )
 
 // LateLog logs a pipeline's first late event, and from then on how many more there were. A nil one logs nothing.
