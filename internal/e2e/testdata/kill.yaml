@@ -13,6 +13,7 @@ topics:
 pipelines:
   tumbling:
     from: readings
+    lateness: 5s # so that some events are late here, while the other pipelines wait for them
     steps:
       - group: meter
       - window: {tumbling: 5m}
