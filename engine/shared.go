@@ -64,7 +64,7 @@ func (s *Shared) Load(p *plan.Plan, reset []string) error {
 			return err
 		}
 		if anew.has(pipeline.ID) {
-			delete(s.baseline, pipeline.Name)
+			delete(s.baseline, pipeline.ID)
 		}
 	}
 	s.plan = p
