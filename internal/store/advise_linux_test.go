@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"syscall"
 	"testing"
+
+	"github.com/weir/weir/internal/store/badgerdir"
 )
 
 // bytesWritten is what this process has given the kernel to write to disks.
@@ -27,7 +29,7 @@ func TestASmallCommitWritesLittleAlsoAfterBulk(t *testing.T) {
 		if write(8, 1<<20) == 0 {
 			t.Skip("the temporary folder is on no disk")
 		}
-		write(smallRun, size)
+		write(badgerdir.SmallRun, size)
 		if each := write(commits, size); each > limit {
 			t.Errorf("a commit of %d bytes wrote %d KB", size, each>>10)
 		}

@@ -24,11 +24,11 @@ const (
 // Job is a set of changes that are stored together or not at all.
 //
 // Badger syncs once for each transaction, so one loop takes all the jobs that
-// are waiting and commits them as one. It calls the Prepares of a group in the
-// order of submission, commits, and calls the Dones in the same order; a job
+// are waiting and commits them as one. It calls each job's Prepare in the
+// order of submission, commits, and calls each Done in the same order; a job
 // that is refused has its Done called at once. A Prepare can therefore build on
-// what earlier Prepares decided, with no lock and no way back: if a commit
-// fails, the store has failed, and nothing later is staged.
+// what earlier ones decided, with no lock and no way back: if a commit
+// fails, the store has failed, and no later job is prepared.
 type Job struct {
 	Entries []Entry
 	// Prepare adds entries that depend on the jobs before it, or refuses the job. It may be nil.
@@ -91,20 +91,26 @@ func (s *Store) Write(entries ...Entry) error { return s.Do(Job{Entries: entries
 func (s *Store) commitLoop() {
 	var entries []Entry
 	for group := s.nextGroup(); len(group) > 0; group = s.nextGroup() {
-		free, bytes, staged := s.free(), int64(0), group[:0]
+		free := s.free()
+		accepted := group[:0]
+		var bytes int64
 		for _, job := range group {
 			size := int64(job.Bytes + job.Weight)
-			if all, err := s.stage(job, entries, s.admit(job, bytes+size, free)); err != nil {
+			noRoom := s.admit(job, bytes+size, free)
+			all, err := s.prepare(job, entries, noRoom)
+			if err != nil {
 				job.Done(err)
-			} else {
-				entries, staged, bytes = all, append(staged, job), bytes+size
+				continue
 			}
+			entries = all
+			accepted = append(accepted, job)
+			bytes += size
 		}
 		err := s.commit(entries)
-		for _, job := range staged {
+		for _, job := range accepted {
 			job.Done(err)
 		}
-		s.tendReserve(bytes)
+		s.resizeReserve(bytes)
 		clear(group)
 		clear(entries)
 		entries = entries[:0]
@@ -120,10 +126,13 @@ func (s *Store) nextGroup() []*Job {
 	}
 	var n, weight, bytes int
 	for _, job := range s.queue {
-		if n > 0 && (weight+job.Weight > MaxWeight || bytes+job.Bytes > maxGroupBytes) {
+		fits := weight+job.Weight <= MaxWeight && bytes+job.Bytes <= maxGroupBytes
+		if n > 0 && !fits {
 			break
 		}
-		n, weight, bytes = n+1, weight+job.Weight, bytes+job.Bytes
+		n++
+		weight += job.Weight
+		bytes += job.Bytes
 	}
 	group := s.queue[:n:n]
 	s.queue = s.queue[n:]
@@ -132,7 +141,8 @@ func (s *Store) nextGroup() []*Job {
 	return group
 }
 
-func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
+// prepare adds a job's entries to those of its group, or says why it is refused.
+func (s *Store) prepare(job *Job, entries []Entry, noRoom error) ([]Entry, error) {
 	if err := s.failed(); err != nil {
 		return nil, err
 	}
@@ -142,8 +152,8 @@ func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
 			ErrTooLarge, MaxWeight/EntryWeight, job.Weight/EntryWeight)
 	case job.Bytes > MaxBytes:
 		return nil, fmt.Errorf("%w: one commit holds %d bytes, and this has %d", ErrTooLarge, MaxBytes, job.Bytes)
-	case full != nil:
-		return nil, full
+	case noRoom != nil:
+		return nil, noRoom
 	}
 	for _, e := range job.Entries {
 		if len(e.value) > MaxValue {
@@ -152,7 +162,8 @@ func (s *Store) stage(job *Job, entries []Entry, full error) ([]Entry, error) {
 	}
 	if job.Prepare != nil {
 		var err error
-		if entries, err = job.Prepare(entries); err != nil {
+		entries, err = job.Prepare(entries)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -164,12 +175,12 @@ func (s *Store) commit(entries []Entry) error {
 		return nil
 	}
 	began := time.Now()
-	lighten(entries)
+	padToFit(entries)
 	if version, err := s.transact(entries); err != nil {
 		s.options.Logger.Error("a commit failed, and the store takes no more", "cause", err)
 		s.fail(err)
 	} else if s.failed() == nil {
-		s.bearWitness(version)
+		s.setHighWater(version)
 	}
 	if s.options.Committed != nil {
 		s.options.Committed(time.Since(began))
@@ -177,9 +188,9 @@ func (s *Store) commit(entries []Entry) error {
 	return s.failed()
 }
 
-// lighten makes entries fit one transaction. A value under the threshold counts
+// padToFit makes entries fit one transaction. A value under the threshold counts
 // in full and a larger one hardly at all, so it pads small bulk values.
-func lighten(entries []Entry) {
+func padToFit(entries []Entry) {
 	excess := -MaxWeight
 	for _, e := range entries {
 		excess += e.size()
@@ -192,13 +203,23 @@ func lighten(entries []Entry) {
 	}
 }
 
+func valueLogBytes(entries []Entry) (bytes int) {
+	for _, e := range entries {
+		if len(e.value) >= valueThreshold {
+			bytes += len(e.value)
+		}
+	}
+	return bytes
+}
+
+// transact writes entries in one transaction, and gives the version that Badger stored them under.
 func (s *Store) transact(entries []Entry) (version uint64, err error) {
 	// Compaction drops deletions, and the tables would then not show that this commit has reached them.
 	if !slices.ContainsFunc(entries, func(e Entry) bool { return e.value != nil }) {
 		entries = append(slices.Clip(entries), Record([]byte(anchorKey), nil))
 	}
-	s.syncer.expect(entries)
-	synced := s.syncer.writes.Load()
+	s.syncer.Expect(valueLogBytes(entries))
+	synced := s.syncer.Writes()
 	err = s.db.Update(func(txn *badger.Txn) (err error) {
 		version = txn.ReadTs() + 1 // nobody else commits
 		for _, e := range entries {
@@ -213,7 +234,7 @@ func (s *Store) transact(entries []Entry) (version uint64, err error) {
 		}
 		return nil
 	})
-	if err == nil && s.syncer.writes.Load() == synced {
+	if err == nil && s.syncer.Writes() == synced {
 		err = errors.New("this version of Badger does not let its writes be synced")
 	}
 	return version, err

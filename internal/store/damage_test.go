@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/store/badgerdir"
 	"github.com/weir/weir/internal/store/storetest"
 )
 
@@ -24,16 +25,22 @@ func fill(t *testing.T, s *Store, keys, size int) {
 	}
 }
 
+func filesIn(t *testing.T, dir string, kind badgerdir.Kind) []badgerdir.File {
+	files, err := badgerdir.New(dir+"/badger", nil)
+	check(t, err, nil)
+	return files.Files(kind)
+}
+
 // flip changes the first byte of a text, in the one file of a kind that has it.
-func flip(t *testing.T, dir, suffix, text string) {
+func flip(t *testing.T, dir string, kind badgerdir.Kind, text string) {
 	t.Helper()
-	for _, f := range listFiles(dir+"/badger", suffix) {
-		if at := bytes.Index(storetest.Written(t, f.path), []byte(text)); at >= 0 {
-			storetest.Flip(t, f.path, int64(at), 0xff)
+	for _, f := range filesIn(t, dir, kind) {
+		if at := bytes.Index(storetest.Written(t, f.Path), []byte(text)); at >= 0 {
+			storetest.Flip(t, f.Path, int64(at), 0xff)
 			return
 		}
 	}
-	t.Fatalf("no %s file has %q", suffix, text)
+	t.Fatalf("no %s file has %q", kind, text)
 }
 
 func holdsAllBut(t *testing.T, s *Store, keys, size, damaged int) {
@@ -54,7 +61,7 @@ func TestDamageInTheNewestValueLogCostsOneValue(t *testing.T) {
 	killed := storetest.Copy(t, dir)
 	check(t, s.Close(), nil)
 	for _, dir := range []string{dir, killed} {
-		flip(t, dir, valueLogSuffix, "<k003>")
+		flip(t, dir, badgerdir.ValueLog, "<k003>")
 		for range 2 {
 			s = open(t, dir, Options{})
 			holdsAllBut(t, s, 10, 1000, 3)
@@ -70,10 +77,10 @@ func TestCollectingADamagedValueLogKeepsWhatIsWhole(t *testing.T) {
 	fill(t, s, 10, 1000)
 	check(t, s.Close(), nil)
 	s = open(t, dir, Options{})
-	flip(t, dir, valueLogSuffix, "<dead>")
-	flip(t, dir, valueLogSuffix, "<k003>")
+	flip(t, dir, badgerdir.ValueLog, "<dead>")
+	flip(t, dir, badgerdir.ValueLog, "<k003>")
 	check(t, errors.Join(s.Write(Delete([]byte("dead"))), s.Reclaim()), nil)
-	_, err := os.Stat(s.valueLog(1))
+	_, err := os.Stat(s.files.PathOf(badgerdir.ValueLog, 1))
 	check(t, err, os.ErrNotExist)
 	holdsAllBut(t, s, 10, 1000, 3)
 }
@@ -84,7 +91,7 @@ func TestKeysIntoAMissingValueLogNeverLeadToNewValues(t *testing.T) {
 	check(t, s.Write(Bulk([]byte("x"), valueOf("x", 999))), nil)
 	check(t, s.Close(), nil)
 	s = open(t, dir, Options{})
-	check(t, errors.Join(s.Write(SelfChecked([]byte("a"), valueOf("a", 999))), s.Close(), os.Remove(s.valueLog(2))), nil)
+	check(t, errors.Join(s.Write(SelfChecked([]byte("a"), valueOf("a", 999))), s.Close(), os.Remove(s.files.PathOf(badgerdir.ValueLog, 2))), nil)
 	s = open(t, dir, Options{})
 	check(t, s.Write(SelfChecked([]byte("b"), valueOf("b", 999))), nil)
 	check(t, s.Scan([]byte("a"), []byte("a"), func(i Item) (bool, error) {
@@ -100,11 +107,11 @@ func TestCommitsThatVanishFromTheEndOfTheLogAreNoticed(t *testing.T) {
 	dir := t.TempDir()
 	fill(t, open(t, dir, Options{}), 10, 100)
 	for want, harm := range map[string]func(dir string){
-		"the last 1 of 11 commits are gone":  func(dir string) { flip(t, dir, writeAheadLog, "<k009>") },
-		"the last 10 of 11 commits are gone": func(dir string) { check(t, os.Remove(listFiles(dir+"/badger", writeAheadLog)[0].path), nil) },
+		"the last 1 of 11 commits are gone":  func(dir string) { flip(t, dir, badgerdir.WriteAheadLog, "<k009>") },
+		"the last 10 of 11 commits are gone": func(dir string) { check(t, os.Remove(filesIn(t, dir, badgerdir.WriteAheadLog)[0].Path), nil) },
 		"commit 5 of 10 is damaged": func(dir string) {
-			flip(t, dir, writeAheadLog, "<k003>")
-			check(t, os.Remove(dir+"/"+witnessFile), nil) // the later commits tell
+			flip(t, dir, badgerdir.WriteAheadLog, "<k003>")
+			check(t, os.Remove(dir+"/"+highWaterFile), nil) // the later commits tell
 		},
 	} {
 		killed := storetest.Copy(t, dir)
@@ -119,11 +126,11 @@ func TestATornCommitThatWasNeverAcknowledgedIsNoDamage(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, Options{})
 	fill(t, s, 3, 100)
-	witness, err := os.ReadFile(dir + "/" + witnessFile)
+	highWater, err := os.ReadFile(dir + "/" + highWaterFile)
 	check(t, errors.Join(err, s.Write(Record([]byte("torn"), nil))), nil)
 	cut := storetest.Copy(t, dir)
-	check(t, os.WriteFile(cut+"/"+witnessFile, witness, 0o600), nil)
-	flip(t, cut, writeAheadLog, "torn")
+	check(t, os.WriteFile(cut+"/"+highWaterFile, highWater, 0o600), nil)
+	flip(t, cut, badgerdir.WriteAheadLog, "torn")
 	holds(t, open(t, cut, Options{}), keyOf(2), valueOf(keyOf(2), 100))
 }
 
@@ -142,7 +149,7 @@ func TestADamagedTableIsNotCompactedForSpace(t *testing.T) {
 	fill(t, s, 10, 100)
 	check(t, s.Close(), nil)
 	s = open(t, dir, Options{})
-	flip(t, dir, tableSuffix, "<k003>")
+	flip(t, dir, badgerdir.Table, "<k003>")
 	check(t, s.Reclaim(), ErrDamaged)
 	check(t, s.Close(), nil)
 	_, err := Open(dir, Options{})
@@ -153,7 +160,7 @@ func TestAFileCutUnderARunningStoreIsAnErrorAndNoCrash(t *testing.T) {
 	s, err := Open(t.TempDir(), Options{})
 	check(t, err, nil)
 	fill(t, s, 10, 10_000)
-	check(t, os.Truncate(s.valueLog(1), 5000), nil)
+	check(t, os.Truncate(s.files.PathOf(badgerdir.ValueLog, 1), 5000), nil)
 	_, err = s.Get([]byte(keyOf(9)))
 	check(t, err, ErrCorrupt)
 	check(t, s.Write(Record([]byte("later"), nil)), ErrFailed)

@@ -7,7 +7,7 @@ type Disk struct{ Used, Free int64 }
 
 // Disk measures the blocks in use. Badger's files are sparse, so their sizes say little.
 func (s *Store) Disk() (Disk, error) {
-	files, err := os.ReadDir(s.badgerDir())
+	files, err := os.ReadDir(s.files.Path())
 	if err != nil {
 		return Disk{}, err
 	}

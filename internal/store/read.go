@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"math/bits"
 	"runtime/debug"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"github.com/weir/weir/internal/store/badgerdir"
 )
 
 // Item is a key and its value. It is valid only during the call that it is given to.
@@ -26,10 +27,8 @@ func (i Item) Key() []byte { return i.item.Key() }
 // RoughSize is about the length of the value, and does not touch it.
 func (i Item) RoughSize() int64 { return i.item.ValueSize() }
 
-// assumedEntryHeader is what Badger takes off an entry of the value log for its header, whatever its length.
-const assumedEntryHeader = 6
-
-// Size is the length of the value as it was handed to Badger. It reads only a padded value, so damage does not change it.
+// Size is the length of the value as it was handed to Badger.
+// It reads only a padded value, so damage does not change it.
 func (i Item) Size() (int, error) {
 	if i.item.UserMeta() == metaPadded {
 		value, err := i.Unchecked()
@@ -39,9 +38,7 @@ func (i Item) Size() (int, error) {
 	if size < valueThreshold {
 		return size, nil
 	}
-	varint := func(n int) int { return (bits.Len(uint(n)) + 6) / 7 }
-	withLength := size + assumedEntryHeader - 3 - varint(len(i.Key())+versionSize) // the marks, the expiry, and the key's length
-	return withLength - varint(withLength-varint(withLength)), nil
+	return badgerdir.ExactSize(i.Key(), size), nil
 }
 
 // Unchecked gives a copy of a SelfChecked value. One that cannot be read is empty.
@@ -71,8 +68,8 @@ func (i Item) Value() ([]byte, error) {
 // below from. It sees one moment of the store, and no space is given back while
 // it runs, so it must be short.
 func (s *Store) Scan(prefix, from []byte, visit func(Item) (more bool, err error)) error {
-	if s.wreck != nil {
-		return s.wreck.scan(prefix, from, visit)
+	if s.reader != nil {
+		return s.reader.Scan(prefix, from, func(i badgerdir.Item) (bool, error) { return visit(Item{i}) })
 	}
 	return s.view(func(txn *badger.Txn) (err error) {
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -118,7 +115,8 @@ func (s *Store) Get(key []byte) (value []byte, err error) {
 	// Badger's own Get can give an empty value if its file is collected meanwhile. An iterator holds the file.
 	found := false
 	err = s.Scan(key, key, func(i Item) (_ bool, err error) {
-		if found = len(i.Key()) == len(key); found {
+		found = len(i.Key()) == len(key)
+		if found {
 			value, err = i.Value()
 		}
 		return false, err

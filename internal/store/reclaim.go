@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -60,10 +59,14 @@ func (s *Store) Purge(prefix, below []byte) error {
 
 // WorthReclaiming reports whether Reclaim would pay, given the bytes that have
 // been deleted or overwritten since it last ran. It rewrites the whole tree.
-func (s *Store) WorthReclaiming(litter int64, idle bool) bool {
+func (s *Store) WorthReclaiming(garbage int64, idle bool) bool {
 	const least = 4 << 20
-	crowded := s.crowded.Load()
-	if litter < least && !crowded || s.cuts.Load() > 0 || s.enter() != nil {
+	mergeDue := s.mergeDue.Load()
+	littleToGain := garbage < least && !mergeDue
+	if littleToGain || s.snapshots.Load() > 0 {
+		return false
+	}
+	if err := s.enter(); err != nil {
 		return false
 	}
 	defer s.users.Done()
@@ -74,13 +77,13 @@ func (s *Store) WorthReclaiming(litter int64, idle bool) bool {
 	if s.needFree(tree+2*memTableSize) != nil {
 		return false
 	}
-	if crowded {
+	if mergeDue {
 		return true
 	}
 	if idle || s.needFree(s.options.MinFree) != nil {
-		return litter >= tree/8
+		return garbage >= tree/8
 	}
-	return litter >= max(valueLogSize, tree/2)
+	return garbage >= max(valueLogSize, tree/2)
 }
 
 // Reclaim gives the space of deleted values back to the file system. Only one may run at a time.
@@ -93,7 +96,7 @@ func (s *Store) Reclaim() error {
 		return err
 	}
 	defer s.users.Done()
-	s.crowded.Store(false)
+	s.mergeDue.Store(false)
 	if _, err := s.CheckTables(); err != nil { // after damage, the flush is refused
 		return err
 	}
@@ -103,42 +106,28 @@ func (s *Store) Reclaim() error {
 	if err := s.db.Flatten(1); err != nil {
 		return err
 	}
-	for ready := map[uint32]bool{}; ; {
-		if err := s.prepareCollection(ready); err != nil {
-			return err
-		}
-		if err := s.db.RunValueLogGC(discardRatio); errors.Is(err, badger.ErrNoRewrite) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
+	return s.collect()
 }
 
-// prepareCollection bridges any damage in the value logs that Badger may collect, and makes room for what is live in one.
-func (s *Store) prepareCollection(ready map[uint32]bool) error {
-	garbage, _ := readGarbage(s.badgerDir()) // it is out of order while Badger sorts it
-	var live int64
-	logs := listFiles(s.badgerDir(), valueLogSuffix)
-	for _, f := range logs[:max(len(logs)-1, 0)] {
-		number := uint32(f.number)
-		if garbage[number] <= 0 {
-			continue
+// collect has Badger rewrite the value logs that are mostly garbage, one at a time.
+func (s *Store) collect() error {
+	bridged := map[uint64]bool{}
+	for {
+		live, err := s.files.PrepareCollection(discardRatio, bridged)
+		if err != nil {
+			return err
 		}
-		info, err := os.Stat(f.path)
-		if err != nil || float64(garbage[number]) < discardRatio*float64(info.Size()) {
-			continue
+		if err := s.makeRoom(live); err != nil {
+			return err
 		}
-		if !ready[number] {
-			ready[number] = true
-			if err := s.bridgeDamage(number, info.Size()); err != nil {
-				return err
-			}
-			return s.prepareCollection(ready) // a compaction may have counted more meanwhile
+		err = s.db.RunValueLogGC(discardRatio)
+		if errors.Is(err, badger.ErrNoRewrite) {
+			return nil
 		}
-		live = max(live, info.Size()-garbage[number])
+		if err != nil {
+			return err
+		}
 	}
-	return s.makeRoom(live)
 }
 
 // flush writes filler until all that came before it is in a table, since Badger
@@ -147,7 +136,8 @@ func (s *Store) prepareCollection(ready map[uint32]bool) error {
 func (s *Store) flush() error {
 	filler := []Entry{Record([]byte(topKey), nil)}
 	for i := range fillersPerWrite {
-		filler = append(filler, Record(append([]byte(fillerKey), byte(i>>8), byte(i)), make([]byte, valueThreshold-8)))
+		key := append([]byte(fillerKey), byte(i>>8), byte(i))
+		filler = append(filler, Record(key, make([]byte, valueThreshold-8)))
 	}
 	version := s.db.MaxVersion()
 	for range maxFillerWrites {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/store/badgerdir"
 )
 
 const (
@@ -14,9 +16,9 @@ const (
 	maxReserve  = 128 << 20
 
 	// Badger writes without being asked: it flushes its logs to tables, and compacts a few tables at a time.
-	leastUpkeep   = 1 << 20
+	minBackground = 1 << 20
 	maxCompaction = 64 << 20
-	maxUpkeep     = leastUpkeep + 3*memTableSize + maxCompaction
+	maxBackground = minBackground + 3*memTableSize + maxCompaction
 )
 
 // reserve is a file that only takes up room.
@@ -25,13 +27,14 @@ const (
 // killed. There are therefore two floors. Jobs that grow the store stop at
 // MinFree, far above the bottom. Should something else take the rest, the reserve
 // is given up, so that the store can still open, keep checkpoints and apply
-// retention; and where even that leaves no room for Badger's upkeep, nothing is written.
+// retention; and where even that leaves no room for Badger's background work, nothing is written.
 //
 // The reserve counts as free space. It grows with the store, so a small one pays little.
 type reserve struct {
-	sync.Mutex
+	mu   sync.Mutex
 	size atomic.Int64
-	// due counts down the bytes that may be written before the size is looked at again. It belongs to the commit loop.
+	// due counts down the bytes that may be written before the size is looked at again.
+	// It belongs to the commit loop.
 	due int64
 }
 
@@ -45,16 +48,19 @@ func (s *Store) measureReserve() {
 	s.reserve.size.Store(size)
 }
 
-// tendReserve is told of each write. It makes the reserve fit the store, whenever events would be taken.
-func (s *Store) tendReserve(written int64) {
-	if s.reserve.due -= written; s.reserve.due > 0 && s.reserve.size.Load() > 0 || s.needFree(s.options.MinFree) != nil {
+// resizeReserve is told of each write. It makes the reserve fit the store, whenever events would be taken.
+func (s *Store) resizeReserve(written int64) {
+	s.reserve.due -= written
+	isDue := s.reserve.due <= 0 || s.reserve.size.Load() == 0
+	if !isDue || s.needFree(s.options.MinFree) != nil {
 		return
 	}
-	s.reserve.Lock()
-	defer s.reserve.Unlock()
+	s.reserve.mu.Lock()
+	defer s.reserve.mu.Unlock()
 	disk, _ := s.Disk() // without it, the least reserve
-	wanted := min(2*(leastUpkeep+disk.Used), maxReserve, s.options.MinFree/2)
-	if s.reserve.due = max(disk.Used/8, leastUpkeep/2); wanted <= s.reserve.size.Load() {
+	wanted := min(2*(minBackground+disk.Used), maxReserve, s.options.MinFree/2)
+	s.reserve.due = max(disk.Used/8, minBackground/2)
+	if wanted <= s.reserve.size.Load() {
 		return
 	}
 	file, err := os.OpenFile(s.reservePath(), os.O_WRONLY|os.O_CREATE, 0o600)
@@ -66,10 +72,10 @@ func (s *Store) tendReserve(written int64) {
 		s.options.Logger.Debug("no room is held in reserve", "cause", err)
 	}
 	s.measureReserve()
-	s.reserve.size.CompareAndSwap(0, 1) // a file system that cannot is not asked at every commit
+	s.reserve.size.CompareAndSwap(0, 1) // so that a file system that cannot allocate is not asked at every commit
 }
 
-// free lets a file system pass that cannot say how much is free.
+// free gives the free bytes, or plenty if the file system cannot say.
 func (s *Store) free() int64 {
 	free, err := s.options.FreeSpace()
 	if err != nil {
@@ -78,7 +84,7 @@ func (s *Store) free() int64 {
 	return free
 }
 
-// needFree counts the reserve as free, and leaves it.
+// needFree fails unless so many bytes are free, counting the reserve.
 func (s *Store) needFree(bytes int64) error {
 	const megabyte = 1 << 20
 	if free := s.free() + s.reserve.size.Load(); free < bytes {
@@ -90,13 +96,14 @@ func (s *Store) needFree(bytes int64) error {
 
 // makeRoom sees to it that bytes can be written safely, and gives up the reserve if need be.
 func (s *Store) makeRoom(bytes int64) error {
-	if s.free() >= bytes+maxUpkeep {
+	if s.free() >= bytes+maxBackground {
 		return nil
 	}
-	dir := s.badgerDir()
-	bytes += leastUpkeep + diskUse(listFiles(dir, writeAheadLog)) + min(diskUse(listFiles(dir, tableSuffix)), maxCompaction)
-	s.reserve.Lock()
-	defer s.reserve.Unlock()
+	toFlush := diskUse(s.files.Files(badgerdir.WriteAheadLog))
+	toCompact := min(diskUse(s.files.Files(badgerdir.Table)), maxCompaction)
+	bytes += minBackground + toFlush + toCompact
+	s.reserve.mu.Lock()
+	defer s.reserve.mu.Unlock()
 	if err := s.needFree(bytes); err != nil || s.free() >= bytes {
 		return err
 	}
@@ -106,9 +113,9 @@ func (s *Store) makeRoom(bytes int64) error {
 	return s.needFree(bytes)
 }
 
-func diskUse(files []numbered) (bytes int64) {
+func diskUse(files []badgerdir.File) (bytes int64) {
 	for _, f := range files {
-		if info, err := os.Stat(f.path); err == nil { // else it has just been deleted
+		if info, err := os.Stat(f.Path); err == nil { // else it has just been deleted
 			bytes += allocated(info)
 		}
 	}
@@ -117,7 +124,7 @@ func diskUse(files []numbered) (bytes int64) {
 
 // admit says why a job does not fit the disk, where bytes counts it and those before it in its group.
 func (s *Store) admit(job *Job, bytes, free int64) error {
-	if job.Weight == 0 || free >= bytes+max(s.options.MinFree, maxUpkeep) {
+	if job.Weight == 0 || free >= bytes+max(s.options.MinFree, maxBackground) {
 		return nil
 	}
 	if job.Grows {

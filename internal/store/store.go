@@ -22,6 +22,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/weir/weir/internal/durable"
+	"github.com/weir/weir/internal/store/badgerdir"
 )
 
 // Errors that tell a caller what to do next.
@@ -50,6 +51,9 @@ const (
 	defaultMinFree = 256 << 20
 )
 
+// msyncIsDurable says that msync waits for the drive itself. On macOS it leaves the data in the drive's cache.
+var msyncIsDurable = runtime.GOOS == "linux"
+
 // Options may all be left out.
 type Options struct {
 	Logger *slog.Logger
@@ -63,20 +67,26 @@ type Options struct {
 
 // Store is safe for concurrent use.
 type Store struct {
-	dir     string
-	options Options
-	lock    *flock.Flock
-	db      *badger.DB
-	users   sync.WaitGroup // the commit loop, and whoever is inside Badger
-	cuts    atomic.Int32   // that are open
-	moment  *badger.Txn    // what a cut sees; nil in the store itself
-	origin  *Store         // of a cut
-	wreck   *wreck         // what is read in place of Badger, by Inspect
-	witness *os.File
-	syncer  *syncer
-	reserve reserve
-	crowded atomic.Bool // by small value logs, which Reclaim will merge
-	faulted atomic.Bool // Badger was interrupted, and may still hold its locks
+	dir       string
+	options   Options
+	lock      *flock.Flock
+	files     *badgerdir.Dir
+	db        *badger.DB
+	syncer    *badgerdir.Syncer
+	highWater *os.File
+	reserve   reserve
+	users     sync.WaitGroup // the commit loop, and whoever is inside Badger
+	snapshots atomic.Int32   // that are open
+	mergeDue  atomic.Bool    // there are many small value logs, which Reclaim will merge
+	faulted   atomic.Bool    // Badger was interrupted, and may still hold its locks
+
+	// Set only in a snapshot: what it sees, and the store that it was taken from.
+	txn    *badger.Txn
+	origin *Store
+
+	// Set only by Inspect, which reads the files without Badger.
+	inspected *badgerdir.Tree
+	reader    *badgerdir.Reader
 
 	mu          sync.Mutex
 	work, room  sync.Cond
@@ -91,7 +101,7 @@ func Open(dir string, o Options) (*Store, error) {
 	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the data folder: %w", err)
 	}
-	s, err := hold(dir, o)
+	s, err := lockFolder(dir, o)
 	if err != nil {
 		return nil, err
 	}
@@ -102,24 +112,28 @@ func Open(dir string, o Options) (*Store, error) {
 	return s, nil
 }
 
-// hold takes the folder's lock.
-func hold(dir string, o Options) (*Store, error) {
+// lockFolder gives a store that holds the folder, and has not opened Badger.
+func lockFolder(dir string, o Options) (*Store, error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	o.MinFree = cmp.Or(o.MinFree, defaultMinFree)
 	if o.FreeSpace == nil {
 		o.FreeSpace = func() (int64, error) { return freeSpace(dir) }
 	}
-	s := &Store{dir: dir, options: o, lock: flock.New(filepath.Join(dir, "lock"))}
+	files, err := badgerdir.New(filepath.Join(dir, "badger"), o.Logger)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, options: o, files: files, lock: flock.New(filepath.Join(dir, "lock"))}
 	s.work.L, s.room.L = &s.mu, &s.mu
-	if held, err := s.lock.TryLock(); err != nil {
+	locked, err := s.lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("locking the store in %s: %w", dir, err)
-	} else if !held {
+	}
+	if !locked {
 		return nil, fmt.Errorf("%w in %s", ErrLocked, dir)
 	}
 	return s, nil
 }
-
-func (s *Store) badgerDir() string { return filepath.Join(s.dir, "badger") }
 
 func (s *Store) open() error {
 	format, err := readFormat(s.dir)
@@ -131,24 +145,26 @@ func (s *Store) open() error {
 	if err := s.makeRoom(0); err != nil {
 		return err
 	}
-	v := s.takeSurvey(exists)
-	if len(v.problems) > 0 {
-		return damaged(v.problems)
+	tree := s.files.Check(exists, readHighWater(s.dir))
+	if len(tree.Problems) > 0 {
+		return damaged(tree.Problems)
 	}
-	if err := s.prepare(v.furthest); err != nil {
+	if err := s.files.Repair(tree); err != nil {
 		return err
 	}
-	if err := s.condemnSmallLogs(); err != nil {
+	mergeDue, err := s.files.MarkSmallLogs(valueLogSize)
+	if err != nil {
 		return err
 	}
-	if err := s.openWitness(); err != nil {
+	s.mergeDue.Store(mergeDue)
+	if err := s.openHighWater(); err != nil {
 		return err
 	}
 	if runtime.GOOS == "windows" {
 		s.options.Logger.Warn("on Windows the store cannot be synced, and a power cut can lose or damage it")
 	}
-	s.syncer = newSyncer(s.badgerDir())
-	s.db, err = badger.Open(badger.DefaultOptions(s.badgerDir()).
+	s.syncer = s.files.Syncer(msyncIsDurable)
+	s.db, err = badger.Open(badger.DefaultOptions(s.files.Path()).
 		WithSyncWrites(true). // a later Sync is not the same: it skips a log that has been rotated
 		WithValueThreshold(valueThreshold).
 		WithValueLogFileSize(valueLogSize).
@@ -161,9 +177,9 @@ func (s *Store) open() error {
 		WithMetricsEnabled(false).
 		WithVerifyValueChecksum(true). // or a flipped length makes it panic, or keep a lock for ever
 		WithBypassLockGuard(true).
-		WithLogger(alarm{s}))
+		WithLogger(badgerLogger{s}))
 	if err != nil {
-		return errors.Join(err, s.witness.Close())
+		return errors.Join(err, s.highWater.Close())
 	}
 	if !exists {
 		err = s.finishCreating()
@@ -171,9 +187,9 @@ func (s *Store) open() error {
 		err = writeFormat(s.dir)
 	}
 	if err != nil {
-		return errors.Join(err, s.db.Close(), s.syncer.close(), s.witness.Close())
+		return errors.Join(err, s.db.Close(), s.syncer.Close(), s.highWater.Close())
 	}
-	s.tendReserve(0)
+	s.resizeReserve(0)
 	return nil
 }
 
@@ -190,19 +206,19 @@ func (s *Store) finishCreating() error {
 // Close finishes the jobs that are queued, and releases the folder.
 func (s *Store) Close() error {
 	s.mu.Lock()
-	was := s.closed
+	wasClosed := s.closed
 	s.closed = true
 	s.work.Broadcast()
 	s.room.Broadcast()
 	s.mu.Unlock()
-	if was {
+	if wasClosed {
 		return nil
 	}
 	s.users.Wait()
 	if s.faulted.Load() {
-		return errors.Join(s.failed(), s.closeWitness()) // Badger still runs, so the lock is kept
+		return errors.Join(s.failed(), s.closeHighWater()) // Badger still runs, so the lock is kept
 	}
-	return errors.Join(s.db.Close(), s.syncer.close(), s.closeWitness(), s.lock.Unlock())
+	return errors.Join(s.db.Close(), s.syncer.Close(), s.closeHighWater(), s.lock.Unlock())
 }
 
 // enter keeps Badger open until users.Done is called.
@@ -238,30 +254,30 @@ func (s *Store) fail(cause error) {
 	}
 }
 
-// alarm is Badger's logger. Badger reports a failed sync of its value log
-// there and nowhere else, and the commit must not count as durable. Its debugging lines drive the [syncer].
-type alarm struct{ store *Store }
+// badgerLogger fails the store when Badger logs a failed sync, since the commit
+// must not count as durable. It passes the debugging lines to the [badgerdir.Syncer].
+type badgerLogger struct{ store *Store }
 
-func (a alarm) Errorf(format string, args ...any) {
+func (l badgerLogger) Errorf(format string, args ...any) {
 	message := strings.TrimSpace(fmt.Sprintf(format, args...))
-	if strings.Contains(format, "Key: %v") {
-		return // a value cannot be read, which its reader reports in better words
+	if badgerdir.ReportsUnreadValue(format) {
+		return // whoever asked for the value reports that in better words
 	}
-	a.store.options.Logger.Error("storage error", "cause", message)
-	if strings.Contains(format, "sync") {
-		a.store.fail(errors.New(message))
+	l.store.options.Logger.Error("storage error", "cause", message)
+	if badgerdir.ReportsFailedSync(format) {
+		l.store.fail(errors.New(message))
 	}
 }
 
-func (a alarm) Warningf(format string, args ...any) {
-	a.store.options.Logger.Debug("storage warning", "cause", strings.TrimSpace(fmt.Sprintf(format, args...)))
+func (l badgerLogger) Warningf(format string, args ...any) {
+	l.store.options.Logger.Debug("storage warning", "cause", strings.TrimSpace(fmt.Sprintf(format, args...)))
 }
 
-func (alarm) Infof(string, ...any) {}
+func (badgerLogger) Infof(string, ...any) {}
 
-func (a alarm) Debugf(format string, _ ...any) {
-	if err := a.store.syncer.step(format); err != nil {
-		a.store.options.Logger.Error("a sync failed, and the store takes no more", "cause", err)
-		a.store.fail(err)
+func (l badgerLogger) Debugf(format string, _ ...any) {
+	if err := l.store.syncer.Step(format); err != nil {
+		l.store.options.Logger.Error("a sync failed, and the store takes no more", "cause", err)
+		l.store.fail(err)
 	}
 }

@@ -65,7 +65,7 @@ func TestAnOlderStoreIsMarkedSoThatItsOwnWeirRefusesIt(t *testing.T) {
 func TestAStoreWhoseFilesAreGoneIsNotTakenForEmpty(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, Options{})
-	check(t, errors.Join(s.Close(), os.RemoveAll(s.badgerDir())), nil)
+	check(t, errors.Join(s.Close(), os.RemoveAll(s.files.Path())), nil)
 	_, err := Open(dir, Options{})
 	check(t, err, ErrDamaged)
 }
@@ -75,7 +75,7 @@ func TestEmptyLogsLeftByAKillDoNoHarm(t *testing.T) {
 	s := open(t, dir, Options{})
 	check(t, errors.Join(s.Write(Record([]byte("k"), []byte("v"))), s.Close()), nil)
 	for _, name := range []string{"000009.vlog", "00009.mem"} {
-		check(t, os.WriteFile(filepath.Join(s.badgerDir(), name), nil, 0o600), nil)
+		check(t, os.WriteFile(filepath.Join(s.files.Path(), name), nil, 0o600), nil)
 	}
 	holds(t, open(t, dir, Options{}), "k", []byte("v"))
 }
@@ -124,7 +124,7 @@ func TestAJobIsStoredWholeUpToItsLimitAndRefusedBeyond(t *testing.T) {
 func TestAFailedSyncStopsAllWriting(t *testing.T) {
 	s := open(t, t.TempDir(), Options{})
 	check(t, s.Do(Job{Entries: []Entry{Record([]byte("k"), nil)}, Prepare: func(entries []Entry) ([]Entry, error) {
-		alarm{s}.Errorf("Error while curlf sync: %v\n", os.ErrInvalid)
+		badgerLogger{s}.Errorf("Error while curlf sync: %v\n", os.ErrInvalid)
 		return entries, nil
 	}}), ErrFailed)
 	check(t, s.Write(Record([]byte("later"), nil)), ErrFailed)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/durable/durabletest"
+	"github.com/weir/weir/internal/store/badgerdir"
 )
 
 // asOnSystem has the store sync as on Linux or, if msync is not durable, as on macOS.
@@ -24,9 +25,9 @@ func synced(t *testing.T, syncs *durabletest.Syncs, want string) {
 	}
 }
 
-func newestLog(s *Store, suffix string) string {
-	logs := listFiles(s.badgerDir(), suffix)
-	return filepath.Base(logs[len(logs)-1].path)
+func newestLog(s *Store, kind badgerdir.Kind) string {
+	logs := s.files.Files(kind)
+	return filepath.Base(logs[len(logs)-1].Path)
 }
 
 func TestEveryFolderOnTheWayToANewStoreIsSynced(t *testing.T) {
@@ -53,7 +54,7 @@ func TestWhereMsyncIsNotDurableEachCommitFlushesItsValuesAndThenItsKeys(t *testi
 		Entries: []Entry{Record([]byte("k"), make([]byte, 1000))},
 		Done:    func(error) { beforeDone = syncs.Take() },
 	}), nil)
-	if want := newestLog(s, valueLogSuffix) + " " + newestLog(s, writeAheadLog); beforeDone != want {
+	if want := newestLog(s, badgerdir.ValueLog) + " " + newestLog(s, badgerdir.WriteAheadLog); beforeDone != want {
 		t.Errorf("synced %q before the commit was acknowledged, want %q", beforeDone, want)
 	}
 }
@@ -66,19 +67,19 @@ func TestANewLogAndItsNameAreSyncedByTheCommitThatBeginsIt(t *testing.T) {
 	s := open(t, dir, Options{})
 	syncs.Take()
 	check(t, s.Write(Record([]byte("first"), nil)), nil)
-	synced(t, syncs, newestLog(s, valueLogSuffix)+" . "+newestLog(s, writeAheadLog)+" .")
+	synced(t, syncs, newestLog(s, badgerdir.ValueLog)+" . "+newestLog(s, badgerdir.WriteAheadLog)+" .")
 
 	var keys []Entry
 	for i := range 2000 {
 		keys = append(keys, Record([]byte{'k', byte(i >> 8), byte(i)}, make([]byte, valueThreshold-8)))
 	}
 	values := []Entry{Record([]byte("value"), make([]byte, valueLogSize/4))}
-	for suffix, entries := range map[string][]Entry{writeAheadLog: keys, valueLogSuffix: values} {
-		for old := newestLog(s, suffix); newestLog(s, suffix) == old; {
+	for kind, entries := range map[badgerdir.Kind][]Entry{badgerdir.WriteAheadLog: keys, badgerdir.ValueLog: values} {
+		for old := newestLog(s, kind); newestLog(s, kind) == old; {
 			synced(t, syncs, "")
 			check(t, s.Write(entries...), nil)
 		}
-		synced(t, syncs, newestLog(s, suffix)+" .")
+		synced(t, syncs, newestLog(s, kind)+" .")
 	}
 }
 

@@ -6,26 +6,26 @@ import (
 	"testing"
 )
 
-func TestACutKeepsItsMomentAndHoldsReclaimingBack(t *testing.T) {
+func TestASnapshotKeepsItsMomentAndHoldsReclaimingBack(t *testing.T) {
 	s := open(t, t.TempDir(), Options{})
 	large := bytes.Repeat([]byte("x"), 2*valueThreshold)
 	check(t, s.Write(Record([]byte("changed"), large), Record([]byte("deleted"), large)), nil)
-	cut, release, err := s.Snapshot()
+	snapshot, release, err := s.Snapshot()
 	check(t, err, nil)
 	defer release()
 	check(t, s.Write(Record([]byte("changed"), nil), Delete([]byte("deleted")), Record([]byte("new"), nil)), nil)
 	check(t, s.flush(), nil)
 	check(t, s.db.Flatten(1), nil)
 
-	holds(t, cut, "changed", large)
-	holds(t, cut, "deleted", large)
-	_, err = cut.Get([]byte("new"))
+	holds(t, snapshot, "changed", large)
+	holds(t, snapshot, "deleted", large)
+	_, err = snapshot.Get([]byte("new"))
 	check(t, err, ErrNotFound)
-	check(t, cut.Write(Delete([]byte("changed"))), ErrClosed)
+	check(t, snapshot.Write(Delete([]byte("changed"))), ErrClosed)
 	during := s.WorthReclaiming(1<<30, true)
 	release()
 	if after := s.WorthReclaiming(1<<30, true); during || !after {
-		t.Errorf("reclaiming is worth it during the cut: %t; after it: %t", during, after)
+		t.Errorf("reclaiming is worth it during the snapshot: %t; after it: %t", during, after)
 	}
 }
 

@@ -7,29 +7,30 @@ import (
 )
 
 // Snapshot gives the store as it is now, which is as a crash would leave it. The
-// cut can be read for any length of time, by one goroutine, and takes no jobs.
+// snapshot can be read for any length of time, by one goroutine, and takes no jobs.
 // The store stays open until release is called.
 //
 // Badger keeps all that an open transaction can see. Reclaim would then free
 // nothing and could bring deleted keys back, so it must not be running when a
-// cut is taken, and is not worth running until the cut is released.
-func (s *Store) Snapshot() (cut *Store, release func(), err error) {
+// snapshot is taken, and is not worth running until it is released.
+func (s *Store) Snapshot() (snapshot *Store, release func(), err error) {
 	if err := s.enter(); err != nil {
 		return nil, nil, err
 	}
-	s.cuts.Add(1)
-	cut = &Store{dir: s.dir, options: s.options, db: s.db, closed: true, origin: s, moment: s.db.NewTransaction(false)}
-	return cut, sync.OnceFunc(func() {
-		cut.moment.Discard()
-		s.cuts.Add(-1)
+	s.snapshots.Add(1)
+	txn := s.db.NewTransaction(false)
+	snapshot = &Store{dir: s.dir, options: s.options, files: s.files, db: s.db, closed: true, origin: s, txn: txn}
+	return snapshot, sync.OnceFunc(func() {
+		txn.Discard()
+		s.snapshots.Add(-1)
 		s.users.Done()
 	}), nil
 }
 
 // view lets read see one moment of the store.
 func (s *Store) view(read func(*badger.Txn) error) error {
-	if s.moment != nil {
-		return read(s.moment)
+	if s.txn != nil {
+		return read(s.txn)
 	}
 	if err := s.enter(); err != nil {
 		return err
@@ -56,7 +57,9 @@ func (f *Filler) Add(e Entry) error {
 			return err
 		}
 	}
-	f.entries, f.weight, f.bytes = append(f.entries, e), f.weight+e.Weight(), f.bytes+len(e.value)
+	f.entries = append(f.entries, e)
+	f.weight += e.Weight()
+	f.bytes += len(e.value)
 	return nil
 }
 
@@ -78,7 +81,8 @@ func (f *Filler) submit() error {
 
 func (f *Filler) await() error {
 	wait := f.wait
-	if f.wait = nil; wait == nil {
+	f.wait = nil
+	if wait == nil {
 		return nil
 	}
 	return wait()

@@ -1,4 +1,4 @@
-package store
+package badgerdir
 
 import (
 	"bytes"
@@ -31,9 +31,11 @@ const (
 
 // change is one version of a key, as Badger's files have it. The key ends with the version.
 type change struct {
-	key []byte
-	y.ValueStruct
+	key   []byte
+	value y.ValueStruct
 }
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // logFile reads a value log or a write-ahead log, which have the same form.
 // Badger takes the first damaged entry for the end of the file. This finds what follows.
@@ -62,7 +64,8 @@ func (f *logFile) close() error { return errors.Join(f.err, f.file.Close()) }
 
 // bytes gives n bytes, or fewer at the end. They are valid until the next call.
 func (f *logFile) bytes(at, n int64) []byte {
-	if n = min(n, f.size-at); n <= 0 {
+	n = min(n, f.size-at)
+	if n <= 0 {
 		return nil
 	}
 	if at < f.windowAt || at+n > f.windowAt+int64(len(f.window)) {
@@ -70,8 +73,10 @@ func (f *logFile) bytes(at, n int64) []byte {
 			f.window = make([]byte, max(n, logWindow))
 		}
 		got, err := f.file.ReadAt(f.window[:max(n, logWindow)], at)
-		if f.window, f.windowAt = f.window[:got], at; int64(got) < n {
-			if f.size = at + int64(got); !errors.Is(err, io.EOF) {
+		f.window, f.windowAt = f.window[:got], at
+		if int64(got) < n {
+			f.size = at + int64(got)
+			if !errors.Is(err, io.EOF) {
 				f.err = err
 			}
 			return f.window
@@ -100,15 +105,18 @@ func (f *logFile) entry(at int64) (c change, size int64) {
 	if at+sumAt+crc32.Size > f.size {
 		return c, 0
 	}
-	// A version is stored inverted, and starts with ones. That spares a search most checksums.
-	if start := f.bytes(at, valueAt); int64(len(start)) < valueAt || binary.BigEndian.Uint16(start[valueAt-versionSize:]) != 0xffff {
+	// A version is stored inverted, so it starts with ones. Testing that first spares a search most checksums.
+	start := f.bytes(at, valueAt)
+	if int64(len(start)) < valueAt || binary.BigEndian.Uint16(start[valueAt-versionSize:]) != 0xffff {
 		return c, 0
 	}
-	whole := f.bytes(at, sumAt+crc32.Size)
-	if int64(len(whole)) < sumAt+crc32.Size || binary.BigEndian.Uint32(whole[sumAt:]) != crc32.Checksum(whole[:sumAt], castagnoli) {
+	size = sumAt + crc32.Size
+	whole := f.bytes(at, size)
+	if int64(len(whole)) < size || binary.BigEndian.Uint32(whole[sumAt:]) != crc32.Checksum(whole[:sumAt], castagnoli) {
 		return c, 0
 	}
-	return change{whole[keyAt:valueAt], y.ValueStruct{Meta: whole[0], UserMeta: whole[1], Value: whole[valueAt:sumAt]}}, int64(len(whole))
+	value := y.ValueStruct{Meta: whole[0], UserMeta: whole[1], Value: whole[valueAt:sumAt]}
+	return change{whole[keyAt:valueAt], value}, size
 }
 
 // minDamage is what a bridge needs, and far less than any entry of a value log.
@@ -144,8 +152,10 @@ func (f *logFile) bridge(from, to int64) error {
 		return nil // what passed for an entry lies within one
 	}
 	start := append(make([]byte, 0, headerSize+keySize), bitDelete, 0, keySize)
-	for size, i := to-from-headerSize-keySize-crc32.Size, 1; i <= binary.MaxVarintLen32; size, i = size>>7, i+1 {
-		start = append(start, byte(size)|0x80) // a varint of fixed length
+	valueSize := to - from - headerSize - keySize - crc32.Size
+	for range binary.MaxVarintLen32 { // a varint of fixed length
+		start = append(start, byte(valueSize)|0x80)
+		valueSize >>= 7
 	}
 	start[len(start)-1] &^= 0x80
 	start = append(append(start, 0), y.KeyWithTs([]byte{0}, 0)...)
@@ -163,10 +173,17 @@ func (f *logFile) bridge(from, to int64) error {
 // pointer is the place of an entry in the value log.
 type pointer struct{ file, size, offset uint32 }
 
+func (p pointer) isAfter(other pointer) bool {
+	if p.file != other.file {
+		return p.file > other.file
+	}
+	return p.offset > other.offset
+}
+
 func (c change) pointer() (p pointer, has bool) {
-	if c.Meta&bitPointer == 0 || len(c.Value) != 12 {
+	encoded, native := c.value.Value, binary.NativeEndian
+	if c.value.Meta&bitPointer == 0 || len(encoded) != 12 {
 		return p, false
 	}
-	n := binary.NativeEndian
-	return pointer{n.Uint32(c.Value), n.Uint32(c.Value[4:]), n.Uint32(c.Value[8:])}, true
+	return pointer{native.Uint32(encoded), native.Uint32(encoded[4:]), native.Uint32(encoded[8:])}, true
 }

@@ -1,4 +1,4 @@
-package store
+package badgerdir
 
 import (
 	"encoding/binary"
@@ -27,6 +27,15 @@ type tableFile struct {
 type block struct {
 	first        []byte // its first key
 	offset, size uint32
+}
+
+// keysOf gives the range of keys that a block may hold.
+func (t *tableFile) keysOf(block int) hole {
+	keys := hole{from: y.ParseKey(t.blocks[block].first)}
+	if block+1 < len(t.blocks) {
+		keys.to = y.ParseKey(t.blocks[block+1].first)
+	}
+	return keys
 }
 
 // maxTableFooter is more than the index's length, a checksum and its length take.
@@ -67,7 +76,8 @@ func (t *tableFile) readIndex(file *os.File) error {
 	}
 	end := size - maxTableFooter + int64(len(footer)) - 4
 	data := make([]byte, min(int64(binary.BigEndian.Uint32(footer[len(footer)-4:])), end))
-	if _, err := file.ReadAt(data, end-int64(len(data))); err != nil || y.VerifyChecksum(data, sum) != nil || len(data) == 0 {
+	_, err = file.ReadAt(data, end-int64(len(data)))
+	if err != nil || len(data) == 0 || y.VerifyChecksum(data, sum) != nil {
 		return errBadIndex
 	}
 	index := fb.GetRootAsTableIndex(data, 0)
@@ -84,7 +94,8 @@ func (t *tableFile) readIndex(file *os.File) error {
 func cutChecksum(data []byte) (rest []byte, sum *pb.Checksum) {
 	end := int64(len(data)) - 4
 	start := end - int64(binary.BigEndian.Uint32(data[end:]))
-	if sum = (&pb.Checksum{}); start < 0 || proto.Unmarshal(data[start:end], sum) != nil || sum.GetAlgo() != pb.Checksum_CRC32C {
+	sum = &pb.Checksum{}
+	if start < 0 || proto.Unmarshal(data[start:end], sum) != nil || sum.GetAlgo() != pb.Checksum_CRC32C {
 		return nil, nil
 	}
 	return data[:start], sum
@@ -116,7 +127,7 @@ func (r *blockReader) read(file *os.File, b block) []change {
 		shared, own, keyAt := native.Uint16(entry), native.Uint16(entry[2:]), len(r.keys)
 		r.keys = append(append(r.keys, b.first[:shared]...), entry[4:][:own]...)
 		r.changes[i].key = r.keys[keyAt:]
-		r.changes[i].Decode(entry[4:][own:])
+		r.changes[i].value.Decode(entry[4:][own:])
 		end = start
 	}
 	return r.changes
