@@ -120,7 +120,7 @@ func (s *Store) collect() error {
 		if err := s.makeRoom(live); err != nil {
 			return err
 		}
-		err = s.db.RunValueLogGC(discardRatio)
+		err = s.collectOne()
 		if errors.Is(err, badger.ErrNoRewrite) {
 			return nil
 		}
@@ -128,6 +128,22 @@ func (s *Store) collect() error {
 			return err
 		}
 	}
+}
+
+// collectOne has Badger copy the live values of one log to the newest, and delete that log.
+//
+// Badger would delete it even if the copies failed to sync. It puts that off while
+// any iterator is open, so one is opened here, and is never closed after a failure.
+func (s *Store) collectOne() error {
+	txn := s.db.NewTransaction(false)
+	keepFiles := txn.NewIterator(badger.IteratorOptions{Prefix: []byte(topKey)})
+	err := s.db.RunValueLogGC(discardRatio)
+	if failure := s.failed(); failure != nil {
+		return failure
+	}
+	keepFiles.Close()
+	txn.Discard()
+	return err
 }
 
 // flush writes filler until all that came before it is in a table, since Badger

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -92,4 +93,26 @@ func TestACommitWhoseSyncFailsIsNotAcknowledged(t *testing.T) {
 	check(t, s.Write(Record([]byte("k"), nil)), ErrFailed)
 	syncs.Fail(nil)
 	check(t, s.Write(Record([]byte("k"), nil)), ErrFailed)
+}
+
+func TestAValueLogIsKeptWhenTheCopiesOfItsValuesFailToSync(t *testing.T) {
+	asOnSystem(t, false)
+	dir := t.TempDir()
+	syncs := durabletest.Watch(t, dir)
+	s := open(t, dir, Options{})
+	check(t, s.Write(Bulk([]byte("dead"), valueOf("dead", 1<<20)), Bulk([]byte("live"), valueOf("live", 999))), nil)
+	check(t, s.Close(), nil)
+	s = open(t, dir, Options{})
+	check(t, errors.Join(s.Write(Delete([]byte("dead"))), s.flush(), s.db.Flatten(1)), nil)
+
+	syncs.Fail(&os.PathError{Op: "sync", Err: syscall.EIO})
+	if err := s.collect(); !errors.Is(err, ErrFailed) {
+		t.Errorf("collecting gave %v, want %v", err, ErrFailed)
+	}
+	syncs.Fail(nil)
+	check(t, s.Close(), nil)
+	if _, err := os.Stat(s.files.PathOf(badgerdir.ValueLog, 1)); err != nil {
+		t.Errorf("the only durable copy of a value is gone: %v", err)
+	}
+	holds(t, open(t, dir, Options{}), "live", valueOf("live", 999))
 }
