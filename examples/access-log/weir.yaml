@@ -7,7 +7,7 @@ sources:
     to: lines
 
 topics:
-  # A line's time is known only once it is parsed, so the clock is kept here.
+  # A line's time is known only once it is parsed, so `time` is set on the topic of parsed lines.
   requests: {time: at, lateness: 10s}
 
 pipelines:

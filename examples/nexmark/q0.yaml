@@ -1,4 +1,4 @@
-# Every bid, less its channel and URL.
+# Every bid, without its channel and URL.
 
 sources:
   bids-file: {file: "${INPUT:-data}/bids.jsonl", to: bids}

@@ -1,4 +1,4 @@
-# How many bids each person made in each spell of bidding.
+# How many bids each person made in each session.
 
 sources:
   bids-file: {file: "${INPUT:-data}/bids.jsonl", to: bids}

@@ -18,7 +18,7 @@ pipelines:
           match: id == bid.auction && bid.dateTime <= expires
           after: 4s # no auction lasts longer
       - group: id
-      - window: {tumbling: 1ms} # an auction's rows all have its time
+      - window: {tumbling: 1ms} # the join gives each row its auction's time, so one window holds them all
       - aggregate:
           category: first(category)
           price: max(bid.price)

@@ -31,10 +31,13 @@ type block struct{ place, language, text string }
 
 var fence = regexp.MustCompile("(?ms)^ *```([^\n]*)\n(.*?)^ *```$")
 
+// withoutDocs names the folders whose Markdown is no part of the manual.
+var withoutDocs = []string{".git", "dist", "testdata", "internal", "pipelines"}
+
 func pages(t *testing.T) (all []page) {
 	t.Helper()
 	must(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && slices.Contains([]string{".git", "dist", "testdata", "internal", "pipelines"}, entry.Name()) {
+		if err == nil && entry.IsDir() && slices.Contains(withoutDocs, entry.Name()) {
 			return fs.SkipDir
 		}
 		if filepath.Ext(path) == ".md" {
@@ -70,7 +73,8 @@ var (
 
 func (p page) anchors() (anchors []string) {
 	for _, match := range heading.FindAllStringSubmatch(p.prose, -1) {
-		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		words := notInAnchor.ReplaceAllString(strings.ToLower(match[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
 	}
 	return anchors
 }
@@ -101,21 +105,43 @@ func TestDocsLinkToWhatExistsAndEveryPageIsLinked(t *testing.T) {
 	}
 }
 
-// A block of YAML is a Weir file, or the steps of a pipeline. Any other names
-// its program after the language, as in "yaml prometheus".
+// weirFiles gives the page's blocks of YAML, each of which is a Weir file or the
+// steps of a pipeline. A block that starts with "tests:" is added to the file before it.
+// Other YAML names its program after the language, as in "yaml prometheus".
+func (p page) weirFiles() (files []block) {
+	for _, b := range p.blocks {
+		if b.language != "yaml" {
+			continue
+		}
+		if strings.HasPrefix(b.text, "tests:") && len(files) > 0 {
+			files[len(files)-1].text += b.text
+		} else {
+			files = append(files, b)
+		}
+	}
+	return files
+}
+
+func TestDocsGiveTheFileOfEachJobItsTests(t *testing.T) {
+	for _, guide := range []string{"fleet", "database", "reprocessing", "kafka", "eventhubs"} {
+		files := readPage(t, "docs/guides/"+guide+".md").weirFiles()
+		if len(files) == 0 || !strings.Contains(files[0].text, "\ntests:\n") {
+			t.Errorf("%s.md does not start with a Weir file that has tests", guide)
+		}
+	}
+}
+
 func TestDocsHaveWeirFilesThatWork(t *testing.T) {
 	for _, p := range pages(t) {
 		// The test of the reference checks each part's example, in a file that fits it.
 		if strings.HasPrefix(p.prose, "<!-- Generated") && p.path != "docs/reference/file.md" {
 			continue
 		}
-		for _, b := range p.blocks {
-			if b.language == "yaml" {
-				t.Run(b.place, func(t *testing.T) {
-					t.Parallel()
-					tryFile(t, b.text)
-				})
-			}
+		for _, file := range p.weirFiles() {
+			t.Run(file.place, func(t *testing.T) {
+				t.Parallel()
+				tryFile(t, file.text)
+			})
 		}
 	}
 }
@@ -127,7 +153,8 @@ var (
 
 func tryFile(t *testing.T, text string) {
 	if strings.HasPrefix(text, "steps:") {
-		text = "topics: {in: {}}\npipelines:\n  example:\n    from: in\n    to: out\n    " + strings.ReplaceAll(text, "\n", "\n    ")
+		const pipeline = "topics: {in: {}}\npipelines:\n  example:\n    from: in\n    to: out\n    "
+		text = pipeline + strings.ReplaceAll(text, "\n", "\n    ")
 	}
 	dir := t.TempDir()
 	weir := func(args ...string) *exec.Cmd {
