@@ -13,7 +13,7 @@ func (l *loader) loadSources(sources settings.Named[sourceSettings]) {
 	for _, declared := range sources {
 		s := declared.Value
 		to := l.writtenTopic(s.To)
-		source, secrets := buildConnector(l, l.sources, s.Kind)
+		source, secrets := buildConnector(l.newScope(), l.sources, s.Kind)
 		l.plan.Sources = append(l.plan.Sources, &plan.Source{
 			Name:       declared.Key.Text,
 			ID:         s.id(declared.Key).Text,
@@ -33,12 +33,12 @@ func (l *loader) loadSinks(sinks settings.Named[sinkSettings]) {
 	for _, declared := range sinks {
 		s, r := declared.Value, l.newReader(declared.Key, declared.Value.identity)
 		from := r.read(l.readTopic(s.From.Node), s.From.Node)
-		sink, secrets := buildConnector(l, l.sinks, s.Kind)
+		sink, secrets := buildConnector(l.scopeOver(from), l.sinks, s.Kind)
 		l.plan.Sinks = append(l.plan.Sinks, &plan.Sink{
 			Name:        r.name,
 			ID:          r.id,
 			Kind:        s.Kind.Kind,
-			Definition:  l.describeConnector(s.Kind, from),
+			Definition:  l.describeConnector(s.Kind, from) + from.timing.style.describe(),
 			From:        from.Topic,
 			Failed:      r.write(l.topicNamed(r.id + failedSuffix)),
 			StartLatest: s.latest(),
@@ -49,11 +49,13 @@ func (l *loader) loadSinks(sinks settings.Named[sinkSettings]) {
 	}
 }
 
-func buildConnector[Product any](l *loader, among kinds[flow.Checker, Product], choice settings.Choice) (product Product, _ secret.Scrubber) {
+func buildConnector[Product any](
+	s *scope, among kinds[flow.Checker, Product], choice settings.Choice,
+) (product Product, _ secret.Scrubber) {
 	if choice.Kind == "" {
 		return product, secret.Scrubber{}
 	}
-	c := &checker{scope: l.newScope(), entry: choice.Entry}
+	c := &checker{scope: s, entry: choice.Entry}
 	product, sound := among[choice.Kind].build(c, c)
 	if sound && any(product) == nil {
 		c.Errorf("", "%q made nothing and named no mistake, which is a fault in its code", choice.Kind)

@@ -17,11 +17,14 @@ const maxKeys = 2
 
 func (l *loader) loadQueues(queues settings.Named[queueSettings]) {
 	for _, declared := range queues {
-		s, r, scope := declared.Value, l.newReader(declared.Key, declared.Value.identity), l.newScope()
+		s := declared.Value
+		r := l.newReader(declared.Key, s.identity)
+		from := r.read(l.readTopic(s.From.Node), s.From.Node)
+		scope := l.scopeOver(from)
 		l.plan.Queues = append(l.plan.Queues, &plan.Queue{
 			Name:        r.name,
 			ID:          r.id,
-			From:        r.read(l.readTopic(s.From.Node), s.From.Node).Topic,
+			From:        from.Topic,
 			Failed:      r.write(l.topicNamed(r.id + failedSuffix)),
 			When:        scope.Expr(s.When),
 			Layout:      scope.Layout(),

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -19,7 +20,8 @@ import (
 func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
 	writers := map[*topic][]pipelineSettings{}
 	for _, declared := range pipelines {
-		written := []*topic{l.topicNamed(declared.Key.Text + lateSuffix), l.topicNamed(declared.Key.Text + failedSuffix)}
+		id := declared.Value.id(declared.Key).Text
+		written := []*topic{l.topicNamed(id + lateSuffix), l.topicNamed(id + failedSuffix)}
 		for _, output := range declared.Value.To {
 			written = append(written, l.writtenTopic(output.Topic))
 		}
@@ -49,6 +51,15 @@ func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
 	for _, name := range slices.Sorted(maps.Keys(l.topics)) {
 		inherit(l.topics[name])
 	}
+}
+
+// scopeOver makes a scope for expressions that read the events of one topic, outside a pipeline.
+func (l *loader) scopeOver(t *topic) *scope {
+	s := l.newScope()
+	if locale := t.timing.style.locale(); !locale.IsPlain() {
+		s.locales.Default = locale
+	}
+	return s
 }
 
 // localesOf says how the times are written in all that a pipeline reads.
@@ -143,6 +154,14 @@ func styleOf(s timeReading) (own style) {
 // over takes from usual what s leaves open.
 func (s style) over(usual style) style {
 	return style{cmp.Or(s.format, usual.format), cmp.Or(s.zone, usual.zone)}
+}
+
+// describe gives a text that differs for styles that do. It is empty for the zero style.
+func (s style) describe() string {
+	if s == (style{}) {
+		return ""
+	}
+	return fmt.Sprintf(" with times as %q in %s", s.format, s.zone)
 }
 
 func (s style) equal(other style) bool { return s.locale() == other.locale() }

@@ -10,7 +10,6 @@ import (
 )
 
 func (l *loader) loadPipelines(pipelines settings.Named[pipelineSettings]) {
-	l.inheritLocales(pipelines)
 	for _, declared := range pipelines {
 		l.loadPipeline(l.newReader(declared.Key, declared.Value.identity), declared.Value)
 	}

@@ -25,9 +25,10 @@ func (l *loader) traceSupply(root *tree.Node, absent outline) {
 	}
 	for _, source := range l.plan.Sources {
 		if source.Supply().Merged {
-			scope := l.newScope()
+			to := l.topicNamed(source.To.Name)
+			scope := l.scopeOver(to)
 			source.Input, source.Layout = &plan.Input{Topic: source.To}, scope.Layout()
-			l.topicNamed(source.To.Name).timing.apply(source.Input, scope)
+			to.timing.apply(source.Input, scope)
 		}
 	}
 	for _, p := range l.plan.Pipelines {

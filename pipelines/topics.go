@@ -71,7 +71,10 @@ func (l *loader) gatherTopics(file fileSettings, absent outline) {
 	}
 	for _, t := range l.topics {
 		t.timing = l.timing(t.settings.Time, t.settings.timeReading)
-		t.configure(l.newScope())
+	}
+	l.inheritLocales(file.Pipelines)
+	for _, t := range l.topics {
+		t.configure(l.scopeOver(t))
 	}
 }
 
