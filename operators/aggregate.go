@@ -14,21 +14,23 @@ import (
 func aggregateStep() flow.Part {
 	return flow.NewStep(flow.Spec{
 		Name: "aggregate",
-		Doc: "Sums up the events of each group, window by window or as they come.\n" +
+		Doc: "Computes totals for each group, either for each window or as running totals.\n" +
 			"\n" +
 			"After a `window` it gives one row for each group and window that had events. The row holds the\n" +
 			"group's fields, `window_start` and `window_end`, and then the fields named here.\n" +
 			"\n" +
-			"With no window it gives a row for every event, in arrival order, with the group's fields and its totals\n" +
-			"so far. These are kept for ever, unless the pipeline has `forget`.\n" +
+			"With no window it gives a row for every event, in arrival order, with the group's fields and its\n" +
+			"totals so far. These are kept for ever, unless the pipeline has `forget`.\n" +
 			"\n" +
-			"Aggregate functions may stand anywhere in an expression, beside the group's fields and the window's\n" +
-			"bounds. All but `count()` skip nil. An event that one of them cannot take, such as text in a `sum`,\n" +
-			"goes to the failed topic and counts in none. With no window, so does one that makes an expression fail.\n" +
-			"A window whose expressions fail goes there as a row of its group and bounds.\n" +
+			"An expression can combine [aggregate functions](aggregates.md), the group's fields and the window's\n" +
+			"bounds. Every function but `count()` skips nil.\n" +
 			"\n" +
-			"An event costs the same however much hopping or sliding windows overlap. So does a row, except that\n" +
-			"`collect`, `countDistinct` and `approxDistinct` take time for each value that the window holds.",
+			"If a function cannot take an event, such as text in a `sum`, the event goes to the failed topic and\n" +
+			"counts in no total. If an expression fails for a window, the failed topic gets a row with the group\n" +
+			"and the window's bounds. With no window, it gets the event that made the expression fail.\n" +
+			"\n" +
+			"Overlap between hopping or sliding windows adds no work for an event. Nor does it for a result row,\n" +
+			"except that `collect`, `countDistinct` and `approxDistinct` take time for each value in the window.",
 		Example: `- group: vehicle
 - window: {tumbling: 1h}
 - aggregate:
@@ -48,7 +50,8 @@ func buildAggregate(formulas flow.Formulas, b flow.Builder) flow.Stage {
 	}
 	for _, mark := range []*event.Field{fold.Marks.Start, fold.Marks.End, fold.Marks.Final} {
 		if slices.Contains(fold.Group.Fields, mark) {
-			b.Warnf("", `the window's %[1]q replaces the group's: to keep both, write "group: {other_name: %[1]s}"`, mark.Name())
+			b.Warnf("", `the window's %[1]q replaces the group's: to keep both, write "group: {other_name: %[1]s}"`,
+				mark.Name())
 		} else if mark != nil {
 			readable = append(readable, mark.Name())
 		}

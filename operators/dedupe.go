@@ -16,9 +16,9 @@ func dedupeStep() flow.Part {
 		Name: "dedupe",
 		Doc: "Drops an event if one with the same `by` was let through less than `within` before or after its time.\n" +
 			"\n" +
-			"Events are judged as they arrive, so none is delayed. A dropped event does not prolong the span.\n" +
+			"Events are checked as they arrive, so none is delayed. A dropped event does not restart `within`.\n" +
 			"An event is never a duplicate when `by`, or any part of a listed `by`, is nil.\n" +
-			"Two spellings of one instant are the same.\n" +
+			"Two texts that are the same instant, such as one time in two zones, count as equal.\n" +
 			"\n" +
 			"An event is late when its time is more than `within` before its partition's clock.\n" +
 			"A value is remembered until the clock is twice `within` past the event that had it.",
@@ -117,7 +117,7 @@ func (d *deduper) isNear(cell flow.Cell, at event.Time) bool {
 	})
 }
 
-// expiry is the clock at which every duplicate of these would be late.
+// expiry is the clock from which any duplicate of the page's events would be late, so that the page can go.
 func (d *deduper) expiry(seen *sightings) event.Time {
 	return slices.Max(seen.times).Add(d.within).Add(d.within)
 }
@@ -149,7 +149,7 @@ func (d *deduper) Inspect(yield func(*event.Row) bool) {
 // sightings is the times of one page's events that were let through.
 type sightings struct {
 	times []event.Time
-	room  [1]event.Time // most values are seen once
+	room  [1]event.Time // backs times at first, since most values are seen only once
 }
 
 func newSightings() *sightings {

@@ -17,20 +17,21 @@ func detectStep() flow.Part {
 		Name: "detect",
 		Doc: "Finds sequences of events in each group, and emits one row for each.\n" +
 			"\n" +
-			"Events are taken in time order. Each one that fits the first stage of `pattern` starts a candidate,\n" +
-			"which then waits for the stages in turn and passes over events that do not fit. When a candidate\n" +
-			"completes (the oldest, if several do at once), it is emitted and the group's other candidates are dropped,\n" +
-			"so no event is in two rows.\n" +
+			"Events are taken in time order. Each one that fits the first stage of `pattern` starts a partial\n" +
+			"match, called a candidate. That waits for the later stages one by one, and ignores events that do\n" +
+			"not fit. When a candidate completes (the oldest, if several do at once), it is emitted and the\n" +
+			"group's other candidates are dropped, so no event is in two rows.\n" +
 			"\n" +
 			"The row has the time of completion. It holds the group's fields and each stage's event under the\n" +
 			"stage's name: an array where `times` is given, and nothing for an `absent` stage.\n" +
 			"\n" +
-			"Every stage needs a bound, its own `within` or the step's. Where both apply the earlier one counts,\n" +
-			"and an event right at the bound is in time. A flush completes the candidates that wait only for an absence.\n" +
+			"Every stage needs a deadline: its own `within` or the step's. Where both apply the earlier one counts,\n" +
+			"and an event exactly at the deadline is in time. A flush completes the candidates that wait only for\n" +
+			"an absence.\n" +
 			"\n" +
 			"An event that would start a candidate past the group's [limit](limits.md) fails.\n" +
-			"Candidates that an event does not move cost it nothing, unless a `when` reads an earlier stage:\n" +
-			"that one is tried for each candidate that waits for it.",
+			"A `when` is evaluated once for an event, however many candidates wait. But one that reads an earlier\n" +
+			"stage is evaluated for each of them, which is slower.",
 		Example: `- group: patient
 - detect:
     within: 1h
@@ -82,7 +83,8 @@ type patternStage struct {
 func buildDetect(s detectSettings, b flow.Builder) flow.Stage {
 	p := pattern{layout: b.Layout(), group: flow.TakeGroup(b), within: reachOrBoundless(s.Within), forget: b.Forget()}
 	if len(s.Pattern) > maxStages {
-		b.Errorf("pattern", `"pattern" has %d stages: the limit is %d, and "times" repeats a stage`, len(s.Pattern), maxStages)
+		b.Errorf("pattern", `"pattern" has %d stages: the limit is %d, and "times" repeats a stage`,
+			len(s.Pattern), maxStages)
 		s.Pattern = nil
 	}
 	p.candidates = p.layout.Field("$candidates")
@@ -100,11 +102,15 @@ func buildDetect(s detectSettings, b flow.Builder) flow.Stage {
 		}
 		for _, later := range s.Pattern[i+1:] {
 			if later.Name != "" && strings.Contains(" "+exprText(stage.when), " "+later.Name+".") {
-				b.Warnf(fmt.Sprintf("pattern.%d.when", i), `%q is a field of the event here, since "when" sees only earlier stages: move the comparison to the stage %[1]q`, later.Name)
+				b.Warnf(fmt.Sprintf("pattern.%d.when", i),
+					`%q is a field of the event here, since "when" sees only earlier stages: `+
+						`move the comparison to the stage %[1]q`, later.Name)
 			}
 		}
 		stage.reads = mentioned(exprText(stage.when), names)
-		p.stages, names, taken = append(p.stages, stage), append(names, settings.Name), stage.to
+		p.stages = append(p.stages, stage)
+		names = append(names, settings.Name)
+		taken = stage.to
 	}
 	return flow.Stage{
 		State:       p.String(),
@@ -129,20 +135,26 @@ func (s detectSettings) checkStage(b flow.Builder, i int, group flow.Group) {
 	switch {
 	case !stage.Absent:
 	case i == 0:
-		b.Errorf(place+".absent", `the first stage cannot be "absent": put before it a stage for the event after which the silence starts`)
+		b.Errorf(place+".absent",
+			`the first stage cannot be "absent": put before it a stage for the event after which the silence starts`)
 	case i < len(s.Pattern)-1:
-		b.Errorf(place+".absent", `only the last stage can be "absent": move it there, or split the pattern into two "detect" steps`)
+		b.Errorf(place+".absent",
+			`only the last stage can be "absent": move it there, or split the pattern into two "detect" steps`)
 	case stage.Times != nil:
 		b.Errorf(place+".times", `an "absent" stage ends at the first event that fits: remove "times"`)
 	}
-	repeats, bounded := stage.Times != nil && *stage.Times > 1, s.Within != nil || stage.Within != nil
+	repeats := stage.Times != nil && *stage.Times > 1
+	bounded := s.Within != nil || stage.Within != nil
 	switch {
 	case !bounded && (i > 0 || len(s.Pattern) == 1):
 		b.Errorf(place, `this stage could wait for ever: give it or the "detect" step a bound, such as "within: 1h"`)
 	case !bounded && repeats:
-		b.Warnf(place, `the events of this stage may lie any time apart: give it or the "detect" step a bound, such as "within: 1h"`)
+		b.Warnf(place,
+			`the events of this stage may lie any time apart: `+
+				`give it or the "detect" step a bound, such as "within: 1h"`)
 	case i == 0 && stage.Within != nil && !repeats && len(s.Pattern) > 1:
-		b.Warnf(place+".within", `"within" has no effect on a first stage of one event: put it on the next stage, or on the step`)
+		b.Warnf(place+".within",
+			`"within" has no effect on a first stage of one event: put it on the next stage, or on the step`)
 	}
 }
 
@@ -153,8 +165,8 @@ func reachOrBoundless(d *time.Duration) reach {
 	return reach(*d)
 }
 
-// mentioned gives the indexes of the names that stand as words in an
-// expression. One that stands there as a member or in quotes costs only speed.
+// mentioned gives the indexes of the names that occur as words in an expression. It may give
+// too many, as for a name that is only a member or quoted text. That costs speed and nothing else.
 func mentioned(text string, names []string) (indexes []int) {
 	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	for i, name := range names {

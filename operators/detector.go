@@ -12,13 +12,13 @@ import (
 )
 
 // detector keeps a group's candidates in one queue for each stage. A stage whose
-// condition reads no earlier stage is judged once for its whole queue, so an
+// condition reads no earlier stage is evaluated once for its whole queue, so an
 // event that changes nothing costs nothing, however many candidates wait.
 //
 // An event is stored once, in its group's log, and candidates hold its number.
-// A candidate whose time is up may linger until a sweep; nothing heeds it.
+// A candidate whose time is up may stay until the next sweep, and is ignored meanwhile.
 type detector struct {
-	pattern
+	pattern  pattern
 	env      flow.Env
 	table    flow.Table
 	queues   []*deque.Store[candidate]
@@ -28,17 +28,17 @@ type detector struct {
 	leases   *expiry.Leases
 	emitted  *expiry.Emitted
 
-	verdicts []verdict // by stage, on the event at hand
+	verdicts []verdict // by stage, on the current event
 	elements []event.Value
 	key      []byte
-	probe    *event.Row // the event at hand, with the earlier stages of a candidate
+	probe    *event.Row // the current event, with the earlier stages of a candidate
 	out      *event.Row
 }
 
 // verdict says which of a stage's candidates an event fits.
 type verdict struct {
 	some bool
-	each []bool // by place in the queue; empty if all fare alike
+	each []bool // by place in the queue; empty if the answer is the same for all
 }
 
 func openDetector(p pattern, env flow.Env) *detector {
@@ -58,23 +58,24 @@ func openDetector(p pattern, env flow.Env) *detector {
 
 // Late implements [flow.Judge].
 func (d *detector) Late(row *event.Row, _ bool) bool {
-	key, err := d.group.AppendKey(d.key[:0], row)
+	key, err := d.pattern.group.AppendKey(d.key[:0], row)
 	return err == nil && row.Time < d.emitted.Until(key)
 }
 
 // find gives a track whose cell is nil if the group has no state.
 func (d *detector) find(key []byte) track {
 	cell, _ := d.table.Get(key).(*trackCell)
-	return track{cell, d, key}
+	return track{cell: cell, d: d, key: key}
 }
 
 func (d *detector) Process(row *event.Row) (err error) {
-	if d.key, err = d.group.AppendKey(d.key[:0], row); err != nil {
+	if d.key, err = d.pattern.group.AppendKey(d.key[:0], row); err != nil {
 		return err
 	}
 	t := d.find(d.key)
-	forgotten := t.trackCell != nil && d.leases.Ended(&t.Lease, row.Time)
-	fits, err := d.judge(t, t.trackCell != nil && !forgotten, row)
+	forgotten := t.cell != nil && d.leases.Ended(&t.cell.Lease, row.Time)
+	hasState := t.cell != nil && !forgotten
+	fits, err := d.judge(t, hasState, row)
 	if err != nil {
 		return err
 	}
@@ -88,10 +89,10 @@ func (d *detector) Process(row *event.Row) (err error) {
 	if forgotten {
 		t.discard()
 	}
-	if fits || t.trackCell != nil && !forgotten {
+	if fits || hasState {
 		cell, made := d.table.Edit(d.key)
-		t.trackCell = cell.(*trackCell)
-		d.leases.Renew(&t.Lease, made, row.Time, d.key)
+		t.cell = cell.(*trackCell)
+		d.leases.Renew(&t.cell.Lease, made, row.Time, d.key)
 		d.emitted.NoteIfSilent(d.key, row.Time)
 		t.advance(row.Time, value)
 	}
@@ -101,24 +102,28 @@ func (d *detector) Process(row *event.Row) (err error) {
 // judge fills d.verdicts and reports whether the event fits anywhere. It changes no state.
 func (d *detector) judge(t track, hasState bool, row *event.Row) (fits bool, err error) {
 	waiting := 0
-	for i := range d.stages {
+	for i := range d.pattern.stages {
 		v := &d.verdicts[i]
 		v.some, v.each = false, v.each[:0]
 		if i == 0 {
-			v.some, err = d.stages[0].fits(row)
+			v.some, err = d.pattern.stages[0].fits(row)
 		} else if hasState {
 			err = t.judgeQueue(i, row)
 		}
 		if err != nil {
 			return false, fmt.Errorf("stage %d of the pattern: %w", i+1, err)
 		}
-		if fits = fits || v.some; hasState {
-			waiting += t.queues[i].Len()
+		fits = fits || v.some
+		if hasState {
+			waiting += t.cell.queues[i].Len()
 		}
 	}
 	// An event that fits the last stage is let in, since it ends candidates.
-	if waiting >= maxCandidates && d.verdicts[0].some && !d.verdicts[len(d.stages)-1].some && !t.hasExpired(row.Time) {
-		return false, fmt.Errorf(`its group has %d candidates, which is the limit: narrow the first stage's "when", or shorten "within"`, maxCandidates)
+	onlyAdds := d.verdicts[0].some && !d.verdicts[len(d.pattern.stages)-1].some
+	if waiting >= maxCandidates && onlyAdds && !t.hasExpired(row.Time) {
+		return false, fmt.Errorf(
+			`its group has %d candidates, which is the limit: narrow the first stage's "when", or shorten "within"`,
+			maxCandidates)
 	}
 	return fits, nil
 }
@@ -131,7 +136,7 @@ func (s *patternStage) fits(row *event.Row) (bool, error) {
 }
 
 func (t track) judgeQueue(i int, row *event.Row) (err error) {
-	stage, v, queue := &t.d.stages[i], &t.d.verdicts[i], t.queue(i)
+	stage, v, queue := &t.d.pattern.stages[i], &t.d.verdicts[i], t.queue(i)
 	if len(stage.reads) == 0 {
 		for place := range queue.Len() {
 			if queue.At(place).heeds(row.Time) {
@@ -151,23 +156,25 @@ func (t track) judgeQueue(i int, row *event.Row) (err error) {
 		if c := queue.At(place); c.heeds(row.Time) {
 			for _, earlier := range stage.reads {
 				value := t.stageValue(c, earlier)
-				if tried += value.Size(); tried > maxTriedBytes {
+				tried += value.Size()
+				if tried > maxTriedBytes {
 					return errTriesTooMuch
 				}
-				probe.Set(t.d.stages[earlier].field, value)
+				probe.Set(t.d.pattern.stages[earlier].field, value)
 			}
 			if fits, err = stage.fits(probe); err != nil {
 				return err
 			}
 		}
-		v.some, v.each = v.some || fits, append(v.each, fits)
+		v.some = v.some || fits
+		v.each = append(v.each, fits)
 	}
 	return nil
 }
 
-// hasExpired reports whether the event at hand will make room by dropping a candidate.
+// hasExpired reports whether the current event will make room by dropping a candidate.
 func (t track) hasExpired(now event.Time) bool {
-	for i := range t.queues {
+	for i := range t.cell.queues {
 		if queue := t.queue(i); queue.Len() > 0 && queue.At(0).deadline < now {
 			return true
 		}
@@ -179,14 +186,14 @@ func (t track) hasExpired(now event.Time) bool {
 func (t track) advance(now event.Time, value event.Value) {
 	d := t.d
 	if d.verdicts[0].some {
-		deadline := min(d.within, d.stages[0].within).ahead(now)
+		deadline := min(d.pattern.within, d.pattern.stages[0].within).ahead(now)
 		t.queue(0).Push(candidate{first: now, last: now, deadline: deadline})
 	}
-	number := t.trimmed + uint64(t.log.Len())
+	number := t.cell.trimmed + uint64(t.cell.log.Len())
 	var complete candidate
 	used, waiting := false, 0
-	for i := len(d.stages) - 1; i >= 0; i-- {
-		stage, v, queue := &d.stages[i], &d.verdicts[i], t.queue(i)
+	for i := len(d.pattern.stages) - 1; i >= 0; i-- {
+		stage, v, queue := &d.pattern.stages[i], &d.verdicts[i], t.queue(i)
 		if !v.some && !stage.strict {
 			for queue.Len() > 0 && queue.At(0).deadline < now {
 				queue.PopFront()
@@ -205,12 +212,14 @@ func (t track) advance(now event.Time, value event.Value) {
 			case !fits || stage.absent:
 				return false
 			}
-			c.events, c.last, used = append(c.events, number), now, true
+			c.events = append(c.events, number)
+			c.last = now
+			used = true
 			switch {
 			case len(c.events) < stage.to:
 				t.sweepAfter(c)
 				return true
-			case i+1 < len(d.stages):
+			case i+1 < len(d.pattern.stages):
 				t.promote(*c, i+1)
 			case c.olderThan(complete):
 				complete = *c
@@ -221,8 +230,8 @@ func (t track) advance(now event.Time, value event.Value) {
 	if used {
 		t.events().Push(value.Clone())
 	}
-	for i := range t.queues {
-		waiting += t.queues[i].Len()
+	for i := range t.cell.queues {
+		waiting += t.cell.queues[i].Len()
 	}
 	switch {
 	case complete.events != nil:
@@ -234,36 +243,38 @@ func (t track) advance(now event.Time, value event.Value) {
 
 // promote makes c wait for stage i.
 func (t track) promote(c candidate, i int) {
-	stage := &t.d.stages[i]
-	c.deadline = min(t.d.within.ahead(c.first), stage.within.ahead(c.last))
+	stage := &t.d.pattern.stages[i]
+	c.deadline = min(t.d.pattern.within.ahead(c.first), stage.within.ahead(c.last))
 	t.queue(i).Push(c)
 	if stage.absent {
-		t.absence.RingBy(t.d.absences, c.deadline.Add(1), t.key)
+		t.cell.absence.RingBy(t.d.absences, c.deadline.Add(1), t.key)
 	}
 	t.sweepAfter(&c)
 }
 
 // sweepAfter makes sure that a sweep is coming. It need not come as soon as c expires.
 func (t track) sweepAfter(c *candidate) {
-	if !t.sweep.Armed() {
-		t.sweep.RingBy(t.d.sweeps, c.deadline.Add(1), t.key)
+	if !t.cell.sweep.Armed() {
+		t.cell.sweep.RingBy(t.d.sweeps, c.deadline.Add(1), t.key)
 	}
 }
 
 // timeIsUp fires just after a deadline, so that an event right at it is in time.
 func (d *detector) timeIsUp(at event.Time, key []byte) {
 	t := d.find(key)
-	if t.trackCell == nil || !t.absence.Is(at) {
+	if t.cell == nil || !t.cell.absence.Is(at) {
 		return
 	}
-	if d.leases.Ended(&t.Lease, at-1) {
+	if d.leases.Ended(&t.cell.Lease, at-1) {
 		t.discard()
 		return
 	}
 	next := candidate{deadline: event.MaxTime}
-	queue := t.queue(len(d.stages) - 1)
+	queue := t.queue(len(d.pattern.stages) - 1)
 	for place := range queue.Len() {
-		if c := queue.At(place); c.deadline < next.deadline || c.deadline == next.deadline && c.olderThan(next) {
+		c := queue.At(place)
+		winsTie := c.deadline == next.deadline && c.olderThan(next)
+		if c.deadline < next.deadline || winsTie {
 			next = *c
 		}
 	}
@@ -273,25 +284,26 @@ func (d *detector) timeIsUp(at event.Time, key []byte) {
 		return
 	}
 	d.table.Edit(key)
-	t.absence = expiry.Alarm{}
-	t.absence.RingBy(d.absences, next.deadline.Add(1), key)
+	t.cell.absence = expiry.Alarm{}
+	t.cell.absence.RingBy(d.absences, next.deadline.Add(1), key)
 }
 
 // sweep drops expired candidates and the events that only they held. It comes
 // back when all that remain have expired or moved on, so it meets each only a few times.
 func (d *detector) sweep(at event.Time, key []byte) {
 	t := d.find(key)
-	if t.trackCell == nil || !t.sweep.Is(at) {
+	if t.cell == nil || !t.cell.sweep.Is(at) {
 		return
 	}
 	d.table.Edit(key)
 	needed, latest := uint64(math.MaxUint64), event.MinTime
-	for i := range t.queues {
+	for i := range t.cell.queues {
 		t.queue(i).Retain(func(c *candidate) bool {
 			if c.deadline < at {
 				return false
 			}
-			if needed = min(needed, c.events[0]); c.deadline != event.MaxTime {
+			needed = min(needed, c.events[0])
+			if c.deadline != event.MaxTime {
 				latest = max(latest, c.deadline)
 			}
 			return true
@@ -301,11 +313,12 @@ func (d *detector) sweep(at event.Time, key []byte) {
 		t.discard()
 		return
 	}
-	for ; t.trimmed < needed; t.trimmed++ {
+	for ; t.cell.trimmed < needed; t.cell.trimmed++ {
 		t.events().PopFront()
 	}
-	if t.sweep = (expiry.Alarm{}); latest != event.MinTime {
-		t.sweep.RingBy(d.sweeps, latest.Add(1), key)
+	t.cell.sweep = expiry.Alarm{}
+	if latest != event.MinTime {
+		t.cell.sweep.RingBy(d.sweeps, latest.Add(1), key)
 	}
 }
 
@@ -318,16 +331,17 @@ func (t track) emit(c *candidate, at event.Time) {
 
 // Inspect shows each group's most advanced candidate, and how many there are.
 func (d *detector) Inspect(yield func(*event.Row) bool) {
-	row := d.layout.NewRow()
+	row := d.pattern.layout.NewRow()
 	d.table.Each(func(key []byte, cell flow.Cell) bool {
-		t := track{cell.(*trackCell), d, key}
+		t := track{cell: cell.(*trackCell), d: d, key: key}
 		var lead *candidate
 		var waiting int64
-		for i := range slices.Backward(t.queues) {
+		for i := range slices.Backward(t.cell.queues) {
 			queue := t.queue(i)
 			for place := range queue.Len() {
-				if c := queue.At(place); c.deadline >= t.Touched {
-					if waiting++; lead == nil {
+				if c := queue.At(place); c.deadline >= t.cell.Touched {
+					waiting++
+					if lead == nil {
 						lead = c
 					}
 				}
@@ -337,7 +351,7 @@ func (d *detector) Inspect(yield func(*event.Row) bool) {
 			return true
 		}
 		t.describe(row, lead, lead.last)
-		row.Set(d.candidates, event.Int(waiting))
+		row.Set(d.pattern.candidates, event.Int(waiting))
 		return yield(row)
 	})
 }

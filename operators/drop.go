@@ -13,7 +13,7 @@ func dropStep() flow.Part {
 		Name: "drop",
 		Doc: "Removes fields from each event.\n" +
 			"\n" +
-			"A field that the event lacks is passed over. `a.b` removes the member `b` of the object `a`,\n" +
+			"A field that the event lacks is ignored. `a.b` removes the member `b` of the object `a`,\n" +
 			"and also a field whose own name is `a.b`.",
 		Example: `- drop: [raw, user.email]`,
 	}, buildDrop)

@@ -14,7 +14,7 @@ func explodeStep() flow.Part {
 			"\n" +
 			"Each is a copy of the event in which the field holds that element. The field may be nested, as in\n" +
 			"`order.items`. Nil or an empty array gives no event, and any other value fails the event.\n" +
-			"So does an array for whose elements the rest of the event would be copied past the [limit](limits.md).",
+			"The event also fails if its copies together would pass a size [limit](limits.md).",
 		Example: `- explode: items
 - map:
     order: id
@@ -57,6 +57,7 @@ func buildExplode(name flow.Formula, b flow.Builder) flow.Stage {
 // maxCopied bounds what one event can become, since all its rows go into one commit.
 const maxCopied = 128 << 20
 
+// checkCopies refuses an array that would have rest, the size of the other fields, copied too often.
 func checkCopies(array event.Value, rest int) error {
 	if mostElements := array.Size() / len("1,"); mostElements*rest <= maxCopied {
 		return nil
@@ -66,7 +67,8 @@ func checkCopies(array event.Value, rest int) error {
 		copies++
 	}
 	if copies*rest > maxCopied {
-		return fmt.Errorf("%d copies of the other fields' %d bytes are over %dMB: drop the large fields first", copies, rest, maxCopied>>20)
+		return fmt.Errorf("%d copies of the other fields' %d bytes are over %dMB: drop the large fields first",
+			copies, rest, maxCopied>>20)
 	}
 	return nil
 }

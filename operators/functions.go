@@ -7,6 +7,7 @@ import (
 )
 
 func aggregateFunctions() []flow.Part {
+	const tieRule = "In a tie the earliest event wins. An event is skipped if either argument is nil."
 	return []flow.Part{
 		aggregateFunction("count", 0, 1, totals.Count, "count()",
 			"The number of events or, with an argument, of those for which it is not nil."),
@@ -31,24 +32,28 @@ func aggregateFunctions() []flow.Part {
 		aggregateFunction("collect", 1, 1, totals.Collect, "collect(page)",
 			"An array of the values in time order. It has a [limit](limits.md), and its row must fit the topic's `max_size`."),
 		aggregateFunction("minBy", 2, 2, totals.MinBy, "minBy(shop, price)",
-			"The first argument of the event whose second is lowest. Of equal events the earliest wins, and one with nil in either is skipped."),
+			"The first argument, from the event in which the second is lowest. "+tieRule),
 		aggregateFunction("maxBy", 2, 2, totals.MaxBy, "maxBy(driver, speed)",
-			"The first argument of the event whose second is highest. Of equal events the earliest wins, and one with nil in either is skipped."),
+			"The first argument, from the event in which the second is highest. "+tieRule),
 		aggregateFunction("countDistinct", 1, 1, totals.CountDistinct, "countDistinct(user)",
 			"The exact number of different values. It keeps them all, up to a [limit](limits.md)."),
 		aggregateFunction("approxDistinct", 1, 1, totals.ApproxDistinct, "approxDistinct(user)",
 			"The number of different values, within 2%. It is exact up to 8,192 and never keeps more than about 64 KB."),
 		flow.Aggregate{
-			Spec: flow.Spec{Name: "percentile", Example: "percentile(latency, 0.95)", Doc: "The lowest of the numbers that " +
-				"this fraction of them do not exceed, within 1%. It is exact up to 128 numbers, and nil if there are none."},
+			Spec: flow.Spec{Name: "percentile", Example: "percentile(latency, 0.95)", Doc: "The percentile that a " +
+				"fraction names, as 0.95 does the 95th. That is the lowest of the numbers which at least that " +
+				"fraction do not exceed, as a float, or nil if there are none. Beyond 128 numbers it is an " +
+				"estimate, within 1%."},
 			MinArgs: 2, MaxArgs: 2, Constants: 1,
 			Prepare: func(constants []event.Value) (func() flow.Accumulator, error) { return totals.Percentile(constants[0]) },
 		},
 	}
 }
 
-// aggregateFunction declares one that takes no constants.
-func aggregateFunction(name string, minArgs, maxArgs int, empty func() flow.Accumulator, example, doc string) flow.Aggregate {
+// aggregateFunction declares an aggregate that has no constant arguments.
+func aggregateFunction(
+	name string, minArgs, maxArgs int, empty func() flow.Accumulator, example, doc string,
+) flow.Aggregate {
 	return flow.Aggregate{
 		Spec:    flow.Spec{Name: name, Doc: doc, Example: example},
 		MinArgs: minArgs, MaxArgs: maxArgs,

@@ -17,14 +17,17 @@ func joinStep() flow.Part {
 			"key and headers. For an event at time `t`, the other's time must lie in `[t - before, t + after]`,\n" +
 			"both ends included.\n" +
 			"\n" +
-			"`match` needs at least one `==` between the two sides, joined to the rest by `&&`. Events are kept\n" +
-			"under those values, and one for which any of them is nil matches nothing. In these equalities a number\n" +
-			"matches its own digits as text, so `7` finds `\"7\"`, but not `\"007\"`. If `match` cannot be\n" +
-			"computed for a pair, the later of its two events fails. An event of the other topic is not kept if\n" +
-			"a term of `match` that reads only that event is false.\n" +
+			"`match` needs at least one `==` between the two sides, joined to the rest by `&&`. The values in those\n" +
+			"equalities are the join key. An event with nil in its key matches nothing. A number matches its own\n" +
+			"digits as text, so `7` finds `\"7\"`, but not `\"007\"`.\n" +
+			"\n" +
+			"If `match` cannot be computed for a pair, the later of its two events fails. To keep less state, add\n" +
+			"a term to `match` that reads only the other topic's event: those for which it is false are not kept.\n" +
 			"\n" +
 			"Both topics are taken in time order, so the join waits for the slower clock, and an event of either\n" +
-			"topic from before its partition's clock is late. The steps that follow run `after` behind that clock.\n" +
+			"topic from before its partition's clock is late. For the steps that follow, the clock lags by\n" +
+			"the `after` duration.\n" +
+			"\n" +
 			"With `forever`, events are kept until the pipeline's `forget` drops their key, and a later window\n" +
 			"waits for the oldest event that is kept.",
 		Example: `- join:
@@ -47,13 +50,13 @@ type joinSettings struct {
 	Optional bool           `key:"optional" doc:"An event with no match gives one row with null, once no match can come or at a flush."`
 }
 
-// joinPlan is a checked join.
+// joinPlan is a checked join. "Ours" is the pipeline's own side, and "theirs" the other topic.
 type joinPlan struct {
 	layout        *event.Layout
 	as            *event.Field
 	match         []flow.Expr // the whole condition, as its one term
-	ours, theirs  keyExprs
-	demands, rest []flow.Expr
+	ours, theirs  keyExprs    // each side's join key
+	demands, rest []flow.Expr // the other terms: those that read only their event, and those that read the pair
 	before, after reach
 	optional      bool
 	forget        time.Duration
@@ -65,21 +68,30 @@ func buildJoin(s joinSettings, b flow.Builder) flow.Stage {
 	if p.before == boundless || p.after == boundless {
 		p.forget = b.Forget()
 		if s.Optional {
-			b.Errorf("optional", `an "optional" join cannot say "forever": give it a bound such as "within: 1h", or use "lookup"`)
+			b.Errorf("optional",
+				`an "optional" join cannot say "forever": give it a bound such as "within: 1h", or use "lookup"`)
 		}
 	}
-	if text := exprText(p.match[0]); text != "" && text != "?" && s.As != "" { // "?" did not compile, which has been reported
+	text := exprText(p.match[0])
+	compiled := text != "" && text != "?" // an expression that did not compile shows as "?", and has been reported
+	if compiled && s.As != "" {
 		terms := b.Pairing(s.Match, s.As)
-		if p.ours, p.theirs, p.demands, p.rest = terms.Ours, terms.Theirs, terms.Demands, terms.Rest; len(p.ours) == 0 {
-			b.Errorf("match", `"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`, s.As, s.As)
+		p.ours, p.theirs = terms.Ours, terms.Theirs
+		p.demands, p.rest = terms.Demands, terms.Rest
+		if len(p.ours) == 0 {
+			b.Errorf("match",
+				`"match" needs an equality between this event and %q, as in "id == %s.id", joined to the rest by &&`,
+				s.As, s.As)
 		}
 	}
 	kind := "join"
 	if s.Optional {
 		kind = "optional join"
 	}
+	state := fmt.Sprintf("%s with topic %q on %s == %s, %s before and %s after",
+		kind, s.Topic, p.ours, p.theirs, p.before, p.after)
 	return flow.Stage{
-		State:       fmt.Sprintf("%s with topic %q on %s == %s, %s before and %s after", kind, s.Topic, p.ours, p.theirs, p.before, p.after),
+		State:       state,
 		InTimeOrder: true,
 		Splits:      true,
 		Side:        &flow.Side{Topic: s.Topic, Skips: p.skips},

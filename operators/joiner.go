@@ -13,18 +13,18 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
-// joiner keeps both sides' events under their equal values, sorted by time. A
+// joiner keeps both sides' events under their join key, sorted by time. A
 // pair is emitted when the later of its events comes, so each is emitted once.
 // Which kept events are in reach follows from their times alone: sweeping only
 // frees space, and it makes no difference when it happens.
 type joiner struct {
-	joinPlan
+	plan      joinPlan
 	env       flow.Env
 	table     flow.Table
 	store     [2]*deque.Store[joinEvent]
 	deadlines flow.Timers // of our events that an optional join has not matched
 	sweeps    flow.Timers
-	oldest    flow.Timers // never fires: where after is forever, each key under the time of our first event
+	oldest    flow.Timers // a priority queue that never fires: if after is forever, the keys by our oldest event
 	leases    *expiry.Leases
 	emitted   *expiry.Emitted // the keys that silence has given a row with null, or has forgotten
 
@@ -37,13 +37,16 @@ type joiner struct {
 }
 
 const (
-	// maxInReach bounds the events of the other side that one is tried with.
+	// maxInReach bounds how many events of the other side one event is compared with.
 	maxInReach = 250_000
-	// maxTriedBytes bounds the kept events that a join or a detect tries one with, as all are in memory until it is done.
+	// maxTriedBytes bounds the size of the kept events that a join or a detect compares one event with.
+	// They all stay in memory until that event is done.
 	maxTriedBytes = 128 << 20
 )
 
-var errTriesTooMuch = fmt.Errorf("it would be tried with over %d MB of earlier events, which is the limit: drop their large fields first, or shorten the time", maxTriedBytes>>20)
+var errTriesTooMuch = fmt.Errorf(
+	"it would be tried with over %d MB of earlier events, which is the limit: "+
+		"drop their large fields first, or shorten the time", maxTriedBytes>>20)
 
 // The sides of a join.
 const (
@@ -52,7 +55,7 @@ const (
 )
 
 func openJoiner(p joinPlan, env flow.Env) *joiner {
-	j := &joiner{joinPlan: p, env: env, pair: p.layout.NewRow(), seed: maphash.MakeSeed()}
+	j := &joiner{plan: p, env: env, pair: p.layout.NewRow(), seed: maphash.MakeSeed()}
 	j.table = env.Table("keys", func() flow.Cell { return new(joinCell) })
 	j.store[ourSide] = deque.NewStore(env, "ours", joinEventCodec)
 	j.store[theirSide] = deque.NewStore(env, "theirs", joinEventCodec)
@@ -71,35 +74,36 @@ func openJoiner(p joinPlan, env flow.Env) *joiner {
 // Late implements [flow.Judge]. A pair is the same in whichever order its events
 // come, so only a row with null can be changed, by an event of the other topic.
 func (j *joiner) Late(row *event.Row, side bool) bool {
-	if j.emitted.Empty() || j.optional && !side {
+	if j.emitted.Empty() || j.plan.optional && !side {
 		return false
 	}
-	exprs := j.ours
+	exprs := j.plan.ours
 	if side {
-		exprs = j.theirs
+		exprs = j.plan.theirs
 	}
 	key, _, err := exprs.appendKey(j.key[:0], row)
-	return err == nil && row.Time < j.emitted.Until(key) && !(side && j.skips(row))
+	return err == nil && row.Time < j.emitted.Until(key) && !(side && j.plan.skips(row))
 }
 
 func (j *joiner) Process(row *event.Row) error {
 	if err := row.Check(); err != nil {
 		return err
 	}
-	key, parts, err := j.ours.appendKey(j.key[:0], row)
-	if j.key = key; err != nil {
+	key, parts, err := j.plan.ours.appendKey(j.key[:0], row)
+	j.key = key
+	if err != nil {
 		return err
 	}
 	if parts.has(event.KindNil) {
-		if j.optional {
-			row.Set(j.as, event.Value{})
+		if j.plan.optional {
+			row.Set(j.plan.as, event.Value{})
 			j.env.Emit(row)
 		}
 		return nil
 	}
 	pairWith := func(other *joinEvent) error {
 		j.pair.CopyFrom(row)
-		j.pair.Set(j.as, other.value)
+		j.pair.Set(j.plan.as, other.value)
 		return nil
 	}
 	if err := j.findMatches(theirSide, row.Time, false, pairWith); err != nil {
@@ -108,10 +112,10 @@ func (j *joiner) Process(row *event.Row) error {
 	if j.encoded, err = row.AppendBinary(j.encoded[:0]); err != nil {
 		return err
 	}
-	unanswered := j.optional && len(j.matches) == 0
+	unanswered := j.plan.optional && len(j.matches) == 0
 	cell := j.keep(ourSide, joinEvent{at: row.Time, row: bytes.Clone(j.encoded), unsettled: unanswered})
 	if unanswered {
-		j.deadlines.Set(j.after.past(row.Time), key)
+		j.deadlines.Set(j.plan.after.past(row.Time), key)
 	}
 	for _, i := range j.matches {
 		j.emit(pairWith(j.side(key, cell, theirSide).At(i)))
@@ -124,12 +128,14 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 	if err != nil {
 		return err
 	}
-	key, parts, err := j.theirs.appendKey(j.key[:0], row)
-	if j.key = key; err != nil || parts.has(event.KindNil) {
+	key, parts, err := j.plan.theirs.appendKey(j.key[:0], row)
+	j.key = key
+	if err != nil || parts.has(event.KindNil) {
 		return err
 	}
-	wanted, doubt := allHold(j.demands, row)
-	if !wanted && doubt == nil {
+	// An event whose demands cannot be computed is kept, so that the error shows if it ever has a pair.
+	wanted, demandErr := allHold(j.plan.demands, row)
+	if !wanted && demandErr == nil {
 		return nil
 	}
 	value = value.Clone()
@@ -137,7 +143,8 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 	if err := j.findMatches(ourSide, row.Time, !wanted, pairWith); err != nil {
 		return err
 	}
-	ours := j.side(key, j.keep(theirSide, joinEvent{at: row.Time, value: value, unsettled: !wanted}), ourSide)
+	cell := j.keep(theirSide, joinEvent{at: row.Time, value: value, unsettled: !wanted})
+	ours := j.side(key, cell, ourSide)
 	for _, i := range j.matches {
 		if ours.At(i).unsettled {
 			ours.Edit(i).unsettled = false
@@ -149,8 +156,9 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 
 // findMatches fills j.matches with the events of a side that match one of the
 // other side at the given time. It changes no state, since match may fail.
-// The key and the demands have settled their own terms, unless there is doubt.
-func (j *joiner) findMatches(side int, at event.Time, doubt bool, pairWith func(*joinEvent) error) error {
+// The key and the demands have been checked already, so only the rest of match is evaluated.
+// demandsFailed says that the demands could not be computed, and then all of it is.
+func (j *joiner) findMatches(side int, at event.Time, demandsFailed bool, pairWith func(*joinEvent) error) error {
 	j.matches = j.matches[:0]
 	cell, ok := j.table.Get(j.key).(*joinCell)
 	if !ok || j.leases.Ended(&cell.Lease, at) {
@@ -160,19 +168,23 @@ func (j *joiner) findMatches(side int, at event.Time, doubt bool, pairWith func(
 	kept := j.side(j.key, cell, side)
 	first := kept.Search(func(e *joinEvent) bool { return e.at >= from })
 	if beyond := first + maxInReach; beyond < kept.Len() && kept.At(beyond).at <= to {
-		return fmt.Errorf(`over %d events are in its reach, which is the limit: add an equality to "match", or shorten the time`, maxInReach)
+		return fmt.Errorf(
+			`over %d events are in its reach, which is the limit: add an equality to "match", or shorten the time`,
+			maxInReach)
 	}
 	for i, tried := first, 0; i < kept.Len(); i++ {
 		other := kept.At(i)
 		if other.at > to {
 			break
 		}
-		if tried += len(other.row) + other.value.Size(); tried > maxTriedBytes {
+		tried += len(other.row) + other.value.Size()
+		if tried > maxTriedBytes {
 			return errTriesTooMuch
 		}
-		terms := j.rest
-		if doubt || side == theirSide && other.unsettled {
-			terms = j.match
+		terms := j.plan.rest
+		theirDemandsFailed := side == theirSide && other.unsettled
+		if demandsFailed || theirDemandsFailed {
+			terms = j.plan.match
 		}
 		if len(terms) > 0 {
 			if err := pairWith(kept.At(i)); err != nil {
@@ -202,7 +214,7 @@ func (j *joiner) keep(side int, e joinEvent) *joinCell {
 		place = kept.Search(func(other *joinEvent) bool { return other.at > e.at })
 	}
 	kept.Insert(place, e)
-	if side == ourSide && place == 0 && j.after == boundless {
+	if side == ourSide && place == 0 && j.plan.after == boundless {
 		j.oldest.Set(e.at, j.key)
 	}
 	cell.sweep.RingBy(j.sweeps, j.reachOf(side).past(e.at), j.key)
@@ -218,8 +230,8 @@ func (j *joiner) giveUp(at event.Time, key []byte) {
 		return
 	}
 	ours := j.side(key, cell, ourSide)
-	i := ours.Search(func(e *joinEvent) bool { return j.after.past(e.at) >= at })
-	for ; i < ours.Len() && j.after.past(ours.At(i).at) == at; i++ {
+	i := ours.Search(func(e *joinEvent) bool { return j.plan.after.past(e.at) >= at })
+	for ; i < ours.Len() && j.plan.after.past(ours.At(i).at) == at; i++ {
 		if ours.At(i).unsettled {
 			j.table.Edit(key)
 			ours.Edit(i).unsettled = false
@@ -243,7 +255,8 @@ func (j *joiner) sweep(at event.Time, key []byte) {
 			kept.PopFront()
 		}
 		if n := kept.Len(); n > 0 {
-			next, left = min(next, reach.past(kept.At(n-1).at)), left+n
+			next = min(next, reach.past(kept.At(n-1).at))
+			left += n
 		}
 	}
 	if left == 0 {
@@ -270,8 +283,8 @@ func (j *joiner) drop(key []byte) {
 }
 
 func (j *joiner) OutputClock(input event.Time) event.Time {
-	if j.after != boundless {
-		return j.after.behind(input)
+	if j.plan.after != boundless {
+		return j.plan.after.behind(input)
 	}
 	if at, _, ok := j.oldest.Peek(); ok {
 		return min(at, input)
@@ -282,9 +295,9 @@ func (j *joiner) OutputClock(input event.Time) event.Time {
 // reachOf is how long after its own time an event of this side can be matched.
 func (j *joiner) reachOf(side int) reach {
 	if side == ourSide {
-		return j.after
+		return j.plan.after
 	}
-	return j.before
+	return j.plan.before
 }
 
 func (j *joiner) side(key []byte, cell *joinCell, side int) deque.Deque[joinEvent] {
@@ -295,7 +308,7 @@ func (j *joiner) side(key []byte, cell *joinCell, side int) deque.Deque[joinEven
 func (j *joiner) restore(our *joinEvent, other event.Value) error {
 	recent := &j.recent[maphash.Comparable(j.seed, &our.row[0])%uint64(len(j.recent))]
 	if recent.row == nil {
-		recent.row = j.layout.NewRow()
+		recent.row = j.plan.layout.NewRow()
 	}
 	if recent.from != &our.row[0] {
 		recent.from = nil
@@ -305,11 +318,11 @@ func (j *joiner) restore(our *joinEvent, other event.Value) error {
 		recent.from = &our.row[0]
 	}
 	j.pair.CopyFrom(recent.row)
-	j.pair.Set(j.as, other)
+	j.pair.Set(j.plan.as, other)
 	return nil
 }
 
-// decodedRow is a kept event of ours, ready to be paired. One tends to be tried with several of theirs in a row.
+// decodedRow caches a kept event of ours in decoded form, since it is often paired several times in a row.
 type decodedRow struct {
 	from *byte // the start of its bytes, which never change
 	row  *event.Row
@@ -325,10 +338,10 @@ func (j *joiner) emit(err error) {
 }
 
 func (j *joiner) Inspect(yield func(*event.Row) bool) {
-	row := j.layout.NewRow()
+	row := j.plan.layout.NewRow()
 	j.table.Each(func(key []byte, c flow.Cell) bool {
 		cell := c.(*joinCell)
-		j.ours.show(row, cell.Touched, key,
+		j.plan.ours.show(row, cell.Touched, key,
 			event.Member{Name: "events", Value: event.Int(int64(cell.sides[ourSide].Len()))},
 			event.Member{Name: "other_events", Value: event.Int(int64(cell.sides[theirSide].Len()))},
 			event.Member{Name: "newest", Value: event.Instant(cell.Touched)},
@@ -369,7 +382,8 @@ type joinEvent struct {
 	at    event.Time
 	row   []byte
 	value event.Value
-	// unsettled says of ours that an optional join owes it a row, and of theirs that a demand could not be computed.
+	// unsettled, on our side, says that an optional join has yet to emit a row for the event.
+	// On their side it says that a demand could not be computed.
 	unsettled bool
 }
 

@@ -7,10 +7,10 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
-// keyExprs makes the key of a step for which nil equals nothing.
+// keyExprs are the expressions that make up the key of a dedupe or a join.
 type keyExprs []flow.Expr
 
-// respelled is an expression whose value serves as a key, in a form that its other spellings share.
+// respelled wraps an expression that serves as a key, so that all spellings of one time give the same key.
 type respelled struct {
 	flow.Expr
 	form func(event.Value) event.Value // of text that may be a time
@@ -49,7 +49,7 @@ func (k keyExprs) appendKey(key []byte, row *event.Row) (_ []byte, parts kinds, 
 	return key, parts, nil
 }
 
-// show makes row an object that holds the key's value and the given members, for an Inspector.
+// show fills row with the key's value and the given members, for weir state.
 func (k keyExprs) show(row *event.Row, at event.Time, key []byte, members ...event.Member) {
 	parts := make([]event.Value, len(k))
 	for i := range parts {

@@ -18,14 +18,14 @@ func lookupStep() flow.Part {
 		Doc: "Adds to each event the newest event with a given key from another topic, or null.\n" +
 			"\n" +
 			"The topic serves as a table: give it a `key`, and `compact: true` to keep it small. An event with\n" +
-			"an empty body deletes its key. The table's times play no part, and it holds no clock back.\n" +
-			"Rows are filed under what `key` gives, even if their publisher has put another key on them.\n" +
+			"an empty body deletes its key. The times of the table's events are ignored, and no clock waits for it.\n" +
+			"A row is found by the topic's `key` expression, even if its publisher gave it another key.\n" +
 			"A number finds its own digits as text, so `7` finds `\"7\"`, but not `\"007\"`.\n" +
 			"\n" +
 			"An event sees the table as it stood when the event arrived, so a replay finds the same rows.\n" +
-			"If the key had never had a row by then, the event sees the key's first row among those present\n" +
-			"when the pipeline first started; a table loaded later can thus enrich old events.\n" +
-			"A row that a step has made, such as a window's, sees the table as it stands then.",
+			"If the key had no row yet, the event gets the key's first row, provided that was in the topic when\n" +
+			"the pipeline first started. So a table that was loaded after the events can still enrich them.\n" +
+			"A row that a step makes, such as a window's result, sees the table as it is at that moment.",
 		Example: `- lookup: {topic: vehicles, key: vehicle_id, as: vehicle}
 - filter: speed > vehicle.limit`,
 	}, buildLookup)
@@ -81,7 +81,7 @@ type lookup struct {
 	table  flow.Table
 	keys   tableKeys
 
-	delayed     bool
+	delayed     bool // an earlier step holds events back
 	retirements flow.Timers
 }
 
@@ -162,7 +162,7 @@ func (l *lookup) dropIfEmpty(key []byte, entry *tableRow) {
 	}
 }
 
-// Preview passes over what it cannot use: ProcessSide fails that in its turn.
+// Preview skips an event that it cannot use. ProcessSide gets the same event later, and fails it.
 func (l *lookup) Preview(row *event.Row) {
 	key := l.keys.of(row)
 	if key == nil || l.table.Get(key) != nil {
@@ -190,7 +190,7 @@ func (l *lookup) Inspect(yield func(*event.Row) bool) {
 
 type tableRow struct {
 	value     event.Value
-	previewed bool // it stands in until its turn in arrival order
+	previewed bool // the value is from Preview, and arrival order has not reached it yet
 	replaced  []replacedRow
 }
 
@@ -200,9 +200,11 @@ type replacedRow struct {
 	retires event.Time
 }
 
+// seenBy gives the value that the row had when e arrived. A row that a step made sees the newest.
 func (t *tableRow) seenBy(e *event.Event) event.Value {
 	i := sort.Search(len(t.replaced), func(i int) bool { return t.replaced[i].by > e.Seq })
-	if made := e.Topic == ""; made || i == len(t.replaced) {
+	madeByStep := e.Topic == ""
+	if madeByStep || i == len(t.replaced) {
 		return t.value
 	}
 	return t.replaced[i].value

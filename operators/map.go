@@ -13,7 +13,7 @@ func mapStep() flow.Part {
 		Doc: "Replaces each event with the listed fields, or with the value of one expression.\n" +
 			"\n" +
 			"Every expression reads the event as it came in, and a nil field is written as null.\n" +
-			"An event for which a lone expression gives nil fails. The key, headers and time stay.",
+			"With a single expression, an event fails if that gives nil. The key, headers and time are unchanged.",
 		Example: `- map:
     vehicle: device.id
     kmh: round(speed * 3.6, 1)`,

@@ -20,7 +20,7 @@ func scanStep() flow.Part {
 			"\n" +
 			"It works like `set`, with two more names. `$prev` is the group's previous event as it reached this\n" +
 			"step, and `$state` holds the values that this step gave that event. Both are nil for a group's first\n" +
-			"event, and again after the pipeline's `forget` has dropped the group. An event that fails is passed over.\n" +
+			"event, and again after the pipeline's `forget` has dropped the group. An event that fails changes neither.\n" +
 			"\n" +
 			"Events wait until the clock reaches them; one from before its partition's clock is late.",
 		Example: `- group: meter
@@ -44,7 +44,7 @@ type scanPlan struct {
 const (
 	// maxScanState is low because each event copies it, so a state that keeps growing costs the square of its size.
 	maxScanState = 1 << 20
-	// smallState is too short to be past a limit, even on nesting.
+	// smallState is a size up to which no limit can be passed, not even that on nesting, so no check is needed.
 	smallState = 1 << 10
 )
 
@@ -73,7 +73,9 @@ func buildScan(formulas flow.Formulas, b flow.Builder) flow.Stage {
 			name := use[1]
 			read[name] = true
 			if name != "" && !slices.ContainsFunc(formulas, func(f flow.NamedFormula) bool { return f.Name == name }) {
-				b.Warnf(formulas[i].Name, `$state.%s is always nil, since this "scan" does not set %q: for a field of the previous event, write $prev.%s`, name, name, name)
+				b.Warnf(formulas[i].Name,
+					`$state.%s is always nil, since this "scan" does not set %q: `+
+						`for a field of the previous event, write $prev.%s`, name, name, name)
 			}
 		}
 	}
@@ -106,7 +108,7 @@ func (p scanPlan) String() string {
 }
 
 type scanner struct {
-	scanPlan
+	plan    scanPlan
 	env     flow.Env
 	table   flow.Table
 	leases  *expiry.Leases
@@ -120,7 +122,7 @@ type scanner struct {
 }
 
 func openScanner(p scanPlan, env flow.Env) *scanner {
-	s := &scanner{scanPlan: p, env: env, edited: p.layout.NewRow(), values: make([]event.Value, len(p.assignments))}
+	s := &scanner{plan: p, env: env, edited: p.layout.NewRow(), values: make([]event.Value, len(p.assignments))}
 	s.table = env.Table("groups", func() flow.Cell { return new(scanCell) })
 	s.leases = expiry.Watch(env, flow.OnClock, p.forget, s.table, s.table.Delete)
 	s.emitted = expiry.TrackEmitted(env, 0)
@@ -129,7 +131,7 @@ func openScanner(p scanPlan, env flow.Env) *scanner {
 
 // Late implements [flow.Judge].
 func (s *scanner) Late(row *event.Row, _ bool) bool {
-	key, err := s.group.AppendKey(s.key[:0], row)
+	key, err := s.plan.group.AppendKey(s.key[:0], row)
 	return err == nil && row.Time < s.emitted.Until(key)
 }
 
@@ -137,11 +139,11 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	if err := row.Check(); err != nil {
 		return err
 	}
-	if s.key, err = s.group.AppendKey(s.key[:0], row); err != nil {
+	if s.key, err = s.plan.group.AppendKey(s.key[:0], row); err != nil {
 		return err
 	}
 	var prev event.Value
-	if s.readsPrev {
+	if s.plan.readsPrev {
 		if prev, err = row.Value(); err != nil {
 			return err
 		}
@@ -153,7 +155,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	s.edited.CopyFrom(row)
 	s.edited.Vars = s.vars[:]
 	size := 0
-	for i, a := range s.assignments {
+	for i, a := range s.plan.assignments {
 		if s.values[i], err = a.eval(s.edited, &size); err != nil {
 			return err
 		}
@@ -176,26 +178,26 @@ func (s *scanner) Process(row *event.Row) (err error) {
 
 // state makes the next event's $state from the values just computed.
 func (s *scanner) state() event.Value {
-	if len(s.remembered) == 0 {
+	if len(s.plan.remembered) == 0 {
 		return event.Value{}
 	}
 	s.members = s.members[:0]
-	for _, i := range s.remembered {
-		s.members = append(s.members, event.Member{Name: s.assignments[i].field.Name(), Value: s.values[i]})
+	for _, i := range s.plan.remembered {
+		s.members = append(s.members, event.Member{Name: s.plan.assignments[i].field.Name(), Value: s.values[i]})
 	}
 	return event.Object(s.members...)
 }
 
 func (s *scanner) Inspect(yield func(*event.Row) bool) {
-	row := s.layout.NewRow()
+	row := s.plan.layout.NewRow()
 	s.table.Each(func(key []byte, c flow.Cell) bool {
 		cell := c.(*scanCell)
-		s.group.Start(row, cell.Touched, key)
-		if s.readsPrev {
-			row.Set(s.shown[0], cell.prev)
+		s.plan.group.Start(row, cell.Touched, key)
+		if s.plan.readsPrev {
+			row.Set(s.plan.shown[0], cell.prev)
 		}
-		if len(s.remembered) > 0 {
-			row.Set(s.shown[1], cell.state)
+		if len(s.plan.remembered) > 0 {
+			row.Set(s.plan.shown[1], cell.state)
 		}
 		return yield(row)
 	})

@@ -57,10 +57,11 @@ const maxAssigned = 64 << 20
 
 var errAssignedTooMuch = fmt.Errorf("the step's fields would be larger than %d MB together", maxAssigned>>20)
 
-// eval adds the value's size to that of the step's fields so far.
+// eval computes the field. It adds the value's size to size, the total of the step's fields so far.
 func (a assignment) eval(row *event.Row, size *int) (event.Value, error) {
 	value, err := a.expr.Eval(row)
-	if *size += value.Size(); *size > maxAssigned {
+	*size += value.Size()
+	if *size > maxAssigned {
 		err = errAssignedTooMuch
 	}
 	if err != nil {
@@ -77,7 +78,9 @@ func compileAssignments(b flow.Builder, step string, formulas flow.Formulas, var
 	for i, f := range formulas {
 		assignments[i] = assignment{b.Layout().Field(f.Name), b.Expr(f.Formula, vars...)}
 		if object, member, dotted := strings.Cut(f.Name, "."); dotted && step != "map" {
-			b.Warnf(f.Name, `this sets a field whose own name is %[1]q; to change a member of %[2]q, set %[2]q to merge(%[2]s, {%[3]q: …})`, f.Name, object, member)
+			b.Warnf(f.Name,
+				`this sets a field whose own name is %[1]q; to change a member of %[2]q, set %[2]q to merge(%[2]s, `+
+					`{%[3]q: …})`, f.Name, object, member)
 		}
 	}
 	return assignments

@@ -14,18 +14,18 @@ func topStep() flow.Part {
 		Name: "top",
 		Doc: "Keeps the events that rank highest, and gives each its `rank`.\n" +
 			"\n" +
-			"| Where it stands | What it emits |\n" +
+			"| Its place | What it emits |\n" +
 			"|---|---|\n" +
 			"| straight after a `window` | the best events of each group and window |\n" +
-			"| later than a windowed `aggregate` | the best rows of each of that step's windows; a `group` is optional |\n" +
-			"| anywhere else | each event that enters its group's top so far, in arrival order |\n" +
+			"| after a windowed `aggregate` | the best rows of each of that step's windows; a `group` is optional |\n" +
+			"| anywhere else | a running top: each event that enters its group's top `n`, in arrival order |\n" +
 			"\n" +
 			"A window's events leave best first, with the time of the window's last instant. They get `window_start`\n" +
-			"and `window_end` unless they have them. A top so far is kept for ever, unless the pipeline has `forget`.\n" +
+			"and `window_end` unless they have them. A running top is kept for ever, unless the pipeline has `forget`.\n" +
 			"\n" +
 			"An event never ranks if any of its `by` is nil. Of two equal events the earlier wins: in a window the\n" +
-			"earlier in time, and in a top so far the first to arrive. With `ties` they share a rank and the next\n" +
-			"rank is skipped (1, 1, 3). Events that tie for the last place past a [limit](limits.md) fail.",
+			"earlier in time, and in a running top the first to arrive. With `ties` they share a rank and the next\n" +
+			"rank is skipped (1, 1, 3). There is a [limit](limits.md) on ties for the last place; further ones fail.",
 		Example: `- group: page
 - window: {tumbling: 1h}
 - aggregate:
@@ -36,7 +36,7 @@ func topStep() flow.Part {
 
 type topSettings struct {
 	N     int            `key:"n" required:"true" min:"1" max:"10000" doc:"How many events to keep."`
-	By    []flow.Formula `key:"by" required:"true" doc:"What to rank by. In a list, each decides among those that the earlier leave equal."`
+	By    []flow.Formula `key:"by" required:"true" doc:"What to rank by. In a list, later expressions break the ties of earlier ones."`
 	Order string         `key:"order" default:"desc" enum:"asc,desc" doc:"Whether the lowest (asc) or the highest (desc) come first."`
 	Ties  bool           `key:"ties" doc:"Let equal events share a rank, even if that keeps more than n."`
 }
@@ -73,7 +73,7 @@ func buildTop(s topSettings, b flow.Builder) flow.Stage {
 	return windowedStage(job, results{window: window, ranked: true}, what)
 }
 
-// topScope tells the three forms of top apart.
+// topScope gives what top ranks within: its own window, the windows of an earlier aggregate, or none.
 func topScope(b flow.Builder) (windows.Window, flow.Group) {
 	window, own := takeWindow(b)
 	earlier := aggregatedWindow(b.Earlier())
@@ -83,7 +83,9 @@ func topScope(b flow.Builder) (windows.Window, flow.Group) {
 	checkFinalRows(b)
 	shared, ok := earlier.(windows.Shared)
 	if !ok {
-		b.Warnf("", `each group has its own session and count windows, so "top" compares only those that end together: to compare more, put "group: []" and a "window" before it`)
+		b.Warnf("",
+			`each group has its own session and count windows, so "top" compares only those that end together: `+
+				`to compare more, put "group: []" and a "window" before it`)
 	}
 	stage, _ := b.Take("group")
 	group, _ := stage.Note.(flow.Group)

@@ -7,17 +7,17 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
-// track is one group's state, opened for use.
+// track is one group's stored candidates, with the detector and the key that are needed to reach them.
 type track struct {
-	*trackCell
-	d   *detector
-	key []byte
+	cell *trackCell // nil if the group has no state
+	d    *detector
+	key  []byte
 }
 
 // describe makes row hold the group and the events that c has taken so far.
 func (t track) describe(row *event.Row, c *candidate, at event.Time) {
-	t.d.group.Start(row, at, t.key)
-	for i, stage := range t.d.stages {
+	t.d.pattern.group.Start(row, at, t.key)
+	for i, stage := range t.d.pattern.stages {
 		if stage.from < len(c.events) {
 			row.Set(stage.field, t.stageValue(c, i))
 		}
@@ -25,10 +25,10 @@ func (t track) describe(row *event.Row, c *candidate, at event.Time) {
 }
 
 func (t track) stageValue(c *candidate, i int) event.Value {
-	stage, d := &t.d.stages[i], t.d
+	stage, d := &t.d.pattern.stages[i], t.d
 	d.elements = d.elements[:0]
 	for _, number := range c.events[stage.from:min(stage.to, len(c.events))] {
-		d.elements = append(d.elements, *t.events().At(int(number - t.trimmed)))
+		d.elements = append(d.elements, *t.events().At(int(number - t.cell.trimmed)))
 	}
 	if stage.array {
 		return event.Array(d.elements...)
@@ -37,16 +37,16 @@ func (t track) stageValue(c *candidate, i int) event.Value {
 }
 
 func (t track) discard() {
-	for i := range t.queues {
+	for i := range t.cell.queues {
 		t.queue(i).Clear()
 	}
 	t.events().Clear()
 	t.d.table.Delete(t.key)
 }
 
-func (t track) queue(i int) deque.Deque[candidate] { return t.d.queues[i].Of(t.key, &t.queues[i]) }
+func (t track) queue(i int) deque.Deque[candidate] { return t.d.queues[i].Of(t.key, &t.cell.queues[i]) }
 
-func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.log) }
+func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.cell.log) }
 
 // trackCell is what detect keeps for one group.
 type trackCell struct {
@@ -90,12 +90,19 @@ type candidate struct {
 	deadline    event.Time // the last instant of the stage that it waits for
 }
 
-// heeds reports whether an event at this time can move or end c. After a flush, one may come from before c's last.
+// heeds reports whether an event at this time can advance or end c.
+// After a flush, an event may come that is older than c's last one.
 func (c *candidate) heeds(at event.Time) bool { return c.last <= at && at <= c.deadline }
 
 // olderThan reports whether c comes first in time order, or other is no candidate.
 func (c candidate) olderThan(other candidate) bool {
-	return other.events == nil || c.first < other.first || c.first == other.first && c.events[0] < other.events[0]
+	switch {
+	case other.events == nil:
+		return true
+	case c.first != other.first:
+		return c.first < other.first
+	}
+	return c.events[0] < other.events[0]
 }
 
 var candidateCodec = deque.Codec[candidate]{

@@ -14,7 +14,7 @@ import (
 func windowStep() flow.Part {
 	return flow.NewStep(flow.Spec{
 		Name: "window",
-		Doc: "Bounds the `aggregate` or `top` that comes straight after it.\n" +
+		Doc: "Cuts each group's events into windows for the `aggregate` or `top` straight after it.\n" +
 			"\n" +
 			"| Kind | A window holds | Its bounds | An event is late when |\n" +
 			"|---|---|---|---|\n" +
@@ -25,23 +25,28 @@ func windowStep() flow.Part {
 			"| `count: 100` | the group's next 100 events in time order | the first and the last event | it is before the clock |\n" +
 			"\n" +
 			"Tumbling and hopping windows are counted from 1970-01-01 in UTC, and whole weeks from a Monday.\n" +
-			"With `zone`, a tumbling window starts whenever the clocks there show its start, or jump over it.\n" +
-			"So the hour that autumn repeats is two windows of `1h`, and makes one of `6h` or `1d` an hour longer.\n" +
+			"With `zone`, tumbling windows follow local time: one starts whenever local time reaches its start, or\n" +
+			"jumps over it. When summer time ends, the repeated hour gives two windows of `1h`, and makes a window\n" +
+			"of `6h` or `1d` an hour longer.\n" +
+			"\n" +
 			"A window's row has the time of its last instant, so it can be windowed again. Rows that close\n" +
 			"together leave by time, then by group.\n" +
 			"\n" +
 			"A session that reaches `max` ends there. One that `until` ends is emitted as soon as the clock\n" +
 			"reaches that event, with the usual bounds.\n" +
 			"\n" +
-			"With `early`, a window repeats at each multiple of that time which the clock passes between its first\n" +
-			"event and its end. Rows then carry `final`, and need `filter: final` before they are windowed again.\n" +
+			"With `early: 1m`, an open window also emits its result so far each time the clock passes a whole\n" +
+			"minute, from its first event to its end. Rows then have the field `final`, which is true only in a\n" +
+			"window's last row. They need `filter: final` before they are windowed again.\n" +
 			"\n" +
-			"A flush emits every open window, and the remainder of a count window, but fills none. A later event\n" +
-			"opens its window again without the events already emitted, except that a sliding window still\n" +
-			"looks back on them. Until a count window is full, it holds back the clock of the steps after it;\n" +
-			"the pipeline's `forget` drops a remainder that has waited too long.\n" +
+			"A flush emits every open window, also a count window that is not full, but no empty ones for `fill`.\n" +
+			"A later event opens its window again, without the events already emitted. Only a sliding window\n" +
+			"still includes those.\n" +
 			"\n" +
-			"The hopping windows that an event lies in, and a window's early rows, have [limits](limits.md).",
+			"Until a count window is full, it holds back the clock of the steps after it. The pipeline's `forget`\n" +
+			"drops one that has waited too long.\n" +
+			"\n" +
+			"There are [limits](limits.md) on how many hopping windows an event may lie in, and on early rows.",
 		Example: `- group: road
 - window: {hopping: 1h, every: 10m}
 - aggregate:
@@ -59,11 +64,11 @@ type windowSettings struct {
 	Tumbling *string        `key:"tumbling" doc:"The length of windows that follow one another: a duration, or months as in 1mo."`
 	Zone     *string        `key:"zone" doc:"With tumbling: the time zone whose clocks and calendar the windows follow, as in Europe/Copenhagen."`
 	Early    *time.Duration `key:"early" min:"1ms" doc:"With tumbling: how often on the clock an open window also emits its result so far."`
-	Fill     *int           `key:"fill" min:"0" max:"100000" doc:"With tumbling: how many empty windows at most are emitted after each that had events."`
+	Fill     *int           `key:"fill" min:"0" max:"100000" doc:"With tumbling: the most empty windows to emit after a window that had events."`
 	Hopping  *time.Duration `key:"hopping" min:"1ms" doc:"The length of windows that overlap."`
 	Every    *time.Duration `key:"every" min:"1ms" doc:"With hopping: the time from the start of one window to that of the next."`
 	Session  *time.Duration `key:"session" min:"1ms" doc:"The gap between events that ends a session."`
-	Max      *time.Duration `key:"max" min:"1ms" doc:"With session: the longest that one may be."`
+	Max      *time.Duration `key:"max" min:"1ms" doc:"With session: the greatest length of a session."`
 	Until    flow.Formula   `key:"until" doc:"With session: a condition that makes an event the last of its session."`
 	Sliding  *time.Duration `key:"sliding" min:"1ms" doc:"How far back each event's own window reaches."`
 	Count    *int           `key:"count" min:"1" doc:"The number of events in each window."`
@@ -96,7 +101,9 @@ func buildWindow(s windowSettings, b flow.Builder) flow.Stage {
 	checkFinalRows(b)
 	keys := s.givenKeys()
 	if len(keys) == 0 || keys[0].name != keys[0].kind {
-		b.Errorf("", `"window" needs one of "tumbling", "hopping", "session", "sliding" and "count", as in "window: {tumbling: 1h}"`)
+		b.Errorf("",
+			`"window" needs one of "tumbling", "hopping", "session", "sliding" and "count", as in "window: `+
+				`{tumbling: 1h}"`)
 		return flow.Stage{Note: windows.Tumbling{Grid: windows.Even(time.Hour)}}
 	}
 	kind := keys[0].kind
@@ -130,11 +137,15 @@ func orZero[T any](setting *T) (value T) {
 func hoppingWindow(size time.Duration, every *time.Duration, b flow.Builder) windows.Hopping {
 	switch spelled := windows.Spell(size); {
 	case every == nil:
-		b.Errorf("hopping", `"hopping" needs "every", the time between the starts of windows; for no overlap write "tumbling: %s"`, spelled)
+		b.Errorf("hopping",
+			`"hopping" needs "every", the time between the starts of windows; for no overlap write "tumbling: %s"`,
+			spelled)
 	case *every > size:
-		b.Errorf("every", `"every" is longer than the window's %s, so some events would lie in none: are the two swapped?`, spelled)
+		b.Errorf("every",
+			`"every" is longer than the window's %s, so some events would lie in none: are the two swapped?`, spelled)
 	case *every > 0 && size / *every > maxRowsPerEvent:
-		b.Errorf("every", `each event would lie in %d windows, and the limit is %d: make "every" longer`, size / *every, maxRowsPerEvent)
+		b.Errorf("every", `each event would lie in %d windows, and the limit is %d: make "every" longer`,
+			size / *every, maxRowsPerEvent)
 	}
 	return windows.Hopping{Size: size, Every: orZero(every)}
 }
@@ -147,7 +158,8 @@ func tumblingWindow(s windowSettings, b flow.Builder) windows.Tumbling {
 	case w.Early >= length:
 		b.Errorf("early", `"early" must be shorter than the window's %s`, *s.Tumbling)
 	case length/w.Early > maxRowsPerEvent:
-		b.Errorf("early", `each window would give %d early rows, and the limit is %d: make "early" longer`, length/w.Early, maxRowsPerEvent)
+		b.Errorf("early", `each window would give %d early rows, and the limit is %d: make "early" longer`,
+			length/w.Early, maxRowsPerEvent)
 	}
 	return w
 }

@@ -28,7 +28,8 @@ type sequences struct{}
 // takeWindow claims the window step that bounds the step being built.
 func takeWindow(b flow.Builder) (window windows.Window, ok bool) {
 	stage, _ := b.Take("window")
-	if window, ok = stage.Note.(windows.Window); !ok {
+	window, ok = stage.Note.(windows.Window)
+	if !ok {
 		window = windows.Running{}
 	}
 	return window, ok
@@ -64,16 +65,18 @@ func windowedStage(job windows.Job, note results, foldText string) flow.Stage {
 
 var mentionsFinal = regexp.MustCompile(`\bfinal\b`)
 
-var errEarlyRows = errors.New(`a window with "early" gives several rows, and each would count here: put "filter: final" in between`)
+var errEarlyRows = errors.New(
+	`a window with "early" gives several rows, and each would count here: put "filter: final" in between`)
 
-// checkFinalRows refuses to gather rows among which one window may come several times.
+// checkFinalRows refuses a step whose input may have early rows, since it would count one window several times.
 func checkFinalRows(b flow.Builder) {
 	if _, err := findEarlyRows(b.Earlier()); err != nil {
 		b.Errorf("", "%v", err)
 	}
 }
 
-// findEarlyRows looks back through stages. further says that they pass on whatever comes in.
+// findEarlyRows looks back through stages for a window whose early rows no filter on final removes.
+// further says that these stages do not settle the question, so the pipelines upstream must be checked too.
 func findEarlyRows(stages []flow.Stage) (further bool, err error) {
 	for _, stage := range slices.Backward(stages) {
 		if stage.Filter != nil && mentionsFinal.MatchString(stage.Filter.String()) {

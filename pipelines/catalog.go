@@ -19,7 +19,7 @@ type catalog struct {
 	sinks      kinds[flow.Checker, flow.Sink]
 	functions  []flow.Function
 	aggregates []flow.Aggregate
-	faults     []error // in the declarations, and so in the program and not the file
+	faults     []error // mistakes in the parts' declarations, which are the program's and not the file's
 }
 
 // declared is what [flow.NewStep], [flow.NewSource] and [flow.NewSink] give.
@@ -29,6 +29,7 @@ type declared[Context, Product any] interface {
 	Build(settings reflect.Value, c Context) Product
 }
 
+// kind is a step, source or sink that a file can name, with the shape of its settings.
 type kind[Context, Product any] struct {
 	flow.Spec
 	declared[Context, Product]
@@ -96,7 +97,7 @@ func (k kinds[Context, Product]) add(role string, part declared[Context, Product
 
 func (k kinds[Context, Product]) names() []string { return slices.Sorted(maps.Keys(k)) }
 
-// homes says where each key has a place, for a message about one that has strayed.
+// homes says where in a file each key is allowed, for the message about a misplaced key.
 func (c *catalog) homes() map[string][]string {
 	h := homes{}
 	h.add(settings.AtTheTop, c.file.Keys()...)

@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// checker is the flow.Checker that one part is lent.
+// checker implements flow.Checker for one part.
 type checker struct {
 	*scope
 	entry tree.Entry // the part's kind and its settings

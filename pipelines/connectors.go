@@ -25,13 +25,16 @@ func (l *loader) loadSources(sources settings.Named[sourceSettings]) {
 		})
 	}
 	for _, s := range l.plan.Sources {
-		s.SharesTopic = slices.ContainsFunc(l.plan.Sources, func(other *plan.Source) bool { return other != s && other.To == s.To })
+		s.SharesTopic = slices.ContainsFunc(l.plan.Sources, func(other *plan.Source) bool {
+			return other != s && other.To == s.To
+		})
 	}
 }
 
 func (l *loader) loadSinks(sinks settings.Named[sinkSettings]) {
 	for _, declared := range sinks {
-		s, r := declared.Value, l.newReader(declared.Key, declared.Value.identity)
+		s := declared.Value
+		r := l.newReader(declared.Key, s.identity)
 		from := r.read(l.readTopic(s.From.Node), s.From.Node)
 		sink, secrets := buildConnector(l.scopeOver(from), l.sinks, s.Kind)
 		l.plan.Sinks = append(l.plan.Sinks, &plan.Sink{

@@ -64,7 +64,8 @@ func Restore(encoded []byte, o Options) (*plan.Plan, error) {
 		return nil, fmt.Errorf("the stored definition is damaged: %w", err)
 	}
 	if d.Version != definitionVersion || d.Sections == nil {
-		return nil, fmt.Errorf("the stored definition has version %d, and this Weir reads version %d", d.Version, definitionVersion)
+		return nil, fmt.Errorf("the stored definition has version %d, and this Weir reads version %d",
+			d.Version, definitionVersion)
 	}
 	// A replay's definition comes from a client, and other sections could name this machine's files.
 	for _, section := range d.Sections.Entries {
@@ -80,5 +81,6 @@ func Restore(encoded []byte, o Options) (*plan.Plan, error) {
 	for _, finding := range slices.DeleteFunc(findings, func(f Finding) bool { return f.Warning }) {
 		mistakes = append(mistakes, errors.New(finding.String()))
 	}
-	return nil, fmt.Errorf("the stored definition does not fit this program, which may lack a part that it names:\n%w", errors.Join(mistakes...))
+	return nil, fmt.Errorf("the stored definition does not fit this program, which may lack a part that it names:\n%w",
+		errors.Join(mistakes...))
 }

@@ -34,13 +34,13 @@ func (l *loader) tellFields() {
 		}
 		names := l.expected(l.topicNamed(source.To.Name), known).fields
 		source.Source = matcher.WithFields(names)
-		if !source.Finite() { // a reload then restarts it, which would cost a pipe its input
+		if !source.Finite() { // a changed Definition restarts the source, and a pipe would lose its input
 			source.Definition += fmt.Sprintf(" for %q", names)
 		}
 	}
 }
 
-// expectation is what is read of a topic's events, there or further down.
+// expectation is the names that a file reads from a topic's events, directly or downstream of it.
 type expectation struct {
 	fields  []string
 	members []string // of the objects in their fields

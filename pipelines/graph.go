@@ -14,10 +14,11 @@ type reader struct {
 	pipeline *plan.Pipeline // nil for a sink or a queue
 	chain    *chain         // the pipeline's steps
 	inputs   []reading
-	entered  bool
-	left     bool
+	// entered and left are the marks of the depth-first search in visit.
+	entered, left bool
 }
 
+// reading is a topic that a reader reads, with the place that names it.
 type reading struct {
 	topic *topic
 	named *tree.Node
@@ -49,10 +50,10 @@ func (l *loader) orderPipelines() {
 	}
 }
 
-// hop is a reader on the way upstream, with the input by which the way goes on.
+// hop is one edge of a path upstream: a reader, and the input that the path follows.
 type hop struct {
 	reader *reader
-	reading
+	input  reading
 }
 
 func (l *loader) visit(r *reader, way []hop) {
@@ -80,8 +81,10 @@ func (l *loader) visit(r *reader, way []hop) {
 func (l *loader) reportCycle(cycle []hop) {
 	var words []string
 	for _, h := range slices.Backward(cycle) {
-		words = append(words, h.named.Quote(), h.reader.name)
+		words = append(words, h.input.named.Quote(), h.reader.name)
 	}
-	start := cycle[len(cycle)-1].named
-	l.report.Errorf(start.Place, "reading %s makes a cycle, %s -> %[1]s: events would go round for ever, so write to another topic", start.Quote(), strings.Join(words, " -> "))
+	start := cycle[len(cycle)-1].input.named
+	l.report.Errorf(start.Place,
+		"reading %s makes a cycle, %s -> %[1]s: events would go round for ever, so write to another topic",
+		start.Quote(), strings.Join(words, " -> "))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// maxKeys is a policy's key and the one that it replaces.
+// maxKeys lets a policy have an old and a new key during a rotation.
 const maxKeys = 2
 
 func (l *loader) loadQueues(queues settings.Named[queueSettings]) {
@@ -47,19 +47,22 @@ func (l *loader) loadAccess(access settings.Named[policySettings]) {
 			Manage: slices.Contains(s.Rights, "manage"),
 		}
 		if len(s.Key) > maxKeys {
-			l.report.Errorf(name.Place, "%s has %d keys: give one, or two while one replaces the other", name.Quote(), len(s.Key))
+			l.report.Errorf(name.Place, "%s has %d keys: give one, or two while one replaces the other",
+				name.Quote(), len(s.Key))
 		}
 		for _, key := range s.Key {
 			switch {
 			case key.Node == nil:
 			case strings.TrimSpace(key.Text) == "":
-				l.report.Errorf(key.Place, "a key of %s is empty, so anyone could sign with it: give it a long random text", name.Quote())
+				l.report.Errorf(key.Place,
+					"a key of %s is empty, so anyone could sign with it: give it a long random text", name.Quote())
 			default:
 				policy.Keys = append(policy.Keys, key.Text)
 			}
 		}
 		if s.Topics != nil && len(s.Topics) == 0 {
-			l.report.Errorf(name.Place, `%s has an empty "topics": name some, or leave the key out to mean all`, name.Quote())
+			l.report.Errorf(name.Place, `%s has an empty "topics": name some, or leave the key out to mean all`,
+				name.Quote())
 		}
 		for _, topic := range s.Topics {
 			policy.Topics = append(policy.Topics, l.readTopic(topic.Node).Name)
@@ -73,13 +76,18 @@ func (l *loader) loadListen(root *tree.Node, file fileSettings) {
 	if s == nil {
 		return
 	}
-	if section, _ := root.Find("listen"); s.HTTP.Node == nil && s.Kafka.Node == nil && s.AMQP.Node == nil && l.report.Raised() == 0 {
+	noAddress := s.HTTP.Node == nil && s.Kafka.Node == nil && s.AMQP.Node == nil
+	if noAddress && l.report.Raised() == 0 {
+		section, _ := root.Find("listen")
 		l.report.Errorf(section.Key.Place, `"listen" needs the key "http", "kafka" or "amqp", with a host and a port`)
 	}
 	guarded := len(file.Access) > 0 || s.Anonymous
 	l.plan.Listen = &plan.Listen{
-		HTTP: l.listenAddress(s.HTTP, "8080", guarded), Kafka: l.listenAddress(s.Kafka, "9092", guarded), AMQP: l.listenAddress(s.AMQP, "5672", guarded),
-		MaxReaders: s.MaxReaders, Anonymous: s.Anonymous,
+		HTTP:       l.listenAddress(s.HTTP, "8080", guarded),
+		Kafka:      l.listenAddress(s.Kafka, "9092", guarded),
+		AMQP:       l.listenAddress(s.AMQP, "5672", guarded),
+		MaxReaders: s.MaxReaders,
+		Anonymous:  s.Anonymous,
 	}
 	if s.TLS != nil {
 		l.plan.Listen.TLS = &plan.TLS{Cert: string(s.TLS.Cert), Key: string(s.TLS.Key)}
@@ -106,9 +114,12 @@ func (l *loader) listenAddress(address settings.Word, usualPort string, guarded 
 	host, port, _ := net.SplitHostPort(address.Text)
 	switch _, err := strconv.ParseUint(port, 10, 16); {
 	case err != nil:
-		l.report.Errorf(address.Place, "%s is not a host and a port: write it like 127.0.0.1:%s", address.Quote(), usualPort)
+		l.report.Errorf(address.Place, "%s is not a host and a port: write it like 127.0.0.1:%s",
+			address.Quote(), usualPort)
 	case !isLoopback(host) && !guarded:
-		l.report.Errorf(address.Place, `%s can be reached from other machines, and with no "access" anyone there could do anything: add "access", listen on 127.0.0.1, or set "anonymous: true"`, address.Quote())
+		l.report.Errorf(address.Place,
+			`%s can be reached from other machines, and with no "access" anyone there could do anything: `+
+				`add "access", listen on 127.0.0.1, or set "anonymous: true"`, address.Quote())
 	}
 	return address.Text
 }
@@ -118,14 +129,26 @@ func (l *loader) loadAdvertise(s *listenSettings) {
 	if err != nil {
 		host, port = strings.Trim(s.Advertise.Text, "[]"), "9092"
 	}
-	address, notIP := netip.ParseAddr(host)
-	switch number, err := strconv.ParseUint(port, 10, 16); {
+	switch {
 	case s.Kafka.Node == nil:
 		l.report.Errorf(s.Advertise.Place, `"advertise" is for Kafka clients, and "listen" has no "kafka"`)
-	case err != nil || number == 0 || address.IsUnspecified() || notIP != nil && !plan.IsName(host):
-		l.report.Errorf(s.Advertise.Place, "%s is not an address that a client can connect to: write it like hub.example.com or hub.example.com:9092", s.Advertise.Quote())
+	case !isConnectable(host, port):
+		l.report.Errorf(s.Advertise.Place,
+			"%s is not an address that a client can connect to: "+
+				"write it like hub.example.com or hub.example.com:9092", s.Advertise.Quote())
 	}
 	l.plan.Listen.Advertise = s.Advertise.Text
+}
+
+// isConnectable reports whether host and port name one place that a client could connect to.
+func isConnectable(host, port string) bool {
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return false
+	}
+	if address, err := netip.ParseAddr(host); err == nil {
+		return !address.IsUnspecified()
+	}
+	return plan.IsName(host)
 }
 
 func isLoopback(host string) bool {

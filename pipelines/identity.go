@@ -9,13 +9,13 @@ import (
 )
 
 type identity struct {
-	ID settings.Word `key:"id" doc:"The name under which the part is stored, and which its late and failed topics have. To rename a part, put its first name here. Absent, it is the part's name."`
+	ID settings.Word `key:"id" doc:"The name under which the part's state is stored, and after which its late and failed topics are named. To rename a part, put its original name here. If absent, it is the part's name."`
 }
 
 // id gives the ID of the part that has this name.
 func (s identity) id(name *tree.Node) *tree.Node { return cmp.Or(s.ID.Node, name) }
 
-// claimPart gives a part's ID, or nil unless both that and its name are valid and its own.
+// claimPart reserves a part's name and ID, and gives the ID. It gives nil if either is invalid or taken.
 func (l *loader) claimPart(role string, name *tree.Node, s identity) *tree.Node {
 	id := s.id(name)
 	if !l.claimName(role, name) || !l.checkName(role, id, maxPartName) {
@@ -23,7 +23,8 @@ func (l *loader) claimPart(role string, name *tree.Node, s identity) *tree.Node 
 	}
 	folded := strings.ToLower(id.Text)
 	if other, taken := l.partIDs[folded]; taken {
-		l.report.Errorf(id.Place, `the %s %s would be stored as %s, and so is the %s on line %d: give the newer of the two another "id"`,
+		l.report.Errorf(id.Place,
+			`the %s %s would be stored as %s, and so is the %s on line %d: give the newer of the two another "id"`,
 			role, name.Quote(), id.Quote(), other.role, other.name.Line)
 		return nil
 	}

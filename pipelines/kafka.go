@@ -11,9 +11,12 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// withoutHub takes out what is the hub's, if the file is that of a hub with a Kafka port, and some of its parts are to run against one.
-func withoutHub(root *tree.Node, o Options) (_ *tree.Node, was bool) {
-	if door := (tree.Entry{Key: root, Value: root}).Follow("listen.kafka"); !o.Some || len(o.Kafka) == 0 || door.Key.Text != "kafka" {
+// withoutHub removes the sections that only a hub serves. It does so when the file describes a hub
+// with a Kafka port, and this process is to run some of the file's parts as a client of that port.
+func withoutHub(root *tree.Node, o Options) (_ *tree.Node, removed bool) {
+	hasKafkaPort := tree.Entry{Key: root, Value: root}.Follow("listen.kafka").Key.Text == "kafka"
+	runsAsClient := o.Some && len(o.Kafka) > 0
+	if !hasKafkaPort || !runsAsClient {
 		return root, false
 	}
 	rest := *root
@@ -26,12 +29,15 @@ func withoutHub(root *tree.Node, o Options) (_ *tree.Node, was bool) {
 // withKafka gives the file as if it had the brokers and the prefix of the options.
 func withKafka(root *tree.Node, o Options) *tree.Node {
 	section, has := root.Find("kafka")
-	if root.Kind != tree.Map || len(o.Kafka) == 0 && (!has || o.KafkaPrefix == "") {
+	setsPrefix := has && o.KafkaPrefix != ""
+	overrides := len(o.Kafka) > 0 || setsPrefix
+	if root.Kind != tree.Map || !overrides {
 		return root
 	}
 	kafka := &tree.Node{Kind: tree.Map, Place: root.Place}
 	if has && section.Value.Kind != tree.Null {
-		if kafka = section.Value; kafka.Kind != tree.Map {
+		kafka = section.Value
+		if kafka.Kind != tree.Map {
 			return root
 		}
 	}
@@ -41,7 +47,8 @@ func withKafka(root *tree.Node, o Options) *tree.Node {
 		if old, ok := in.Find(key); ok {
 			entry.Key = old.Key
 		}
-		changed.Entries = append(slices.DeleteFunc(slices.Clone(in.Entries), func(e tree.Entry) bool { return e.Key.Text == key }), entry)
+		others := slices.DeleteFunc(slices.Clone(in.Entries), func(e tree.Entry) bool { return e.Key.Text == key })
+		changed.Entries = append(others, entry)
 		return &changed
 	}
 	if len(o.Kafka) > 0 {
@@ -79,7 +86,8 @@ func (l *loader) loadKafka(root *tree.Node, file fileSettings) {
 func (l *loader) refuseHubKeys(root *tree.Node, file fileSettings) {
 	for _, refused := range []struct{ path, reason string }{
 		{"queues", "their locks and attempts are kept by a hub. Run them in a file of the hub's, or use a Kafka consumer group"},
-		{"listen.kafka", "Kafka clients connect to the brokers themselves. To run parts of a hub's file against that hub, name them with --only"},
+		{"listen.kafka", "Kafka clients connect to the brokers themselves. " +
+			"To run parts of a hub's file against that hub, name them with --only"},
 		{"listen.amqp", "it serves the topics of a hub, and here they are on the brokers"},
 		{"throughput_units", "each process would count alone, and Kafka clients would pass it by. Use the brokers' quotas"},
 	} {
@@ -91,7 +99,9 @@ func (l *loader) refuseHubKeys(root *tree.Node, file fileSettings) {
 	}
 	for _, source := range file.Sources {
 		if kind := source.Value.Kind; kind.Kind == "stdin" {
-			l.report.Errorf(kind.Key.Place, `"stdin" cannot be used on Kafka: a source may move to another process, which has other input. Pipe it to weir publish`)
+			l.report.Errorf(kind.Key.Place,
+				`"stdin" cannot be used on Kafka: `+
+					`a source may move to another process, which has other input. Pipe it to weir publish`)
 		}
 	}
 }
@@ -105,10 +115,12 @@ func (l *loader) checkKafkaTopics(root *tree.Node) {
 		if err := l.plan.Kafka.CheckTopicName(t.Name); err != nil {
 			l.report.Errorf(t.named.Place, "the topic %s cannot be on Kafka: %v", t.named.Quote(), err)
 		} else if other := alike[folded]; other != nil {
-			l.report.Errorf(t.named.Place, `the topic %s cannot be on Kafka beside %s of line %d: to Kafka, "." and "_" are the same`,
+			l.report.Errorf(t.named.Place,
+				`the topic %s cannot be on Kafka beside %s of line %d: to Kafka, "." and "_" are the same`,
 				t.named.Quote(), other.named.Quote(), other.named.Line)
 		}
-		if alike[folded] = t; int(t.settings.MaxSize) > kafkaclient.MaxEventSize {
+		alike[folded] = t
+		if int(t.settings.MaxSize) > kafkaclient.MaxEventSize {
 			at := tree.Entry{Key: root, Value: root}.Follow("topics").Follow(t.Name).Follow("max_size")
 			l.report.Errorf(at.Key.Place, `on Kafka, "max_size" may be at most %dMB`, kafkaclient.MaxEventSize>>20)
 		}

@@ -27,7 +27,7 @@ type loader struct {
 	partNames map[string]namedPart // by name in lower case
 	partIDs   map[string]namedPart // by ID in lower case
 	readers   []*reader
-	followers []*plan.Input // those that take their clock from the topic as it is
+	followers []*plan.Input // the inputs whose pipeline sets neither time nor lateness
 	// lostTopics says that a mistake has hidden a topic's name, so that an
 	// unknown topic may be no mistake of its own.
 	lostTopics bool
@@ -60,7 +60,7 @@ func newLoader(path, folder string, o Options) *loader {
 	return l
 }
 
-// load makes the plan. absent tells of the connectors that root leaves out.
+// load makes the plan. absent describes the connectors that root leaves out, as a stored definition does.
 func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	for _, fault := range l.faults {
 		l.report.Errorf(report.Place{Line: 1, Column: 1}, "this program cannot check files: %v", fault)
@@ -102,12 +102,14 @@ func (l *loader) decodeFile(root *tree.Node) (file fileSettings) {
 		return strings.HasPrefix(e.Key.Text, ownKeyPrefix)
 	})
 	if root.Kind == tree.Scalar || root.Kind == tree.List {
-		l.report.Errorf(root.Place, "a Weir file is a map of sections, and this is %s: start with one of %s", root.Kind, report.Either(l.file.Keys()))
+		l.report.Errorf(root.Place, "a Weir file is a map of sections, and this is %s: start with one of %s",
+			root.Kind, report.Either(l.file.Keys()))
 		sections.Kind = tree.Broken
 	}
 	top := &tree.Node{Place: root.Place}
 	l.decoder.Decode(tree.Entry{Key: top, Value: &sections}, l.file, reflect.ValueOf(&file).Elem())
 
+	// Decoding one topic with no settings gives the defaults of an undeclared topic.
 	var topics settings.Named[topicSettings]
 	shape, _ := l.file.Field("topics")
 	blank := &tree.Node{Kind: tree.Map, Entries: []tree.Entry{{Key: top, Value: top}}}

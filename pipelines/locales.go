@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 
-// inheritLocales has a topic that says nothing of time go by the pipelines that write it,
-// if they agree. Their rows still hold the texts that they read.
+// inheritLocales gives a topic with no time settings the zone and format of the pipelines that
+// write it, if they agree. Their rows still hold times as the texts that they read.
 func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
 	writers := map[*topic][]pipelineSettings{}
 	for _, declared := range pipelines {
@@ -44,7 +44,8 @@ func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
 				styles = append(styles, styleOf(writer.timeReading).over(from.timing.style))
 			}
 		}
-		if styles = slices.CompactFunc(styles, style.equal); len(styles) == 1 {
+		styles = slices.CompactFunc(styles, style.equal)
+		if len(styles) == 1 {
 			t.timing.style = styles[0]
 		}
 	}
@@ -65,7 +66,8 @@ func (l *loader) scopeOver(t *topic) *scope {
 // localesOf says how the times are written in all that a pipeline reads.
 func (l *loader) localesOf(s pipelineSettings) formula.Locales {
 	if s.TimeZone.Node != nil && s.Time.Text == "" {
-		l.report.Errorf(s.TimeZone.Place, `a pipeline's "time_zone" goes with its own "time": add one, or give the topic the "time_zone"`)
+		l.report.Errorf(s.TimeZone.Place,
+			`a pipeline's "time_zone" goes with its own "time": add one, or give the topic the "time_zone"`)
 	}
 	own := styleOf(s.timeReading)
 	locales := formula.Locales{ByTopic: map[string]event.Locale{}, ByField: map[string]event.Locale{}}
@@ -75,12 +77,13 @@ func (l *loader) localesOf(s pipelineSettings) formula.Locales {
 		locales.ByTopic[t.Name] = own.over(t.timing.style).locale()
 		all = append(all, locales.ByTopic[t.Name])
 	}
-	if all = slices.Compact(all); len(all) == 1 && !all[0].IsPlain() {
+	all = slices.Compact(all)
+	if len(all) == 1 && !all[0].IsPlain() {
 		locales.Default = all[0]
 	}
 	for _, step := range s.Steps {
 		name, field := sideNames(step)
-		if t := l.topicNamed(name); t.timing.isStated() || t.timing.zone != nil {
+		if t := l.topicNamed(name); t.timing.isStated() || t.timing.style.zone != nil {
 			locale := own.over(t.timing.style).locale()
 			locales.ByTopic[t.Name], locales.ByField[field] = locale, locale
 		}
@@ -110,7 +113,7 @@ func sideNames(step settings.Raw) (topic, field string) {
 	return topic, field
 }
 
-// dependsOnMore finds what makes a key differ from one reading of an event to the next.
+// dependsOnMore matches the names that make a key depend on more than an event's content.
 var dependsOnMore = regexp.MustCompile(`\$(key|time|arrived|topic|partition|offset)\b|\b(now|random)\(`)
 
 // TableKey compiles the key of a topic that a lookup reads, with the layout for its rows.
@@ -151,7 +154,7 @@ func styleOf(s timeReading) (own style) {
 	return own
 }
 
-// over takes from usual what s leaves open.
+// over gives s, with the format and the zone of usual where s has none.
 func (s style) over(usual style) style {
 	return style{cmp.Or(s.format, usual.format), cmp.Or(s.zone, usual.zone)}
 }

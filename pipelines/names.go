@@ -21,11 +21,13 @@ func (l *loader) checkName(role string, name *tree.Node, maxLength int) bool {
 	case strings.Contains(text, ",") && role == "topic":
 		l.report.Errorf(name.Place, "%s is read as one topic: write a list as [a, b]", name.Quote())
 	case !plan.IsName(text):
-		l.report.Errorf(name.Place, `%s is not a valid %s name: use the letters a to z, digits, ".", "_" and "-"`, name.Quote(), role)
+		l.report.Errorf(name.Place, `%s is not a valid %s name: use the letters a to z, digits, ".", "_" and "-"`,
+			name.Quote(), role)
 	case len(text) > maxLength:
 		l.report.Errorf(name.Place, "the %s name %s is longer than %d characters", role, name.Quote(), maxLength)
 	case plan.IsReserved(text):
-		l.report.Errorf(name.Place, "the %s name %s is reserved: names that start with %q are Weir's own", role, name.Quote(), log.InternalPrefix)
+		l.report.Errorf(name.Place, "the %s name %s is reserved: names that start with %q are Weir's own",
+			role, name.Quote(), log.InternalPrefix)
 	default:
 		return true
 	}
@@ -37,11 +39,14 @@ type namedPart struct {
 	name *tree.Node
 }
 
-// claimName reports whether a part's name is valid and its own.
+// claimName reserves a part's name, and reports whether it is valid and was free.
 func (l *loader) claimName(role string, name *tree.Node) bool {
 	folded := strings.ToLower(name.Text)
 	if other, taken := l.partNames[folded]; taken {
-		l.report.Errorf(name.Place, "the %s %s has the name of the %s on line %d: sources, pipelines, sinks and queues each need a name of their own", role, name.Quote(), other.role, other.name.Line)
+		l.report.Errorf(name.Place,
+			"the %s %s has the name of the %s on line %d: "+
+				"sources, pipelines, sinks and queues each need a name of their own",
+			role, name.Quote(), other.role, other.name.Line)
 		return false
 	}
 	l.partNames[folded] = namedPart{role, name}
@@ -51,6 +56,8 @@ func (l *loader) claimName(role string, name *tree.Node) bool {
 func (l *loader) loadNamespace(name settings.Word) {
 	l.plan.Namespace = name.Text
 	if !namespaceName.MatchString(name.Text) {
-		l.report.Errorf(name.Place, `%s is not a valid namespace: it is part of a host name, so use up to 63 lower-case letters, digits, "-" and "_"`, name.Quote())
+		l.report.Errorf(name.Place,
+			`%s is not a valid namespace: `+
+				`it is part of a host name, so use up to 63 lower-case letters, digits, "-" and "_"`, name.Quote())
 	}
 }

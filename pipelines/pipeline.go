@@ -34,7 +34,8 @@ func (l *loader) loadPipeline(r *reader, s pipelineSettings) {
 		if timed[t] {
 			l.report.Errorf(name.Place, `%s is in "from" twice: remove one`, name.Quote())
 		}
-		timed[r.read(t, name.Node)] = true
+		r.read(t, name.Node)
+		timed[t] = true
 		p.From = append(p.From, t.Name)
 	}
 
@@ -44,7 +45,7 @@ func (l *loader) loadPipeline(r *reader, s pipelineSettings) {
 	var tables []*topic
 	for _, side := range chain.sides {
 		t := r.read(l.readTopic(side.named), side.named)
-		if side.Table {
+		if side.isTable {
 			tables = append(tables, t)
 		} else {
 			timed[t] = true
@@ -97,15 +98,15 @@ func (l *loader) addInputs(r *reader, s pipelineSettings, scope *scope, timed ma
 
 // side is a step's second input, with the place that names it.
 type side struct {
-	flow.Side
-	named *tree.Node
+	isTable bool
+	named   *tree.Node
 }
 
 func sideOf(s flow.Side, step tree.Entry) side {
 	for _, entry := range append([]tree.Entry{step}, step.Value.Entries...) {
 		if entry.Value.Kind == tree.Scalar && entry.Value.Text == s.Topic {
-			return side{s, entry.Value}
+			return side{s.Table, entry.Value}
 		}
 	}
-	return side{s, &tree.Node{Place: step.Key.Place, Text: s.Topic}}
+	return side{s.Table, &tree.Node{Place: step.Key.Place, Text: s.Topic}}
 }

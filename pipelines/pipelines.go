@@ -18,7 +18,7 @@ type Options struct {
 	Parts []flow.Part
 	// Env looks up a ${NAME}, as os.LookupEnv does. With none, no variable is set.
 	Env func(name string) (value string, set bool)
-	// Warn hears of doubtful expressions while the plan runs. It may be nil.
+	// Warn is called with the warnings that expressions give while the plan runs. It may be nil.
 	Warn func(place, message string)
 	// Kafka and KafkaPrefix, where not empty, replace the brokers and the prefix of the file's kafka section.
 	Kafka       []string

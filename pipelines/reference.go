@@ -14,6 +14,16 @@ import (
 
 const generatedNote = "<!-- Generated from the declarations in the code. To update: go test ./pipelines -update -->\n\n"
 
+// The introductions of the reference pages.
+const (
+	aboutSteps = "Each is one entry of a [pipeline's](file.md#pipelines) `steps`. " +
+		"[Time](time.md) explains the clock, late events and flushes."
+	aboutSources    = "Each entry of [`sources`](file.md#sources) has one of these keys, and a `to`."
+	aboutSinks      = "Each entry of [`sinks`](file.md#sinks) has one of these keys, and a `from`."
+	aboutFunctions  = "Any expression can call these, and the built-in functions of [expr](https://expr-lang.org)."
+	aboutAggregates = "The expressions of an [`aggregate`](steps.md#aggregate) step can call these."
+)
+
 //go:embed reference.md
 var fileRules string
 
@@ -22,17 +32,20 @@ func Reference(parts []flow.Part) map[string]string {
 	c := newCatalog(parts)
 	return map[string]string{
 		"file.md":       generatedNote + c.filePage(),
-		"steps.md":      partsPage("Steps", "Each is one entry of a [pipeline's](file.md#pipelines) `steps`.", "yaml", c.steps.articles()),
-		"sources.md":    partsPage("Sources", "Each stands beside `to` in an entry of [`sources`](file.md#sources).", "yaml", c.sources.articles()),
-		"sinks.md":      partsPage("Sinks", "Each stands beside `from` in an entry of [`sinks`](file.md#sinks).", "yaml", c.sinks.articles()),
-		"functions.md":  partsPage("Functions", "Any expression can call these, and the built-in functions of [expr](https://expr-lang.org).", "", functionArticles(c.functions)),
-		"aggregates.md": partsPage("Aggregates", "These stand in the expressions of an [`aggregate`](steps.md#aggregate) step.", "", functionArticles(c.aggregates)),
+		"steps.md":      partsPage("Steps", aboutSteps, "yaml", c.steps.articles()),
+		"sources.md":    partsPage("Sources", aboutSources, "yaml", c.sources.articles()),
+		"sinks.md":      partsPage("Sinks", aboutSinks, "yaml", c.sinks.articles()),
+		"functions.md":  partsPage("Functions", aboutFunctions, "", functionArticles(c.functions)),
+		"aggregates.md": partsPage("Aggregates", aboutAggregates, "", functionArticles(c.aggregates)),
 	}
 }
 
 func (c *catalog) filePage() string {
 	var page strings.Builder
-	page.WriteString("# The Weir file\n\nOne YAML file describes one namespace. Every section is optional. [Steps](steps.md), [sources](sources.md), [sinks](sinks.md),\n[functions](functions.md) and [aggregates](aggregates.md) have their own pages, and the [rules for writing values](#values) follow the sections.\n\n")
+	page.WriteString("# The Weir file\n\nOne YAML file describes one namespace. Every section is optional. " +
+		"[Steps](steps.md), [sources](sources.md), [sinks](sinks.md),\n" +
+		"[functions](functions.md) and [aggregates](aggregates.md) have their own pages, " +
+		"and the [rules for writing values](#values) follow the sections.\n\n")
 	for _, section := range c.file.Keys() {
 		shape, doc := c.file.Field(section)
 		fmt.Fprintf(&page, "## %s\n\n%s\n\n%s", section, doc, shape.Markdown())

@@ -73,8 +73,8 @@ func stepsOf(pipeline *tree.Node) []*tree.Node {
 	return steps.Value.Items
 }
 
-// keepVariables gives each value with a variable the text that it has live. Under
-// other keys, it could put the variable's value in a row.
+// keepVariables fills in each variable of revised with the text that it has in the live pipeline.
+// It refuses one that has moved to another key, where it could copy a secret into a row.
 func (l *loader) keepVariables(revised, live *tree.Node) {
 	type use struct{ path, written string }
 	filled := map[use]*tree.Node{}
@@ -89,7 +89,9 @@ func (l *loader) keepVariables(revised, live *tree.Node) {
 		}
 		kept, ok := filled[use{path, n.Written()}]
 		if !ok {
-			l.report.Errorf(n.Place, "a trial cannot read the environment: leave %s as it is in the live pipeline, or write the value in its place", n.Quote())
+			l.report.Errorf(n.Place,
+				"a trial cannot read the environment: "+
+					"leave %s as it is in the live pipeline, or write the value in its place", n.Quote())
 			return
 		}
 		at := n.Place
@@ -98,6 +100,7 @@ func (l *loader) keepVariables(revised, live *tree.Node) {
 	})
 }
 
+// keepFiles refuses a new or changed step whose settings can name a file.
 func (l *loader) keepFiles(revised, live *tree.Node) {
 	for _, step := range stepsOf(revised) {
 		for _, entry := range step.Entries {
@@ -107,7 +110,9 @@ func (l *loader) keepFiles(revised, live *tree.Node) {
 				return ok && slices.Equal(leaves(twin.Value), leaves(entry.Value))
 			}
 			if known && namesFile(kind.Settings()) && !slices.ContainsFunc(stepsOf(live), same) {
-				l.report.Errorf(entry.Key.Place, "a trial cannot add or change the step %s, which can name a file: use weir replay", entry.Key.Quote())
+				l.report.Errorf(entry.Key.Place,
+					"a trial cannot add or change the step %s, which can name a file: use weir replay",
+					entry.Key.Quote())
 			}
 		}
 	}

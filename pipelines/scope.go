@@ -40,7 +40,10 @@ func (s *scope) Expr(f flow.Formula, vars ...string) flow.Expr {
 	compile := func(text string) (flow.Expr, error) { return s.compiler().Compile(text, s.place(f), vars...) }
 	expr, err := compile(f.Text)
 	if err != nil {
-		s.explain(f, err, func(text string) error { _, err := compile(text); return err })
+		s.explain(f, err, func(text string) error {
+			_, err := compile(text)
+			return err
+		})
 		return faulty{err}
 	}
 	return expr
@@ -88,7 +91,9 @@ func (s *scope) explain(f flow.Formula, err error, compile func(text string) err
 	}
 	if node.FromEnvironment() {
 		if err = compile(node.Masked()); err == nil {
-			l.report.Errorf(node.Place, `%s is not a valid expression once its variables are filled in: text needs quotes, as in name == "${NAME}"`, node.Quote())
+			l.report.Errorf(node.Place,
+				`%s is not a valid expression once its variables are filled in: `+
+					`text needs quotes, as in name == "${NAME}"`, node.Quote())
 			return
 		}
 	}
@@ -108,8 +113,8 @@ func (s *scope) explain(f flow.Formula, err error, compile func(text string) err
 	l.report.Errorf(at, "%s", message)
 }
 
-// faulty stands in for an expression that did not compile, so that its part can
-// go on being checked.
+// invalidExpr takes the place of an expression that did not compile, so that the
+// rest of its part can still be checked.
 type faulty struct{ err error }
 
 func (f faulty) Eval(*event.Row) (event.Value, error) { return event.Value{}, f.err }

@@ -22,14 +22,15 @@ type chain struct {
 	traced  []tracedStep
 	makes   map[string]bool // for each field named so far, whether a step sets it before any reads it
 	waiting []qualifier     // the steps with no Open that none has taken yet
-	// unsure says that a step since the last one with an Open was wrong, so
-	// that what the next one makes of its neighbours means nothing.
+	// unsure says that there was a mistake since the last step with an Open. The next
+	// step's complaints may then only follow from that mistake, so they are not reported.
 	unsure bool
 }
 
+// qualifier is a step that only sets up a later one, as group and window do.
 type qualifier struct {
-	flow.Stage
-	key *tree.Node
+	stage flow.Stage
+	key   *tree.Node
 }
 
 func (c *chain) build(entries []settings.Raw) {
@@ -41,7 +42,7 @@ func (c *chain) build(entries []settings.Raw) {
 	c.settle("at the end of the steps")
 }
 
-// split gives the step in an entry of steps, or those that were meant to be in several.
+// split gives the step in one entry of steps. If the entry lacks a dash between steps, it gives each of them.
 func (c *chain) split(entry *tree.Node) (steps []tree.Entry) {
 	l := c.scope.loader
 	switch {
@@ -52,7 +53,8 @@ func (c *chain) split(entry *tree.Node) (steps []tree.Entry) {
 		l.report.Errorf(entry.Place, `a step is written "- name: settings", with a space after the colon`)
 	case len(entry.Entries) > 1 && entry.Entries[0].Value.Kind == tree.Null:
 		first, second := entry.Entries[0].Key, entry.Entries[1].Key
-		l.report.Errorf(second.Place, "%s stands beside the step %s: indent it further, to put it under that step", second.Quote(), first.Quote())
+		l.report.Errorf(second.Place, "%s stands beside the step %s: indent it further, to put it under that step",
+			second.Quote(), first.Quote())
 	default:
 		steps = entry.Entries[:1:1]
 		for _, extra := range entry.Entries[1:] {
@@ -60,7 +62,9 @@ func (c *chain) split(entry *tree.Node) (steps []tree.Entry) {
 				l.report.Errorf(extra.Key.Place, `the step %s needs a "- " of its own`, extra.Key.Quote())
 				steps = append(steps, extra)
 			} else {
-				l.report.Errorf(extra.Key.Place, "%s stands beside the step %s: indent it under that step, or move it out of the steps", extra.Key.Quote(), steps[0].Key.Quote())
+				l.report.Errorf(extra.Key.Place,
+					"%s stands beside the step %s: indent it under that step, or move it out of the steps",
+					extra.Key.Quote(), steps[0].Key.Quote())
 			}
 		}
 		return steps
@@ -73,7 +77,8 @@ func (c *chain) add(step tree.Entry, number int) {
 	l := c.scope.loader
 	kind, known := l.steps[step.Key.Text]
 	if !known {
-		l.report.Errorf(step.Key.Place, "unknown step %s: %s", step.Key.Quote(), report.Suggest(step.Key.Text, l.steps.names()))
+		l.report.Errorf(step.Key.Place, "unknown step %s: %s",
+			step.Key.Quote(), report.Suggest(step.Key.Text, l.steps.names()))
 		c.unsure = true
 		return
 	}
@@ -87,7 +92,8 @@ func (c *chain) add(step tree.Entry, number int) {
 		c.sides = append(c.sides, sideOf(*stage.Side, step))
 	}
 	if stage.Open == nil {
-		if _, repeated := c.take(stage.Name); repeated && !c.unsure {
+		_, repeated := c.take(stage.Name)
+		if repeated && !c.unsure {
 			l.report.Errorf(step.Key.Place, "%q is given twice for the same step: keep one", stage.Name)
 		}
 		c.waiting = append(c.waiting, qualifier{stage, step.Key})
@@ -103,10 +109,10 @@ func (c *chain) settle(where string) {
 	if l := c.scope.loader; !c.unsure {
 		for _, q := range c.waiting {
 			fix := "follow it at once with a step that uses it"
-			if takers := l.takersOf(q.Name); len(takers) > 0 {
+			if takers := l.takersOf(q.stage.Name); len(takers) > 0 {
 				fix = "it must be followed at once by " + report.Either(takers)
 			}
-			l.report.Errorf(q.key.Place, "%q has no effect %s: %s", q.Name, where, fix)
+			l.report.Errorf(q.key.Place, "%q has no effect %s: %s", q.stage.Name, where, fix)
 		}
 	}
 	c.waiting, c.unsure = nil, false
@@ -132,7 +138,7 @@ func (l *loader) takersOf(name string) []string {
 	return slices.Sorted(slices.Values(l.takers[name]))
 }
 
-// builder is the flow.Builder that one step is lent.
+// builder implements flow.Builder for one step.
 type builder struct {
 	checker
 	chain *chain
@@ -147,9 +153,9 @@ func (b *builder) Take(name string) (flow.Stage, bool) {
 
 func (c *chain) take(name string) (flow.Stage, bool) {
 	for i, q := range c.waiting {
-		if q.Name == name {
+		if q.stage.Name == name {
 			c.waiting = slices.Delete(c.waiting, i, i+1)
-			return q.Stage, true
+			return q.stage, true
 		}
 	}
 	return flow.Stage{}, false

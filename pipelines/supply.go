@@ -18,7 +18,7 @@ func (l *loader) sourceSupplies(absent outline) map[string]plan.Supply {
 	return supplies
 }
 
-// traceSupply settles which inputs' clocks must wait for sources. The plan must be whole.
+// traceSupply decides which inputs' clocks must wait for sources. The plan must be free of mistakes.
 func (l *loader) traceSupply(root *tree.Node, absent outline) {
 	for topic, supply := range l.sourceSupplies(absent) {
 		l.topicNamed(topic).Supply = supply
@@ -60,7 +60,7 @@ func clockedInputs(p *plan.Pipeline) []*plan.Input {
 	return slices.DeleteFunc(slices.Clone(p.Inputs), func(in *plan.Input) bool { return !p.Clocked(in.Topic.Name) })
 }
 
-// statesLateness tells a lateness that the file gives a topic from the default.
+// statesLateness reports whether the file gives the topic a lateness, even one equal to the default.
 func statesLateness(root *tree.Node, topic string) bool {
 	node := root
 	for _, key := range []string{"topics", topic, "lateness"} {

@@ -22,7 +22,8 @@ func (l *loader) loadTests(tests settings.Named[[]testSettings]) {
 			})
 		}
 		if !slices.ContainsFunc(declared.Value, func(s testSettings) bool { return len(s.Expect) > 0 }) {
-			l.report.Errorf(declared.Key.Place, `the test %s expects nothing: add "expect", with the rows of a topic`, declared.Key.Quote())
+			l.report.Errorf(declared.Key.Place, `the test %s expects nothing: add "expect", with the rows of a topic`,
+				declared.Key.Quote())
 		}
 		l.plan.Tests = append(l.plan.Tests, test)
 	}
@@ -92,7 +93,8 @@ func (l *loader) body(written *tree.Node) []byte {
 	case !ok:
 		return written.AppendJSON(nil)
 	case len(written.Entries) > 1 || raw.Value.Kind != tree.Scalar && raw.Value.Kind != tree.Broken:
-		l.report.Errorf(raw.Key.Place, `"$body" is the whole event, as text: write it with no fields beside it, as in {$body: 'GET /'}`)
+		l.report.Errorf(raw.Key.Place,
+			`"$body" is the whole event, as text: write it with no fields beside it, as in {$body: 'GET /'}`)
 	}
 	return []byte(raw.Value.Text)
 }

@@ -18,8 +18,8 @@ type timing struct {
 	formula flow.Formula // empty for the record's timestamp
 	parser  *event.TimeParser
 	reading string // the format and the zone, in words
-	// style is that of all the times in the events. A topic that states none may have its writers'.
-	style
+	// style is that of all the times in the events. A topic that states none may inherit it from its writers.
+	style      style
 	statesZone bool
 }
 
@@ -29,16 +29,17 @@ func (l *loader) timing(formula flow.Formula, s timeReading) timing {
 	t := timing{formula: formula, style: styleOf(s), statesZone: s.TimeZone.Node != nil}
 	l.newScope().Expr(formula) // for its mistakes, even if nothing reads the topic
 	if s.TimeFormat.Node != nil {
-		t.reading += " read as " + strconv.Quote(t.format)
+		t.reading += " read as " + strconv.Quote(t.style.format)
 		if formula.Text == "" {
-			l.report.Errorf(s.TimeFormat.Place, `"time_format" says how to read "time", and there is no "time" beside it: add one`)
+			l.report.Errorf(s.TimeFormat.Place,
+				`"time_format" says how to read "time", and there is no "time" beside it: add one`)
 		}
 	}
 	if s.TimeZone.Node != nil && l.zone(s.TimeZone) != time.UTC {
-		t.reading += " in " + t.zone.String()
+		t.reading += " in " + t.style.zone.String()
 	}
 	var err error
-	if t.parser, err = event.NewTimeParser(t.format, t.zone); err != nil {
+	if t.parser, err = event.NewTimeParser(t.style.format, t.style.zone); err != nil {
 		l.report.Errorf(s.TimeFormat.Place, `"time_format" is wrong: %s`, s.TimeFormat.Redact(err.Error()))
 	}
 	return t
@@ -58,8 +59,8 @@ func (t timing) apply(input *plan.Input, s *scope) {
 		return
 	}
 	input.TimeText = input.Time.String() + t.reading
-	zone := cmp.Or(t.zone, s.loader.topicNamed(input.Topic.Name).timing.zone)
-	if parser, err := event.NewTimeParser(t.format, zone); err == nil {
+	zone := cmp.Or(t.style.zone, s.loader.topicNamed(input.Topic.Name).timing.style.zone)
+	if parser, err := event.NewTimeParser(t.style.format, zone); err == nil {
 		warn, place := s.loader.warn, s.place(t.formula)
 		input.Times = parser.WithWarning(func(message string) { warn(place, message) })
 	}

@@ -20,7 +20,8 @@ const (
 	failedSuffix     = plan.FailedSuffix
 )
 
-// minAsideSize is the least max_size of a late or failed topic, which must take any event of the file, and rows that are too large for their own.
+// minAsideSize is the least max_size of a late or failed topic. Such a topic must take
+// any event of the file, and also the rows that were too large for their own topic.
 const minAsideSize = 8 << 20
 
 // topic is a topic while the file is checked.
@@ -28,7 +29,7 @@ type topic struct {
 	*plan.Topic
 	settings topicSettings
 	timing   timing
-	named    *tree.Node // where it first is
+	named    *tree.Node // where the file first names it
 	fed      bool       // by a source
 	aside    bool       // a part's late or failed topic
 	writers  []*reader  // the parts that pass events on to it
@@ -100,10 +101,14 @@ func (l *loader) makeTopic(name *tree.Node) *topic {
 	if !exists {
 		l.checkName("topic", name, plan.MaxTopicName)
 		t = &topic{Topic: &plan.Topic{}, settings: l.defaults, named: name}
-		t.Name, l.topics[folded], l.plan.Topics[name.Text] = name.Text, t, t.Topic
+		t.Name = name.Text
+		l.topics[folded] = t
+		l.plan.Topics[name.Text] = t.Topic
 	}
 	if t.Name != name.Text {
-		l.report.Errorf(name.Place, "the topic %s differs only in case from the one on line %d: spell them alike, or rename one", name.Quote(), t.named.Line)
+		l.report.Errorf(name.Place,
+			"the topic %s differs only in case from the one on line %d: spell them alike, or rename one",
+			name.Quote(), t.named.Line)
 		return nil
 	}
 	return t
@@ -142,7 +147,8 @@ func (l *loader) readTopic(name *tree.Node) *topic {
 	case isPart && (part.role == "source" || part.role == "pipeline"):
 		l.report.Errorf(name.Place, `%s is a %s, not a topic: name the topic in its "to"`, name.Quote(), part.role)
 	default:
-		l.report.Errorf(name.Place, `unknown topic %s: nothing writes it, so name it in a "to", or declare it under "topics"`, name.Quote())
+		l.report.Errorf(name.Place,
+			`unknown topic %s: nothing writes it, so name it in a "to", or declare it under "topics"`, name.Quote())
 	}
 	return l.topicNamed("")
 }
@@ -160,20 +166,24 @@ func (t *topic) configure(s *scope) {
 	t.Key = s.Expr(t.settings.Key)
 }
 
-// warnOfSlips finds the sources that seem to miss a declared topic by a slip. Theirs is made for them, so nothing else would tell.
+// warnOfSlips warns of a source whose topic looks like a misspelling of a declared one.
+// An undeclared topic is created with the defaults, so nothing else would show the mistake.
 func (l *loader) warnOfSlips(file fileSettings) {
 	var unwritten []string
 	declared := map[*topic]bool{}
 	for _, entry := range file.Topics {
 		t := l.topicNamed(entry.Key.Text)
-		if declared[t] = true; !t.fed && !t.aside && len(t.writers) == 0 {
+		declared[t] = true
+		if !t.fed && !t.aside && len(t.writers) == 0 {
 			unwritten = append(unwritten, t.Name)
 		}
 	}
 	for _, source := range file.Sources {
 		if to := source.Value.To.Node; to != nil && !declared[l.topicNamed(to.Text)] && !to.FromEnvironment() {
 			if nearest, near := spelling.Nearest(to.Text, unwritten); near {
-				l.report.Warnf(to.Place, "the topic %s is not declared, and nothing in the file writes %q: did you mean that? If not, declare this one too", to.Quote(), nearest)
+				l.report.Warnf(to.Place,
+					"the topic %s is not declared, and nothing in the file writes %q: "+
+						"did you mean that? If not, declare this one too", to.Quote(), nearest)
 			}
 		}
 	}
@@ -192,10 +202,11 @@ func (l *loader) finishTopics() {
 		slices.Sort(t.LookedUpBy)
 		t.LookedUpBy = slices.Compact(t.LookedUpBy)
 		t.RetentionIsDefault = t.settings.Retention == nil
+		isTable := t.Compact || len(t.LookedUpBy) > 0 || l.loadsTable(t)
 		switch retention := t.settings.Retention; {
 		case retention != nil && *retention != plan.Never:
 			t.Retention = *retention
-		case retention == nil && !t.Compact && !t.aside && len(t.LookedUpBy) == 0 && !l.loadsTable(t):
+		case retention == nil && !isTable && !t.aside:
 			t.Retention = defaultRetention
 		}
 		if !t.fed && !t.aside && t.settings.Time.Text == "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// tracedStep is a step whose rule its own pipeline has not settled.
+// tracedStep is a step whose CheckUpstream must also see the pipelines that write its input.
 type tracedStep struct {
 	check func([]flow.Stage) (further bool, err error)
 	key   *tree.Node
@@ -42,7 +42,8 @@ func (l *loader) checkWriters(r *reader, step tracedStep, seen map[*topic]bool) 
 			for _, stages := range writer.waysTo(input.topic.Topic) {
 				further, err := step.check(stages)
 				if err != nil {
-					l.report.Errorf(step.key.Place, "%s comes from the pipeline %q: %v", input.named.Quote(), writer.name, err)
+					l.report.Errorf(step.key.Place, "%s comes from the pipeline %q: %v",
+						input.named.Quote(), writer.name, err)
 				} else if further {
 					l.checkWriters(writer, step, seen)
 				}

@@ -25,7 +25,7 @@ type Queue struct {
 
 // Listen says where outside clients reach the hub.
 type Listen struct {
-	// HTTP, Kafka and AMQP are each host:port, or empty for a door that stays shut.
+	// HTTP, Kafka and AMQP are each host:port, or empty if that protocol is not served.
 	HTTP, Kafka, AMQP string
 	// MaxReaders bounds the Event Hubs readers of one partition in one group.
 	MaxReaders int

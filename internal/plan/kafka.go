@@ -12,6 +12,10 @@ import (
 
 const maxKafkaPrefix = 100
 
+var brokersOwnNames = []string{
+	".", "..", "__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata",
+}
+
 // Kafka is the cluster that holds a namespace's topics.
 type Kafka struct {
 	kafkaclient.Settings
@@ -22,7 +26,8 @@ type Kafka struct {
 
 // Same reports whether a topic's name means the same topic to both, as far as their addresses tell.
 func (k *Kafka) Same(other *Kafka) bool {
-	return k.Prefix == other.Prefix && slices.ContainsFunc(k.Brokers, func(b string) bool { return slices.Contains(other.Brokers, b) })
+	isShared := func(broker string) bool { return slices.Contains(other.Brokers, broker) }
+	return k.Prefix == other.Prefix && slices.ContainsFunc(k.Brokers, isShared)
 }
 
 // String names the cluster in messages.
@@ -48,7 +53,7 @@ func (k *Kafka) CheckTopicName(name string) error {
 		return fmt.Errorf("names that start with %q are Weir's own there", kafkaclient.HiddenPrefix)
 	case len(whole) > kafkaclient.MaxName:
 		return fmt.Errorf("with the prefix it is longer than %d characters", kafkaclient.MaxName)
-	case slices.Contains([]string{".", "..", "__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata"}, whole):
+	case slices.Contains(brokersOwnNames, whole):
 		return errors.New("the brokers keep that name for themselves")
 	}
 	return nil

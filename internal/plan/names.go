@@ -21,11 +21,13 @@ func IsReserved(name string) bool {
 	return strings.HasPrefix(strings.ToLower(name)+".", log.InternalPrefix)
 }
 
-// CheckTopicName holds a topic that no file declares to the rule for those that one does.
+// CheckTopicName applies a file's rule for topic names to one that comes from elsewhere.
 func CheckTopicName(name string) error {
 	switch {
 	case len(name) > MaxTopicName || !IsName(name):
-		return fmt.Errorf(`%.300q is not a valid topic name: use up to %d of the letters a to z, digits, ".", "_" and "-"`, name, MaxTopicName)
+		return fmt.Errorf(
+			`%.300q is not a valid topic name: use up to %d of the letters a to z, digits, ".", "_" and "-"`,
+			name, MaxTopicName)
 	case IsReserved(name):
 		return fmt.Errorf("topic names that start with %q are Weir's own", log.InternalPrefix)
 	}

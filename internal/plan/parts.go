@@ -32,7 +32,7 @@ type Part struct {
 	StartLatest   bool
 }
 
-// Parts lists them all.
+// Parts lists the sources, pipelines, sinks and queues.
 func (p *Plan) Parts() (parts []Part) {
 	for _, s := range p.Sources {
 		parts = append(parts, Part{Role: SourceRole, Name: s.Name, ID: s.ID, Kind: s.Kind, Writes: []string{s.To.Name}})
@@ -41,8 +41,10 @@ func (p *Plan) Parts() (parts []Part) {
 		parts = append(parts, pipeline.outline())
 	}
 	for _, s := range p.Sinks {
-		reads := []string{s.From.Name}
-		parts = append(parts, Part{Role: SinkRole, Name: s.Name, ID: s.ID, Kind: s.Kind, Reads: reads, StartLatest: s.StartLatest})
+		parts = append(parts, Part{
+			Role: SinkRole, Name: s.Name, ID: s.ID, Kind: s.Kind,
+			Reads: []string{s.From.Name}, StartLatest: s.StartLatest,
+		})
 	}
 	for _, q := range p.Queues {
 		reads := []string{q.From.Name}
@@ -65,7 +67,7 @@ func (p *Pipeline) outline() Part {
 // Is reports whether the two are one part, whatever their names.
 func (p Part) Is(other Part) bool { return p.Role == other.Role && p.ID == other.ID }
 
-// Asides names the topics in which the part sets events aside.
+// Asides names the part's late and failed topics.
 func (p Part) Asides() []string {
 	switch p.Role {
 	case SourceRole:
@@ -122,5 +124,6 @@ func (p *Plan) TestNames() (names []string) {
 
 // Writes reports whether p adds to the topic, as an output or as its late or failed topic.
 func (p *Pipeline) Writes(topic string) bool {
-	return p.Late.Name == topic || p.Failed.Name == topic || slices.ContainsFunc(p.To, func(out Output) bool { return out.Topic.Name == topic })
+	isOutput := slices.ContainsFunc(p.To, func(out Output) bool { return out.Topic.Name == topic })
+	return isOutput || p.Late.Name == topic || p.Failed.Name == topic
 }

@@ -27,9 +27,10 @@ type Plan struct {
 	Tests     []Test
 	// Removed has the IDs of former parts, of which nothing is to be kept.
 	Removed []string
-	// Listen is nil when the file opens no door.
+	// Listen is nil when the file serves no clients.
 	Listen *Listen
-	// BesideHub says that the file's doors and queues are another process's, whose Kafka port has the topics.
+	// BesideHub says that another process runs the file's listeners and queues,
+	// and that this one reaches the topics through that hub's Kafka port.
 	BesideHub bool
 	// Access is empty when anyone who can connect may do anything.
 	Access []Policy
@@ -116,7 +117,8 @@ type Input struct {
 	Writers []string
 	// StatedLateness says that Lateness is the file's, and not the default.
 	StatedLateness bool
-	// The clock waits for the end of the topic's finite sources, and for the slowest input of its merging ones.
+	// AwaitsEnd makes the clock wait for the topic's finite sources to end.
+	// AwaitsBacklog makes it wait for the slowest input of its merging sources.
 	AwaitsEnd, AwaitsBacklog bool
 }
 

@@ -30,7 +30,7 @@ func (s *Source) Supply() Supply {
 	return Supply{Merged: ok && merger.Merges()}
 }
 
-// Timing stands for the rules by which an input's events move its clock.
+// Timing is a checksum of the settings by which an input's events move its clock, to tell when they change.
 func (in *Input) Timing() uint32 {
 	return crc32.ChecksumIEEE(fmt.Appendln(nil, in.TimeText, in.Lateness))
 }
@@ -41,7 +41,7 @@ func (p *Pipeline) Clocked(topic string) bool {
 	return slices.Contains(p.From, topic) || slices.ContainsFunc(p.Steps, joins)
 }
 
-// CanBeLate reports whether some step of p has a use for the order of its events in time.
+// CanBeLate reports whether an event can be late for some step of p.
 func (p *Pipeline) CanBeLate() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Late != nil || s.InTimeOrder })
 }

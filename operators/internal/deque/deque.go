@@ -137,7 +137,9 @@ func (d Deque[T]) PopFront() {
 		clear(l.tail[l.popped-1 : l.popped])
 	case l.popped == chunkSize:
 		d.store.table.Delete(d.chunkKey(0))
-		l.first, l.chunks, l.popped = l.first+1, l.chunks-1, 0
+		l.first++
+		l.chunks--
+		l.popped = 0
 	}
 }
 
@@ -152,7 +154,7 @@ func (d Deque[T]) PopBack() {
 	l.tail = slices.Delete(l.tail, len(l.tail)-1, len(l.tail))
 }
 
-// Retain shows keep each item in turn, and removes those for which it is false.
+// Retain calls keep with each item in order, and removes those for which it is false.
 // keep may change the item, but not use this list.
 func (d Deque[T]) Retain(keep func(*T) bool) {
 	var from, to []T
@@ -165,7 +167,9 @@ func (d Deque[T]) Retain(keep func(*T) bool) {
 			if len(to) == 0 {
 				to = d.editFrom(kept)
 			}
-			to[0], to, kept = from[0], to[1:], kept+1
+			to[0] = from[0]
+			to = to[1:]
+			kept++
 		}
 		from = from[1:]
 	}

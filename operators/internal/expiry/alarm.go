@@ -30,14 +30,16 @@ func (a Alarm) Armed() bool { return a.armed }
 
 // Pack writes the alarm.
 func (a Alarm) Pack(w *pack.Writer) {
-	if w.Bool(a.armed); a.armed {
+	w.Bool(a.armed)
+	if a.armed {
 		w.Time(a.at)
 	}
 }
 
 // Unpack undoes Pack.
 func (a *Alarm) Unpack(r *pack.Reader) {
-	if a.armed = r.Bool(); a.armed {
+	a.armed = r.Bool()
+	if a.armed {
 		a.at = r.Time()
 	}
 }

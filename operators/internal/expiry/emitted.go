@@ -29,7 +29,7 @@ func TrackEmitted(env flow.Env, linger time.Duration) *Emitted {
 	return e
 }
 
-// Note records that an event of this key from before until would change a row that is out.
+// Note records that an event of this key from before until would change a row that has been emitted.
 func (e *Emitted) Note(key []byte, until event.Time) {
 	edited, made := e.table.Edit(key)
 	cell := edited.(*emittedCell)
@@ -39,7 +39,8 @@ func (e *Emitted) Note(key []byte, until event.Time) {
 	}
 }
 
-// NoteIfSilent is Note for a step whose other rows the clock itself protects.
+// NoteIfSilent calls Note only while silence moves time on. When the clock itself has passed
+// a result, the events that would change it are late anyway, and nothing need be remembered.
 func (e *Emitted) NoteIfSilent(key []byte, until event.Time) {
 	if e.env.Flushing() && flow.Silent(e.env) {
 		e.Note(key, until)

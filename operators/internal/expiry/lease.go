@@ -8,16 +8,16 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
-// Lease is the part of a cell that a pipeline's forget setting works on. The cell embeds it.
+// Lease is a cell's time to live, as the pipeline's forget sets it. The cell embeds it.
 type Lease struct {
 	Touched event.Time
 	alarm   Alarm
 }
 
-// Watched reports whether a timer is set for the lease.
+// Watched reports whether a timer is set for the cell.
 func (l *Lease) Watched() bool { return l.alarm.Armed() }
 
-// PackLease writes the lease.
+// PackLease writes l into its cell.
 func (l *Lease) PackLease(w *pack.Writer) {
 	w.Time(l.Touched)
 	l.alarm.Pack(w)
@@ -29,7 +29,7 @@ func (l *Lease) UnpackLease(r *pack.Reader) {
 	l.alarm.Unpack(r)
 }
 
-// leased is a cell that has a lease.
+// leased is a cell that embeds a Lease.
 type leased interface{ lease() *Lease }
 
 func (l *Lease) lease() *Lease { return l }
@@ -40,7 +40,7 @@ type Leases struct {
 	timers flow.Timers
 }
 
-// Watch watches the cells of table, and calls forget with the key of each whose lease ends.
+// Watch watches the cells of table, and calls forget with the key of each that is untouched for term.
 func Watch(env flow.Env, on flow.Trigger, term time.Duration, table flow.Table, forget func(key []byte)) *Leases {
 	ls := &Leases{term: term}
 	ls.timers = env.Timers("forget", on, func(at event.Time, key []byte) {
@@ -50,7 +50,8 @@ func Watch(env flow.Env, on flow.Trigger, term time.Duration, table flow.Table, 
 		}
 		table.Edit(key)
 		l := cell.lease()
-		if l.alarm = (Alarm{}); ls.Ended(l, at) {
+		l.alarm = Alarm{}
+		if ls.Ended(l, at) {
 			forget(key)
 		} else {
 			ls.Renew(l, false, l.Touched, key)
@@ -69,7 +70,8 @@ func (ls *Leases) Renew(l *Lease, made bool, now event.Time, key []byte) {
 	}
 }
 
-// Ended is for a step to ask at each access, because a flush hands over rows that lie ahead of the timers.
+// Ended reports whether the cell has been untouched for too long. A step must ask at each
+// access, because a flush hands it rows from beyond the time that the timers have reached.
 func (ls *Leases) Ended(l *Lease, now event.Time) bool {
 	return ls.term > 0 && now >= l.Touched.Add(ls.term)
 }

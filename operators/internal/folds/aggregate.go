@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/operators/internal/windows"
 )
 
-// Aggregate makes one row of each span: its group, its marks, then Fields.
+// Aggregate makes one row of each span: its group, its window's fields, then Fields.
 type Aggregate struct {
 	Layout  *event.Layout
 	Group   flow.Group
@@ -30,7 +30,8 @@ func (a Aggregate) NewFold() windows.Fold {
 		values:    make([]event.Value, len(a.Fields)),
 	}
 	for i, call := range a.Calls {
-		if first := slices.IndexFunc(a.Calls, func(c flow.Call) bool { return slices.Equal(c.Args, call.Args) }); first < i {
+		sameArgs := func(other flow.Call) bool { return slices.Equal(other.Args, call.Args) }
+		if first := slices.IndexFunc(a.Calls, sameArgs); first < i {
 			fold.args = append(fold.args, fold.args[first])
 			continue
 		}
@@ -41,7 +42,8 @@ func (a Aggregate) NewFold() windows.Fold {
 		fold.args = append(fold.args, args)
 	}
 	for _, result := range a.Results {
-		fold.bare = append(fold.bare, slices.IndexFunc(a.Calls, func(call flow.Call) bool { return call.Text == result.String() }))
+		isWhole := func(call flow.Call) bool { return call.Text == result.String() }
+		fold.bare = append(fold.bare, slices.IndexFunc(a.Calls, isWhole))
 	}
 	fold.computes = slices.Contains(fold.bare, -1)
 	fold.trial = fold.newTally()
@@ -55,15 +57,15 @@ func (a Aggregate) NewFold() windows.Fold {
 
 type aggregator struct {
 	Aggregate
-	row            *event.Row      // at hand
+	row            *event.Row      // the current row
 	args           [][]event.Value // of each call, for that row; calls with the same arguments share them
 	inputs         []input
-	bare           []int // for each result, the call that is all there is to it, or -1
+	bare           []int // for each result that is just one call, the index of that call; else -1
 	repeaters      []int // the calls whose results grow
 	out            *event.Row
 	totals, values []event.Value
 	computes       bool   // some result is more than a bare aggregate, and so may fail
-	trial          *tally // room for foresee
+	trial          *tally // scratch accumulators for resultWithRow
 }
 
 // input is an argument to evaluate, and its place in args.
@@ -120,7 +122,7 @@ func (a *aggregator) Update(pane windows.Pane, group []byte) (*event.Row, error)
 		t.take()
 		return a.out, a.complete(t, current)
 	}
-	// An accumulator cannot give an event back, so the row is made first.
+	// Adding cannot be undone, so the expressions, which may fail, are evaluated first.
 	a.trial.Reset()
 	if err := a.complete(t, a.foresee); err != nil {
 		return nil, err
@@ -134,8 +136,8 @@ type reading func(call int, accumulator flow.Accumulator) (event.Value, error)
 
 func current(_ int, accumulator flow.Accumulator) (event.Value, error) { return accumulator.Result() }
 
-// foresee gives the result as it would be with the row at hand. That takes a
-// copy, except of the accumulators that are large and can tell without one.
+// resultWithRow gives the result as it would be with the current row added, and adds nothing.
+// It works on a copy, unless the accumulator can answer without one.
 func (a *aggregator) foresee(call int, accumulator flow.Accumulator) (event.Value, error) {
 	args := a.args[call]
 	if skips(args) {
@@ -182,7 +184,7 @@ func (a *aggregator) complete(pane *tally, read reading) (err error) {
 type tally struct {
 	fold         *aggregator
 	accumulators []flow.Accumulator
-	few          [4]flow.Accumulator // holds them if it can, which saves a cache miss for each event
+	few          [4]flow.Accumulator // backs accumulators if they fit, which saves a cache miss for each event
 }
 
 func skips(args []event.Value) bool { return len(args) > 0 && args[0].IsNil() }
@@ -195,7 +197,7 @@ func (t *tally) Add() error {
 	return err
 }
 
-// check says why the row at hand cannot be taken.
+// check says why the current row cannot be taken.
 func (t *tally) check() error {
 	for i, args := range t.fold.args {
 		if skips(args) {

@@ -37,7 +37,7 @@ func (t Top) NewFold() windows.Fold {
 
 type ranker struct {
 	Top
-	row       *event.Row // at hand; nil if it cannot rank
+	row       *event.Row // the current row; nil if it cannot rank
 	candidate entry      // that row, not yet copied
 	place     int        // where Add put it, or -1
 	out       *event.Row
@@ -54,7 +54,8 @@ type entry struct {
 func (r *ranker) Read(row *event.Row) (err error) {
 	r.row = nil
 	for i, by := range r.By {
-		if r.candidate.by[i], err = by.Eval(row); err != nil || r.candidate.by[i].IsNil() {
+		r.candidate.by[i], err = by.Eval(row)
+		if err != nil || r.candidate.by[i].IsNil() {
 			return err
 		}
 	}
@@ -121,7 +122,8 @@ func (r *ranker) mark(row *event.Row, rank event.Value, span windows.Span) error
 }
 
 func (r *ranker) Update(pane windows.Pane, _ []byte) (*event.Row, error) {
-	if err := pane.Add(); err != nil || r.place < 0 {
+	err := pane.Add()
+	if err != nil || r.place < 0 {
 		return nil, err
 	}
 	r.row.Set(r.Rank, pane.(*ranking).rank(r.place))
@@ -166,7 +168,8 @@ func (k *ranking) Add() (err error) {
 		return err
 	}
 	if k.bytes+len(r.scratch) > maxRankedBytes {
-		return fmt.Errorf("the top would hold more than %d MB: drop the large fields first, or lower \"n\"", maxRankedBytes>>20)
+		return fmt.Errorf("the top would hold more than %d MB: drop the large fields first, or lower \"n\"",
+			maxRankedBytes>>20)
 	}
 	k.bytes += len(r.scratch)
 	kept := &entry{by: make([]event.Value, len(candidate.by)), order: candidate.order, row: slices.Clone(r.scratch)}

@@ -15,8 +15,8 @@ import (
 // That many hashes are as large as the sketch that replaces them.
 const MaxHashes = 8192
 
-// An estimate reads the whole sketch, so it stands until the count may have
-// grown by one part in staleParts. That matters to a result after every event.
+// An estimate reads the whole sketch, so it is reused until the count may have grown by
+// one part in staleParts. That matters to running totals, which want one after every event.
 const staleParts = 256
 
 // ApproxDistinct estimates the number of different values. The sketch's standard
@@ -41,10 +41,15 @@ func (a *approx) Add(args []event.Value, _ flow.Order) {
 	if a.sketch != nil {
 		a.sketch.InsertHash(hash)
 		a.added++
-	} else if i, found := slices.BinarySearch(a.hashes, hash); !found {
-		if a.hashes = slices.Insert(a.hashes, i, hash); len(a.hashes) > MaxHashes {
-			a.condense()
-		}
+		return
+	}
+	i, found := slices.BinarySearch(a.hashes, hash)
+	if found {
+		return
+	}
+	a.hashes = slices.Insert(a.hashes, i, hash)
+	if len(a.hashes) > MaxHashes {
+		a.condense()
 	}
 }
 

@@ -70,7 +70,8 @@ func (c *collect) Merge(other flow.Accumulator) {
 
 // overfull reports whether merges have added what Check would have refused.
 func (c *collect) overfull() bool {
-	return len(c.items) > MaxCollected || len(c.items) > 0 && c.items[len(c.items)-1].start >= MaxCollectedBytes
+	tooLarge := len(c.items) > 0 && c.items[len(c.items)-1].start >= MaxCollectedBytes
+	return len(c.items) > MaxCollected || tooLarge
 }
 
 func (c *collect) Result() (event.Value, error) {

@@ -26,7 +26,8 @@ const keyRoom = 64
 
 func (d *distinct) checkRoom(values, bytes int) error {
 	if d.seen.count+values > MaxDistinct || len(d.seen.packed)+bytes > MaxDistinctBytes {
-		return fmt.Errorf("cannot hold more than %d different values or %d MB: use approxDistinct", MaxDistinct, MaxDistinctBytes>>20)
+		return fmt.Errorf("cannot hold more than %d different values or %d MB: use approxDistinct",
+			MaxDistinct, MaxDistinctBytes>>20)
 	}
 	return nil
 }

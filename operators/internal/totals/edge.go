@@ -12,6 +12,7 @@ func First() flow.Accumulator { return &edge{first: true} }
 // Last gives the latest value in time order.
 func Last() flow.Accumulator { return new(edge) }
 
+// edge keeps the first or the last value.
 type edge struct {
 	value event.Value // nil until there is one
 	at    flow.Order
@@ -20,7 +21,16 @@ type edge struct {
 
 func (*edge) Check([]event.Value) error { return nil }
 
-func (e *edge) losesTo(at flow.Order) bool { return e.value.IsNil() || at.Before(e.at) == e.first }
+// losesTo reports whether a value from at replaces the one that is kept.
+func (e *edge) losesTo(at flow.Order) bool {
+	switch {
+	case e.value.IsNil():
+		return true
+	case e.first:
+		return at.Before(e.at)
+	}
+	return !at.Before(e.at)
+}
 
 func (e *edge) Add(args []event.Value, at flow.Order) {
 	if e.losesTo(at) {

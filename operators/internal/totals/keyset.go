@@ -13,7 +13,7 @@ type keySet struct {
 	packed []byte // each key after its length
 	count  int
 	// places is a hash table with linear probing, once there are more than fewKeys.
-	// An entry is the key's hash above its offset plus one.
+	// An entry has the key's hash in its high 32 bits, and its offset plus one in the low 32. 0 is a free entry.
 	places []uint64
 	seed   maphash.Seed
 }
@@ -23,7 +23,8 @@ const fewKeys = 8
 // keyAt gives the key at an offset, and the next one's offset. That is 0 if the bytes are damaged.
 func (s *keySet) keyAt(offset int) (key []byte, next int) {
 	length, size := binary.Uvarint(s.packed[offset:])
-	if offset += size; size <= 0 || length > uint64(len(s.packed)-offset) {
+	offset += size
+	if size <= 0 || length > uint64(len(s.packed)-offset) {
 		return nil, 0
 	}
 	return s.packed[offset:][:length], offset + int(length)
@@ -58,9 +59,11 @@ func (s *keySet) has(key []byte) bool {
 func (s *keySet) find(key []byte) (place *uint64, hash uint64) {
 	hash, mask := maphash.Bytes(s.seed, key)>>32, uint64(len(s.places)-1)
 	for i := hash & mask; ; i = (i + 1) & mask {
-		if place = &s.places[i]; *place == 0 {
+		place = &s.places[i]
+		if *place == 0 {
 			return place, hash
-		} else if *place>>32 == hash {
+		}
+		if *place>>32 == hash {
 			if known, _ := s.keyAt(int(uint32(*place)) - 1); bytes.Equal(known, key) {
 				return place, hash
 			}
@@ -79,7 +82,8 @@ func (s *keySet) add(key []byte) {
 		return
 	}
 	s.packed = append(binary.AppendUvarint(s.packed, uint64(len(key))), key...)
-	if s.count++; s.count > fewKeys && 4*s.count > 3*len(s.places) {
+	s.count++
+	if s.count > fewKeys && 4*s.count > 3*len(s.places) {
 		s.index()
 	}
 }
@@ -97,7 +101,7 @@ func (s *keySet) index() {
 	}
 }
 
-// adopt makes a set of bytes that another has packed.
+// adopt replaces s with the set whose packed bytes these are.
 func (s *keySet) adopt(packed []byte) {
 	*s = keySet{packed: packed[:len(packed):len(packed)]}
 	for range s.all() {

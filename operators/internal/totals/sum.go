@@ -25,10 +25,10 @@ type wide struct {
 
 func widen(n int64) wide { return wide{n >> 63, uint64(n)} }
 
-// mostWideBits leaves a wide room for the sum of two.
+// mostWideBits is the largest size of a sum. It leaves room to add two of them without overflow.
 const mostWideBits = 125
 
-// widenBig takes an integer beyond 64 bits, unless it is too large for a wide too.
+// widenBig converts an integer beyond 64 bits, and reports whether it fits in mostWideBits.
 func widenBig(v event.Value) (wide, bool) {
 	n := v.Integer()
 	low := new(big.Int).And(n, new(big.Int).SetUint64(math.MaxUint64)).Uint64()

@@ -19,7 +19,7 @@ type Foreseer interface {
 
 // Repeater is an accumulator whose result grows with its values.
 type Repeater interface {
-	// CheckRepeat says why it cannot take another, if its result is wanted after each.
+	// CheckRepeat refuses another value at the lower limit for running totals, which emit the result after each.
 	CheckRepeat() error
 }
 
@@ -56,7 +56,8 @@ func number(v event.Value) float64 {
 	return v.Float()
 }
 
-// keep frees v from its batch. An integer needs no text, and so no allocation.
+// keep copies v, which would else keep its whole batch in memory. An integer
+// needs no text, and so no allocation.
 func keep(v event.Value) event.Value {
 	if v.Kind() == event.KindInt {
 		return event.Int(v.Int())

@@ -15,7 +15,7 @@ type Count struct{ Rows int }
 // Stage implements [Window].
 func (w Count) Stage(job Job) flow.Stage {
 	return flow.Stage{State: fmt.Sprintf("count %d", w.Rows), InTimeOrder: true, Open: func(env flow.Env) flow.Operator {
-		c := &counter{Count: w, runner: newRunner(env, job)}
+		c := &counter{window: w, runner: newRunner(env, job)}
 		c.batches = env.Table("batches", func() flow.Cell { return &batch{pane: c.newPane()} })
 		c.holds = env.Timers("holds", 0, nil)
 		c.flushes = env.Timers("flushes", flow.OnFlush, c.flush)
@@ -26,14 +26,14 @@ func (w Count) Stage(job Job) flow.Stage {
 	}}
 }
 
-// counter must hold the clock back to the oldest remainder, because a flush
-// would emit that with the time of its last row.
+// counter runs count windows. A window that is not yet full is a remainder. The output
+// clock is held back to the oldest one, because a flush would emit it with the time of its last row.
 //
 // holds is a priority queue that never fires. It has one entry for each group
 // with a remainder, at that remainder's time or before. Only the first entry
 // matters, so only that one is kept exact.
 type counter struct {
-	Count
+	window Count
 	runner
 	leases  *expiry.Leases
 	batches flow.Table // by group
@@ -68,7 +68,8 @@ func (c *counter) Process(row *event.Row) error {
 	if err := add(current.pane, c.batches, c.group, made); err != nil {
 		return err
 	}
-	if current.rows++; current.rows == 1 {
+	current.rows++
+	if current.rows == 1 {
 		current.first, current.last = row.Time, row.Time
 	}
 	current.first, current.last = min(current.first, row.Time), max(current.last, row.Time)
@@ -81,7 +82,7 @@ func (c *counter) Process(row *event.Row) error {
 		current.held = true
 		c.holds.Set(current.last, c.group)
 	}
-	if current.rows == c.Rows {
+	if current.rows == c.window.Rows {
 		c.close(current, c.group)
 	}
 	c.settle()

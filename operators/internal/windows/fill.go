@@ -40,27 +40,27 @@ func (t *tumbler) fillAfter(end event.Time, group []byte) {
 		return
 	}
 	t.gaps.Delete(t.keyAt(group, end))
-	t.fillNext(end, group, t.Fill)
+	t.fillNext(end, group, t.window.Fill)
 }
 
 func (t *tumbler) fillNext(end event.Time, group []byte, left int) {
-	if left > 0 && t.closing.moveTo(end, t.Grid) {
+	if left > 0 && t.closing.moveTo(end, t.window.Grid) {
 		t.markGap(t.closing.end, group).left = left
 	}
 }
 
-// fill runs as the clock passes a marked window, after close has had its turn.
+// fill runs as the clock passes a marked window, after close has run for the same time.
 func (t *tumbler) fill(end event.Time, group []byte) {
 	key := t.keyAt(group, end)
 	mark, ok := t.gaps.Get(key).(*gap)
 	if !ok {
 		return
 	}
-	left, hadRows := min(mark.left, t.Fill), mark.hadRows
+	left, hadRows := min(mark.left, t.window.Fill), mark.hadRows
 	t.gaps.Delete(key)
 	switch {
 	case hadRows:
-		t.fillNext(end, group, t.Fill)
+		t.fillNext(end, group, t.window.Fill)
 	case t.emitted.Until(key) == end: // silence has emitted this window, and filled those after it
 	case left > 0:
 		empty := t.newPane()

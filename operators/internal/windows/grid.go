@@ -44,7 +44,8 @@ func (e Even) floor(t event.Time) event.Time {
 func (e Even) String() string { return Spell(time.Duration(e)) }
 
 func modulo(n, m int64) int64 {
-	if n %= m; n < 0 {
+	n %= m
+	if n < 0 {
 		n += m
 	}
 	return n
@@ -76,10 +77,11 @@ func (c Calendar) Around(t event.Time) (start, end event.Time, ok bool) {
 		// The clocks went back over midnight, and the new day has begun all the same.
 		from, until = until, c.dawn(first.AddDate(0, 2*c.Months, 2*c.Days))
 	}
-	return event.TimeOf(from), event.TimeOf(until), from.After(event.MinTime.UTC()) && until.Before(event.MaxTime.UTC())
+	inRange := from.After(event.MinTime.UTC()) && until.Before(event.MaxTime.UTC())
+	return event.TimeOf(from), event.TimeOf(until), inRange
 }
 
-// dawn gives the first instant at which the zone has reached date. In some
+// startOfDay gives the first instant at which the zone has reached date. In some
 // zones summer time skips midnight, or repeats it.
 func (c Calendar) dawn(date time.Time) time.Time {
 	for t := date.Add(-Day).In(c.Zone); ; {

@@ -32,8 +32,8 @@ func (w Hopping) Stage(job Job) flow.Stage {
 		State: fmt.Sprintf("hopping %s every %s", Spell(w.Size), Spell(w.Every)),
 		Late:  func(at, clock event.Time) bool { return at < clock && fits(at, w.Size) && w.firstEnd(at) <= clock },
 		Open: func(env flow.Env) flow.Operator {
-			h := &hopper{Hopping: w}
-			h.open(env, job)
+			h := &hopper{window: w, runner: newRunner(env, job)}
+			h.slicer.open(&h.runner)
 			h.ends = env.Timers("ends", expiry.OnEnd, h.close)
 			h.emitted = expiry.TrackEmitted(env, 0)
 			return h
@@ -42,36 +42,37 @@ func (w Hopping) Stage(job Job) flow.Stage {
 }
 
 type hopper struct {
-	Hopping
-	slicer
-	ends flow.Timers // by group
+	window Hopping
+	runner
+	slicer slicer
+	ends   flow.Timers // by group
 }
 
 var errPassed = errors.New("the first of the event's windows has already been emitted")
 
 // Late implements [flow.Judge].
 func (h *hopper) Late(row *event.Row, _ bool) bool {
-	return h.mayBeEmitted(row) && fits(row.Time, h.Size) && h.firstEnd(row.Time) <= h.emitted.Until(h.group)
+	return h.mayBeEmitted(row) && fits(row.Time, h.window.Size) && h.window.firstEnd(row.Time) <= h.emitted.Until(h.group)
 }
 
 func (h *hopper) Process(row *event.Row) error {
-	if !fits(row.Time, h.Size) {
+	if !fits(row.Time, h.window.Size) {
 		return errOutOfTime
 	}
 	if err := h.read(row); err != nil {
 		return err
 	}
-	end := h.firstEnd(row.Time)
+	end := h.window.firstEnd(row.Time)
 	if end <= h.env.Clock() { // only a row that is exempt from lateness
-		if q, ok := h.queues.Get(h.group).(*queue); ok && end <= q.reached {
+		if q, ok := h.slicer.queues.Get(h.group).(*queue); ok && end <= q.reached {
 			return errPassed
 		}
 	}
-	start := end - h.overhang()
+	start := end - h.window.overhang()
 	if row.Time < start {
-		start = end - event.Time(h.Every)
+		start = end - event.Time(h.window.Every)
 	}
-	made, err := h.addAt(start)
+	made, err := h.slicer.addAt(start)
 	if made {
 		h.ends.Set(end, h.group)
 	}
@@ -79,39 +80,39 @@ func (h *hopper) Process(row *event.Row) error {
 }
 
 func (h *hopper) close(end event.Time, group []byte) {
-	q, _ := h.editQueue(group)
+	q, _ := h.slicer.editQueue(group)
 	q.reached = end
-	h.enqueue(q, group, end.Add(-h.Every))
-	if overhang := h.overhang(); overhang > 0 {
+	h.enqueue(q, group, end.Add(-h.window.Every))
+	if overhang := h.window.overhang(); overhang > 0 {
 		h.enqueue(q, group, end-overhang)
 	}
-	h.emitQueue(q, halfOpen(group, end.Add(-h.Size), end))
+	h.slicer.emitQueue(q, halfOpen(group, end.Add(-h.window.Size), end))
 	h.emitted.NoteIfSilent(group, end)
 
-	h.slide(q, group, end.Add(h.Every-h.Size))
+	h.slicer.slide(q, group, end.Add(h.window.Every-h.window.Size))
 	if q.front == q.end {
-		h.dropQueue(q, group)
+		h.slicer.dropQueue(q, group)
 		return
 	}
-	h.discard(q, group)
-	h.ends.Set(end.Add(h.Every), group)
+	h.slicer.discard(q, group)
+	h.ends.Set(end.Add(h.window.Every), group)
 }
 
 func (h *hopper) enqueue(q *queue, group []byte, start event.Time) {
-	if taken, ok := h.take(h.sliceKey(group, openSlice, start)); ok {
-		h.push(q, group, taken)
+	if taken, ok := h.slicer.take(h.slicer.sliceKey(group, openSlice, start)); ok {
+		h.slicer.push(q, group, taken)
 	}
 }
 
 func (h *hopper) Inspect(yield func(*event.Row) bool) {
-	h.eachGroup(func(group []byte, slices []*slice) bool {
+	h.slicer.eachGroup(func(group []byte, slices []*slice) bool {
 		end := event.MinTime
-		if q, ok := h.queues.Get(group).(*queue); ok {
-			end = q.reached.Add(h.Every)
+		if q, ok := h.slicer.queues.Get(group).(*queue); ok {
+			end = q.reached.Add(h.window.Every)
 		}
 		for _, s := range slices {
-			for end = max(end, h.firstEnd(s.at)); end <= s.at.Add(h.Size); end = end.Add(h.Every) {
-				start := end.Add(-h.Size)
+			for end = max(end, h.window.firstEnd(s.at)); end <= s.at.Add(h.window.Size); end = end.Add(h.window.Every) {
+				start := end.Add(-h.window.Size)
 				if !h.show(halfOpen(group, start, end), yield, within(slices, start, end)...) {
 					return false
 				}

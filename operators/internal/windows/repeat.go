@@ -31,7 +31,7 @@ func (w Repeat) Stage(job Job) flow.Stage {
 	return flow.Stage{
 		State: "each window of the aggregate before it",
 		Open: func(env flow.Env) flow.Operator {
-			r := &repeater{Repeat: w, runner: newRunner(env, job)}
+			r := &repeater{window: w, runner: newRunner(env, job)}
 			r.panes = env.Table("panes", func() flow.Cell { return r.newPane() })
 			r.ends = env.Timers("ends", expiry.OnEnd, r.close)
 			r.emitted = expiry.TrackEmitted(env, 0) // by group and time
@@ -41,7 +41,7 @@ func (w Repeat) Stage(job Job) flow.Stage {
 }
 
 type repeater struct {
-	Repeat
+	window Repeat
 	runner
 	panes flow.Table  // by group and time
 	ends  flow.Timers // by group, just after that time
@@ -58,7 +58,8 @@ func (r *repeater) Process(row *event.Row) error {
 	}
 	key := r.keyAt(r.group, row.Time)
 	cell, made := r.panes.Edit(key)
-	if err := add(cell.(Pane), r.panes, key, made); err != nil || !made {
+	err := add(cell.(Pane), r.panes, key, made)
+	if err != nil || !made {
 		return err
 	}
 	r.ends.Set(row.Time+1, r.group)
@@ -67,8 +68,8 @@ func (r *repeater) Process(row *event.Row) error {
 
 func (r *repeater) span(group []byte, at event.Time) Span {
 	span := Span{Group: group, At: at}
-	if r.Of != nil {
-		span.Start, span.End = r.Of.bounds(at)
+	if r.window.Of != nil {
+		span.Start, span.End = r.window.Of.bounds(at)
 	}
 	return span
 }

@@ -36,7 +36,7 @@ func (w Session) Stage(job Job) flow.Stage {
 		InTimeOrder: true,
 		Late:        func(_, _ event.Time) bool { return false }, // that depends on the group: see sessions.Late
 		Open: func(env flow.Env) flow.Operator {
-			s := &sessions{Session: w, runner: newRunner(env, job)}
+			s := &sessions{window: w, runner: newRunner(env, job)}
 			s.open = env.Table("sessions", func() flow.Cell { return &session{pane: s.newPane()} })
 			s.ends = env.Timers("ends", expiry.OnEnd, s.wake)
 			s.emitted = expiry.TrackEmitted(env, w.remembered())
@@ -48,7 +48,7 @@ func (w Session) Stage(job Job) flow.Stage {
 func (w Session) remembered() time.Duration { return max(w.Gap, leastRemembered) }
 
 type sessions struct {
-	Session
+	window Session
 	runner
 	open flow.Table  // by group
 	ends flow.Timers // by group
@@ -82,24 +82,24 @@ func (s *sessions) Late(row *event.Row, _ bool) bool {
 	if at >= current.first {
 		return false
 	}
-	joins := at >= current.floor && at.Add(s.Gap) > current.first
+	joins := at >= current.floor && at.Add(s.window.Gap) > current.first
 	return !joins || s.end(at, current.last) <= max(current.last, s.env.Clock())
 }
 
-// floor is that of a session which the group at hand begins now.
+// floor gives the time back to which a session may grow if the current group begins it now.
 func (s *sessions) floor() event.Time {
-	return max(s.emitted.Until(s.group), s.env.Clock().Add(-s.remembered()))
+	return max(s.emitted.Until(s.group), s.env.Clock().Add(-s.window.remembered()))
 }
 
 func (s *sessions) isLast(row *event.Row) (bool, error) {
-	if s.Until == nil {
+	if s.window.Until == nil {
 		return false, nil
 	}
-	return s.Until.Holds(row)
+	return s.window.Until.Holds(row)
 }
 
 func (s *sessions) Process(row *event.Row) error {
-	if !fits(row.Time, s.Gap) {
+	if !fits(row.Time, s.window.Gap) {
 		return errOutOfTime
 	}
 	isLast, err := s.isLast(row)
@@ -128,12 +128,12 @@ func (s *sessions) Process(row *event.Row) error {
 	return nil
 }
 
-// end is that of a session with these first and last rows.
+// end gives the end of a session with these first and last rows.
 func (s *sessions) end(first, last event.Time) event.Time {
-	if s.Max > 0 {
-		return min(last.Add(s.Gap), first.Add(s.Max))
+	if s.window.Max > 0 {
+		return min(last.Add(s.window.Gap), first.Add(s.window.Max))
 	}
-	return last.Add(s.Gap)
+	return last.Add(s.window.Gap)
 }
 
 func (s *sessions) span(current *session, group []byte) Span {
@@ -159,7 +159,8 @@ func (s *sessions) wake(now event.Time, group []byte) {
 func (s *sessions) close(current *session, group []byte, until event.Time) {
 	pane := current.pane
 	s.emit(pane, s.span(current, group))
-	if flushed := s.env.Flushing() && !flow.Silent(s.env); !flushed {
+	flushed := s.env.Flushing() && !flow.Silent(s.env)
+	if !flushed { // after a flush, a later event may open the session again
 		s.emitted.Note(group, until)
 	}
 	s.open.Delete(group)

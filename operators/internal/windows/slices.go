@@ -27,7 +27,7 @@ import (
 // slice, which runs to back. Otherwise panes that grow with their rows, as
 // collect's do, would take the square of the window's size.
 type slicer struct {
-	runner
+	run    *runner
 	slices flow.Table // open ones by group and time, queued ones by group and place
 	queues flow.Table // by group
 	total  Pane
@@ -54,16 +54,17 @@ type queue struct {
 	reached                event.Time // the end of the last window that was due
 }
 
-func (s *slicer) open(env flow.Env, job Job) {
-	s.runner = newRunner(env, job)
-	s.total = s.newPane()
-	s.slices = env.Table("slices", func() flow.Cell { return &slice{owner: s, own: s.newPane()} })
-	s.queues = env.Table("queues", func() flow.Cell { return &queue{tail: s.newPane(), reached: event.MinTime} })
+func (s *slicer) open(run *runner) {
+	env := run.env
+	s.run = run
+	s.total = s.run.newPane()
+	s.slices = env.Table("slices", func() flow.Cell { return &slice{owner: s, own: s.run.newPane()} })
+	s.queues = env.Table("queues", func() flow.Cell { return &queue{tail: s.run.newPane(), reached: event.MinTime} })
 }
 
 func (s *slicer) sliceKey(group []byte, kind byte, n event.Time) []byte {
-	s.scratch = append(append(s.scratch[:0], group...), kind)
-	return s.keyAt(s.scratch, n)
+	s.run.scratch = append(append(s.run.scratch[:0], group...), kind)
+	return s.run.keyAt(s.run.scratch, n)
 }
 
 func (s *slicer) placeKey(group []byte, place uint64) []byte {
@@ -84,9 +85,9 @@ func (s *slicer) editQueue(group []byte) (q *queue, made bool) {
 	return cell.(*queue), made
 }
 
-// addAt folds the row at hand into its group's open slice that starts at that time.
+// addAt folds the current row into its group's open slice that starts at that time.
 func (s *slicer) addAt(at event.Time) (made bool, err error) {
-	key := s.sliceKey(s.group, openSlice, at)
+	key := s.sliceKey(s.run.group, openSlice, at)
 	cell, made := s.slices.Edit(key)
 	open := cell.(*slice)
 	if err := add(open.own, s.slices, key, made); err != nil {
@@ -102,14 +103,14 @@ func (s *slicer) take(key []byte) (taken slice, ok bool) {
 	if ok {
 		taken = *cell
 		s.slices.Delete(key)
-		s.release(taken.onward)
+		s.run.release(taken.onward)
 	}
 	return taken, ok
 }
 
 func (s *slicer) push(q *queue, group []byte, taken slice) {
 	last := s.editQueued(group, q.end)
-	s.release(last.own)
+	s.run.release(last.own)
 	last.at, last.own = taken.at, taken.own
 	q.tail.Merge(taken.own)
 	q.end++
@@ -130,8 +131,8 @@ func (s *slicer) restack(q *queue, group []byte) {
 	for place := q.end; place > q.front; {
 		place--
 		current := s.editQueued(group, place)
-		s.release(current.onward)
-		current.onward = s.newPane()
+		s.run.release(current.onward)
+		current.onward = s.run.newPane()
 		current.onward.Merge(current.own)
 		if next != nil {
 			current.onward.Merge(next)
@@ -157,7 +158,7 @@ func (s *slicer) emitQueue(q *queue, span Span) {
 		}
 	}
 	s.total.Merge(q.tail)
-	s.emit(s.total, span)
+	s.run.emit(s.total, span)
 	s.total.Reset()
 }
 
@@ -165,7 +166,7 @@ func (s *slicer) emitQueue(q *queue, span Span) {
 func (s *slicer) discard(q *queue, group []byte) {
 	for ; q.base < q.front; q.base++ {
 		gone, _ := s.take(s.placeKey(group, q.base))
-		s.release(gone.own)
+		s.run.release(gone.own)
 	}
 }
 
@@ -174,7 +175,7 @@ func (s *slicer) dropQueue(q *queue, group []byte) {
 	s.discard(q, group)
 	tail := q.tail
 	s.queues.Delete(group)
-	s.release(tail)
+	s.run.release(tail)
 }
 
 // eachGroup visits the slices of one group at a time, the queued before the open.
@@ -185,9 +186,11 @@ func (s *slicer) eachGroup(visit func(group []byte, slices []*slice) bool) {
 	s.slices.Each(func(key []byte, cell flow.Cell) bool {
 		group := key[:len(key)-1-timeSize]
 		if len(gathered) > 0 && !bytes.Equal(group, current) {
-			more, gathered = visit(current, gathered), nil
+			more = visit(current, gathered)
+			gathered = nil
 		}
-		current, gathered = append(current[:0], group...), append(gathered, cell.(*slice))
+		current = append(current[:0], group...)
+		gathered = append(gathered, cell.(*slice))
 		return more
 	})
 	if more && len(gathered) > 0 {
@@ -223,7 +226,7 @@ func (s *slice) UnmarshalBinary(b []byte) error {
 	stacked := r.Bool()
 	r.Nested(s.own)
 	if stacked {
-		s.onward = s.owner.newPane()
+		s.onward = s.owner.run.newPane()
 		r.Nested(s.onward)
 	}
 	return r.Done()

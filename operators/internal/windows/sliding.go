@@ -21,8 +21,8 @@ func (w Sliding) Stage(job Job) flow.Stage {
 		State:       "sliding " + Spell(w.Size),
 		InTimeOrder: true,
 		Open: func(env flow.Env) flow.Operator {
-			s := &slider{Sliding: w}
-			s.open(env, job)
+			s := &slider{window: w, runner: newRunner(env, job)}
+			s.slicer.open(&s.runner)
 			s.ends = env.Timers("ends", expiry.OnEnd, s.close)
 			s.expiries = env.Timers("expiries", flow.OnClock, s.expire)
 			s.emitted = expiry.TrackEmitted(env, 0)
@@ -32,8 +32,9 @@ func (w Sliding) Stage(job Job) flow.Stage {
 }
 
 type slider struct {
-	Sliding
-	slicer
+	window Sliding
+	runner
+	slicer   slicer
 	ends     flow.Timers // just after each open slice
 	expiries flow.Timers // one for each queue
 }
@@ -44,13 +45,13 @@ func (s *slider) Late(row *event.Row, _ bool) bool {
 }
 
 func (s *slider) Process(row *event.Row) error {
-	if !fits(row.Time, s.Size) {
+	if !fits(row.Time, s.window.Size) {
 		return errOutOfTime
 	}
 	if err := s.read(row); err != nil {
 		return err
 	}
-	made, err := s.addAt(row.Time)
+	made, err := s.slicer.addAt(row.Time)
 	if made {
 		s.ends.Set(row.Time+1, s.group)
 	}
@@ -58,62 +59,63 @@ func (s *slider) Process(row *event.Row) error {
 }
 
 func (s *slider) span(group []byte, at event.Time) Span {
-	return Span{Group: group, Start: at.Add(-s.Size), End: at, At: at}
+	return Span{Group: group, Start: at.Add(-s.window.Size), End: at, At: at}
 }
 
 func (s *slider) close(after event.Time, group []byte) {
 	at := after - 1
-	taken, _ := s.take(s.sliceKey(group, openSlice, at))
-	q, made := s.editQueue(group)
+	taken, _ := s.slicer.take(s.slicer.sliceKey(group, openSlice, at))
+	q, made := s.slicer.editQueue(group)
 	if made {
-		s.expiries.Set(at.Add(s.Size), group)
+		s.expiries.Set(at.Add(s.window.Size), group)
 	}
 	if at <= q.reached {
 		s.rewind(q, group, taken)
 	}
 	q.reached = at
-	s.push(q, group, taken)
-	s.slide(q, group, after.Add(-s.Size))
+	s.slicer.push(q, group, taken)
+	s.slicer.slide(q, group, after.Add(-s.window.Size))
 	if !s.env.Flushing() {
-		s.discard(q, group)
+		s.slicer.discard(q, group)
 	}
 	if !taken.emitted {
-		s.emitQueue(q, s.span(group, at))
+		s.slicer.emitQueue(q, s.span(group, at))
 	}
 	s.emitted.NoteIfSilent(group, after)
 }
 
 // rewind makes room for a slice that is not the newest. Those after it become
-// open again, and rejoin the queue in their turn without a second result.
+// open again, and rejoin the queue at their own times, without a second result.
 func (s *slider) rewind(q *queue, group []byte, to slice) {
-	for q.end > q.base && s.queued(group, q.end-1).at >= to.at {
+	for q.end > q.base && s.slicer.queued(group, q.end-1).at >= to.at {
 		q.end--
-		later, _ := s.take(s.placeKey(group, q.end))
+		later, _ := s.slicer.take(s.slicer.placeKey(group, q.end))
 		into := to.own
 		if later.at > to.at {
-			cell, made := s.slices.Edit(s.sliceKey(group, openSlice, later.at))
+			cell, made := s.slicer.slices.Edit(s.slicer.sliceKey(group, openSlice, later.at))
 			open := cell.(*slice)
-			open.at, open.emitted, into = later.at, made, open.own
+			open.at, open.emitted = later.at, made
+			into = open.own
 			s.ends.Set(later.at+1, group)
 		}
 		into.Merge(later.own)
 		s.release(later.own)
 	}
 	q.front = q.base
-	s.restack(q, group)
+	s.slicer.restack(q, group)
 }
 
 func (s *slider) expire(now event.Time, group []byte) {
-	q := s.queues.Get(group).(*queue)
-	if due := q.reached.Add(s.Size); due > now {
+	q := s.slicer.queues.Get(group).(*queue)
+	if due := q.reached.Add(s.window.Size); due > now {
 		s.expiries.Set(due, group)
 		return
 	}
-	s.dropQueue(q, group)
+	s.slicer.dropQueue(q, group)
 }
 
 func (s *slider) Inspect(yield func(*event.Row) bool) {
-	s.eachGroup(func(group []byte, slices []*slice) bool {
+	s.slicer.eachGroup(func(group []byte, slices []*slice) bool {
 		span := s.span(group, slices[len(slices)-1].at)
 		return s.show(span, yield, within(slices, span.Start+1, span.End+1)...)
 	})

@@ -27,7 +27,7 @@ func (w Tumbling) Stage(job Job) flow.Stage {
 			return ok && end <= clock
 		},
 		Open: func(env flow.Env) flow.Operator {
-			t := &tumbler{Tumbling: w, runner: newRunner(env, job)}
+			t := &tumbler{window: w, runner: newRunner(env, job)}
 			t.panes = env.Table("panes", func() flow.Cell { return t.newPane() })
 			t.gaps = env.Table("gaps", func() flow.Cell { return new(gap) })
 			t.ends = env.Timers("ends", expiry.OnEnd, t.close)
@@ -40,14 +40,14 @@ func (w Tumbling) Stage(job Job) flow.Stage {
 }
 
 type tumbler struct {
-	Tumbling
+	window Tumbling
 	runner
 	panes, gaps        flow.Table  // by group and window's end
 	ends, fills, ticks flow.Timers // by group
 	arriving, closing  piece
 }
 
-// piece remembers the last answer of a grid, which is nearly always the next one too.
+// piece caches the window that a grid last gave, since the next row nearly always lies in it too.
 type piece struct{ start, end event.Time }
 
 func (p *piece) moveTo(t event.Time, grid Grid) bool {
@@ -63,14 +63,14 @@ func (p *piece) moveTo(t event.Time, grid Grid) bool {
 
 // Late implements [flow.Judge].
 func (t *tumbler) Late(row *event.Row, _ bool) bool {
-	if !t.mayBeEmitted(row) || !t.arriving.moveTo(row.Time, t.Grid) {
+	if !t.mayBeEmitted(row) || !t.arriving.moveTo(row.Time, t.window.Grid) {
 		return false
 	}
 	return row.Time < t.emitted.Until(t.ownKeyAt(t.arriving.end))
 }
 
 func (t *tumbler) Process(row *event.Row) error {
-	if !t.arriving.moveTo(row.Time, t.Grid) {
+	if !t.arriving.moveTo(row.Time, t.window.Grid) {
 		return errOutOfTime
 	}
 	if err := t.read(row); err != nil {
@@ -78,11 +78,12 @@ func (t *tumbler) Process(row *event.Row) error {
 	}
 	key := t.ownKeyAt(t.arriving.end)
 	cell, made := t.panes.Edit(key)
-	if err := add(cell.(Pane), t.panes, key, made); err != nil || !made {
+	err := add(cell.(Pane), t.panes, key, made)
+	if err != nil || !made {
 		return err
 	}
 	t.ends.Set(t.arriving.end, t.group)
-	if t.Early > 0 {
+	if t.window.Early > 0 {
 		t.tickAfter(max(row.Time, t.env.Clock()), t.arriving.end, t.group)
 	}
 	return nil
@@ -90,7 +91,7 @@ func (t *tumbler) Process(row *event.Row) error {
 
 // spanAt gives the window around a time at which one is known to exist.
 func (t *tumbler) spanAt(at event.Time, group []byte) Span {
-	t.closing.moveTo(at, t.Grid)
+	t.closing.moveTo(at, t.window.Grid)
 	return halfOpen(group, t.closing.start, t.closing.end)
 }
 
@@ -101,14 +102,14 @@ func (t *tumbler) close(end event.Time, group []byte) {
 	t.emitted.NoteIfSilent(key, end)
 	t.panes.Delete(key)
 	t.release(pane)
-	if t.Fill > 0 {
+	if t.window.Fill > 0 {
 		t.fillAfter(end, group)
 	}
 }
 
 // tickAfter asks for the next early result, if one is due before the window ends.
 func (t *tumbler) tickAfter(after, end event.Time, group []byte) {
-	if _, next, ok := Even(t.Early).Around(after); ok && next < end {
+	if _, next, ok := Even(t.window.Early).Around(after); ok && next < end {
 		t.ticks.Set(next, group)
 	}
 }
@@ -116,7 +117,7 @@ func (t *tumbler) tickAfter(after, end event.Time, group []byte) {
 func (t *tumbler) tick(at event.Time, group []byte) {
 	span := t.spanAt(at, group)
 	key := t.keyAt(group, span.End)
-	if t.Early == 0 || t.panes.Get(key) == nil {
+	if t.window.Early == 0 || t.panes.Get(key) == nil {
 		return
 	}
 	span.Early = true

@@ -27,12 +27,12 @@ type Job struct {
 
 // Fold turns the rows of a span into the rows of its result.
 type Fold interface {
-	// Read makes row the one at hand, and evaluates all that the fold needs of it.
+	// Read makes row the current row, and evaluates all that the fold needs of it.
 	Read(row *event.Row) error
 	NewPane() Pane
 	// Finish yields the result of a span. A row that comes with an error is incomplete.
 	Finish(pane Pane, span Span, yield func(*event.Row, error))
-	// Update adds the row at hand to a group's pane, and gives the row that
+	// Update adds the current row to a group's pane, and gives the row that
 	// results, if any. After an error the pane is as it was.
 	Update(pane Pane, group []byte) (*event.Row, error)
 }
@@ -40,7 +40,7 @@ type Fold interface {
 // Pane holds the folded rows of a span, or of a part of one.
 type Pane interface {
 	flow.Cell
-	// Add takes the fold's row at hand. After an error the pane is as it was.
+	// Add takes the fold's current row. After an error the pane is as it was.
 	Add() error
 	// Merge takes all the rows of other, which stays as it is. Their order does not matter.
 	Merge(other Pane)
@@ -80,7 +80,7 @@ type runner struct {
 	fold    Fold
 	emitted *expiry.Emitted // nil in a step that has no windows
 	deliver func(*event.Row, error)
-	group   []byte // of the row at hand
+	group   []byte // of the current row
 	scratch []byte
 	spare   []Pane
 }
@@ -113,19 +113,19 @@ func (r *runner) read(row *event.Row) error {
 	return r.fold.Read(row)
 }
 
-// mayBeEmitted reports whether emitted may know of the row's group, which is then the one at hand.
+// mayBeEmitted reports whether emitted may have an entry for the row. If so, r.group is the row's group.
 func (r *runner) mayBeEmitted(row *event.Row) bool {
 	return !r.emitted.Empty() && r.readGroup(row)
 }
 
-// readGroup reports false for a row that Process will fail.
+// readGroup sets r.group. It reports false for a row that Process will fail.
 func (r *runner) readGroup(row *event.Row) bool {
 	var err error
 	r.group, err = r.groupBy.AppendKey(r.group[:0], row)
 	return err == nil
 }
 
-// add puts the row at hand into pane, which is under key in table. A cell that
+// add puts the current row into pane, which is under key in table. A cell that
 // was made just for a row that fails is taken away again.
 func add(pane Pane, table flow.Table, key []byte, made bool) error {
 	err := pane.Add()
@@ -178,7 +178,7 @@ func (r *runner) keyAt(group []byte, t event.Time) []byte {
 	return r.scratch
 }
 
-// ownKeyAt is keyAt for the group of the row at hand, which it need not copy.
+// ownKeyAt is keyAt for the group of the current row, which it need not copy.
 func (r *runner) ownKeyAt(t event.Time) []byte {
 	key := appendTime(r.group, t)
 	r.group = key[:len(r.group)]

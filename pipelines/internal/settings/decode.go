@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// AtTheTop is the home of the file's sections.
+// AtTheTop is the entry of [Decoder.Homes] for the file's sections.
 const AtTheTop = "at the top of the file"
 
 // Decoder fills settings from nodes. It goes on after a mistake, and leaves the
@@ -19,7 +19,7 @@ type Decoder struct {
 	Report *report.Report
 	// Folder is what relative paths start from.
 	Folder string
-	// Homes says where in the file each key has a place, as `in "topics"`.
+	// Homes says where in the file each key is allowed, such as `in "topics"`.
 	Homes map[string][]string
 	// Kinds gives the keys among which a [Choice] is made, by its ref tag.
 	Kinds map[string][]string
@@ -74,7 +74,8 @@ func (d *Decoder) misfit(e tree.Entry, s *Shape) {
 	case e.Value.Kind == tree.List && s.class >= formulas:
 		d.errorf(e.Value, `%s takes %s, not a list: write "name: value" lines with no dashes`, e.Key.Quote(), s)
 	case e.Value.Kind == tree.Scalar && len(s.Keys()) > 0 && s.class == object:
-		d.errorf(e.Value, `%s takes %s, not a single value: write "key: value" with the keys %s`, e.Key.Quote(), s, report.Either(s.Keys()))
+		d.errorf(e.Value, `%s takes %s, not a single value: write "key: value" with the keys %s`,
+			e.Key.Quote(), s, report.Either(s.Keys()))
 	default:
 		d.errorf(e.Value, "%s takes %s, not %s", e.Key.Quote(), s, e.Value.Kind)
 	}
@@ -110,7 +111,8 @@ func (d *Decoder) entries(e tree.Entry, s *Shape, target reflect.Value) {
 			target.Index(i).Set(reflect.ValueOf(d.namedFormula(entry)))
 		case named:
 			if d.strayedSection(entry, s.elem) {
-				d.errorf(entry.Key, "the section %s is indented under %s: move it to the start of the line", entry.Key.Quote(), e.Key.Quote())
+				d.errorf(entry.Key, "the section %s is indented under %s: move it to the start of the line",
+					entry.Key.Quote(), e.Key.Quote())
 				entry.Value = &tree.Node{Kind: tree.Broken}
 			}
 			target.Index(i).Field(0).Set(reflect.ValueOf(entry.Key))
@@ -123,7 +125,7 @@ func (d *Decoder) entries(e tree.Entry, s *Shape, target reflect.Value) {
 	}
 }
 
-// strayedSection reports whether what stands as an entry of shape s is a section of the file.
+// strayedSection reports whether e, which should have the shape s, is a section of the file that was indented.
 func (d *Decoder) strayedSection(e tree.Entry, s *Shape) bool {
 	fits := func(inner tree.Entry) bool { return s.field(inner.Key.Text) != nil }
 	return s.class == object && slices.Contains(d.Homes[e.Key.Text], AtTheTop) &&
@@ -179,7 +181,8 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 	for _, entry := range e.Value.Entries {
 		key := entry.Key.Text
 		if !slices.Contains(allowed, key) {
-			strays, key = true, d.unknownKey(entry.Key, e.Key, allowed)
+			strays = true
+			key = d.unknownKey(entry.Key, e.Key, allowed)
 			if key == "" {
 				continue
 			}
@@ -193,7 +196,8 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 		case chosen.Kind == "":
 			chosen = Choice{key, entry}
 		case !strays:
-			d.errorf(entry.Key, "%s has both %q and %q: a %s has one kind, so make two of them", e.Key.Quote(), chosen.Kind, key, s.choice.ref)
+			d.errorf(entry.Key, "%s has both %q and %q: a %s has one kind, so make two of them",
+				e.Key.Quote(), chosen.Kind, key, s.choice.ref)
 		}
 	}
 	if s.choice != nil {
@@ -217,8 +221,9 @@ func (d *Decoder) unknownKey(key, owner *tree.Node, allowed []string) (meant str
 	}
 	meant, _ = spelling.Nearest(key.Text, allowed)
 	homes := d.Homes[key.Text]
+	differsByPlural := meant == key.Text+"s" || meant+"s" == key.Text
 	switch {
-	case len(homes) > 0 && meant != key.Text+"s" && meant+"s" != key.Text:
+	case len(homes) > 0 && !differsByPlural:
 		d.errorf(key, "the key %s does not belong %s: it goes %s", key.Quote(), in, report.Either(homes))
 		return ""
 	case len(allowed) == 0:

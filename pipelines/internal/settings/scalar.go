@@ -80,7 +80,8 @@ func (d *Decoder) formula(e tree.Entry) flow.Formula {
 	case n.Kind == tree.Broken:
 		d.flaws++
 	case n.Kind == tree.List || n.Kind == tree.Map:
-		d.errorf(n, "%s takes an expression, and YAML reads this as %s: put the whole expression in single quotes", e.Key.Quote(), n.Kind)
+		d.errorf(n, "%s takes an expression, and YAML reads this as %s: put the whole expression in single quotes",
+			e.Key.Quote(), n.Kind)
 	case strings.TrimSpace(n.Text) == "":
 		d.errorf(e.Key, "%s has no value: it takes an expression", e.Key.Quote())
 	case n.Kind == tree.Scalar:
@@ -99,7 +100,9 @@ func (d *Decoder) namedFormula(e tree.Entry) flow.NamedFormula {
 	n := e.Value
 	constant := slices.Contains([]string{"true", "false", "nil", "null"}, n.Text)
 	if n.Style == tree.Quoted && oneName.MatchString(n.Text) && !constant && n.Text != e.Key.Text {
-		d.Report.Warnf(n.Place, `%s reads the field of that name, because YAML takes the quotes off: write '%[1]s' for the text, or no quotes for the field`, n.Quote())
+		d.Report.Warnf(n.Place,
+			`%s reads the field of that name, because YAML takes the quotes off: `+
+				`write '%[1]s' for the text, or no quotes for the field`, n.Quote())
 	}
 	return flow.NamedFormula{Name: e.Key.Text, Formula: d.formula(e)}
 }

@@ -116,5 +116,7 @@ func (s *Shape) bounds() string {
 func (s *Shape) inBounds(q quantity) bool {
 	low, _ := s.parseQuantity(s.min)
 	high, _ := s.parseQuantity(s.max)
-	return (s.min == "" || !q.less(low)) && (s.max == "" || !high.less(q))
+	tooLow := s.min != "" && q.less(low)
+	tooHigh := s.max != "" && high.less(q)
+	return !tooLow && !tooHigh
 }

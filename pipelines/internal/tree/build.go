@@ -31,7 +31,8 @@ func (b *builder) document(file *ast.File) *Node {
 		}
 		node := b.value(document.Body)
 		if root != nil {
-			b.report.Errorf(node.Place, `a second YAML document starts here: remove the "---", or give each namespace its own file`)
+			b.report.Errorf(node.Place,
+				`a second YAML document starts here: remove the "---", or give each namespace its own file`)
 			break
 		}
 		root = node
@@ -105,7 +106,10 @@ func foldLines(text string) string {
 
 func (b *builder) measure(n *Node) *Node {
 	n.weight = len(n.Text) + 1
-	include := func(child *Node) { n.weight, n.depth = n.weight+child.weight, max(n.depth, child.depth+1) }
+	include := func(child *Node) {
+		n.weight += child.weight
+		n.depth = max(n.depth, child.depth+1)
+	}
 	for _, item := range n.Items {
 		include(item)
 	}
@@ -135,7 +139,8 @@ func (b *builder) alias(syntax *ast.AliasNode) *Node {
 		b.report.Errorf(at, "YAML reads %s as an alias, and no anchor above has that name: %s", value, fix)
 		return &Node{Kind: Broken, Place: at}
 	}
-	if b.expanded += node.weight; b.expanded > MaxExpanded {
+	b.expanded += node.weight
+	if b.expanded > MaxExpanded {
 		b.report.Errorf(at, "aliases add more than the limit of %dMB to the file", MaxExpanded>>20)
 		b.overLimit = true
 	}
@@ -177,7 +182,8 @@ func (b *builder) mapping(syntax *ast.MappingNode) *Node {
 		case pair.Key.IsMergeKey():
 			entries = append(entries, b.merged(value)...)
 		case repeated:
-			b.report.Errorf(key.Place, "the key %s is already given on line %d: remove one, or join the two", key.Quote(), first.Line)
+			b.report.Errorf(key.Place, "the key %s is already given on line %d: remove one, or join the two",
+				key.Quote(), first.Line)
 		default:
 			own[key.Text] = key
 			entries = append(entries, Entry{key, value})
@@ -197,7 +203,8 @@ func (b *builder) key(syntax ast.Node) *Node {
 	switch syntax := syntax.(type) {
 	case *ast.MappingKeyNode, *ast.AnchorNode, *ast.AliasNode, *ast.TagNode:
 		at := b.source.locate(syntax.GetToken())
-		b.report.Errorf(at, "this key starts with %q, which has a meaning in YAML: put it in quotes", syntax.GetToken().Value)
+		b.report.Errorf(at, "this key starts with %q, which has a meaning in YAML: put it in quotes",
+			syntax.GetToken().Value)
 		return &Node{Kind: Broken, Place: at}
 	default:
 		return b.scalar(syntax)
@@ -212,7 +219,9 @@ func (b *builder) strayWords(key *Node, before []Entry) []Entry {
 		case last.Value.Kind == Broken:
 			return before
 		case last.Value.Kind == Scalar && last.Value.Style == Plain:
-			b.report.Errorf(last.Value.Place, `a comma inside braces ends the value of %s, and what follows has no ": ": put the whole value in quotes, or write one key a line with no braces`, last.Key.Quote())
+			b.report.Errorf(last.Value.Place,
+				`a comma inside braces ends the value of %s, and what follows has no ": ": `+
+					`put the whole value in quotes, or write one key a line with no braces`, last.Key.Quote())
 			last.Value = &Node{Kind: Broken, Place: last.Value.Place}
 			return before
 		}

@@ -38,7 +38,8 @@ func (b *builder) withinLimits(tokens token.Tokens) bool {
 	for i, t := range tokens {
 		switch {
 		case i == MaxTokens:
-			b.report.Errorf(b.source.locate(t), "the file has more than the limit of %d keys, values and marks between them", MaxTokens)
+			b.report.Errorf(b.source.locate(t),
+				"the file has more than the limit of %d keys, values and marks between them", MaxTokens)
 			return false
 		case t.Type == token.MappingStartType || t.Type == token.SequenceStartType:
 			brackets = append(brackets, t.Type)
@@ -48,14 +49,17 @@ func (b *builder) withinLimits(tokens token.Tokens) bool {
 			enter(t.Position.Column)
 		case t.NextType() == token.MappingValueType && len(brackets) == 0:
 			current := enter(t.Position.Column)
-			if current.keys++; current.keys > MaxKeys {
+			current.keys++
+			if current.keys > MaxKeys {
 				b.report.Errorf(b.source.locate(t), "this map has more than the limit of %d keys", MaxKeys)
 				return false
 			}
 		}
 		if lacksValue(t, brackets) {
-			if empty++; empty > MaxEmpty {
-				b.report.Errorf(b.source.locate(t), "the file has more than the limit of %d keys and items with no value", MaxEmpty)
+			empty++
+			if empty > MaxEmpty {
+				b.report.Errorf(b.source.locate(t),
+					"the file has more than the limit of %d keys and items with no value", MaxEmpty)
 				return false
 			}
 		}
@@ -82,7 +86,10 @@ func lacksValue(t *token.Token, brackets []token.Type) bool {
 		if opensEntry && next.Type != token.MappingEndType && brackets[len(brackets)-1] == token.MappingStartType {
 			next, isKey = following(next), true
 		}
-		return isKey && next != nil && (next.Type == token.CollectEntryType || next.Type == token.MappingEndType)
+		if !isKey || next == nil {
+			return false
+		}
+		return next.Type == token.CollectEntryType || next.Type == token.MappingEndType
 	case isKey && next.Type == token.SequenceEntryType: // a list may start right under its key
 		return next.Position.Column < t.Position.Column
 	}

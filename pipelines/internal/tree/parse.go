@@ -54,7 +54,9 @@ func (b *builder) read(file []byte) bool {
 			return false
 		}
 		if strings.HasPrefix(strings.TrimLeft(line, " "), "\u00a0") {
-			b.report.Errorf(at, "this line is indented with a no-break space, as text copied from a web page can be: use plain spaces")
+			b.report.Errorf(at,
+				"this line is indented with a no-break space, as text copied from a web page can be: "+
+					"use plain spaces")
 			return false
 		}
 	}

@@ -39,7 +39,8 @@ func (b *builder) repairTags(tokens token.Tokens) (repaired bool) {
 		}
 		b.report.Errorf(at, "YAML reads %s at the start of a value as a tag: %s, or put the value in quotes", value, fix)
 		line[at.Column-1] = '_'
-		b.repaired[at], previous, repaired = true, at.Line, true
+		b.repaired[at] = true
+		previous, repaired = at.Line, true
 	}
 	return repaired
 }
@@ -51,13 +52,16 @@ func (b *builder) repairLine(at report.Place, message string) bool {
 	if indentedWithTab(line) {
 		for i, line := range b.source {
 			if indentedWithTab(string(line)) {
-				b.report.Errorf(report.Place{Line: i + 1, Column: slices.Index(line, '\t') + 1}, "this line is indented with a tab: YAML needs spaces")
+				tab := report.Place{Line: i + 1, Column: slices.Index(line, '\t') + 1}
+				b.report.Errorf(tab, "this line is indented with a tab: YAML needs spaces")
 			}
 		}
 		return false
 	}
-	if column := slices.Index([]rune(line), '\u00a0'); column >= 0 && !strings.ContainsAny(string([]rune(line)[:column]), `"'#`) {
-		b.report.Errorf(report.Place{Line: at.Line, Column: column + 1}, "this is a no-break space, as in text from a web page: YAML needs a plain one")
+	before, _, hasNoBreakSpace := strings.Cut(line, "\u00a0")
+	if hasNoBreakSpace && !strings.ContainsAny(before, `"'#`) { // in quotes or a comment it would do no harm
+		space := report.Place{Line: at.Line, Column: utf8.RuneCountInString(before) + 1}
+		b.report.Errorf(space, "this is a no-break space, as in text from a web page: YAML needs a plain one")
 		return false
 	}
 	if m := keyAndValue.FindStringSubmatch(line); m != nil {
@@ -70,7 +74,9 @@ func (b *builder) repairLine(at report.Place, message string) bool {
 			return !opensBrackets(m[3])
 		}
 	}
-	b.report.Errorf(at, "this is not valid YAML (%s): check the indentation, colons, quotes and brackets here and on the lines beside it", message)
+	b.report.Errorf(at,
+		"this is not valid YAML (%s): "+
+			"check the indentation, colons, quotes and brackets here and on the lines beside it", message)
 	return false
 }
 

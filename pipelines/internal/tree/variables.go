@@ -26,7 +26,8 @@ func (b *builder) fillVariables(n *Node) {
 		case "$${":
 			return "${"
 		case "${":
-			b.report.Errorf(n.Place, `"${" starts no variable: write ${NAME} or ${NAME:-default}, or $${ for the text itself`)
+			b.report.Errorf(n.Place,
+				`"${" starts no variable: write ${NAME} or ${NAME:-default}, or $${ for the text itself`)
 			n.Kind = Broken
 			return ""
 		}
@@ -35,7 +36,8 @@ func (b *builder) fillVariables(n *Node) {
 		case value == "" && fallback != "":
 			return strings.TrimPrefix(fallback, ":-")
 		case !set:
-			b.report.Errorf(n.Place, "the environment variable %q is not set: set it, or give a default as ${%s:-value}", name, name)
+			b.report.Errorf(n.Place,
+				"the environment variable %q is not set: set it, or give a default as ${%s:-value}", name, name)
 			n.Kind = Broken
 		}
 		n.variables = append(n.variables, variable{name, value})

@@ -24,7 +24,8 @@ func (n *Node) lines() (lines []string) {
 	}
 	under := func(first string, nested []string) {
 		for _, line := range nested {
-			lines, first = append(lines, first+line), "  "
+			lines = append(lines, first+line)
+			first = "  "
 		}
 	}
 	for _, item := range n.Items {
@@ -46,12 +47,14 @@ func (n *Node) lines() (lines []string) {
 	return lines
 }
 
-// bracketed goes by places: an indented map starts at its first key, and an indented list has an item a line.
+// bracketed reports whether n was written on one line, in braces or brackets. The nodes' places tell:
+// an indented map starts at its first key, and an indented list has an item a line.
 func (n *Node) bracketed() bool {
 	if len(n.Entries) > 0 {
 		return n.Place != n.Entries[0].Key.Place && n.Line == n.Entries[len(n.Entries)-1].Key.Line
 	}
-	return len(n.Items) > 0 && !slices.ContainsFunc(n.Items, func(item *Node) bool { return item.Kind != Scalar || item.Line != n.Line })
+	needsOwnLine := func(item *Node) bool { return item.Kind != Scalar || item.Line != n.Line }
+	return len(n.Items) > 0 && !slices.ContainsFunc(n.Items, needsOwnLine)
 }
 
 func (n *Node) inline(inBrackets bool) string {
@@ -77,8 +80,9 @@ func (n *Node) inline(inBrackets bool) string {
 }
 
 func spell(text string, inBrackets bool) string {
+	breaksBrackets := inBrackets && strings.ContainsAny(text, ",[]{}:?")
 	switch {
-	case plainText.MatchString(text) && !ambiguous.MatchString(text) && (!inBrackets || !strings.ContainsAny(text, ",[]{}:?")):
+	case plainText.MatchString(text) && !ambiguous.MatchString(text) && !breaksBrackets:
 		return text
 	case oneLine.MatchString(text):
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
