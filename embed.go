@@ -126,7 +126,7 @@ func (h *Hub) runToEnd(ctx context.Context) error {
 		return errors.Join(err, h.Close())
 	}
 	reports, err := h.run.Close(ctx)
-	return errors.Join(node.Shortfall(reports), err, h.discard())
+	return errors.Join(node.CheckReports(reports), err, h.discard())
 }
 
 // Publish stores all of the events or none, and returns once they are durable.
@@ -160,7 +160,7 @@ func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event
 				return nil
 			},
 		})
-		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || service.BrokersAway(err)) {
+		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || service.BrokersUnreachable(err)) {
 			yield(event.Event{}, err)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 const standardStream = "-"
 
 func (a *app) backupCommand() *cobra.Command {
-	return a.reaches(&cobra.Command{
+	return a.withNamespaceFlags(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write one moment of the store to a file",
 		Long: `Write topics, groups, queues, state and journals, all as of one moment, to FILE, or to
@@ -30,7 +30,7 @@ stdout if it is "-". A hub that is running goes on meanwhile.
 A data folder gives all its namespaces, unless --namespace picks one. --hub gives
 the namespace of the token, which needs the right manage. FILE appears, or replaces
 an earlier backup, only when it is whole.`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error { return a.backup(command.Context(), args[0]) },
 	})
 }
@@ -39,7 +39,7 @@ func (a *app) backup(ctx context.Context, path string) error {
 	if len(a.kafka) > 0 {
 		return service.ErrBackupOnKafka
 	}
-	h, err := a.reach(ctx, false)
+	conn, err := a.connect(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -48,10 +48,10 @@ func (a *app) backup(ctx context.Context, path string) error {
 		if isTerminal(to) {
 			return mistakef("a backup is not for a terminal: name a file, or redirect stdout")
 		}
-		summary, err = h.Backup(ctx, to)
+		summary, err = conn.Backup(ctx, to)
 		return err
 	})
-	if err := errors.Join(err, h.Close()); err != nil {
+	if err := errors.Join(err, conn.Close()); err != nil {
 		return err
 	}
 	a.sayf("Backed up %s.", backupText(summary))

@@ -33,7 +33,7 @@ func (a *app) buildCommand() *cobra.Command {
 
 ./NAME [flags] is weir run FILE [flags]. Relative paths in the file start from
 the folder that it is run in, and ${NAME} takes the environment that it is run in.`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error { return a.build(args[0], output) },
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write the executable to `NAME`")
@@ -42,10 +42,10 @@ the folder that it is run in, and ${NAME} takes the environment that it is run i
 }
 
 func (a *app) builtCommand(built file) *cobra.Command {
-	return a.running(func([]string) []file { return []file{built} }, &cobra.Command{
+	return a.withRunFlags(func([]string) []file { return []file{built} }, &cobra.Command{
 		Use:  filepath.Base(os.Args[0]),
 		Long: "Run the Weir file " + built.Path + ", which this executable holds.\nRelative paths in it start from the current folder.",
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 	})
 }
 
@@ -118,8 +118,8 @@ func writeExecutable(output, self string, payload []byte) error {
 		return err
 	}
 	defer program.Close()
-	return durable.Replace(output, 0o755, func(draft *os.File) error {
-		_, err := io.Copy(draft, io.MultiReader(program, bytes.NewReader(payload)))
+	return durable.Replace(output, 0o755, func(file *os.File) error {
+		_, err := io.Copy(file, io.MultiReader(program, bytes.NewReader(payload)))
 		return err
 	})
 }

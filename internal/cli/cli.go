@@ -42,7 +42,7 @@ type app struct {
 	*console
 	parts  []flow.Part
 	logger *slog.Logger
-	began  bool // the command line has been understood
+	parsed bool // the command line has been understood
 
 	data, namespace string
 	choices         node.Choices
@@ -73,7 +73,7 @@ func Main(parts []flow.Part) int {
 		return exitFailure
 	}
 	command, err := root.ExecuteContextC(ctx)
-	return a.conclude(command, err)
+	return a.exitStatus(command, err)
 }
 
 // root gives all commands or, in an executable that holds a Weir file, the one that runs it.
@@ -125,12 +125,12 @@ func (a *app) begin(command *cobra.Command, _ []string) error {
 	a.dataGiven = command.Flags().Changed("data")
 	var err error
 	a.logger, err = newLogger(a.stderr, a.logFormat, a.logLevel)
-	a.began = err == nil
+	a.parsed = err == nil
 	return err
 }
 
-// conclude reports how a command ended.
-func (a *app) conclude(command *cobra.Command, err error) int {
+// exitStatus reports how a command ended.
+func (a *app) exitStatus(command *cobra.Command, err error) int {
 	a.endBar()
 	if err == nil || a.readerGone.Load() {
 		return exitOK
@@ -139,22 +139,22 @@ func (a *app) conclude(command *cobra.Command, err error) int {
 		return int(status)
 	}
 	switch code := api.CodeOf(err); {
-	case !a.began:
+	case !a.parsed:
 		a.sayf("weir: %v\nUsage: %s\nSee %s --help.", err, command.UseLine(), command.CommandPath())
 		return exitMistake
 	case errors.Is(err, context.Canceled):
-		a.complain("interrupted")
+		a.reportFailure("interrupted")
 	case code == api.Invalid || code == api.NotFound || code == api.Conflict:
-		a.complain(err.Error())
+		a.reportFailure(err.Error())
 		return exitMistake
 	default:
-		a.complain(err.Error())
+		a.reportFailure(err.Error())
 	}
 	return exitFailure
 }
 
-// complain says why a command has failed, in the form of the log.
-func (a *app) complain(cause string) {
+// reportFailure says why a command has failed, in the form of the log.
+func (a *app) reportFailure(cause string) {
 	if a.logFormat == "json" {
 		a.logger.Error("failed", "cause", cause)
 		return
@@ -166,30 +166,30 @@ func (a *app) options() node.Options {
 	return node.Options{Dir: a.data, Parts: a.parts, Memory: int64(a.memory), Logger: a.logger, Stdin: os.Stdin, Stdout: a.stdout}
 }
 
-// hub reaches a namespace. Its Do may call ask again; see [node.Conn.Do].
-type hub interface {
+// connection reaches a namespace. Its Do may call ask again; see [node.Conn.Do].
+type connection interface {
 	Do(ctx context.Context, ask func(api.Namespace) error) error
 	Backup(ctx context.Context, to io.Writer) (backup.Summary, error)
 	Verify(ctx context.Context) (status.VerifyReport, error)
 	Close() error
 }
 
-// reaches adds the flags of a command that works on a namespace.
-func (a *app) reaches(command *cobra.Command) *cobra.Command {
+// withNamespaceFlags adds the flags of a command that works on a namespace.
+func (a *app) withNamespaceFlags(command *cobra.Command) *cobra.Command {
 	command.PersistentFlags().StringVar(&a.namespace, "namespace", "", "use the namespace `NAME`, if there are several")
-	return a.reachesElsewhere(command)
+	return a.withHubFlags(command)
 }
 
-func (a *app) reachesElsewhere(command *cobra.Command) *cobra.Command {
+func (a *app) withHubFlags(command *cobra.Command) *cobra.Command {
 	flags := command.PersistentFlags()
 	flags.StringVar(&a.hub, "hub", "", "use the hub at `URL`, and no data folder")
 	flags.StringVar(&a.token, "token", "", "give --hub this token or connection string, `SECRET`; the default is $"+tokenVariable)
 	flags.StringVar(&a.authority, "ca", "", "trust only the certificates in `FILE` for --hub")
-	return a.onKafka(command)
+	return a.withKafkaFlags(command)
 }
 
-// reach is the one place that decides how commands get to a namespace.
-func (a *app) reach(ctx context.Context, create bool) (hub, error) {
+// connect is the one place that decides how commands get to a namespace.
+func (a *app) connect(ctx context.Context, create bool) (connection, error) {
 	if a.hub != "" {
 		return a.remote()
 	}
@@ -202,15 +202,15 @@ func (a *app) reach(ctx context.Context, create bool) (hub, error) {
 
 // ask is for a command that makes one call to an existing store.
 func (a *app) ask(ctx context.Context, ask func(api.Namespace) error) error {
-	h, err := a.reach(ctx, false)
+	conn, err := a.connect(ctx, false)
 	if err != nil {
 		return err
 	}
-	return errors.Join(h.Do(ctx, ask), h.Close())
+	return errors.Join(conn.Do(ctx, ask), conn.Close())
 }
 
-// takes checks the number of a command's arguments. most is -1 for any.
-func takes(least, most int) cobra.PositionalArgs {
+// argCount checks the number of a command's arguments. most is -1 for any.
+func argCount(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
 		case len(args) < least:

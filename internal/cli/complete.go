@@ -17,8 +17,8 @@ import (
 	"github.com/weir/weir/pipelines"
 )
 
-// completionPatience is how long a shell waits for the names that a hub has.
-const completionPatience = 2 * time.Second
+// completionTimeout is how long a shell waits for the names that a hub has.
+const completionTimeout = 2 * time.Second
 
 // fileCommands are those whose FILE is a Weir file. They take other names from that file, and the rest from the hub.
 var fileCommands = []string{"run", "check", "test", "replay", "build", "token"}
@@ -139,7 +139,7 @@ type hubNames func(context.Context, api.Namespace) ([]string, error)
 // inHub offers names from where the command would go. A hub that is absent, slow or refusing has none.
 func (a *app) inHub(lists ...hubNames) cobra.CompletionFunc {
 	return func(command *cobra.Command, _ []string, _ string) (found []string, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(command.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
 		defer cancel()
 		a.dataGiven = command.Flags().Changed("data")
 		_ = a.ask(ctx, func(namespace api.Namespace) error {

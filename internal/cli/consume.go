@@ -22,7 +22,7 @@ func (a *app) consumeCommand() *cobra.Command {
 		Use:   "consume TOPIC",
 		Short: "Print a topic's events",
 		Long:  "Print a topic's bodies, one a line and in arrival order, from the oldest to the present end.",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Topic = args[0]
 			if command.Flags().Changed("partition") {
@@ -41,7 +41,7 @@ func (a *app) consumeCommand() *cobra.Command {
 	flags.BoolVar(&meta, "meta", false, "print each event as JSON, with its partition, offset, key, times and headers")
 	flags.StringVar(&group, "group", "", "read as a member of the consumer group `NAME`, from its checkpoints; --from is for a new group")
 	command.MarkFlagsMutuallyExclusive("group", "partition")
-	return a.reaches(command)
+	return a.withNamespaceFlags(command)
 }
 
 func (a *app) consume(ctx context.Context, request api.Consume, group string, meta bool) (err error) {

@@ -22,7 +22,7 @@ const maxSkipsNamed = 20
 // batch on its way to the hub while the source reads the next.
 type feed struct {
 	*app
-	hub       hub
+	hub       connection
 	topic     string
 	maxSize   int
 	key       []byte
@@ -37,8 +37,8 @@ type feed struct {
 	published, skipped     int64
 }
 
-// drain publishes all that the sources have, one after the other.
-func (f *feed) drain(ctx context.Context, sources []flow.Source) error {
+// publishAll publishes all that the sources have, one after the other.
+func (f *feed) publishAll(ctx context.Context, sources []flow.Source) error {
 	f.send = func(events []event.Event) error {
 		return f.hub.Do(ctx, func(namespace api.Namespace) error {
 			_, err := namespace.Publish(ctx, f.topic, events)

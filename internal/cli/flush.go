@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) flushCommand() *cobra.Command {
-	return a.reaches(&cobra.Command{
+	return a.withNamespaceFlags(&cobra.Command{
 		Use:   "flush [PIPELINE...]",
 		Short: "Emit all open windows",
 		Long: `Emit all that is open in the pipelines and in those downstream, or in all pipelines.

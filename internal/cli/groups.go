@@ -42,7 +42,7 @@ func (a *app) resetGroupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "reset GROUP TOPIC --to PLACE",
 		Short: "Move the checkpoints of a group that has no members",
-		Args:  takes(2, 2),
+		Args:  argCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, in := command.Context(), api.Subscription{Group: args[0], Topic: args[1]}
 			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.ResetGroup(ctx, in, reset) })
@@ -58,7 +58,7 @@ func (a *app) deleteGroupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "delete GROUP",
 		Short: "Delete a group that has no members, with its checkpoints",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.DeleteGroup(ctx, args[0]) })

@@ -12,8 +12,8 @@ import (
 	"github.com/weir/weir/internal/plan"
 )
 
-// onKafka adds the flags that name a cluster.
-func (a *app) onKafka(command *cobra.Command) *cobra.Command {
+// withKafkaFlags adds the flags that name a cluster.
+func (a *app) withKafkaFlags(command *cobra.Command) *cobra.Command {
 	flags := command.PersistentFlags()
 	flags.StringSliceVar(&a.kafka, "kafka", nil, "the topics are on the Kafka brokers at `HOST:PORT,...`")
 	flags.StringVar(&a.kafkaPrefix, "kafka-prefix", "", "start all names on Kafka with `PREFIX`")
@@ -53,7 +53,7 @@ func (a *app) connectOptions() (node.Options, error) {
 	case o.Kafka == nil && a.kafkaPrefix != "":
 		return o, errLonePrefix()
 	}
-	if o.Kafka != nil && !a.dataGiven && !node.Caches(o.Dir, o.Kafka) {
+	if o.Kafka != nil && !a.dataGiven && !node.IsCacheOf(o.Dir, o.Kafka) {
 		o.Dir = ""
 	}
 	return o, nil

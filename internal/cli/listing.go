@@ -27,5 +27,5 @@ func listing[T any](a *app, command *cobra.Command, fetch func(api.Namespace, co
 		}
 		return write(a.stdout, result)
 	}
-	return a.reaches(command)
+	return a.withNamespaceFlags(command)
 }

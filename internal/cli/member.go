@@ -16,13 +16,13 @@ import (
 const (
 	// memberSession is how long the partitions of a member that was killed stay unread.
 	memberSession = 15 * time.Second
-	// memberRound is how often a member stores a checkpoint and sends a heartbeat.
-	memberRound = time.Second
-	// partingPatience is how long the last checkpoint may take.
-	partingPatience = 3 * time.Second
+	// heartbeatInterval is how often a member stores a checkpoint and sends a heartbeat.
+	heartbeatInterval = time.Second
+	// leaveTimeout is how long the last checkpoint may take.
+	leaveTimeout = 3 * time.Second
 )
 
-var errRoundOver = errors.New("the round is over")
+var errHeartbeatDue = errors.New("the round is over")
 
 // groupReader is what a member asks of a namespace.
 type groupReader interface {
@@ -42,20 +42,20 @@ type member struct {
 }
 
 func (a *app) consumeAsMember(ctx context.Context, m *member) error {
-	h, err := a.reach(ctx, false)
+	conn, err := a.connect(ctx, false)
 	if err != nil {
 		return err
 	}
-	err = h.Do(ctx, func(namespace api.Namespace) error { return m.run(ctx, namespace) })
-	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingPatience)
+	err = conn.Do(ctx, func(namespace api.Namespace) error { return m.run(ctx, namespace) })
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
 	if m.owns.Member != "" {
-		leaveErr := h.Do(parting, func(namespace api.Namespace) error { return m.leave(parting, namespace) })
+		leaveErr := conn.Do(leaving, func(namespace api.Namespace) error { return m.leave(leaving, namespace) })
 		if leaveErr != nil {
 			a.notice(fmt.Sprintf("the last checkpoint may not be stored, so some events may come again: %v", leaveErr))
 		}
 	}
-	return errors.Join(err, h.Close())
+	return errors.Join(err, conn.Close())
 }
 
 func (m *member) run(ctx context.Context, namespace groupReader) error {
@@ -101,7 +101,7 @@ func (m *member) checkpoint(ctx context.Context, namespace groupReader) error {
 
 // read prints for one round, and reports whether there is no more to do.
 func (m *member) read(ctx context.Context, namespace groupReader) (done bool, err error) {
-	round, end := context.WithTimeoutCause(ctx, memberRound, errRoundOver)
+	interval, end := context.WithTimeoutCause(ctx, heartbeatInterval, errHeartbeatDue)
 	defer end()
 	request, to := m.request, m.to
 	request.From, request.Partitions = m.owns.Offsets.String(), slices.Collect(maps.Keys(m.owns.Offsets))
@@ -113,17 +113,17 @@ func (m *member) read(ctx context.Context, namespace groupReader) (done bool, er
 		for i := range events {
 			m.printed[events[i].Partition] = events[i].Offset + 1
 		}
-		return context.Cause(round)
+		return context.Cause(interval)
 	}
 	if len(request.Partitions) > 0 {
-		err = namespace.Consume(round, request, to)
+		err = namespace.Consume(interval, request, to)
 	}
 	switch {
 	case err == nil && !request.Follow && m.owns.Awaited == 0:
 		return true, nil
 	case err == nil:
-		<-round.Done()
-	case !errors.Is(err, errRoundOver) && !errors.Is(err, context.DeadlineExceeded):
+		<-interval.Done()
+	case !errors.Is(err, errHeartbeatDue) && !errors.Is(err, context.DeadlineExceeded):
 		return false, err
 	}
 	return false, ctx.Err()

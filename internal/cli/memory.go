@@ -42,8 +42,8 @@ func (s *size) Set(text string) error {
 	return nil
 }
 
-// tuned adds --memory and --cpuprofile to a command that runs pipelines.
-func (a *app) tuned(command *cobra.Command) *cobra.Command {
+// withTuningFlags adds --memory and --cpuprofile to a command that runs pipelines.
+func (a *app) withTuningFlags(command *cobra.Command) *cobra.Command {
 	flags := command.Flags()
 	flags.Var(&a.memory, "memory", "how much of the pipelines' state stays in memory; the rest is on disk")
 	profile := flags.String("cpuprofile", "", "write a CPU profile to `FILE`")
@@ -77,20 +77,20 @@ func tuneCollector(memory int64) {
 		// The first collection waits longer. If it came while the store opens, Badger's
 		// table would get used pages, and clearing those takes 20 MB even in an idle hub.
 		debug.SetGCPercent(firstPercent)
-		runtime.AddCleanup(new(*int), pace, firstPercent)
+		runtime.AddCleanup(new(*int), paceCollector, firstPercent)
 	}
 }
 
-// pace sets when the next collection comes, and runs again after it. Events
+// paceCollector sets when the next collection comes, and runs again after it. Events
 // make garbage fast beside a small live heap, so Go's own rule, to collect when
 // the heap has doubled, would collect all the time; with large state it would
 // take twice the memory. The heap may grow by garbageRoom, or by half if that is more.
-func pace(current int) {
+func paceCollector(current int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := int(max(50, 100*garbageRoom/max(live[0].Value.Uint64(), smallestHeap)))
 	if percent != current {
 		debug.SetGCPercent(percent)
 	}
-	runtime.AddCleanup(new(*int), pace, percent)
+	runtime.AddCleanup(new(*int), paceCollector, percent)
 }

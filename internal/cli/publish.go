@@ -32,7 +32,7 @@ func (a *app) publishCommand() *cobra.Command {
 A file's format follows its extension: jsonl, json, csv, tsv, parquet or else lines, also
 under .gz or .zst. Standard input is JSON Lines. All of a file is published each
 time; to have only what is new, use a file source.`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 		RunE: func(command *cobra.Command, args []string) error {
 			feed.topic = args[0]
 			if command.Flags().Changed("key") {
@@ -63,7 +63,7 @@ time; to have only what is new, use a file source.`,
 	flags.Int32Var(&feed.partition, "partition", 0, "put every event in partition `N`")
 	flags.BoolVar(&feed.meta, "meta", false, "read what consume --meta prints, and keep keys, times and headers")
 	command.MarkFlagsMutuallyExclusive("meta", "format")
-	return a.reaches(command)
+	return a.withNamespaceFlags(command)
 }
 
 // inputs finds what it can of the mistakes in a call, before anything is published.
@@ -88,19 +88,19 @@ func (a *app) inputs(paths []string, options formats.Options) (sources []flow.So
 }
 
 func (a *app) publish(ctx context.Context, f *feed, sources []flow.Source) (err error) {
-	if f.hub, err = a.reach(ctx, true); err != nil {
+	if f.hub, err = a.connect(ctx, true); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.hub.Close()) }()
 	err = f.hub.Do(ctx, func(namespace api.Namespace) error {
-		topic, err := a.topicToFill(ctx, namespace, f.topic)
+		topic, err := a.findOrCreateTopic(ctx, namespace, f.topic)
 		f.maxSize = topic.MaxSize
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	err = f.drain(ctx, sources)
+	err = f.publishAll(ctx, sources)
 	summary := fmt.Sprintf("Published %s to %s", counted(f.published, "event"), f.topic)
 	switch {
 	case err != nil && f.published > 0:
@@ -121,8 +121,8 @@ type topicCreator interface {
 	Status(ctx context.Context) (api.Status, error)
 }
 
-// topicToFill creates a missing topic only where no file has been run. Elsewhere its name is likely mistyped.
-func (a *app) topicToFill(ctx context.Context, namespace topicCreator, name string) (api.Topic, error) {
+// findOrCreateTopic creates a missing topic only where no file has been run. Elsewhere its name is likely mistyped.
+func (a *app) findOrCreateTopic(ctx context.Context, namespace topicCreator, name string) (api.Topic, error) {
 	topic, missing := namespace.Topic(ctx, name)
 	if api.CodeOf(missing) == api.Forbidden { // a sender is not told the limit, so the hub alone checks it
 		return api.Topic{MaxSize: api.MaxRequestBytes / 2}, nil

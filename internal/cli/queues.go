@@ -42,7 +42,7 @@ func (a *app) receiveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "receive QUEUE",
 		Short: "Lock events, and print each as JSON with its receipt",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if limit < 1 {
 				return mistakef("--max must be at least 1")
@@ -68,7 +68,7 @@ func (a *app) settleCommand(how api.Verb, short string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   string(how) + " QUEUE RECEIPT...",
 		Short: short,
-		Args:  takes(2, -1),
+		Args:  argCount(2, -1),
 		RunE: func(command *cobra.Command, args []string) error {
 			request.Receipts = args[1:]
 			return a.ask(command.Context(), func(namespace api.Namespace) error {

@@ -7,13 +7,13 @@ import (
 )
 
 func (a *app) redriveCommand() *cobra.Command {
-	return a.reaches(&cobra.Command{
+	return a.withNamespaceFlags(&cobra.Command{
 		Use:   "redrive PART",
 		Short: "Feed a pipeline, sink or queue the events that it failed",
 		Long: `Feed a pipeline, sink or queue the events in PART.failed that it has not been fed before.
 
 No other reader sees them again. When no file is running, they wait for the next run.`,
-		Args: takes(1, 1),
+		Args: argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.ask(ctx, func(namespace api.Namespace) error {

@@ -26,10 +26,10 @@ const (
 	tokenVariable = "WEIR_TOKEN"
 	// signedFor is the life of a token that a command makes for itself from a key.
 	signedFor = time.Hour
-	// remotePatience is how long a hub that has answered may then be away, as for a restart.
-	remotePatience = time.Minute
+	// restartTimeout is how long a hub that has answered may then be away, as for a restart.
+	restartTimeout = time.Minute
 	remotePause    = 250 * time.Millisecond
-	dialPatience   = 10 * time.Second
+	dialTimeout    = 10 * time.Second
 )
 
 // remote is the hub that --hub names.
@@ -60,8 +60,8 @@ func (a *app) remote() (*remote, error) {
 	}
 	r := &remote{transport: &http.Transport{
 		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: dialPatience}).DialContext,
-		TLSHandshakeTimeout:   dialPatience,
+		DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSHandshakeTimeout:   dialTimeout,
 		ExpectContinueTimeout: 24 * time.Hour, // see client.Client
 	}}
 	if text := cmp.Or(a.token, os.Getenv(tokenVariable)); text != "" {
@@ -113,13 +113,13 @@ func (r *remote) Do(ctx context.Context, ask func(api.Namespace) error) error {
 		if err == nil {
 			return nil
 		}
-		lasted, failure := time.Since(began) > 2*dialPatience, api.ErrorOf(err)
+		lasted, failure := time.Since(began) > 2*dialTimeout, api.ErrorOf(err)
 		if lasted || failure.Code == api.Throttled {
 			served = time.Now()
 		}
 		switch {
 		case failure.Code == api.Throttled:
-		case failure.Code == api.Unavailable && r.answered.Load() && time.Since(served) < remotePatience:
+		case failure.Code == api.Unavailable && r.answered.Load() && time.Since(served) < restartTimeout:
 		case failure.Code == api.Unauthorized && lasted && r.secret.Key != "":
 		default:
 			return err
@@ -138,12 +138,12 @@ func (r *remote) Backup(ctx context.Context, to io.Writer) (summary backup.Summa
 	return summary, err
 }
 
-func (r *remote) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
+func (r *remote) Verify(ctx context.Context) (report status.VerifyReport, err error) {
 	err = r.Do(ctx, func(api.Namespace) (err error) {
-		verdict, err = r.client.Verify(ctx)
+		report, err = r.client.Verify(ctx)
 		return err
 	})
-	return verdict, err
+	return report, err
 }
 
 func (r *remote) Close() error {

@@ -23,7 +23,7 @@ func (a *app) replayCommand() *cobra.Command {
 
 With the same definition and the whole history, these are the live run's rows,
 byte for byte. Nothing changes, unless --to or --apply is given.`,
-		Args: takes(2, 2),
+		Args: argCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			if asJSON && !request.Diff {
 				return mistakef("--json is for --diff; rows are printed as they are")
@@ -46,7 +46,7 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 	flags.BoolVar(&request.Apply, "apply", false, "rebuild the state, and take over from the live pipeline")
 	flags.BoolVar(&request.Force, "force", false, "apply although retention or compaction has cut the history")
 	flags.BoolVar(&request.Flush, "flush", false, "also emit the windows that are open at the end")
-	return a.reachesElsewhere(a.tuned(command))
+	return a.withHubFlags(a.withTuningFlags(command))
 }
 
 func (a *app) replay(ctx context.Context, request api.Replay, asJSON bool) error {
@@ -54,7 +54,7 @@ func (a *app) replay(ctx context.Context, request api.Replay, asJSON bool) error
 	var counts status.Counts
 	a.startBar("replaying")
 	err := a.ask(ctx, func(namespace api.Namespace) (err error) {
-		counts, err = namespace.Replay(ctx, request, api.Replayer{
+		counts, err = namespace.Replay(ctx, request, api.ReplayHandler{
 			Rows:       a.printer(false),
 			Difference: diff.add,
 			Progress:   func(p api.Progress) { a.moveBar(p.Done, p.Total) },

@@ -13,9 +13,9 @@ import (
 )
 
 func (a *app) restoreCommand() *cobra.Command {
-	var r node.Restoration
+	var r node.RestoreOptions
 	var onlyCheck bool
-	command := a.onKafka(&cobra.Command{
+	command := a.withKafkaFlags(&cobra.Command{
 		Use:   "restore FILE...",
 		Short: "Make a new data folder from backups",
 		Long: `Make the data folder from a backup, or from stdin if FILE is "-". Several backups must be
@@ -24,7 +24,7 @@ backup that is cut short or damaged; nothing is then left behind.
 
 Pipelines, sinks, groups and queues go on from the moment of the backup. What a
 sink delivered after that moment may be delivered again; see --same-input.`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(a.kafka) > 0 || a.kafkaPrefix != "" {
 				return service.ErrBackupOnKafka
@@ -56,7 +56,7 @@ sink delivered after that moment may be delivered again; see --same-input.`,
 	return command
 }
 
-func (a *app) restore(ctx context.Context, r node.Restoration) error {
+func (a *app) restore(ctx context.Context, r node.RestoreOptions) error {
 	summaries, err := node.Restore(ctx, a.options(), r)
 	if err != nil {
 		return err

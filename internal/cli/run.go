@@ -24,7 +24,7 @@ type runner struct {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	return a.running(filesAt, &cobra.Command{
+	return a.withRunFlags(filesAt, &cobra.Command{
 		Use:   "run FILE...",
 		Short: "Run Weir files",
 		Long: `Run Weir files, each a namespace of its own.
@@ -33,12 +33,12 @@ With no listener and only finite sources, a file runs to its end and is flushed.
 Otherwise it runs until SIGINT or SIGTERM, which stop it cleanly and flush
 nothing. So does a file on Kafka that has no source, unless --batch is given.
 SIGHUP reloads the files. The next run goes on where this one stopped.`,
-		Args: takes(1, -1),
+		Args: argCount(1, -1),
 	})
 }
 
-// running makes command run the files that its arguments stand for.
-func (a *app) running(files func(args []string) []file, command *cobra.Command) *cobra.Command {
+// withRunFlags makes command run the files that its arguments stand for.
+func (a *app) withRunFlags(files func(args []string) []file, command *cobra.Command) *cobra.Command {
 	r := &runner{app: a}
 	flags := command.Flags()
 	flags.BoolVar(&r.temp, "temp", false, "use a throwaway data folder")
@@ -62,7 +62,7 @@ func (a *app) running(files func(args []string) []file, command *cobra.Command) 
 		r.files = files(args)
 		return r.run(command.Context())
 	}
-	return a.onKafka(a.tuned(command))
+	return a.withKafkaFlags(a.withTuningFlags(command))
 }
 
 func (r *runner) run(ctx context.Context) error {
@@ -89,13 +89,13 @@ func (r *runner) run(ctx context.Context) error {
 		return err
 	}
 
-	attending, dismiss := context.WithCancel(ctx)
-	var attendants sync.WaitGroup
-	attendants.Go(func() { r.reloadOn(attending, hangUps, run) })
-	attendants.Go(func() { r.showProgress(attending, run) })
+	watching, stopWatching := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { r.reloadOn(watching, hangUps, run) })
+	background.Go(func() { r.showProgress(watching, run) })
 	err = r.wait(ctx, run, plans)
-	dismiss()
-	attendants.Wait()
+	stopWatching()
+	background.Wait()
 
 	ended := err == nil
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
@@ -104,7 +104,7 @@ func (r *runner) run(ctx context.Context) error {
 	reports, closeErr := run.Close(ctx)
 	r.summarize(reports, ended, time.Since(began))
 	if ended {
-		return errors.Join(node.Shortfall(reports), closeErr)
+		return errors.Join(node.CheckReports(reports), closeErr)
 	}
 	if err != nil {
 		return err

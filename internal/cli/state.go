@@ -10,11 +10,11 @@ import (
 )
 
 func (a *app) stateCommand() *cobra.Command {
-	return a.reaches(&cobra.Command{
+	return a.withNamespaceFlags(&cobra.Command{
 		Use:   "state PIPELINE [KEY]",
 		Short: "Show a pipeline's open windows and totals",
 		Long:  "Show a pipeline's open windows and totals, one line of JSON each, or only those of the group KEY.",
-		Args:  takes(1, 2),
+		Args:  argCount(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			var key *string
 			if len(args) == 2 {

@@ -19,7 +19,7 @@ func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show topics, lag, counts, and what open windows wait for",
-		Args:  takes(0, 0),
+		Args:  argCount(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			var s api.Status
 			err := a.ask(command.Context(), func(namespace api.Namespace) (err error) {
@@ -37,7 +37,7 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return a.reaches(command)
+	return a.withNamespaceFlags(command)
 }
 
 func statusText(s api.Status) []byte {
@@ -63,7 +63,7 @@ func statusText(s api.Status) []byte {
 		_ = lines.Flush()
 	}
 	for _, part := range s.Parts {
-		writeRemarks(&text, part)
+		writeNotes(&text, part)
 	}
 	return text.Bytes()
 }
@@ -78,10 +78,10 @@ func partState(part status.Part) string {
 	return "stopped"
 }
 
-// writeRemarks tells what the table has no room for: above all, why rows have not come out yet.
-func writeRemarks(w io.Writer, part status.Part) {
-	var remarks []string
-	add := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
+// writeNotes tells what the table has no room for: above all, why rows have not come out yet.
+func writeNotes(w io.Writer, part status.Part) {
+	var notes []string
+	add := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	if part.Trouble != "" {
 		add("Trouble: %s", part.Trouble)
 	}
@@ -113,10 +113,10 @@ func writeRemarks(w io.Writer, part status.Part) {
 	if waiting && part.Hold != nil {
 		add("It is held by partition %d of %s: %s", part.Hold.Partition, part.Hold.Topic, part.Hold.Advice)
 	}
-	if len(remarks) > 0 {
+	if len(notes) > 0 {
 		fmt.Fprintf(w, "\n%s %s\n", part.Role, part.Name)
 	}
-	for _, remark := range remarks {
-		fmt.Fprintf(w, "  %s\n", remark)
+	for _, note := range notes {
+		fmt.Fprintf(w, "  %s\n", note)
 	}
 }

@@ -24,7 +24,7 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 		r.sayf("To start again, add --temp or remove that folder. To see a pipeline's rows again, use weir replay.")
 		return
 	}
-	var remarks []string
+	var notes []string
 	lines := newTable(r.stderr)
 	for _, report := range reports {
 		prefix, flags := "", r.dataFlag()
@@ -34,16 +34,16 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 		for _, part := range report.Parts {
 			lines.row(string(part.Role), prefix+part.Name, countsText(part.Role, part.Session))
 			account := report.Accounts[part.Name]
-			remarks = append(remarks, reasonsText(prefix+part.Name, "failed", part.Session.Failed, account.Failed)...)
-			remarks = append(remarks, reasonsText(prefix+part.Name, "late", part.Session.Late, account.Late)...)
+			notes = append(notes, reasonsText(prefix+part.Name, "failed", part.Session.Failed, account.Failed)...)
+			notes = append(notes, reasonsText(prefix+part.Name, "late", part.Session.Late, account.Late)...)
 		}
 		if topics := setAside(report.Parts); topics != nil {
-			remarks = append(remarks, r.hint(topics, flags))
+			notes = append(notes, r.hint(topics, flags))
 		}
 	}
 	_ = lines.Flush() // there is no one to tell that stderr has failed
-	for _, remark := range remarks {
-		r.sayf("%s", remark)
+	for _, note := range notes {
+		r.sayf("%s", note)
 	}
 	outcome := "Stopped after"
 	if ended {

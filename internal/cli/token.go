@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/internal/service/api"
 )
 
-// tokenOrder is what weir token is asked for.
-type tokenOrder struct {
+// tokenRequest is what weir token is asked for.
+type tokenRequest struct {
 	policy, topic, publisher string
 	life                     api.Duration
 	asConnection             bool
@@ -24,25 +24,25 @@ type tokenOrder struct {
 }
 
 func (a *app) tokenCommand() *cobra.Command {
-	order := tokenOrder{life: api.Duration(24 * time.Hour)}
+	request := tokenRequest{life: api.Duration(24 * time.Hour)}
 	command := &cobra.Command{
 		Use:   "token FILE POLICY",
 		Short: "Print a token or connection string, or revoke a publisher",
 		Long: `Print a Shared Access Signature, signed with the first key of a policy in FILE.
 
 It is for the address in the file's listen, or for that of --hub. No hub is asked.`,
-		Args: takes(2, 2),
+		Args: argCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			plans, err := a.load(file{Path: args[0]})
 			if err != nil {
 				return err
 			}
 			flags := command.Flags()
-			if flags.Changed("topic") && order.topic == "" || flags.Changed("publisher") && order.publisher == "" {
+			if flags.Changed("topic") && request.topic == "" || flags.Changed("publisher") && request.publisher == "" {
 				return mistakef("--topic or --publisher is empty: leave it out for a token that is not limited by it")
 			}
-			order.policy, order.limited = args[1], order.topic != "" || flags.Changed("ttl")
-			text, err := a.issue(plans[0], order)
+			request.policy, request.limited = args[1], request.topic != "" || flags.Changed("ttl")
+			text, err := a.issue(plans[0], request)
 			if err == nil {
 				_, err = fmt.Fprintln(a.stdout, text)
 			}
@@ -50,16 +50,16 @@ It is for the address in the file's listen, or for that of --hub. No hub is aske
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&order.topic, "topic", "", "make it good for `TOPIC` alone")
-	flags.StringVar(&order.publisher, "publisher", "", "make it good only for sending to the topic as `NAME`")
-	flags.Var(&order.life, "ttl", "make it expire after this `DURATION`, such as 30d")
-	flags.BoolVar(&order.asConnection, "connection-string", false, "print a connection string; it holds the key itself, unless --topic or --ttl is given")
+	flags.StringVar(&request.topic, "topic", "", "make it good for `TOPIC` alone")
+	flags.StringVar(&request.publisher, "publisher", "", "make it good only for sending to the topic as `NAME`")
+	flags.Var(&request.life, "ttl", "make it expire after this `DURATION`, such as 30d")
+	flags.BoolVar(&request.asConnection, "connection-string", false, "print a connection string; it holds the key itself, unless --topic or --ttl is given")
 	command.AddCommand(a.revokeCommand(), a.resumeCommand(), a.revokedCommand())
-	return a.reaches(command)
+	return a.withNamespaceFlags(command)
 }
 
-func (a *app) issue(p *plan.Plan, order tokenOrder) (string, error) {
-	policy, err := order.check(p)
+func (a *app) issue(p *plan.Plan, request tokenRequest) (string, error) {
+	policy, err := request.check(p)
 	if err != nil {
 		return "", err
 	}
@@ -67,16 +67,16 @@ func (a *app) issue(p *plan.Plan, order tokenOrder) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	uri := "sb://" + connection.Host + "/" + order.topic
-	if order.publisher != "" {
-		uri += "/" + access.Publishers + "/" + order.publisher
+	uri := "sb://" + connection.Host + "/" + request.topic
+	if request.publisher != "" {
+		uri += "/" + access.Publishers + "/" + request.publisher
 	}
-	token := access.Sign(uri, policy.Name, policy.Keys[0], time.Now().Add(time.Duration(order.life)))
+	token := access.Sign(uri, policy.Name, policy.Keys[0], time.Now().Add(time.Duration(request.life)))
 	switch {
-	case !order.asConnection:
+	case !request.asConnection:
 		return token, nil
-	case order.limited:
-		connection.Token, connection.Topic = token, order.topic
+	case request.limited:
+		connection.Token, connection.Topic = token, request.topic
 	case strings.Contains(policy.Keys[0], ";"):
 		return "", mistakef(`the key of %q has a ";", which a connection string cannot hold: give --ttl, or change the key`, policy.Name)
 	default:
@@ -86,7 +86,7 @@ func (a *app) issue(p *plan.Plan, order tokenOrder) (string, error) {
 }
 
 // check refuses a token that the hub would.
-func (o tokenOrder) check(p *plan.Plan) (policy plan.Policy, err error) {
+func (o tokenRequest) check(p *plan.Plan) (policy plan.Policy, err error) {
 	var names []string
 	for _, policy := range p.Access {
 		names = append(names, policy.Name)
@@ -136,7 +136,7 @@ func (a *app) revokeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoke TOPIC PUBLISHER",
 		Short: "Stop a publisher, and end its connections",
-		Args:  takes(2, 2),
+		Args:  argCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.Revoke(ctx, args[0], args[1]) })
@@ -148,7 +148,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "resume TOPIC PUBLISHER",
 		Short: "Let a revoked publisher send again",
-		Args:  takes(2, 2),
+		Args:  argCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.Resume(ctx, args[0], args[1]) })
@@ -160,7 +160,7 @@ func (a *app) revokedCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "revoked TOPIC",
 		Short: "List a topic's revoked publishers",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.ask(command.Context(), func(namespace api.Namespace) error {
 				names, err := namespace.Revoked(command.Context(), args[0])

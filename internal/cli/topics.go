@@ -25,16 +25,16 @@ func (a *app) createTopicCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "create TOPIC",
 		Short: "Create a topic that no file declares",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			topic.Name = args[0]
-			h, err := a.reach(command.Context(), true)
+			conn, err := a.connect(command.Context(), true)
 			if err != nil {
 				return err
 			}
-			err = h.Do(ctx, func(namespace api.Namespace) error { return namespace.CreateTopic(ctx, topic) })
-			return errors.Join(err, h.Close())
+			err = conn.Do(ctx, func(namespace api.Namespace) error { return namespace.CreateTopic(ctx, topic) })
+			return errors.Join(err, conn.Close())
 		},
 	}
 	command.Flags().Int32Var(&topic.Partitions, "partitions", 1, "give it `N` partitions, for good")
@@ -45,7 +45,7 @@ func (a *app) deleteTopicCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "delete TOPIC",
 		Short: "Delete a topic that no file declares, with all its events",
-		Args:  takes(1, 1),
+		Args:  argCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx := command.Context()
 			return a.ask(ctx, func(namespace api.Namespace) error { return namespace.DeleteTopic(ctx, args[0]) })

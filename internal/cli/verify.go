@@ -17,7 +17,7 @@ import (
 func (a *app) verifyCommand() *cobra.Command {
 	var asJSON bool
 	var salvage string
-	command := a.reaches(&cobra.Command{
+	command := a.withNamespaceFlags(&cobra.Command{
 		Use:   "verify",
 		Short: "Check a store for damage, and salvage what is whole",
 		Long: `Read every batch, record and blob of state, and check that no offset is missing. Damage is
@@ -25,20 +25,20 @@ named by topic, partition and offsets, and the exit status is then 1.
 
 A hub that is running goes on meanwhile. A store that is stopped is not changed,
 and is checked even if it is too damaged to open.`,
-		Args: takes(0, 0),
+		Args: argCount(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("salvage") && salvage == "" {
 				return mistakef("--salvage needs the name of a new data folder")
 			}
-			verdict, err := a.verify(command.Context(), salvage)
+			report, err := a.verify(command.Context(), salvage)
 			switch {
 			case err != nil:
 			case asJSON:
-				err = writeJSON(a.stdout, verdict)
+				err = writeJSON(a.stdout, report)
 			default:
-				_, err = a.stdout.Write(verdictText(verdict, salvage))
+				_, err = a.stdout.Write(verifyReportText(report, salvage))
 			}
-			if err == nil && verdict.Damaged() {
+			if err == nil && report.Damaged() {
 				return exit(exitFailure)
 			}
 			return err
@@ -58,15 +58,15 @@ func (a *app) verify(ctx context.Context, salvage string) (status.VerifyReport, 
 	case salvage != "":
 		return node.Salvage(ctx, a.options(), salvage)
 	}
-	h, err := a.reach(ctx, false)
+	conn, err := a.connect(ctx, false)
 	if err != nil {
 		return status.VerifyReport{}, err
 	}
-	verdict, err := h.Verify(ctx)
-	return verdict, errors.Join(err, h.Close())
+	report, err := conn.Verify(ctx)
+	return report, errors.Join(err, conn.Close())
 }
 
-func verdictText(v status.VerifyReport, salvagedTo string) []byte {
+func verifyReportText(v status.VerifyReport, salvagedTo string) []byte {
 	var text bytes.Buffer
 	list := func(heading string, lines []string) {
 		if len(lines) > 0 {

@@ -106,9 +106,9 @@ func (f folder) mustNotBeHub() error {
 	return nil
 }
 
-// dedicate makes the folder a cache of these clusters, or checks that it is none if they are nil.
+// markCache makes the folder a cache of these clusters, or checks that it is none if they are nil.
 // What it holds of another cluster does no harm, as the log tells them apart.
-func (f folder) dedicate(to clusters) error {
+func (f folder) markCache(to clusters) error {
 	if to == nil {
 		known, err := f.clusters()
 		if known != nil {
@@ -129,14 +129,14 @@ func (f folder) dedicate(to clusters) error {
 	if err != nil {
 		return err
 	}
-	return durable.Replace(f.clustersFile(), 0o600, func(draft *os.File) error {
-		_, err := draft.Write(encoded)
+	return durable.Replace(f.clustersFile(), 0o600, func(file *os.File) error {
+		_, err := file.Write(encoded)
 		return err
 	})
 }
 
-// Caches reports whether a data folder is a cache of a cluster.
-func Caches(dir string, kafka *plan.Kafka) bool {
+// IsCacheOf reports whether a data folder is a cache of a cluster.
+func IsCacheOf(dir string, kafka *plan.Kafka) bool {
 	known, _ := folder(dir).clusters()
 	return len(known.at(kafka)) > 0
 }

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	key       = "correct-horse-battery"
-	frontFile = `
+	key        = "correct-horse-battery"
+	sharedFile = `
 listen: {http: "127.0.0.1:0"}
 access:
   root: {key: ` + key + `, rights: [manage]}
@@ -61,7 +61,7 @@ func (p *process) until(what string, holds func() bool) {
 }
 
 func start(t *testing.T, broker *kafkatest.Broker) *process {
-	loaded, findings := pipelines.Load("weir.yaml", []byte(frontFile), pipelines.Options{Kafka: []string{broker.Address}})
+	loaded, findings := pipelines.Load("weir.yaml", []byte(sharedFile), pipelines.Options{Kafka: []string{broker.Address}})
 	if loaded == nil {
 		t.Fatal(findings)
 	}
@@ -118,7 +118,7 @@ func (p *process) awaitHealth(want int) {
 
 const events = "/api/v1/topics/trips/events"
 
-func TestEveryProcessIsTheSameFront(t *testing.T) {
+func TestEveryProcessOnKafkaAnswersAlike(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Start(t)
 	one, two := start(t, broker), start(t, broker)

@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/internal/wake"
 )
 
-// reachPatience is how long a command waits for a process that has the store, but does not answer.
-const reachPatience = time.Minute
+// answerTimeout is how long a command waits for a process that has the store, but does not answer.
+const answerTimeout = time.Minute
 
 // Conn is the way into a data folder for every command but run. It opens
 // the store if that is free, and else asks the process that has it. Which of the
@@ -79,8 +79,8 @@ func (c *Conn) Do(ctx context.Context, ask func(api.Namespace) error) error {
 
 // withNode is Do for the whole folder. The node is nil if another process has the store.
 func (c *Conn) withNode(ctx context.Context, ask func(*Node) error) error {
-	return c.persist(ctx, func() error {
-		node, err := c.reach(ctx)
+	return c.retry(ctx, func() error {
+		node, err := c.openIfFree(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,16 +88,16 @@ func (c *Conn) withNode(ctx context.Context, ask func(*Node) error) error {
 	})
 }
 
-// persist calls try for as long as it finds the hub [api.Unavailable].
-func (c *Conn) persist(ctx context.Context, try func() error) error {
+// retry calls try for as long as it finds the hub [api.Unavailable].
+func (c *Conn) retry(ctx context.Context, try func() error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		switch err := try(); {
-		case api.CodeOf(err) != api.Unavailable || service.BrokersAway(err):
+		case api.CodeOf(err) != api.Unavailable || service.BrokersUnreachable(err):
 			return err
 		case time.Since(began) > time.Second:
 			failures = 0 // it was served for a while
-		case failures > int(reachPatience/pollInterval):
+		case failures > int(answerTimeout/pollInterval):
 			return fmt.Errorf("another process has %s, and does not answer: %w", c.folder, err)
 		}
 		if err := wake.After(ctx, pollInterval); err != nil {
@@ -106,12 +106,12 @@ func (c *Conn) persist(ctx context.Context, try func() error) error {
 	}
 }
 
-func (c *Conn) reach(ctx context.Context) (*Node, error) {
+func (c *Conn) openIfFree(ctx context.Context) (*Node, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.node == nil {
-		claimed, err := c.folder.claimed()
-		if err != nil || claimed {
+		locked, err := c.folder.lockedForRun()
+		if err != nil || locked {
 			return nil, err
 		}
 		kafka := c.clusters
@@ -129,15 +129,15 @@ func (c *Conn) reach(ctx context.Context) (*Node, error) {
 		}
 		node.serve()
 		c.node = node
-		c.holding.Go(func() { c.hold(ctx, node) })
+		c.holding.Go(func() { c.holdStore(ctx, node) })
 	}
 	return c.node, nil
 }
 
-// hold keeps the store until a run wants it, or the connection is closed.
-func (c *Conn) hold(ctx context.Context, node *Node) {
+// holdStore keeps the store until a run wants it, or the connection is closed.
+func (c *Conn) holdStore(ctx context.Context, node *Node) {
 	for wake.After(c.closing, pollInterval) == nil {
-		if claimed, _ := c.folder.claimed(); claimed {
+		if locked, _ := c.folder.lockedForRun(); locked {
 			break
 		}
 	}

@@ -48,13 +48,13 @@ func (f folder) mustExist() error {
 
 const (
 	pollInterval = 20 * time.Millisecond
-	// claimPatience outlasts a look at the run lock, and a run that is just ending.
-	claimPatience = 2 * time.Second
+	// lockTimeout outlasts a look at the run lock, and a run that is just ending.
+	lockTimeout = 2 * time.Second
 )
 
-// claim takes the run lock.
-func (f folder) claim(ctx context.Context) (*flock.Flock, error) {
-	attempt, cancel := context.WithTimeout(ctx, claimPatience)
+// lockForRun takes the run lock.
+func (f folder) lockForRun(ctx context.Context) (*flock.Flock, error) {
+	attempt, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	lock := f.runLock()
 	_, err := lock.TryLockContext(attempt, pollInterval)
@@ -64,8 +64,8 @@ func (f folder) claim(ctx context.Context) (*flock.Flock, error) {
 	return lock, err
 }
 
-// claimed reports whether a run has the folder, or waits for it.
-func (f folder) claimed() (bool, error) {
+// lockedForRun reports whether a run has the folder, or waits for it.
+func (f folder) lockedForRun() (bool, error) {
 	lock := f.runLock()
 	free, err := lock.TryRLock()
 	if err != nil {

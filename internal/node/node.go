@@ -88,11 +88,11 @@ func open(o Options, kafka clusters) (*Node, error) {
 	return n, nil
 }
 
-// stopPatience is how long calls may go on after the process has been told to stop.
-const stopPatience = 3 * time.Second
+// stopGrace is how long calls may go on after the process has been told to stop.
+const stopGrace = 3 * time.Second
 
 // stop waits for all calls, and then ends the engines. Calls that last for
-// stopPatience after ctx is done are cut off.
+// stopGrace after ctx is done are cut off.
 func (n *Node) stop(ctx context.Context) error {
 	n.mu.Lock()
 	n.calls.Close()
@@ -100,9 +100,9 @@ func (n *Node) stop(ctx context.Context) error {
 
 	defer context.AfterFunc(ctx, func() {
 		select {
-		case <-time.After(stopPatience):
+		case <-time.After(stopGrace):
 			n.calls.Abort()
-			n.servers.hangUp()
+			n.servers.closeNow()
 		case <-n.calls.Aborted().Done():
 		}
 	})()

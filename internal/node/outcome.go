@@ -11,14 +11,14 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
-// accountPatience is how long a run that was told to stop may read why events were set aside.
-const accountPatience = time.Second
+// accountTimeout is how long a run that was told to stop may read why events were set aside.
+const accountTimeout = time.Second
 
 // lastReports is Reports with the accounts, for a run whose parts have stopped.
 func (r *Run) lastReports(ctx context.Context) ([]Report, error) {
 	reading, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(accountPatience, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(accountTimeout, cancel) })()
 	reports, err := r.Reports()
 	for i := range reports {
 		reports[i].Accounts = r.node.hosted[i].engine.Accounts(reading, reports[i].Parts)
@@ -26,8 +26,8 @@ func (r *Run) lastReports(ctx context.Context) ([]Report, error) {
 	return reports, err
 }
 
-// Shortfall says why a run that came to its end has failed all the same, or is nil.
-func Shortfall(reports []Report) error {
+// CheckReports says why a run that came to its end has failed all the same, or is nil.
+func CheckReports(reports []Report) error {
 	var faults []error
 	for _, report := range reports {
 		for _, part := range report.Parts {

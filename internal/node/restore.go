@@ -17,8 +17,8 @@ import (
 	"github.com/weir/weir/internal/service/api"
 )
 
-// Restoration says what a new data folder is to be made from.
-type Restoration struct {
+// RestoreOptions says what a new data folder is to be made from.
+type RestoreOptions struct {
 	Backups []Backup
 	// SameInput promises that every topic will get again just what it got after the cut. Sinks then keep their IDs.
 	SameInput bool
@@ -62,7 +62,7 @@ func (f folder) missing() (paths []string) {
 }
 
 // Restore makes the data folder o.Dir from backups.
-func Restore(ctx context.Context, o Options, r Restoration) (summaries []backup.Summary, err error) {
+func Restore(ctx context.Context, o Options, r RestoreOptions) (summaries []backup.Summary, err error) {
 	err = folder(o.Dir).build(ctx, o, func(h *hub.Hub) error {
 		for _, b := range r.Backups {
 			summary, err := h.Restore(ctx, b)
@@ -88,7 +88,7 @@ func (f folder) build(ctx context.Context, o Options, fill func(*hub.Hub) error)
 	if err := f.create(); err != nil {
 		return err
 	}
-	lock, err := f.claim(ctx)
+	lock, err := f.lockForRun(ctx)
 	if err != nil {
 		return err
 	}

@@ -140,9 +140,9 @@ func TestAHubWaitsForAPipelineThatIsLeftToAnotherProcess(t *testing.T) {
 func TestRetentionOnKafkaIsOffWhileAPartIsBehind(t *testing.T) {
 	t.Parallel()
 	kafka, file := []string{kafkatest.Start(t).Address}, fmt.Sprintf(shortLived, "6s")
-	front := runSite(t, file, siteOptions{kafka: kafka, choices: withoutJob})
-	front.outlastRetention()
-	front.awaitExpiryOnceRead(runSite(t, file, siteOptions{kafka: kafka}))
+	ingest := runSite(t, file, siteOptions{kafka: kafka, choices: withoutJob})
+	ingest.outlastRetention()
+	ingest.awaitExpiryOnceRead(runSite(t, file, siteOptions{kafka: kafka}))
 }
 
 func TestATableKeepsItsRetentionWhenItsUseEnds(t *testing.T) {

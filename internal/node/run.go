@@ -48,13 +48,13 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 	if err := f.create(); err != nil {
 		return nil, err
 	}
-	lock, err := f.claim(ctx)
+	lock, err := f.lockForRun(ctx)
 	if err != nil {
 		return nil, err
 	}
 	o.Stdout = &sharedWriter{w: o.Stdout}
 	var n *Node
-	if err = f.dedicate(kafka); err == nil {
+	if err = f.markCache(kafka); err == nil {
 		n, err = awaitStore(ctx, o, kafka)
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 		if !errors.Is(err, hub.ErrLocked) {
 			return n, err
 		}
-		if attempt == int(claimPatience/pollInterval) {
+		if attempt == int(lockTimeout/pollInterval) {
 			o.Logger.Info("waiting for another command to finish with the data folder", "data", o.Dir)
 		}
 		if err := wake.After(ctx, pollInterval); err != nil {
@@ -244,7 +244,7 @@ func (r *Run) Reports() ([]Report, error) {
 }
 
 // Close stops cleanly, flushes nothing, and gives the last reports. Calls from
-// other processes may finish, but once ctx is done they have only stopPatience.
+// other processes may finish, but once ctx is done they have only stopGrace.
 func (r *Run) Close(ctx context.Context) ([]Report, error) {
 	stopErr := r.node.stop(ctx)
 	if r.node.brokers.outage() != nil { // the reports are on Kafka

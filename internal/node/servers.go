@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// closePatience is how long the end of an answer may take.
-const closePatience = 5 * time.Second
+// shutdownTimeout is how long the end of an answer may take.
+const shutdownTimeout = 5 * time.Second
 
 // servers is those of the socket and of the ports.
 type servers struct {
@@ -23,7 +23,7 @@ func (s *servers) start(server *http.Server, serve func() error) {
 
 // close lets answers that are on their way arrive.
 func (s *servers) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()
 	for _, server := range s.all {
 		if server.Shutdown(ctx) != nil {
@@ -33,7 +33,7 @@ func (s *servers) close() {
 	s.serving.Wait()
 }
 
-func (s *servers) hangUp() {
+func (s *servers) closeNow() {
 	for _, server := range s.all {
 		_ = server.Close()
 	}

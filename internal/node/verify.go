@@ -37,38 +37,38 @@ func (f folder) mustHoldTopics() error {
 
 // Verify checks the connection's namespace or, if it names none, all in the folder.
 // Unlike other calls it does not open the store, which may be in no state for that.
-func (c *Conn) Verify(ctx context.Context) (verdict status.VerifyReport, err error) {
+func (c *Conn) Verify(ctx context.Context) (report status.VerifyReport, err error) {
 	if err := c.folder.mustHoldTopics(); err != nil {
-		return verdict, err
+		return report, err
 	}
-	err = c.persist(ctx, func() error {
-		claimed, err := c.folder.claimed()
-		if err == nil && !claimed {
-			verdict, err = hub.VerifyFolder(ctx, c.folder.store(), service.VerifyOptions(c.namespace))
+	err = c.retry(ctx, func() error {
+		locked, err := c.folder.lockedForRun()
+		if err == nil && !locked {
+			report, err = hub.VerifyFolder(ctx, c.folder.store(), service.VerifyOptions(c.namespace))
 		}
-		if claimed || errors.Is(err, hub.ErrLocked) {
-			verdict, err = c.client.Verify(ctx)
+		if locked || errors.Is(err, hub.ErrLocked) {
+			report, err = c.client.Verify(ctx)
 		}
 		return service.Classify(err)
 	})
-	return verdict, err
+	return report, err
 }
 
 // Salvage verifies the data folder o.Dir, and makes the data folder to from all that is whole.
-func Salvage(ctx context.Context, o Options, to string) (verdict status.VerifyReport, err error) {
+func Salvage(ctx context.Context, o Options, to string) (report status.VerifyReport, err error) {
 	from := folder(o.Dir)
 	if err := cmp.Or(from.mustExist(), from.mustHoldTopics()); err != nil {
-		return verdict, err
+		return report, err
 	}
 	err = folder(to).build(ctx, o, func(h *hub.Hub) (err error) {
-		verdict, err = h.Salvage(ctx, from.store(), service.VerifyOptions(""))
+		report, err = h.Salvage(ctx, from.store(), service.VerifyOptions(""))
 		if errors.Is(err, hub.ErrLocked) {
 			return api.Errorf(api.Conflict, "another process is using %s: stop it before a salvage", from)
 		}
-		if err != nil || len(verdict.Files) == 0 {
+		if err != nil || len(report.Files) == 0 {
 			return err
 		}
 		return renewSinks(h) // commits may be lost with no trace, and their offsets given again
 	})
-	return verdict, err
+	return report, err
 }

@@ -15,9 +15,9 @@ const (
 	rateLookups                = 1024
 )
 
-// inSelection runs a bounded look from where a selection starts.
-func (ns *Namespace) inSelection(ctx context.Context, s api.Selection, look func(from []log.Position) error) error {
-	return ns.within(ctx, func() error {
+// withSelection runs a bounded look from where a selection starts.
+func (ns *Namespace) withSelection(ctx context.Context, s api.Selection, scan func(from []log.Position) error) error {
+	return ns.withStore(ctx, func() error {
 		topic, err := ns.find(s.Topic)
 		if err != nil {
 			return err
@@ -26,20 +26,20 @@ func (ns *Namespace) inSelection(ctx context.Context, s api.Selection, look func
 		if err != nil {
 			return err
 		}
-		return look(from)
+		return scan(from)
 	})
 }
 
 func (ns *Namespace) Search(ctx context.Context, request api.Search) (found api.Found, err error) {
-	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
+	err = ns.withSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		found, err = browse.Search(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)
 		return err
 	})
 	return found, err
 }
 
-func (ns *Namespace) Chart(ctx context.Context, request api.Plot) (chart api.Chart, err error) {
-	err = ns.inSelection(ctx, request.Selection, func(from []log.Position) (err error) {
+func (ns *Namespace) Chart(ctx context.Context, request api.ChartRequest) (chart api.Chart, err error) {
+	err = ns.withSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		chart, err = browse.Chart(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)
 		return err
 	})
@@ -48,7 +48,7 @@ func (ns *Namespace) Chart(ctx context.Context, request api.Plot) (chart api.Cha
 
 // Rate needs no record of its own: it looks up the offsets at the ends of each step.
 func (ns *Namespace) Rate(ctx context.Context, name string, span time.Duration) (rate api.Rate, err error) {
-	err = ns.within(ctx, func() error {
+	err = ns.withStore(ctx, func() error {
 		topic, err := ns.find(name)
 		if err != nil {
 			return err

@@ -33,7 +33,7 @@ func (ns *Namespace) Load(ctx context.Context, p *plan.Plan, reset []string, for
 	file := p.Parts()
 	for _, part := range stored {
 		if !slices.ContainsFunc(file, part.Is) {
-			ns.tidy(ctx, p, part)
+			ns.removeIfListed(ctx, p, part)
 		}
 	}
 	return nil
@@ -66,35 +66,35 @@ func (ns *Namespace) storedParts(ctx context.Context) ([]plan.Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := ns.placeSources(parts); err != nil {
+	if err := ns.findSourceTopics(parts); err != nil {
 		return nil, err
 	}
 	queues, err := ns.storedQueues()
 	return append(parts, queues...), err
 }
 
-// placeSources finds the topic of each source whose checkpoint does not name it. That is
+// findSourceTopics finds the topic of each source whose checkpoint does not name it. That is
 // the one in the file last run or, for a source that had left it, any that a source may have filled.
-func (ns *Namespace) placeSources(parts []plan.Part) error {
+func (ns *Namespace) findSourceTopics(parts []plan.Part) error {
 	for i, part := range parts {
 		if part.Role != plan.SourceRole || part.Writes != nil {
 			continue
 		}
-		last, err := ns.recall()
+		last, err := ns.readStored()
 		if err != nil {
 			return err
 		}
 		if at := slices.IndexFunc(last.Sources, func(c connector) bool { return c.id() == part.ID }); at >= 0 {
 			parts[i].Writes = []string{last.Sources[at].Topic}
-		} else if parts[i].Writes, err = ns.filledTopics(); err != nil {
+		} else if parts[i].Writes, err = ns.usedTopics(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// filledTopics lists those that have ever had an event.
-func (ns *Namespace) filledTopics() (names []string, err error) {
+// usedTopics lists those that have ever had an event.
+func (ns *Namespace) usedTopics() (names []string, err error) {
 	topics, err := ns.storage.Topics.List()
 	if err != nil {
 		return nil, err
@@ -111,8 +111,8 @@ func (ns *Namespace) filledTopics() (names []string, err error) {
 	return names, nil
 }
 
-// tidy deals with a stored part that p lacks. p is in force whatever comes of that, and the next load tries again.
-func (ns *Namespace) tidy(ctx context.Context, p *plan.Plan, part plan.Part) {
+// removeIfListed deals with a stored part that p lacks. p is in force whatever comes of that, and the next load tries again.
+func (ns *Namespace) removeIfListed(ctx context.Context, p *plan.Plan, part plan.Part) {
 	logger := ns.options.Logger.With(string(part.Role), part.ID)
 	if !slices.Contains(p.Removed, part.ID) {
 		logger.Info(`a part that the file no longer has is still stored; to delete it, list it under "removed"`)

@@ -14,7 +14,7 @@ import (
 
 func (ns *Namespace) Graph(ctx context.Context) ([]api.Link, error) {
 	links := []api.Link{}
-	err := ns.within(ctx, func() error {
+	err := ns.withStore(ctx, func() error {
 		p, err := ns.Defined()
 		if p == nil {
 			return err
@@ -64,12 +64,12 @@ func (ns *Namespace) definitionOf(pipeline string) ([]byte, error) {
 	if err := MustKnow("pipeline", known, pipeline); err != nil {
 		return nil, err
 	}
-	s, err := ns.recall()
+	s, err := ns.readStored()
 	return s.Definition, err
 }
 
 func (ns *Namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pipeline, err error) {
-	err = ns.within(ctx, func() error {
+	err = ns.withStore(ctx, func() error {
 		definition, err := ns.definitionOf(name)
 		if err == nil {
 			pipeline.YAML, pipeline.Steps, err = pipelines.Excerpt(definition, name)
@@ -90,7 +90,7 @@ func (ns *Namespace) revise(pipeline, text string, warn func(place, message stri
 
 func (ns *Namespace) Check(ctx context.Context, pipeline string, revised api.Revision) (api.Checked, error) {
 	checked := api.Checked{Findings: []api.Finding{}}
-	err := ns.within(ctx, func() error {
+	err := ns.withStore(ctx, func() error {
 		p, findings, err := ns.revise(pipeline, revised.YAML, nil)
 		checked.Valid = p != nil
 		for _, f := range findings {

@@ -52,8 +52,8 @@ func Unreachable(cause error) error {
 	return &api.Error{Code: api.Unavailable, Message: cause.Error(), RetryAfter: api.Duration(ReconnectPause)}
 }
 
-// BrokersAway reports whether a call failed because the Kafka brokers could not be reached.
-func BrokersAway(err error) bool {
+// BrokersUnreachable reports whether a call failed because the Kafka brokers could not be reached.
+func BrokersUnreachable(err error) bool {
 	return api.CodeOf(err) == api.Unavailable && api.ErrorOf(err).RetryAfter > 0
 }
 

@@ -47,7 +47,7 @@ func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 	if ns.options.OnKafka {
 		return groups, nil
 	}
-	err := ns.within(ctx, func() error {
+	err := ns.withStore(ctx, func() error {
 		for _, g := range ns.options.Local.Groups() {
 			groups = append(groups, describeGroup(g, ""))
 		}
@@ -57,7 +57,7 @@ func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 }
 
 func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
-	err = ns.inGroup(ctx, in, func(topic string) error {
+	err = ns.withGroup(ctx, in, func(topic string) error {
 		g, _ := ns.options.Local.Group(in.Group)
 		if group = describeGroup(g, topic); len(group.Partitions) == 0 {
 			return api.Errorf(api.NotFound, "no group %q reads the topic %q", in.Group, topic)
@@ -68,7 +68,7 @@ func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.
 }
 
 func (ns *Namespace) Join(ctx context.Context, in api.Subscription, request api.Join) (assignment api.Assignment, err error) {
-	err = ns.inGroup(ctx, in, func(topic string) error {
+	err = ns.withGroup(ctx, in, func(topic string) error {
 		start, err := parseStart(request.From)
 		if err != nil {
 			return err
@@ -84,7 +84,7 @@ func (ns *Namespace) Join(ctx context.Context, in api.Subscription, request api.
 }
 
 func (ns *Namespace) Heartbeat(ctx context.Context, in api.Subscription, member string) (assignment api.Assignment, err error) {
-	err = ns.inGroup(ctx, in, func(topic string) error {
+	err = ns.withGroup(ctx, in, func(topic string) error {
 		a, err := ns.options.Local.Heartbeat(in.Group, member)
 		assignment = describeAssignment(a, topic)
 		return err
@@ -93,7 +93,7 @@ func (ns *Namespace) Heartbeat(ctx context.Context, in api.Subscription, member 
 }
 
 func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.Checkpoint) error {
-	return ns.inGroup(ctx, in, func(topic string) error {
+	return ns.withGroup(ctx, in, func(topic string) error {
 		if len(c.Offsets) == 0 {
 			return api.Errorf(api.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
 		}
@@ -106,11 +106,11 @@ func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.
 }
 
 func (ns *Namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
-	return ns.inGroup(ctx, in, func(string) error { return ns.options.Local.Leave(in.Group, member) })
+	return ns.withGroup(ctx, in, func(string) error { return ns.options.Local.Leave(in.Group, member) })
 }
 
 func (ns *Namespace) ResetGroup(ctx context.Context, in api.Subscription, reset api.Reset) error {
-	return ns.inGroup(ctx, in, func(topic string) error {
+	return ns.withGroup(ctx, in, func(topic string) error {
 		if reset.To == "" {
 			return api.Errorf(api.Invalid, `"to" is missing: give earliest, latest, an offset or a time`)
 		}
@@ -126,7 +126,7 @@ func (ns *Namespace) DeleteGroup(ctx context.Context, name string) error {
 	if ns.options.OnKafka {
 		return errNoGroups()
 	}
-	return ns.within(ctx, func() error { return ns.options.Local.DeleteGroup(name) })
+	return ns.withStore(ctx, func() error { return ns.options.Local.DeleteGroup(name) })
 }
 
 func parseStart(from string) (hub.Start, error) {
@@ -141,10 +141,10 @@ func errNoGroups() error {
 	return NeedsHub("a consumer group of the HTTP API", "Use a Kafka client's group, or read from offsets that you keep")
 }
 
-// inGroup is inTopic for a call about a consumer group, which only a hub keeps.
-func (ns *Namespace) inGroup(ctx context.Context, in api.Subscription, call func(topic string) error) error {
+// withGroup is withTopic for a call about a consumer group, which only a hub keeps.
+func (ns *Namespace) withGroup(ctx context.Context, in api.Subscription, call func(topic string) error) error {
 	if ns.options.OnKafka {
 		return errNoGroups()
 	}
-	return ns.inTopic(ctx, in.Topic, call)
+	return ns.withTopic(ctx, in.Topic, call)
 }

@@ -105,7 +105,7 @@ func (ns *Namespace) load(p *plan.Plan, reset []string) error {
 	if err := ns.configureQueues(p); err != nil {
 		return Classify(err)
 	}
-	return Classify(ns.remember(storedOf(p)))
+	return Classify(ns.writeStored(storedOf(p)))
 }
 
 // setPlan needs ns.mu.
@@ -125,7 +125,7 @@ func (ns *Namespace) Defined() (*plan.Plan, error) {
 	if ns.plan != nil {
 		return ns.plan, nil
 	}
-	s, err := ns.recall()
+	s, err := ns.readStored()
 	if err != nil || s.Definition == nil {
 		return nil, err
 	}
@@ -179,8 +179,8 @@ func (ns *Namespace) withPlan(ctx context.Context, call func(context.Context, *p
 	return Classify(call(ctx, p))
 }
 
-// within runs a short call while the store is open.
-func (ns *Namespace) within(ctx context.Context, call func() error) error {
+// withStore runs a short call while the store is open.
+func (ns *Namespace) withStore(ctx context.Context, call func() error) error {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
 		return err
@@ -189,9 +189,9 @@ func (ns *Namespace) within(ctx context.Context, call func() error) error {
 	return Classify(call())
 }
 
-// inTopic is like within, for a call about a topic that an outsider names.
-func (ns *Namespace) inTopic(ctx context.Context, name string, call func(topic string) error) error {
-	return ns.within(ctx, func() error {
+// withTopic is like within, for a call about a topic that an outsider names.
+func (ns *Namespace) withTopic(ctx context.Context, name string, call func(topic string) error) error {
+	return ns.withStore(ctx, func() error {
 		topic, err := ns.find(name)
 		if err != nil {
 			return err

@@ -7,7 +7,7 @@ import (
 )
 
 func (ns *Namespace) Usage(ctx context.Context) (usage access.Usage, err error) {
-	err = ns.within(ctx, func() error {
+	err = ns.withStore(ctx, func() error {
 		usage = ns.access.Usage()
 		return nil
 	})
@@ -15,15 +15,15 @@ func (ns *Namespace) Usage(ctx context.Context) (usage access.Usage, err error) 
 }
 
 func (ns *Namespace) Revoke(ctx context.Context, topic, publisher string) error {
-	return ns.inTopic(ctx, topic, func(topic string) error { return ns.access.Revoke(topic, publisher) })
+	return ns.withTopic(ctx, topic, func(topic string) error { return ns.access.Revoke(topic, publisher) })
 }
 
 func (ns *Namespace) Resume(ctx context.Context, topic, publisher string) error {
-	return ns.inTopic(ctx, topic, func(topic string) error { return ns.access.Resume(topic, publisher) })
+	return ns.withTopic(ctx, topic, func(topic string) error { return ns.access.Resume(topic, publisher) })
 }
 
 func (ns *Namespace) Revoked(ctx context.Context, topic string) (names []string, err error) {
-	err = ns.inTopic(ctx, topic, func(topic string) error {
+	err = ns.withTopic(ctx, topic, func(topic string) error {
 		names = ns.access.Revoked(topic)
 		return nil
 	})

@@ -51,7 +51,7 @@ func describeQueue(q *hub.Queue) api.Queue {
 	}
 }
 
-func (ns *Namespace) inQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
+func (ns *Namespace) withQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
 	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
 		q, err := ns.options.Local.Queue(name)
 		if errors.Is(err, hub.ErrNoQueue) {
@@ -66,7 +66,7 @@ func (ns *Namespace) inQueue(ctx context.Context, name string, call func(*hub.Qu
 
 func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	queues := []api.Queue{}
-	err := ns.within(ctx, func() error {
+	err := ns.withStore(ctx, func() error {
 		_, err := ns.ready()
 		for _, q := range ns.options.Local.Queues() {
 			queues = append(queues, describeQueue(q))
@@ -80,7 +80,7 @@ func (ns *Namespace) Queue(ctx context.Context, name string) (queue api.Queue, e
 	if ns.options.OnKafka {
 		return queue, errNoQueues()
 	}
-	err = ns.inQueue(ctx, name, func(q *hub.Queue) error {
+	err = ns.withQueue(ctx, name, func(q *hub.Queue) error {
 		queue = describeQueue(q)
 		return nil
 	})
@@ -94,7 +94,7 @@ func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait t
 	ctx, release := ns.calls.untilClosing(ctx)
 	defer release()
 	deliveries := []api.Delivery{}
-	err := ns.inQueue(ctx, name, func(q *hub.Queue) error {
+	err := ns.withQueue(ctx, name, func(q *hub.Queue) error {
 		locked, err := q.Receive(ctx, limit, wait)
 		for _, d := range locked {
 			deliveries = append(deliveries, api.Delivery{Event: d.Event, Lock: api.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()}})
@@ -117,7 +117,7 @@ func (ns *Namespace) Settle(ctx context.Context, name string, how api.Verb, requ
 	case how != api.Nack && (request.Delay != 0 || request.Reason != ""):
 		return settled, api.Errorf(api.Invalid, `"delay" and "reason" are for nack, and not %s`, how)
 	}
-	err = ns.inQueue(ctx, name, func(q *hub.Queue) (err error) {
+	err = ns.withQueue(ctx, name, func(q *hub.Queue) (err error) {
 		switch how {
 		case api.Ack:
 			settled.Lost, err = q.Ack(request.Receipts)
@@ -155,7 +155,7 @@ func (ns *Namespace) storedQueues() (parts []plan.Part, err error) {
 }
 
 func (ns *Namespace) redriveQueue(ctx context.Context, name string) (count int64, err error) {
-	err = ns.inQueue(ctx, name, func(q *hub.Queue) (err error) {
+	err = ns.withQueue(ctx, name, func(q *hub.Queue) (err error) {
 		count, err = q.Redrive()
 		return err
 	})

@@ -19,7 +19,7 @@ import (
 
 const progressInterval = 100 * time.Millisecond
 
-func (ns *Namespace) Replay(ctx context.Context, request api.Replay, to api.Replayer) (counts status.Counts, err error) {
+func (ns *Namespace) Replay(ctx context.Context, request api.Replay, to api.ReplayHandler) (counts status.Counts, err error) {
 	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
 		return counts, err
@@ -65,7 +65,7 @@ func (ns *Namespace) replayPlan(request api.Replay, notice func(string)) (p *pla
 		return ns.trialPlan(request, notice)
 	}
 	if len(request.Definition) > 0 {
-		if p, err = ns.restore(stored{Definition: request.Definition}); err != nil {
+		if p, err = ns.restore(storedPlan{Definition: request.Definition}); err != nil {
 			return nil, api.Errorf(api.Invalid, "the process that has the store cannot run this file: %v", err)
 		}
 	} else if p, err = ns.Defined(); err != nil {
@@ -123,7 +123,7 @@ func (ns *Namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 	if _, err := ns.checkRenames(ctx, p); err != nil { // commands would run all of p
 		return status.Counts{}, err
 	}
-	s, err := ns.recall()
+	s, err := ns.readStored()
 	if err != nil {
 		return status.Counts{}, err
 	}
@@ -147,14 +147,14 @@ func (ns *Namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 		ns.plan, ns.loaded = nil, false
 	}
 	s.Definition = p.Definition
-	return counts, ns.remember(s)
+	return counts, ns.writeStored(s)
 }
 
 // relay hands on what a replay's goroutines give, one call at a time.
 type relay struct {
-	mu   sync.Mutex
-	to   api.Replayer
-	told time.Time
+	mu           sync.Mutex
+	to           api.ReplayHandler
+	lastProgress time.Time
 }
 
 func (r *relay) rows(events []event.Event) error {
@@ -178,8 +178,8 @@ func (r *relay) notice(message string) {
 func (r *relay) progress(done, total int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if time.Since(r.told) >= progressInterval {
-		r.told = time.Now()
+	if time.Since(r.lastProgress) >= progressInterval {
+		r.lastProgress = time.Now()
 		r.to.Progress(api.Progress{Done: done, Total: total})
 	}
 }

@@ -64,8 +64,8 @@ func (s *Store) Verify(ctx context.Context, namespace string) (status.VerifyRepo
 		return status.VerifyReport{}, err
 	}
 	defer done()
-	verdict, err := s.Hub.Verify(ctx, VerifyOptions(namespace))
-	return verdict, Classify(err)
+	report, err := s.Hub.Verify(ctx, VerifyOptions(namespace))
+	return report, Classify(err)
 }
 
 // VerifyOptions says how to check a namespace, or all if the name is empty.

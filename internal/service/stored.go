@@ -17,9 +17,9 @@ import (
 // DefinitionSetting is the name under which a namespace keeps the plan that was last run.
 const DefinitionSetting = "definition"
 
-// stored is what commands that have no file know of the one last run or applied.
+// storedPlan is what commands that have no file know of the one last run or applied.
 // Of connectors it has no settings, as those may hold secrets.
-type stored struct {
+type storedPlan struct {
 	Definition []byte      `json:"definition"`
 	Sources    []connector `json:"sources"`
 	Sinks      []connector `json:"sinks"`
@@ -35,8 +35,8 @@ type connector struct {
 
 func (c connector) id() string { return cmp.Or(c.ID, c.Name) }
 
-func storedOf(p *plan.Plan) stored {
-	s := stored{Definition: p.Definition}
+func storedOf(p *plan.Plan) storedPlan {
+	s := storedPlan{Definition: p.Definition}
 	for _, source := range p.Sources {
 		s.Sources = append(s.Sources, connector{source.Name, source.ID, source.Kind, source.To.Name, ""})
 	}
@@ -46,8 +46,8 @@ func storedOf(p *plan.Plan) stored {
 	return s
 }
 
-// recall gives the zero stored where no file has been run.
-func (ns *Namespace) recall() (s stored, err error) {
+// readStored gives the zero value where no file has been run.
+func (ns *Namespace) readStored() (s storedPlan, err error) {
 	encoded, err := ns.storage.State.Setting(DefinitionSetting)
 	if err == nil && encoded != nil {
 		err = json.Unmarshal(encoded, &s)
@@ -55,7 +55,7 @@ func (ns *Namespace) recall() (s stored, err error) {
 	return s, err
 }
 
-func (ns *Namespace) remember(s stored) error {
+func (ns *Namespace) writeStored(s storedPlan) error {
 	encoded, err := json.Marshal(s)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func (ns *Namespace) remember(s stored) error {
 }
 
 // restore gives a plan whose connectors can be reported on, but not run.
-func (ns *Namespace) restore(s stored) (*plan.Plan, error) {
+func (ns *Namespace) restore(s storedPlan) (*plan.Plan, error) {
 	p, err := pipelines.Restore(s.Definition, ns.options.Language)
 	if err != nil {
 		return nil, fmt.Errorf("namespace %s: %w", ns.options.Name, err)
@@ -98,5 +98,5 @@ func (unconnected) Open(context.Context, flow.Outlet) (flow.Writer, error) {
 
 // Restore gives the plan of a definition, with no sources or sinks.
 func (ns *Namespace) Restore(definition []byte) (*plan.Plan, error) {
-	return ns.restore(stored{Definition: definition})
+	return ns.restore(storedPlan{Definition: definition})
 }

@@ -12,24 +12,24 @@ func (c *call) scope() string {
 
 func getBackup(c *call) error {
 	s := &stream{call: c, contentType: "application/octet-stream"}
-	_, err := c.door.Backup(c.Context(), c.scope(), pieces{s})
+	_, err := c.door.Backup(c.Context(), c.scope(), chunkedWriter{s})
 	if err == nil || !s.started {
 		return err
 	}
 	// The backup's last frame tells the client.
-	c.door.Logger.Warn("a backup did not finish", "client", c.RemoteAddr, "cause", c.explain(err))
+	c.door.Logger.Warn("a backup did not finish", "client", c.RemoteAddr, "cause", c.withCause(err))
 	return nil
 }
 
-// pieces gives a slow reader its time anew for each part of a large write.
-type pieces struct{ stream *stream }
+// chunkedWriter gives a slow reader its time anew for each part of a large write.
+type chunkedWriter struct{ stream *stream }
 
-func (p pieces) Write(data []byte) (n int, err error) {
-	for piece := range slices.Chunk(data, pieceBytes) {
-		if err := p.stream.write(piece, false); err != nil {
+func (p chunkedWriter) Write(data []byte) (n int, err error) {
+	for chunk := range slices.Chunk(data, chunkBytes) {
+		if err := p.stream.write(chunk, false); err != nil {
 			return n, err
 		}
-		n += len(piece)
+		n += len(chunk)
 	}
 	return n, nil
 }

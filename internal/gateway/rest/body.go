@@ -28,19 +28,19 @@ func (b *budget) release(bytes int64) {
 	}
 }
 
-// counted reads a body within the limits.
-type counted struct {
+// limitedBody reads a body within the limits.
+type limitedBody struct {
 	io.Reader
 	call  *call
 	total int64
 }
 
-func (r *counted) Read(p []byte) (int, error) {
+func (r *limitedBody) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
 	if r.total += int64(n); r.total <= smallBody {
 		return n, err
 	}
-	r.call.held += int64(n)
+	r.call.reserved += int64(n)
 	switch used := r.call.door.bodies.used.Add(int64(n)); {
 	case r.total > api.MaxRequestBytes:
 		return n, errTooLarge()
@@ -64,7 +64,7 @@ func (c *call) body() (body []byte, err error) {
 		var plain io.Reader
 		packed := io.LimitReader(c.Body, api.MaxRequestBytes)
 		if plain, err = gzip.NewReader(packed); err == nil {
-			body, err = io.ReadAll(&counted{Reader: plain, call: c})
+			body, err = io.ReadAll(&limitedBody{Reader: plain, call: c})
 		}
 		_, _ = io.Copy(io.Discard, packed) // a client that is still sending would see a reset in place of the refusal
 	case encoding != "" && encoding != "identity":
@@ -73,7 +73,7 @@ func (c *call) body() (body []byte, err error) {
 		body = make([]byte, c.ContentLength)
 		_, err = io.ReadFull(c.Body, body)
 	default:
-		body, err = io.ReadAll(&counted{Reader: c.Body, call: c})
+		body, err = io.ReadAll(&limitedBody{Reader: c.Body, call: c})
 	}
 	switch {
 	case api.CodeOf(err) == api.Internal:

@@ -45,7 +45,7 @@ func getChart(c *call) error {
 	if err := cmp.Or(selectionErr, maxErr); err != nil {
 		return err
 	}
-	plot := api.Plot{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
+	plot := api.ChartRequest{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
 	chart, err := c.namespace.Chart(c.Context(), plot)
 	return c.reply(http.StatusOK, chart, err)
 }

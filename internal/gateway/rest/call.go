@@ -28,8 +28,8 @@ type call struct {
 	grant     *access.Grant
 	namespace api.Namespace
 
-	held   int64 // of the door's budget for bodies
-	status int
+	reserved int64 // of the door's budget for bodies
+	status   int
 }
 
 // flag reads a query parameter that is true when it has no value.
@@ -103,7 +103,7 @@ func (c *call) writeJSON(status int, value any) {
 
 func (c *call) write(status int, contentType string, body []byte) {
 	c.begin(status, contentType)
-	c.mustTakeBy(time.Now().Add(writePatience))
+	c.setWriteDeadline(time.Now().Add(writeTimeout))
 	_, _ = c.w.Write(body) // nobody is left to tell
 }
 
@@ -115,15 +115,15 @@ func (c *call) begin(status int, contentType string) {
 	c.w.WriteHeader(status)
 }
 
-// mustTakeBy drops a client that does not read. The folder's owner may pause, as in a pager.
-func (c *call) mustTakeBy(deadline time.Time) {
+// setWriteDeadline drops a client that does not read. The folder's owner may pause, as in a pager.
+func (c *call) setWriteDeadline(deadline time.Time) {
 	if c.door.Gate != nil {
 		_ = http.NewResponseController(c.w).SetWriteDeadline(deadline)
 	}
 }
 
-// explain gives the reason why the request was ended, in place of the bare fact.
-func (c *call) explain(err error) error {
+// withCause gives the reason why the request was ended, in place of the bare fact.
+func (c *call) withCause(err error) error {
 	if errors.Is(err, context.Canceled) && c.Context().Err() != nil {
 		return context.Cause(c.Context())
 	}
@@ -131,19 +131,19 @@ func (c *call) explain(err error) error {
 }
 
 func (c *call) fail(route *Route, err error) {
-	remark := failure(c.explain(err))
-	status := statusOf(remark.Error.Code, route.isOurs())
+	control := failure(c.withCause(err))
+	status := statusOf(control.Error.Code, route.isWeirRoute())
 	switch status {
 	case http.StatusUnauthorized:
 		c.w.Header().Set("WWW-Authenticate", strings.TrimSpace(access.TokenPrefix))
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		seconds := math.Ceil(time.Duration(remark.Error.RetryAfter).Seconds())
+		seconds := math.Ceil(time.Duration(control.Error.RetryAfter).Seconds())
 		c.w.Header().Set("Retry-After", strconv.Itoa(max(int(seconds), 1)))
 	}
-	c.writeJSON(status, remark)
+	c.writeJSON(status, control)
 }
 
-func failure(err error) api.Remark { return api.Remark{Error: api.ErrorOf(err)} }
+func failure(err error) api.Control { return api.Control{Error: api.ErrorOf(err)} }
 
 // statusOf gives Event Hubs clients the two statuses that they expect in place of ours.
 func statusOf(code api.Code, ours bool) int {

@@ -38,7 +38,7 @@ func consume(c *call) error {
 		Events: out.events,
 		Notice: func(message string) {
 			if notices {
-				out.tell(api.Remark{Notice: message})
+				out.notify(api.Control{Notice: message})
 			}
 		},
 	}))

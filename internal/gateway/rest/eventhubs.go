@@ -17,9 +17,9 @@ import (
 
 const batchType = "application/vnd.microsoft.servicebus.json"
 
-// respell gives an Event Hubs path the spelling of the routes. Azure takes
+// normalizePath gives an Event Hubs path the spelling of the routes. Azure takes
 // their fixed words in any case, "publisher" for "publishers", and a last slash.
-func respell(r *http.Request) *http.Request {
+func normalizePath(r *http.Request) *http.Request {
 	if strings.Count(r.URL.Path, "/") == 2 && strings.HasSuffix(r.URL.Path, "/messages") {
 		return r
 	}
@@ -73,7 +73,7 @@ func sendMessages(c *call) (err error) {
 		return err
 	}
 	c.status = http.StatusCreated
-	c.mustTakeBy(time.Now().Add(writePatience))
+	c.setWriteDeadline(time.Now().Add(writeTimeout))
 	c.w.WriteHeader(c.status)
 	return nil
 }

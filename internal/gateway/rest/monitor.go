@@ -32,9 +32,9 @@ func getHealth(c *call) error {
 	return api.Errorf(api.Unavailable, "the store has failed: see the log")
 }
 
-func getVerdict(c *call) error {
-	verdict, err := c.door.Verify(c.Context(), c.scope())
-	return c.reply(http.StatusOK, verdict, err)
+func getVerifyReport(c *call) error {
+	report, err := c.door.Verify(c.Context(), c.scope())
+	return c.reply(http.StatusOK, report, err)
 }
 
 func getUsage(c *call) error {
@@ -70,7 +70,7 @@ func getMetrics(c *call) error {
 	}
 	handler, err := c.door.Metrics.Handler(c.Context(), namespaces)
 	if err == nil {
-		c.mustTakeBy(time.Now().Add(writePatience))
+		c.setWriteDeadline(time.Now().Add(writeTimeout))
 		handler.ServeHTTP(c.w, c.Request)
 	}
 	return err

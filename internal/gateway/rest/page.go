@@ -37,7 +37,7 @@ func sendPage(c *call, request api.Consume, notices bool) error {
 		Skipped: func(partition int32, offset int64) { next[partition] = offset },
 		Notice: func(message string) {
 			if notices {
-				page, _ = appendRemark(page, api.Remark{Notice: message})
+				page, _ = appendControl(page, api.Control{Notice: message})
 			}
 		},
 		Events: func(events []event.Event) error {

@@ -53,7 +53,7 @@ func getState(c *call) error {
 	}
 	out := c.stream()
 	return out.end(c.namespace.State(c.Context(), c.PathValue("pipeline"), key, func(row []byte) error {
-		return out.remark(api.Remark{Row: row})
+		return out.control(api.Control{Row: row})
 	}))
 }
 
@@ -63,14 +63,14 @@ func replay(c *call) error {
 		return err
 	}
 	out := c.stream()
-	counts, err := c.namespace.Replay(c.Context(), request, api.Replayer{
+	counts, err := c.namespace.Replay(c.Context(), request, api.ReplayHandler{
 		Rows:       out.events,
-		Difference: func(d api.Difference) error { return out.remark(api.Remark{Difference: &d}) },
-		Progress:   func(p api.Progress) { out.tell(api.Remark{Progress: &p}) },
-		Notice:     func(message string) { out.tell(api.Remark{Notice: message}) },
+		Difference: func(d api.Difference) error { return out.control(api.Control{Difference: &d}) },
+		Progress:   func(p api.Progress) { out.notify(api.Control{Progress: &p}) },
+		Notice:     func(message string) { out.notify(api.Control{Notice: message}) },
 	})
 	if err == nil {
-		out.tell(api.Remark{Counts: &counts})
+		out.notify(api.Control{Counts: &counts})
 	}
 	return out.end(err)
 }

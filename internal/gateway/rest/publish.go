@@ -49,7 +49,7 @@ func (c *call) asPublisher(name string) error {
 	grant, err := c.grant.AsPublisher(c.PathValue("topic"), name)
 	if err == nil {
 		c.grant = grant
-		c.follow(grant)
+		c.watchPublisher(grant)
 	}
 	return err
 }

@@ -57,12 +57,12 @@ func (d *Door) handler() http.Handler {
 		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
 		muxOf(path).HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", allow)
-			d.stray(w, r, http.StatusMethodNotAllowed, api.Errorf(api.Invalid, "this route takes %s, not %s", allow, r.Method))
+			d.refuseRoute(w, r, http.StatusMethodNotAllowed, api.Errorf(api.Invalid, "this route takes %s, not %s", allow, r.Method))
 		})
 	}
 	for _, mux := range []*http.ServeMux{ours, others} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-			d.stray(w, r, http.StatusNotFound, api.Errorf(api.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
+			d.refuseRoute(w, r, http.StatusNotFound, api.Errorf(api.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
 		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -71,13 +71,13 @@ func (d *Door) handler() http.Handler {
 			if console.Serve(w, r) {
 				return
 			}
-			r = respell(r)
+			r = normalizePath(r)
 		}
 		mux.ServeHTTP(w, r)
 	})
 }
 
-func (d *Door) stray(w http.ResponseWriter, r *http.Request, status int, err error) {
+func (d *Door) refuseRoute(w http.ResponseWriter, r *http.Request, status int, err error) {
 	c := &call{door: d, w: w, Request: r}
 	c.writeJSON(status, failure(err))
 	d.Metrics.Answered("none", status)
@@ -85,7 +85,7 @@ func (d *Door) stray(w http.ResponseWriter, r *http.Request, status int, err err
 
 func (d *Door) serve(w http.ResponseWriter, r *http.Request, route *Route, name string) {
 	c := &call{door: d, w: w, Request: r, status: http.StatusOK}
-	defer func() { d.bodies.release(c.held) }()
+	defer func() { d.bodies.release(c.reserved) }()
 	if err := c.run(route); err != nil {
 		c.fail(route, err)
 		level := slog.LevelDebug
@@ -127,14 +127,14 @@ func (c *call) run(route *Route) (err error) {
 		defer c.grant.Watch(end)()
 		c.Request = c.WithContext(ctx)
 	}
-	c.follow(nil)
+	c.watchPublisher(nil)
 	return c.withoutHints(route.handle(c))
 }
 
 // checkQuery refuses a mistyped parameter. Event Hubs clients add some that mean nothing here.
 func (c *call) checkQuery(route *Route) error {
 	for name := range c.query {
-		if route.isOurs() && name != "namespace" && !slices.Contains(route.Query, name) {
+		if route.isWeirRoute() && name != "namespace" && !slices.Contains(route.Query, name) {
 			return api.Errorf(api.Invalid, "this route has no parameter %q; it has %s", name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
 		}
 	}

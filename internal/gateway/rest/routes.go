@@ -25,8 +25,8 @@ const (
 	verifyPath  = "/api/v1/verify"
 )
 
-// isOurs reports whether Weir defines the route, and not Event Hubs.
-func (r *Route) isOurs() bool { return !strings.HasPrefix(r.Path, "/{topic}") }
+// isWeirRoute reports whether Weir defines the route, and not Event Hubs.
+func (r *Route) isWeirRoute() bool { return !strings.HasPrefix(r.Path, "/{topic}") }
 
 // Routes lists all that a door serves.
 func Routes() []Route {
@@ -47,7 +47,7 @@ func Routes() []Route {
 		{get, "/api/v1/graph", manage, nil, getGraph},
 		{get, "/api/v1/usage", manage, nil, getUsage},
 		{get, backupPath, manage, nil, getBackup},
-		{get, verifyPath, manage, nil, getVerdict},
+		{get, verifyPath, manage, nil, getVerifyReport},
 
 		{get, "/api/v1/topics", manage, nil, listTopics},
 		{post, "/api/v1/topics", manage, nil, createTopic},

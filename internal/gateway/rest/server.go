@@ -22,21 +22,21 @@ const (
 	MaxConnections = 10_000
 	MaxHeaderBytes = 64 << 10
 
-	headerPatience  = 10 * time.Second // for the TLS handshake, and for a request's head
-	requestPatience = 5 * time.Minute  // for all of a request
-	writePatience   = time.Minute      // for each piece of an answer
-	idlePatience    = 2 * time.Minute  // between requests
+	headerTimeout  = 10 * time.Second // for the TLS handshake, and for a request's head
+	requestTimeout = 5 * time.Minute  // for all of a request
+	writeTimeout   = time.Minute      // for each piece of an answer
+	idleTimeout    = 2 * time.Minute  // between requests
 )
 
 // Server gives a server of the door, with the limits set.
 func (d *Door) Server() *http.Server {
-	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}, crowded: rate.Sometimes{Interval: time.Minute}}
+	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}, warnFull: rate.Sometimes{Interval: time.Minute}}
 	return &http.Server{
 		Handler:           d.handler(),
 		MaxHeaderBytes:    MaxHeaderBytes,
-		ReadHeaderTimeout: headerPatience,
-		ReadTimeout:       requestPatience,
-		IdleTimeout:       idlePatience,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       requestTimeout,
+		IdleTimeout:       idleTimeout,
 		ConnContext:       open.add,
 		ConnState:         open.changed,
 		ErrorLog:          slog.NewLogLogger(d.Logger.Handler(), slog.LevelWarn),
@@ -44,11 +44,11 @@ func (d *Door) Server() *http.Server {
 }
 
 type connections struct {
-	logger  *slog.Logger
-	mu      sync.Mutex
-	all     map[net.Conn]*connection
-	unused  list.List // of the net.Conns that wait for a request, or for the rest of its head; oldest first
-	crowded rate.Sometimes
+	logger   *slog.Logger
+	mu       sync.Mutex
+	all      map[net.Conn]*connection
+	unused   list.List // of the net.Conns that wait for a request, or for the rest of its head; oldest first
+	warnFull rate.Sometimes
 }
 
 // connection is closed when the publisher that last used it is revoked.
@@ -70,7 +70,7 @@ func (cs *connections) add(ctx context.Context, conn net.Conn) context.Context {
 	defer cs.mu.Unlock()
 	c := &connection{Conn: conn, unused: cs.unused.PushBack(conn)}
 	if cs.all[conn] = c; len(cs.all) > MaxConnections {
-		cs.crowded.Do(func() {
+		cs.warnFull.Do(func() {
 			cs.logger.Warn("closing HTTP connections that have no request, or else new ones, as there are too many", "limit", MaxConnections)
 		})
 		oldest, _ := cs.unused.Remove(cs.unused.Front()).(net.Conn) // the server notices, and reports it closed
@@ -99,7 +99,7 @@ func (cs *connections) changed(conn net.Conn, state http.ConnState) {
 	}
 	cs.mu.Unlock()
 	if c != nil && ended {
-		c.follow(nil, true)
+		c.watchPublisher(nil, true)
 	}
 }
 
@@ -108,10 +108,12 @@ func (c *call) connection() *connection {
 	return conn
 }
 
-// follow ties the request's connection to a publisher's grant, or to none.
-func (c *call) follow(publisher *access.Grant) { c.connection().follow(publisher, false) }
+// watchPublisher ties the request's connection to a publisher's grant, or to none.
+func (c *call) watchPublisher(publisher *access.Grant) {
+	c.connection().watchPublisher(publisher, false)
+}
 
-func (c *connection) follow(publisher *access.Grant, ended bool) {
+func (c *connection) watchPublisher(publisher *access.Grant, ended bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.unwatch != nil {

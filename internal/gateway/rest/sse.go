@@ -28,8 +28,8 @@ type eventSource struct {
 func sendEventStream(c *call, request api.Consume) error {
 	request.From, request.Follow = cmp.Or(c.Header.Get("Last-Event-ID"), request.From), true
 	s := &eventSource{out: stream{call: c, contentType: eventStream}}
-	var beating sync.WaitGroup
-	defer beating.Wait()
+	var keepingAlive sync.WaitGroup
+	defer keepingAlive.Wait()
 	ended := make(chan struct{})
 	defer close(ended)
 	err := c.namespace.Consume(c.Context(), request, api.Consumer{
@@ -37,15 +37,15 @@ func sendEventStream(c *call, request api.Consume) error {
 			s.cursor = from
 			c.w.Header().Set("Cache-Control", "no-store")
 			_ = s.send([]byte("id: " + from.String() + "\n\n"))
-			beating.Go(func() { s.beat(ended) })
+			keepingAlive.Go(func() { s.sendKeepAlives(ended) })
 		},
-		Events: func(events []event.Event) error { return c.paced(events, s.events) },
-		Notice: func(message string) { s.tell("notice", api.Remark{Notice: message}) },
+		Events: func(events []event.Event) error { return c.throttled(events, s.events) },
+		Notice: func(message string) { s.notify("notice", api.Control{Notice: message}) },
 	})
 	if s.cursor == nil {
 		return err
 	}
-	s.tell("error", failure(c.explain(err)))
+	s.notify("error", failure(c.withCause(err)))
 	return nil
 }
 
@@ -67,13 +67,13 @@ func (s *eventSource) events(events []event.Event) error {
 	return s.send(s.buffer)
 }
 
-func (s *eventSource) tell(kind string, remark api.Remark) {
-	if text, err := appendRemark([]byte("event: "+kind+"\ndata: "), remark); err == nil {
+func (s *eventSource) notify(kind string, control api.Control) {
+	if text, err := appendControl([]byte("event: "+kind+"\ndata: "), control); err == nil {
 		_ = s.send(append(text, '\n'))
 	}
 }
 
-func (s *eventSource) beat(ended <-chan struct{}) {
+func (s *eventSource) sendKeepAlives(ended <-chan struct{}) {
 	for {
 		select {
 		case <-ended:

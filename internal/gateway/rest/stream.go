@@ -13,8 +13,8 @@ import (
 
 const (
 	jsonLines = "application/x-ndjson"
-	// pieceBytes is about how much is sent at a time, so that a quota slows reading evenly.
-	pieceBytes = 256 << 10
+	// chunkBytes is about how much is sent at a time, so that a quota slows reading evenly.
+	chunkBytes = 256 << 10
 )
 
 // stream is an answer that is sent as it comes. An error before its first line
@@ -35,19 +35,19 @@ func (s *stream) write(lines []byte, flush bool) error {
 		s.started = true
 		c.begin(http.StatusOK, s.contentType)
 	}
-	c.mustTakeBy(time.Now().Add(writePatience))
-	defer c.mustTakeBy(time.Time{})
+	c.setWriteDeadline(time.Now().Add(writeTimeout))
+	defer c.setWriteDeadline(time.Time{})
 	if _, err := c.w.Write(lines); err != nil || !flush {
 		return err
 	}
 	return http.NewResponseController(c.w).Flush()
 }
 
-// paced hands the events to send in pieces, each when the namespace's quota has room.
-func (c *call) paced(events []event.Event, send func([]event.Event) error) error {
+// throttled hands the events to send in pieces, each when the namespace's quota has room.
+func (c *call) throttled(events []event.Event, send func([]event.Event) error) error {
 	for len(events) > 0 {
 		n := 0
-		for size := 0; n < len(events) && size < pieceBytes; n++ {
+		for size := 0; n < len(events) && size < chunkBytes; n++ {
 			size += len(events[n].Key) + len(events[n].Body)
 		}
 		if err := c.grant.Wait(c.Context()); err != nil {
@@ -63,7 +63,7 @@ func (c *call) paced(events []event.Event, send func([]event.Event) error) error
 }
 
 func (s *stream) events(events []event.Event) error {
-	return s.call.paced(events, func(events []event.Event) error {
+	return s.call.throttled(events, func(events []event.Event) error {
 		s.buffer = s.buffer[:0]
 		for i := range events {
 			s.buffer = api.AppendRecord(s.buffer, &events[i])
@@ -72,21 +72,21 @@ func (s *stream) events(events []event.Event) error {
 	})
 }
 
-func appendRemark(dst []byte, remark api.Remark) ([]byte, error) {
-	dst, err := json.Append(dst, remark, 0)
+func appendControl(dst []byte, control api.Control) ([]byte, error) {
+	dst, err := json.Append(dst, control, 0)
 	return append(dst, '\n'), err
 }
 
-func (s *stream) remark(remark api.Remark) (err error) {
-	if s.buffer, err = appendRemark(s.buffer[:0], remark); err != nil {
+func (s *stream) control(control api.Control) (err error) {
+	if s.buffer, err = appendControl(s.buffer[:0], control); err != nil {
 		return err
 	}
 	return s.write(s.buffer, false)
 }
 
-// tell sends a remark at once.
-func (s *stream) tell(remark api.Remark) {
-	if s.remark(remark) == nil {
+// notify sends a remark at once.
+func (s *stream) notify(control api.Control) {
+	if s.control(control) == nil {
 		_ = s.write(nil, true)
 	}
 }
@@ -99,7 +99,7 @@ func (s *stream) end(err error) error {
 	case !s.started:
 		return err
 	default:
-		s.tell(failure(s.call.explain(err)))
+		s.notify(failure(s.call.withCause(err)))
 	}
 	return nil
 }

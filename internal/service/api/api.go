@@ -59,7 +59,7 @@ type Pipelines interface {
 	State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error
 	// Redrive feeds a pipeline, sink or queue the events that it failed, and says how many.
 	Redrive(ctx context.Context, part string) (int64, error)
-	Replay(ctx context.Context, request Replay, to Replayer) (status.Counts, error)
+	Replay(ctx context.Context, request Replay, to ReplayHandler) (status.Counts, error)
 }
 
 // Monitor reports how the namespace is doing.
@@ -164,8 +164,8 @@ type Replay struct {
 	Flush bool   `json:"flush,omitempty"`
 }
 
-// Replayer takes what a replay gives. All fields must be set.
-type Replayer struct {
+// ReplayHandler takes what a replay gives. All fields must be set.
+type ReplayHandler struct {
 	// Rows is not called when the request has To, Diff or Apply.
 	Rows       func([]event.Event) error
 	Difference func(Difference) error
@@ -187,8 +187,8 @@ type Difference struct {
 	Replayed json.RawMessage `json:"replayed,omitempty"`
 }
 
-// Remark is a line of a stream that is not an event. One field is set.
-type Remark struct {
+// Control is a line of a stream that is not an event. One field is set.
+type Control struct {
 	Notice     string          `json:"notice,omitempty"`
 	Progress   *Progress       `json:"progress,omitempty"`
 	Difference *Difference     `json:"difference,omitempty"`

@@ -12,7 +12,7 @@ import (
 // Browser looks into topics for a person. Each call does a bounded amount of work.
 type Browser interface {
 	Search(ctx context.Context, request Search) (Found, error)
-	Chart(ctx context.Context, request Plot) (Chart, error)
+	Chart(ctx context.Context, request ChartRequest) (Chart, error)
 	// Rate counts the events that have arrived within span, and are still held.
 	Rate(ctx context.Context, topic string, span time.Duration) (Rate, error)
 }
@@ -125,9 +125,9 @@ func clip(whole []byte, limit int) Clip {
 	return c
 }
 
-// Plot asks for a chart of the newest Events of a selection. Value, By and Time
+// ChartRequest asks for a chart of the newest Events of a selection. Value, By and Time
 // are expressions. With no By there is one group, and with no Time it is the record's.
-type Plot struct {
+type ChartRequest struct {
 	Selection
 	Value, By, Time string
 	Events          int

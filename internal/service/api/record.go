@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/sources/formats"
 )
 
-// RecordStart tells an event from a [Remark] in a stream.
+// RecordStart tells an event from a [Control] in a stream.
 const RecordStart = `{"partition":`
 
 // AppendRecord appends an event with its metadata, as one line of JSON.

@@ -119,8 +119,8 @@ func (k *Kafka) names() ([]string, error) {
 	return k.TopicNames(k.options.Calls.Aborted())
 }
 
-// known gives a topic with the file's settings, which the brokers have only some of.
-func (k *Kafka) known(name string) (log.Topic, error) {
+// topicWithConfig gives a topic with the file's settings, which the brokers have only some of.
+func (k *Kafka) topicWithConfig(name string) (log.Topic, error) {
 	t, err := k.Topic(name)
 	if p := k.plan(); err == nil && p != nil && p.Topics[name] != nil {
 		partitions := t.Partitions
@@ -132,7 +132,7 @@ func (k *Kafka) known(name string) (log.Topic, error) {
 
 func (k *Kafka) Resolve(name string) (log.Topic, error) {
 	if p := k.plan(); p != nil && p.Topics[name] != nil {
-		return k.known(name)
+		return k.topicWithConfig(name)
 	}
 	names, err := k.names()
 	if err != nil {
@@ -145,13 +145,13 @@ func (k *Kafka) Resolve(name string) (log.Topic, error) {
 	if i < 0 {
 		return log.Topic{}, fmt.Errorf("%w: %q", log.ErrNoTopic, name)
 	}
-	return k.known(names[i])
+	return k.topicWithConfig(names[i])
 }
 
 func (k *Kafka) List() (all []log.Topic, err error) {
 	names, err := k.names()
 	for _, name := range names {
-		if t, err := k.known(name); err == nil {
+		if t, err := k.topicWithConfig(name); err == nil {
 			all = append(all, t)
 		} else if !errors.Is(err, log.ErrNoTopic) {
 			return nil, err
@@ -202,7 +202,7 @@ func (k *Kafka) PublishWith(name string, events []event.Event, o hub.PublishOpti
 	if err := k.options.Outage(); err != nil {
 		return none, err
 	}
-	t, err := k.known(name)
+	t, err := k.topicWithConfig(name)
 	if err != nil {
 		return none, err
 	}
@@ -211,12 +211,12 @@ func (k *Kafka) PublishWith(name string, events []event.Event, o hub.PublishOpti
 		return none, err
 	}
 	draft := log.NewDraft("")
-	lane := draft.Topic(name)
+	batches := draft.Topic(name)
 	for i := range routed {
 		if t.Compact && routed[i].Key == nil {
 			return none, api.Errorf(api.Invalid, "event %d has no key, which Kafka needs in the compacted topic %q", i+1, name)
 		}
-		lane.Add(routed[i].Partition, &routed[i])
+		batches.Add(routed[i].Partition, &routed[i])
 	}
 	receipt, err := k.Commit(log.Commit{Events: draft.Seal()}).Wait()
 	return hub.Published{Receipt: receipt}, err

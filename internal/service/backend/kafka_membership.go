@@ -24,14 +24,14 @@ const shortestGuardPause, longestGuardPause = 250 * time.Millisecond, 30 * time.
 // Brokers do not wait for readers. So a topic's retention is turned off once an unread event has had half of its
 // time, and on again when there is none such. A hub that runs the same file does wait, and is told the positions.
 func (k *Kafka) guardRetention() {
-	ctx, told, trouble := k.options.Calls.Closing(), map[string][]log.Position{}, ""
+	ctx, reported, lastWarning := k.options.Calls.Closing(), map[string][]log.Position{}, ""
 	for {
 		p := k.namespace.Plan()
-		err := k.guard(ctx, p, told)
+		err := k.guard(ctx, p, reported)
 		if err == nil {
-			trouble = ""
-		} else if ctx.Err() == nil && !errors.Is(err, log.ErrUnreachable) && err.Error() != trouble {
-			trouble = err.Error()
+			lastWarning = ""
+		} else if ctx.Err() == nil && !errors.Is(err, log.ErrUnreachable) && err.Error() != lastWarning {
+			lastWarning = err.Error()
 			k.options.Engine.Logger.Warn("cannot make retention wait for readers", "cause", err)
 		}
 		if wake.After(ctx, guardPause(p)) != nil {
@@ -54,7 +54,7 @@ func guardPause(p *plan.Plan) time.Duration {
 }
 
 // guard looks once. Told has the positions that a hub knows already, by part.
-func (k *Kafka) guard(ctx context.Context, p *plan.Plan, told map[string][]log.Position) error {
+func (k *Kafka) guard(ctx context.Context, p *plan.Plan, reported map[string][]log.Position) error {
 	var errs []error
 	holders := map[string][]status.Holder{}
 	for _, s := range engine.Readership(p).Subscriptions {
@@ -66,13 +66,13 @@ func (k *Kafka) guard(ctx context.Context, p *plan.Plan, told map[string][]log.P
 		if err != nil {
 			return err
 		}
-		if p.BesideHub && !slices.Equal(positions, told[s.Part]) {
+		if p.BesideHub && !slices.Equal(positions, reported[s.Part]) {
 			if err := k.TellProgress(ctx, s.ID, positions); err != nil {
 				return err
 			}
-			told[s.Part] = positions
+			reported[s.Part] = positions
 		}
-		unread, err := k.endangered(ctx, topic, s, positions)
+		unread, err := k.unreadAtRisk(ctx, topic, s, positions)
 		if err != nil {
 			return err
 		}
@@ -90,8 +90,8 @@ func (k *Kafka) guard(ctx context.Context, p *plan.Plan, told map[string][]log.P
 	return errors.Join(errs...)
 }
 
-// endangered counts a reader's unread offsets, if any of them is half as old as the topic's retention.
-func (k *Kafka) endangered(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
+// unreadAtRisk counts a reader's unread offsets, if any of them is half as old as the topic's retention.
+func (k *Kafka) unreadAtRisk(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
 	begun := slices.ContainsFunc(positions, func(at log.Position) bool { return at.Topic == topic.Name })
 	if topic.Retention == 0 || s.Latest && !begun {
 		return 0, nil

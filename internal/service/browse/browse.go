@@ -24,51 +24,51 @@ const (
 	MaxExpression = 4 << 10
 )
 
-// look is the expressions of one request, and the work that it has done.
-type look struct {
+// scan is the expressions of one request, and the work that it has done.
+type scan struct {
 	api.Effort
-	ctx      context.Context
-	compiler pipelines.Compiler
-	layout   *event.Layout
-	where    flow.Expr
-	row      *event.Row
-	mistake  error
-	bytes    int       // read so far
-	deadline time.Time // counts from the first event
+	ctx        context.Context
+	compiler   pipelines.Compiler
+	layout     *event.Layout
+	where      flow.Expr
+	row        *event.Row
+	compileErr error
+	bytes      int       // read so far
+	deadline   time.Time // counts from the first event
 }
 
-func newLook(ctx context.Context, parts []flow.Part, where string) *look {
-	l := &look{ctx: ctx, layout: event.NewLayout()}
+func newScan(ctx context.Context, parts []flow.Part, where string) *scan {
+	l := &scan{ctx: ctx, layout: event.NewLayout()}
 	l.compiler = pipelines.NewCompiler(l.layout, parts)
 	l.where = l.compile("where", where)
 	return l
 }
 
 // compile gives nil for no text. It must come before the first event.
-func (l *look) compile(name, text string) flow.Expr {
+func (l *scan) compile(name, text string) flow.Expr {
 	if text == "" {
 		return nil
 	}
 	if len(text) > MaxExpression {
-		l.mistake = api.Errorf(api.Invalid, "%s may have at most %d bytes", name, MaxExpression)
+		l.compileErr = api.Errorf(api.Invalid, "%s may have at most %d bytes", name, MaxExpression)
 		return nil
 	}
 	expr, err := l.compiler.Compile(text, name)
 	if err != nil {
-		l.mistake = cmp.Or(l.mistake, api.Errorf(api.Invalid, "%s: %v", name, err))
+		l.compileErr = cmp.Or(l.compileErr, api.Errorf(api.Invalid, "%s: %v", name, err))
 	}
 	return expr
 }
 
-// exhausted reports that no more may be read, and spent that no more may be examined.
-func (l *look) exhausted() bool { return l.bytes >= MaxBytes || l.ctx.Err() != nil }
+// readLimitReached reports that no more may be read, and spent that no more may be examined.
+func (l *scan) readLimitReached() bool { return l.bytes >= MaxBytes || l.ctx.Err() != nil }
 
-func (l *look) spent() bool {
+func (l *scan) examineLimitReached() bool {
 	return l.Examined >= MaxEvents || l.ctx.Err() != nil || l.Examined > 0 && time.Until(l.deadline) < 0
 }
 
 // accepts loads e into the row, and applies the filter.
-func (l *look) accepts(e *event.Event) bool {
+func (l *scan) accepts(e *event.Event) bool {
 	if l.row == nil {
 		l.row = l.layout.NewRow()
 	}
@@ -83,7 +83,7 @@ func (l *look) accepts(e *event.Event) bool {
 	return l.succeeded(err) && holds
 }
 
-func (l *look) succeeded(err error) bool {
+func (l *scan) succeeded(err error) bool {
 	if err != nil {
 		if l.Failed++; l.Failed == 1 {
 			l.Failure = err.Error()
@@ -92,7 +92,7 @@ func (l *look) succeeded(err error) bool {
 	return err == nil
 }
 
-func (l *look) effort() api.Effort {
+func (l *scan) effort() api.Effort {
 	for _, field := range l.layout.Unseen() {
 		l.Unseen = append(l.Unseen, field.Name())
 	}

@@ -66,7 +66,7 @@ func (t topic) search(from, where string, newest bool, most int) (bodies []strin
 	return bodies, found
 }
 
-func (t topic) chart(plot api.Plot) api.Chart {
+func (t topic) chart(plot api.ChartRequest) api.Chart {
 	return must[api.Chart](t.T)(browse.Chart(t.Context(), t.log, nil, t.from(""), plot))
 }
 
@@ -152,7 +152,7 @@ func TestAChartHasALineForEachGroupInTimeOrder(t *testing.T) {
 	bodies := []string{`{"t":20,"g":"a","v":4}`, `{"t":10,"g":"a","v":1}`, `{"t":20,"g":"a","v":2}`, `{"t":10,"v":7.5}`, `{"t":10,"g":"b"}`, `{"t":10,"v":"x"}`}
 	in.publish(len(bodies), func(n int) (int32, string) { return int32(n % 2), bodies[n] })
 	at := func(seconds int64) time.Time { return time.Unix(seconds, 0).UTC() }
-	got := in.chart(api.Plot{Value: "v", By: "g", Time: "t", Events: 100})
+	got := in.chart(api.ChartRequest{Value: "v", By: "g", Time: "t", Events: 100})
 	want := []api.Line{
 		{Group: "a", Points: []api.Point{{Time: at(10), Count: 1, Mean: 1, Min: 1, Max: 1}, {Time: at(20), Count: 2, Mean: 3, Min: 2, Max: 4}}},
 		{Group: "null", Points: []api.Point{{Time: at(10), Count: 1, Mean: 7.5, Min: 7.5, Max: 7.5}}},
@@ -165,7 +165,7 @@ func TestAChartHasALineForEachGroupInTimeOrder(t *testing.T) {
 func TestALargeChartIsThinnedAndKeepsItsExtremes(t *testing.T) {
 	in := newTopic(t, 1)
 	in.publish(20_000, func(n int) (int32, string) { return 0, fmt.Sprintf(`{"n":%d}`, n) })
-	got := in.chart(api.Plot{Value: "n", By: "n % 12", Time: "n", Events: 12_000})
+	got := in.chart(api.ChartRequest{Value: "n", By: "n % 12", Time: "n", Events: 12_000})
 	if len(got.Lines) != browse.MaxLines || got.Groups != 12 || got.Effort.Left != 8000 {
 		t.Fatalf("%d lines of %d groups, %+v", len(got.Lines), got.Groups, got.Effort)
 	}

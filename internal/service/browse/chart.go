@@ -28,30 +28,30 @@ type sample struct {
 }
 
 // Chart draws a number in the newest events over their time, with a line for each group.
-func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Plot) (api.Chart, error) {
-	look := newLook(ctx, parts, request.Where)
-	axes := axes{value: look.compile("value", request.Value), by: look.compile("by", request.By), time: look.compile("time", request.Time)}
+func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.ChartRequest) (api.Chart, error) {
+	scan := newScan(ctx, parts, request.Where)
+	axes := axes{value: scan.compile("value", request.Value), by: scan.compile("by", request.By), time: scan.compile("time", request.Time)}
 	var err error
-	if axes.times, err = event.NewTimeParser("", time.UTC); err != nil || look.mistake != nil {
-		return api.Chart{}, cmp.Or(look.mistake, err)
+	if axes.times, err = event.NewTimeParser("", time.UTC); err != nil || scan.compileErr != nil {
+		return api.Chart{}, cmp.Or(scan.compileErr, err)
 	}
 	if axes.value == nil {
 		return api.Chart{}, api.Errorf(api.Invalid, "value is missing: give a numeric field, or an expression")
 	}
-	events, err := newBackward(look, l, from)
+	events, err := newReverseReader(scan, l, from)
 	if err != nil {
 		return api.Chart{}, err
 	}
 	groups := map[string][]sample{}
 	err = events.each(func(e *event.Event) bool {
-		if look.accepts(e) {
-			look.succeeded(axes.add(groups, look.row))
+		if scan.accepts(e) {
+			scan.succeeded(axes.add(groups, scan.row))
 		}
-		return look.Examined < request.Events
+		return scan.Examined < request.Events
 	})
-	_, look.Left = events.rest()
+	_, scan.Left = events.rest()
 	chart := draw(groups)
-	chart.Effort = look.effort()
+	chart.Effort = scan.effort()
 	return chart, cmp.Or(err, ctx.Err())
 }
 
@@ -100,13 +100,13 @@ func draw(groups map[string][]sample) api.Chart {
 	})
 	chart := api.Chart{Groups: len(names), Lines: []api.Line{}}
 	for _, name := range slices.Sorted(slices.Values(names[:min(len(names), MaxLines)])) {
-		chart.Lines = append(chart.Lines, api.Line{Group: name, Points: thin(groups[name])})
+		chart.Lines = append(chart.Lines, api.Line{Group: name, Points: downsample(groups[name])})
 	}
 	return chart
 }
 
-// thin merges the samples that share a time or, where they are too many, a stretch of time.
-func thin(samples []sample) (points []api.Point) {
+// downsample merges the samples that share a time or, where they are too many, a stretch of time.
+func downsample(samples []sample) (points []api.Point) {
 	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.milliseconds, b.milliseconds) })
 	first, width := samples[0].milliseconds, int64(1)
 	if len(samples) > MaxPoints {

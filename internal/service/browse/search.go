@@ -13,9 +13,9 @@ import (
 
 // Search finds events from a position in each partition on. Its filter may call the functions among parts.
 func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Search) (api.Found, error) {
-	s := &search{look: newLook(ctx, parts, request.Where), request: request, found: api.Found{Events: []api.Glimpse{}}}
-	if s.mistake != nil {
-		return s.found, s.mistake
+	s := &search{scan: newScan(ctx, parts, request.Where), request: request, found: api.Found{Events: []api.Glimpse{}}}
+	if s.compileErr != nil {
+		return s.found, s.compileErr
 	}
 	read := s.oldest
 	if request.Newest {
@@ -27,12 +27,12 @@ func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Positi
 }
 
 type search struct {
-	*look
+	*scan
 	request api.Search
 	found   api.Found
 }
 
-func (s *search) done() bool { return len(s.found.Events) >= s.request.Max || s.spent() }
+func (s *search) done() bool { return len(s.found.Events) >= s.request.Max || s.examineLimitReached() }
 
 func (s *search) consider(e *event.Event) {
 	if s.accepts(e) {
@@ -41,7 +41,7 @@ func (s *search) consider(e *event.Event) {
 }
 
 func (s *search) newest(l log.Log, from []log.Position) error {
-	events, err := newBackward(s.look, l, from)
+	events, err := newReverseReader(s.scan, l, from)
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (s *search) oldest(l log.Log, from []log.Position) error {
 	for _, position := range from {
 		next[position.Partition] = position.Offset
 	}
-	for !s.done() && !s.exhausted() {
+	for !s.done() && !s.readLimitReached() {
 		chunk, err := reader.Next()
 		if err != nil {
 			return err

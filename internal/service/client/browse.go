@@ -27,7 +27,7 @@ func (c *Client) Search(ctx context.Context, s api.Search) (api.Found, error) {
 }
 
 // Chart implements [api.Namespace].
-func (c *Client) Chart(ctx context.Context, p api.Plot) (api.Chart, error) {
+func (c *Client) Chart(ctx context.Context, p api.ChartRequest) (api.Chart, error) {
 	query := url.Values{"value": {p.Value}, "by": {p.By}, "time": {p.Time}, "max": {strconv.Itoa(p.Events)}}
 	return fetch[api.Chart](ctx, c, selectionRequest(p.Selection, "/chart", query))
 }

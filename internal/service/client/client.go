@@ -160,7 +160,7 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 		return response, nil
 	}
 	defer response.Body.Close()
-	var failure api.Remark
+	var failure api.Control
 	if json.NewDecoder(io.LimitReader(response.Body, api.MaxRequestBytes)).Decode(&failure) != nil || failure.Error == nil {
 		return nil, fmt.Errorf("the hub answered %s", response.Status)
 	}

@@ -40,8 +40,8 @@ func (c *Client) Consume(ctx context.Context, r api.Consume, to api.Consumer) er
 		return errors.New("the hub did not say where the read starts")
 	}
 	to.Started(from, before)
-	err = readStream(ctx, response.Body, to.Events, func(remark api.Remark) error {
-		to.Notice(remark.Notice)
+	err = readStream(ctx, response.Body, to.Events, func(control api.Control) error {
+		to.Notice(control.Notice)
 		return nil
 	})
 	if errors.Is(err, errCutOff) {
@@ -62,26 +62,26 @@ func (c *Client) State(ctx context.Context, pipeline string, key *string, yield 
 	}
 	defer response.Body.Close()
 	noEvents := func([]event.Event) error { return errors.New("the hub sent events in place of state") }
-	return readStream(ctx, response.Body, noEvents, func(remark api.Remark) error { return yield(remark.Row) })
+	return readStream(ctx, response.Body, noEvents, func(control api.Control) error { return yield(control.Row) })
 }
 
 // Replay implements [api.Namespace].
-func (c *Client) Replay(ctx context.Context, r api.Replay, to api.Replayer) (counts status.Counts, err error) {
+func (c *Client) Replay(ctx context.Context, r api.Replay, to api.ReplayHandler) (counts status.Counts, err error) {
 	response, err := c.send(ctx, request{method: http.MethodPost, path: pipelinePath(r.Pipeline) + "/replay", json: r})
 	if err != nil {
 		return counts, err
 	}
 	defer response.Body.Close()
-	err = readStream(ctx, response.Body, to.Rows, func(remark api.Remark) error {
+	err = readStream(ctx, response.Body, to.Rows, func(control api.Control) error {
 		switch {
-		case remark.Difference != nil:
-			return to.Difference(*remark.Difference)
-		case remark.Progress != nil:
-			to.Progress(*remark.Progress)
-		case remark.Counts != nil:
-			counts = *remark.Counts
+		case control.Difference != nil:
+			return to.Difference(*control.Difference)
+		case control.Progress != nil:
+			to.Progress(*control.Progress)
+		case control.Counts != nil:
+			counts = *control.Counts
 		default:
-			to.Notice(remark.Notice)
+			to.Notice(control.Notice)
 		}
 		return nil
 	})
@@ -94,7 +94,7 @@ const (
 )
 
 // readStream hands over each whole line in order, the events in batches of what has come so far.
-func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, remarks func(api.Remark) error) error {
+func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, controls func(api.Control) error) error {
 	lines := bufio.NewReaderSize(body, streamBuffer)
 	var batch []event.Event
 	for {
@@ -119,20 +119,20 @@ func readStream(ctx context.Context, body io.Reader, events func([]event.Event) 
 		case readErr != nil:
 			return orCanceled(ctx, errCutOff)
 		case !isEvent:
-			if err := readRemark(line, remarks); err != nil {
+			if err := readControl(line, controls); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func readRemark(line []byte, take func(api.Remark) error) error {
-	var remark api.Remark
-	if err := json.Unmarshal(line, &remark); err != nil {
+func readControl(line []byte, take func(api.Control) error) error {
+	var control api.Control
+	if err := json.Unmarshal(line, &control); err != nil {
 		return fmt.Errorf("reading the hub's answer: %w", err)
 	}
-	if remark.Error != nil {
-		return remark.Error
+	if control.Error != nil {
+		return control.Error
 	}
-	return take(remark)
+	return take(control)
 }

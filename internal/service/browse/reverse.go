@@ -8,28 +8,28 @@ import (
 	"github.com/weir/weir/internal/service/api"
 )
 
-// A step back reads about stretchBytes, and goes at most strideGrowth times as far as the one before.
+// A step back reads about stepBytes, and goes at most strideGrowth times as far as the one before.
 const (
-	stretchBytes = 512 << 10
+	stepBytes    = 512 << 10
 	strideGrowth = 8
 	eventCost    = 128 // what an event takes beside its body
 )
 
-// backward hands out a topic's events from the newest to the oldest.
+// reverseReader hands out a topic's events from the newest to the oldest.
 //
 // A log can only be read forwards, so each partition steps back by a stride of
 // offsets that it adapts to the size of its events, and reads up to where it was.
 // It steps only when its events have all been taken: to find the newest few, a
 // busy topic costs no more than a quiet one.
-type backward struct {
-	look  *look
-	log   log.Log
-	lanes []*lane
-	ready laneHeap // those with events at hand
+type reverseReader struct {
+	scan       *scan
+	log        log.Log
+	partitions []*partition
+	ready      partitionHeap // those with events at hand
 }
 
-// lane is one partition. The offsets from its position up to top are yet to be handed out.
-type lane struct {
+// partition is one partition. The offsets from its position up to top are yet to be handed out.
+type partition struct {
 	log.Position
 	top, end int64
 	fetched  int64 // the lowest offset that has been read
@@ -37,38 +37,38 @@ type lane struct {
 	events   []event.Event
 }
 
-func newBackward(look *look, l log.Log, from []log.Position) (*backward, error) {
-	b := &backward{look: look, log: l}
+func newReverseReader(scan *scan, l log.Log, from []log.Position) (*reverseReader, error) {
+	b := &reverseReader{scan: scan, log: l}
 	for _, position := range from {
 		first, next, err := l.Bounds(position.Topic, position.Partition)
 		if err != nil {
 			return nil, err
 		}
 		position.Offset = min(max(position.Offset, first), next)
-		lane := &lane{Position: position, top: next, end: next, fetched: next, stride: 1}
-		if err := b.fill(lane); err != nil {
+		partition := &partition{Position: position, top: next, end: next, fetched: next, stride: 1}
+		if err := b.fill(partition); err != nil {
 			return nil, err
 		}
-		if b.lanes = append(b.lanes, lane); len(lane.events) > 0 {
-			heap.Push(&b.ready, lane)
+		if b.partitions = append(b.partitions, partition); len(partition.events) > 0 {
+			heap.Push(&b.ready, partition)
 		}
 	}
 	return b, nil
 }
 
 // each stops after the oldest event, when visit gives false, or when the look is spent.
-func (b *backward) each(visit func(*event.Event) bool) error {
+func (b *reverseReader) each(visit func(*event.Event) bool) error {
 	for len(b.ready) > 0 {
-		lane := b.ready[0]
-		e := lane.newest()
-		lane.top, lane.events = e.Offset, lane.events[:len(lane.events)-1]
-		if !visit(e) || b.look.spent() {
+		partition := b.ready[0]
+		e := partition.newest()
+		partition.top, partition.events = e.Offset, partition.events[:len(partition.events)-1]
+		if !visit(e) || b.scan.examineLimitReached() {
 			return nil
 		}
-		if err := b.fill(lane); err != nil {
+		if err := b.fill(partition); err != nil {
 			return err
 		}
-		if len(lane.events) == 0 {
+		if len(partition.events) == 0 {
 			heap.Pop(&b.ready)
 		} else {
 			heap.Fix(&b.ready, 0)
@@ -78,35 +78,35 @@ func (b *backward) each(visit func(*event.Event) bool) error {
 }
 
 // rest gives the end from which the reading started, and how many offsets it has not come to.
-func (b *backward) rest() (end api.Cursor, left int64) {
+func (b *reverseReader) rest() (end api.Cursor, left int64) {
 	end = api.Cursor{}
-	for _, lane := range b.lanes {
-		end[lane.Partition], left = lane.end, left+lane.top-lane.Offset
+	for _, partition := range b.partitions {
+		end[partition.Partition], left = partition.end, left+partition.top-partition.Offset
 	}
 	return end, left
 }
 
 // fill steps back until the lane has events at hand, or none left.
-func (b *backward) fill(l *lane) error {
-	for len(l.events) == 0 && !b.look.exhausted() {
+func (b *reverseReader) fill(l *partition) error {
+	for len(l.events) == 0 && !b.scan.readLimitReached() {
 		if l.top = min(l.top, l.fetched); l.top == l.Offset {
 			break
 		}
 		l.fetched = max(l.Offset, l.top-l.stride)
-		size, err := b.readStretch(l)
+		size, err := b.readStep(l)
 		if err != nil {
 			return err
 		}
-		b.look.bytes += size
+		b.scan.bytes += size
 		stretch := max(l.top-l.fetched, l.stride)
-		l.stride = max(int64(float64(stretch)*min(strideGrowth, stretchBytes/float64(size))), 1)
+		l.stride = max(int64(float64(stretch)*min(strideGrowth, stepBytes/float64(size))), 1)
 	}
 	return nil
 }
 
-func (b *backward) readStretch(l *lane) (size int, err error) {
+func (b *reverseReader) readStep(l *partition) (size int, err error) {
 	from := log.Position{Topic: l.Topic, Partition: l.Partition, Offset: l.fetched}
-	follower := b.log.Follow([]log.Position{from}, log.ReadOptions{Until: b.log.Head(), ChunkBytes: int(min(l.stride*eventCost, stretchBytes/8))})
+	follower := b.log.Follow([]log.Position{from}, log.ReadOptions{Until: b.log.Head(), ChunkBytes: int(min(l.stride*eventCost, stepBytes/8))})
 	for at := from.Offset; at < l.top; at = follower.Positions()[0].Offset {
 		chunk, err := follower.Next()
 		if err != nil {
@@ -132,20 +132,20 @@ func (b *backward) readStretch(l *lane) (size int, err error) {
 	return size, nil
 }
 
-func (l *lane) newest() *event.Event { return &l.events[len(l.events)-1] }
+func (l *partition) newest() *event.Event { return &l.events[len(l.events)-1] }
 
-type laneHeap []*lane
+type partitionHeap []*partition
 
-func (h laneHeap) Len() int      { return len(h) }
-func (h laneHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *laneHeap) Push(l any)   { *h = append(*h, l.(*lane)) }
+func (h partitionHeap) Len() int      { return len(h) }
+func (h partitionHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *partitionHeap) Push(l any)   { *h = append(*h, l.(*partition)) }
 
-func (h laneHeap) Less(i, j int) bool {
+func (h partitionHeap) Less(i, j int) bool {
 	a, b := h[i].newest(), h[j].newest()
 	return a.Arrived > b.Arrived || a.Arrived == b.Arrived && a.Seq > b.Seq
 }
 
-func (h *laneHeap) Pop() any {
+func (h *partitionHeap) Pop() any {
 	l := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return l

@@ -90,7 +90,7 @@ func (n *Node) hostOnKafka(ctx context.Context, plans []*plan.Plan) error {
 			n.options.Logger.Info("connected", "to", n.clusters.String())
 			return nil
 		}
-		if !errors.Is(err, log.ErrUnreachable) && !service.BrokersAway(err) {
+		if !errors.Is(err, log.ErrUnreachable) && !service.BrokersUnreachable(err) {
 			return err
 		}
 		n.brokers.setStarting(service.Unreachable(log.ErrUnreachable))
