@@ -83,9 +83,10 @@ func Start(ctx context.Context, file []byte, o Options) (_ *Hub, err error) {
 		return nil, errors.Join(err, discard())
 	}
 	h.close = sync.OnceValue(func() error {
-		now, hurry := context.WithCancel(context.Background())
-		hurry()
-		_, err := h.run.Close(now)
+		// With a context that has ended, calls from other processes get only a short time to finish.
+		ended, cancel := context.WithCancel(context.Background())
+		cancel()
+		_, err := h.run.Close(ended)
 		return errors.Join(err, discard())
 	})
 	if h.namespace, err = h.run.Namespace(p.Namespace); err != nil {
@@ -147,20 +148,21 @@ func (h *Hub) Publish(ctx context.Context, topic string, events ...event.Event) 
 // starts. The loop ends when the hub is closed, and after any error, such as that of ctx.
 func (h *Hub) Subscribe(ctx context.Context, topic, from string) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
-		enough := errors.New("the loop has ended")
+		errLoopEnded := errors.New("the loop has ended")
 		err := h.namespace.Consume(ctx, api.Consume{Topic: topic, From: from, Follow: true}, api.Consumer{
 			Started: func(api.Cursor, uint64) {},
 			Notice:  func(message string) { h.logger.Warn(message, "topic", topic) },
 			Events: func(events []event.Event) error {
 				for _, e := range events {
 					if !yield(e, nil) {
-						return enough
+						return errLoopEnded
 					}
 				}
 				return nil
 			},
 		})
-		if !errors.Is(err, enough) && (api.CodeOf(err) != api.Unavailable || service.BrokersUnreachable(err)) {
+		hubClosed := api.CodeOf(err) == api.Unavailable && !service.BrokersUnreachable(err)
+		if !errors.Is(err, errLoopEnded) && !hubClosed {
 			yield(event.Event{}, err)
 		}
 	}

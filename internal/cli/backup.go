@@ -63,7 +63,8 @@ func writeBackup(path string, write func(*os.File) error) error {
 	if path == standardStream {
 		return write(os.Stdout)
 	}
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return mistakef("cannot write %s: there is no folder %s", path, filepath.Dir(path))

@@ -43,8 +43,9 @@ the folder that it is run in, and ${NAME} takes the environment that it is run i
 
 func (a *app) builtCommand(built file) *cobra.Command {
 	return a.withRunFlags(func([]string) []file { return []file{built} }, &cobra.Command{
-		Use:  filepath.Base(os.Args[0]),
-		Long: "Run the Weir file " + built.Path + ", which this executable holds.\nRelative paths in it start from the current folder.",
+		Use: filepath.Base(os.Args[0]),
+		Long: "Run the Weir file " + built.Path + ", which this executable holds.\n" +
+			"Relative paths in it start from the current folder.",
 		Args: argCount(0, 0),
 	})
 }

@@ -163,7 +163,9 @@ func (a *app) reportFailure(cause string) {
 }
 
 func (a *app) options() node.Options {
-	return node.Options{Dir: a.data, Parts: a.parts, Memory: int64(a.memory), Logger: a.logger, Stdin: os.Stdin, Stdout: a.stdout}
+	return node.Options{
+		Dir: a.data, Parts: a.parts, Memory: int64(a.memory), Logger: a.logger, Stdin: os.Stdin, Stdout: a.stdout,
+	}
 }
 
 // connection reaches a namespace. Its Do may call ask again; see [node.Conn.Do].
@@ -183,7 +185,8 @@ func (a *app) withNamespaceFlags(command *cobra.Command) *cobra.Command {
 func (a *app) withHubFlags(command *cobra.Command) *cobra.Command {
 	flags := command.PersistentFlags()
 	flags.StringVar(&a.hub, "hub", "", "use the hub at `URL`, and no data folder")
-	flags.StringVar(&a.token, "token", "", "give --hub this token or connection string, `SECRET`; the default is $"+tokenVariable)
+	flags.StringVar(&a.token, "token", "",
+		"give --hub this token or connection string, `SECRET`; the default is $"+tokenVariable)
 	flags.StringVar(&a.authority, "ca", "", "trust only the certificates in `FILE` for --hub")
 	return a.withKafkaFlags(command)
 }

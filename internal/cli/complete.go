@@ -23,10 +23,13 @@ const completionTimeout = 2 * time.Second
 // fileCommands are those whose FILE is a Weir file. They take other names from that file, and the rest from the hub.
 var fileCommands = []string{"run", "check", "test", "replay", "build", "token"}
 
-// complete has shells complete each argument and flag under command by the word that stands for it in the help, such as TOPIC.
+// complete has shells complete each argument and flag under command by the word that stands for it in the
+// help, such as TOPIC.
 func (a *app) complete(command *cobra.Command) {
 	if command.ValidArgsFunction == nil && command.Runnable() {
-		command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		command.ValidArgsFunction = func(
+			command *cobra.Command, args []string, typed string,
+		) ([]string, cobra.ShellCompDirective) {
 			return a.completions(command, placeholder(command.Use, len(args)))(command, args, typed)
 		}
 	}
@@ -115,7 +118,7 @@ func anyFile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirecti
 	return nil, cobra.ShellCompDirectiveDefault
 }
 
-// among leaves it to the shell to pick those that fit what has been typed.
+// among offers fixed words, and leaves it to the shell to pick those that fit what has been typed.
 func among(words ...string) cobra.CompletionFunc {
 	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 }
@@ -154,7 +157,8 @@ func (a *app) inHub(lists ...hubNames) cobra.CompletionFunc {
 			return nil
 		})
 		// Clients name groups. A shell's script would take a line break for the end of a name, and may expand the rest.
-		return slices.DeleteFunc(found, func(name string) bool { return !plan.IsName(name) }), cobra.ShellCompDirectiveNoFileComp
+		found = slices.DeleteFunc(found, func(name string) bool { return !plan.IsName(name) })
+		return found, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

@@ -95,7 +95,8 @@ func (c *console) moveBar(done, total int64) {
 		c.progress = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 		c.bar = c.progress.AddBar(barSteps,
 			mpb.PrependDecorators(decor.Name(c.barLabel)),
-			mpb.AppendDecorators(decor.Percentage(decor.WCSyncSpaceR), decor.NewAverageETA(decor.ET_STYLE_GO, c.barFrom, nil)))
+			mpb.AppendDecorators(decor.Percentage(decor.WCSyncSpaceR),
+				decor.NewAverageETA(decor.ET_STYLE_GO, c.barFrom, nil)))
 	}
 	// The bar stops short of its end, as only endBar may take it away.
 	c.bar.SetCurrent(min(int64(float64(done)/float64(total)*barSteps), barSteps-1))

@@ -36,10 +36,12 @@ func (a *app) consumeCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "wait for new events, until stopped")
-	flags.StringVar(&request.From, "from", api.Earliest, "start at `PLACE`: earliest, latest, an offset, or a time of arrival")
+	flags.StringVar(&request.From, "from", api.Earliest,
+		"start at `PLACE`: earliest, latest, an offset, or a time of arrival")
 	flags.Int32Var(&partition, "partition", 0, "read only partition `N`")
 	flags.BoolVar(&meta, "meta", false, "print each event as JSON, with its partition, offset, key, times and headers")
-	flags.StringVar(&group, "group", "", "read as a member of the consumer group `NAME`, from its checkpoints; --from is for a new group")
+	flags.StringVar(&group, "group", "",
+		"read as a member of the consumer group `NAME`, from its checkpoints; --from is for a new group")
 	command.MarkFlagsMutuallyExclusive("group", "partition")
 	return a.withNamespaceFlags(command)
 }
@@ -47,7 +49,9 @@ func (a *app) consumeCommand() *cobra.Command {
 func (a *app) consume(ctx context.Context, request api.Consume, group string, meta bool) (err error) {
 	consumer := api.Consumer{Started: func(api.Cursor, uint64) {}, Events: a.printer(meta), Notice: a.notice}
 	if group != "" {
-		err = a.consumeAsMember(ctx, &member{in: api.Subscription{Topic: request.Topic, Group: group}, request: request, to: consumer})
+		err = a.consumeAsMember(ctx, &member{
+			in: api.Subscription{Topic: request.Topic, Group: group}, request: request, to: consumer,
+		})
 	} else {
 		bookmark := api.NewBookmark(request)
 		err = a.ask(ctx, func(namespace api.Namespace) error {

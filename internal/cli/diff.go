@@ -81,7 +81,8 @@ func members(body []byte) (names []string, texts map[string]string) {
 	texts = map[string]string{}
 	row, _ := event.Parse(body) // what is not an object has no members
 	for name, value := range row.Members() {
-		names, texts[name] = append(names, name), value.String()
+		names = append(names, name)
+		texts[name] = value.String()
 	}
 	return names, texts
 }

@@ -21,7 +21,7 @@ const maxSkipsNamed = 20
 // feed is the [flow.Feed] of weir publish. It keeps no cursor, and has one
 // batch on its way to the hub while the source reads the next.
 type feed struct {
-	*app
+	app       *app
 	hub       connection
 	topic     string
 	maxSize   int
@@ -45,8 +45,8 @@ func (f *feed) publishAll(ctx context.Context, sources []flow.Source) error {
 			return err
 		})
 	}
-	f.startBar("publishing")
-	defer f.endBar()
+	f.app.startBar("publishing")
+	defer f.app.endBar()
 	f.sources = int64(len(sources))
 	for i, source := range sources {
 		f.source, f.lines = int64(i), 0
@@ -109,15 +109,16 @@ func (f *feed) MaxSize() int {
 }
 
 func (f *feed) Skip(place string, cause error) {
-	switch f.skipped++; {
+	f.skipped++
+	switch {
 	case f.skipped <= maxSkipsNamed:
-		f.sayf("weir: skipped %s: %v", place, cause)
+		f.app.sayf("weir: skipped %s: %v", place, cause)
 	case f.skipped == maxSkipsNamed+1:
-		f.sayf("weir: more is skipped, and from here on only counted")
+		f.app.sayf("weir: more is skipped, and from here on only counted")
 	}
 }
 
-func (f *feed) Progress(done, total int64) { f.moveBar(f.source*total+done, f.sources*total) }
+func (f *feed) Progress(done, total int64) { f.app.moveBar(f.source*total+done, f.sources*total) }
 func (f *feed) Cursor() []byte             { return nil }
-func (f *feed) Logger() *slog.Logger       { return f.logger }
+func (f *feed) Logger() *slog.Logger       { return f.app.logger }
 func (f *feed) Stdin() io.Reader           { return os.Stdin }

@@ -32,7 +32,8 @@ func writeGroups(w io.Writer, groups []api.Group) error {
 		if quoted := strconv.Quote(name); quoted != `"`+name+`"` { // clients choose these names
 			name = quoted
 		}
-		lines.row(name, strings.Join(slices.Compact(topics), ", "), strconv.Itoa(len(group.Members)), humanize.Comma(group.Lag), humanize.Comma(expired))
+		lines.row(name, strings.Join(slices.Compact(topics), ", "), strconv.Itoa(len(group.Members)),
+			humanize.Comma(group.Lag), humanize.Comma(expired))
 	}
 	return lines.Flush()
 }

@@ -16,8 +16,9 @@ func (a *app) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "init [FILE]",
 		Short: "Write a Weir file to start from",
-		Long:  "Write a small Weir file that runs as it stands, as FILE or else as weir.yaml.\nNothing that exists is overwritten.",
-		Args:  argCount(0, 1),
+		Long: "Write a small Weir file that runs as it stands, as FILE or else as weir.yaml.\n" +
+			"Nothing that exists is overwritten.",
+		Args: argCount(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return a.writeStarter("weir.yaml")

@@ -47,7 +47,8 @@ func errLonePrefix() error {
 // connectOptions leaves out the default data folder if that has nothing to do with the cluster.
 func (a *app) connectOptions() (node.Options, error) {
 	o := a.options()
-	switch o.Kafka = a.cluster; {
+	o.Kafka = a.cluster
+	switch {
 	case o.Kafka == nil && len(a.kafka) > 0:
 		o.Kafka = &plan.Kafka{Settings: kafkaclient.Settings{Brokers: a.kafka}, Prefix: a.kafkaPrefix}
 	case o.Kafka == nil && a.kafkaPrefix != "":

@@ -10,7 +10,10 @@ import (
 )
 
 // listing makes command print what fetch gives: as write has it or, with --json, as JSON.
-func listing[T any](a *app, command *cobra.Command, fetch func(api.Namespace, context.Context) (T, error), write func(io.Writer, T) error) *cobra.Command {
+func listing[T any](
+	a *app, command *cobra.Command, fetch func(api.Namespace, context.Context) (T, error),
+	write func(io.Writer, T) error,
+) *cobra.Command {
 	asJSON := command.Flags().Bool("json", false, "print JSON, which has more detail")
 	command.Args = cobra.NoArgs
 	command.RunE = func(command *cobra.Command, _ []string) error {

@@ -19,7 +19,8 @@ func newLogger(w io.Writer, format string, level slog.Level) (*slog.Logger, erro
 		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})), nil
 	case "plain":
 		out := &plainOutput{w: w}
-		return slog.New(plainHandler{slog.NewTextHandler(&out.attributes, &slog.HandlerOptions{Level: level, ReplaceAttr: onlyAttributes}), out}), nil
+		text := slog.NewTextHandler(&out.attributes, &slog.HandlerOptions{Level: level, ReplaceAttr: onlyAttributes})
+		return slog.New(plainHandler{Handler: text, out: out}), nil
 	}
 	return nil, fmt.Errorf("--log must be plain or json, not %q", format)
 }

@@ -22,7 +22,7 @@ const (
 	leaveTimeout = 3 * time.Second
 )
 
-var errHeartbeatDue = errors.New("the round is over")
+var errHeartbeatDue = errors.New("a heartbeat is due")
 
 // groupReader is what a member asks of a namespace.
 type groupReader interface {
@@ -82,8 +82,13 @@ func (m *member) report(ctx context.Context, namespace groupReader) (err error) 
 	if m.owns.Member == "" {
 		host, _ := os.Hostname() // it is only for listings
 		client := fmt.Sprintf("weir consume, process %d on %s", os.Getpid(), host)
-		owns, err = namespace.Join(ctx, m.in, api.Join{Client: client, Session: api.Duration(memberSession), From: m.request.From})
-	} else if err = m.checkpoint(ctx, namespace); err == nil {
+		owns, err = namespace.Join(ctx, m.in, api.Join{
+			Client: client, Session: api.Duration(memberSession), From: m.request.From,
+		})
+	} else {
+		if err := m.checkpoint(ctx, namespace); err != nil {
+			return err
+		}
 		owns, err = namespace.Heartbeat(ctx, m.in, m.owns.Member)
 	}
 	if err == nil {
@@ -96,10 +101,12 @@ func (m *member) checkpoint(ctx context.Context, namespace groupReader) error {
 	if len(m.printed) == 0 {
 		return nil
 	}
-	return namespace.Checkpoint(ctx, m.in, api.Checkpoint{Member: m.owns.Member, Generation: m.owns.Generation, Offsets: m.printed})
+	return namespace.Checkpoint(ctx, m.in, api.Checkpoint{
+		Member: m.owns.Member, Generation: m.owns.Generation, Offsets: m.printed,
+	})
 }
 
-// read prints for one round, and reports whether there is no more to do.
+// read prints until the next heartbeat is due, and reports whether there is no more to do.
 func (m *member) read(ctx context.Context, namespace groupReader) (done bool, err error) {
 	interval, end := context.WithTimeoutCause(ctx, heartbeatInterval, errHeartbeatDue)
 	defer end()

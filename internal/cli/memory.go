@@ -20,9 +20,9 @@ const (
 	overhead = 256 << 20
 	// garbageRoom is the least garbage that may gather between two collections.
 	garbageRoom = 32 << 20
-	// firstPercent lets the smallest heap grow to twice that.
+	// firstPercent is the GC percent that lets the smallest heap grow by twice garbageRoom.
 	firstPercent = 100 * 2 * garbageRoom / smallestHeap
-	// smallestHeap is the size at which Go paces a smaller one.
+	// smallestHeap is the least heap size that Go's collector reckons with.
 	smallestHeap = 4 << 20
 )
 

@@ -58,7 +58,8 @@ time; to have only what is new, use a file source.`,
 	flags.StringVar(&options.Format, "format", "", "read as `FORMAT`: jsonl, json, csv, tsv, parquet or lines")
 	flags.StringVar(&options.Delimiter, "delimiter", "", "the `CHARACTER` between CSV cells, or tab")
 	flags.StringVar(&options.Decimal, "decimal", "", "the decimal `MARK` of CSV numbers: a point or a comma")
-	flags.StringToStringVar(&options.Types, "types", nil, "types of CSV columns, as `NAME=TYPE,...`: string, number or boolean")
+	flags.StringToStringVar(&options.Types, "types", nil,
+		"types of CSV columns, as `NAME=TYPE,...`: string, number or boolean")
 	flags.StringVar(&key, "key", "", "give every event this `KEY`")
 	flags.Int32Var(&feed.partition, "partition", 0, "put every event in partition `N`")
 	flags.BoolVar(&feed.meta, "meta", false, "read what consume --meta prints, and keep keys, times and headers")
@@ -140,7 +141,8 @@ func (a *app) findOrCreateTopic(ctx context.Context, namespace topicCreator, nam
 	if status.Defined {
 		return topic, fmt.Errorf("%w\nTo add a topic, declare it in the Weir file, or use weir topics create", missing)
 	}
-	switch err := namespace.CreateTopic(ctx, api.NewTopic{Name: name, Partitions: 1}); {
+	err = namespace.CreateTopic(ctx, api.NewTopic{Name: name, Partitions: 1})
+	switch {
 	case err == nil:
 		a.sayf("Created the topic %s with one partition, as no Weir file has been run here.", name)
 	case api.CodeOf(err) != api.Conflict: // a conflict is another publisher who was first

@@ -74,7 +74,8 @@ func (a *app) settleCommand(how api.Verb, short string) *cobra.Command {
 			return a.ask(command.Context(), func(namespace api.Namespace) error {
 				settled, err := namespace.Settle(command.Context(), args[0], how, request)
 				if err == nil && len(settled.Lost) > 0 {
-					a.sayf("weir: these receipts hold no lock, as it has run out or been used: %s", strings.Join(settled.Lost, " "))
+					a.sayf("weir: these receipts hold no lock, as it has run out or been used: %s",
+						strings.Join(settled.Lost, " "))
 					return exit(exitFailure)
 				}
 				return err
@@ -83,7 +84,8 @@ func (a *app) settleCommand(how api.Verb, short string) *cobra.Command {
 	}
 	if how == api.Nack {
 		command.Flags().Var(&request.Delay, "delay", "hand them out again only after this `DURATION`")
-		command.Flags().StringVar(&request.Reason, "reason", "", "the `TEXT` for the dead letter, if this was the last attempt")
+		command.Flags().StringVar(&request.Reason, "reason", "",
+			"the `TEXT` for the dead letter, if this was the last attempt")
 	}
 	return command
 }

@@ -47,10 +47,15 @@ func (a *app) hubURL() (*url.URL, error) {
 		text = "http://" + text
 	}
 	address, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.RawQuery != "" {
+	if err != nil || !isHubAddress(address) {
 		return nil, mistakef("--hub needs an address like http://127.0.0.1:8080 or https://fleet.example.com")
 	}
 	return address, nil
+}
+
+func isHubAddress(address *url.URL) bool {
+	overHTTP := address.Scheme == "http" || address.Scheme == "https"
+	return overHTTP && address.Host != "" && address.RawQuery == ""
 }
 
 func (a *app) remote() (*remote, error) {
@@ -117,11 +122,10 @@ func (r *remote) Do(ctx context.Context, ask func(api.Namespace) error) error {
 		if lasted || failure.Code == api.Throttled {
 			served = time.Now()
 		}
-		switch {
-		case failure.Code == api.Throttled:
-		case failure.Code == api.Unavailable && r.answered.Load() && time.Since(served) < restartTimeout:
-		case failure.Code == api.Unauthorized && lasted && r.secret.Key != "":
-		default:
+		throttled := failure.Code == api.Throttled
+		restarting := failure.Code == api.Unavailable && r.answered.Load() && time.Since(served) < restartTimeout
+		tokenExpired := failure.Code == api.Unauthorized && lasted && r.secret.Key != ""
+		if !throttled && !restarting && !tokenExpired {
 			return err
 		}
 		if err := wake.After(ctx, cmp.Or(time.Duration(failure.RetryAfter), remotePause)); err != nil {

@@ -32,8 +32,8 @@ byte for byte. Nothing changes, unless --to or --apply is given.`,
 			if err != nil {
 				return err
 			}
-			a.namespace, request.Definition, request.Pipeline = plans[0].Namespace, plans[0].Definition, args[1]
-			a.cluster = plans[0].Kafka
+			a.namespace, a.cluster = plans[0].Namespace, plans[0].Kafka
+			request.Definition, request.Pipeline = plans[0].Definition, args[1]
 			return a.replay(command.Context(), request, asJSON)
 		},
 	}

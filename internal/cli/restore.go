@@ -50,9 +50,11 @@ sink delivered after that moment may be delivered again; see --same-input.`,
 	flags := command.Flags()
 	flags.BoolVar(&onlyCheck, "check", false, "only check that the backups are whole")
 	flags.BoolVar(&r.SameInput, "same-input", false,
-		"promise that the topics will get the same events as they did after the backup, so that sinks pass over what their destinations have")
-	// They are there to be refused with the reason.
-	_, _ = command.PersistentFlags().MarkHidden("kafka"), command.PersistentFlags().MarkHidden("kafka-prefix")
+		"promise that the topics will get the same events as they did after the backup, "+
+			"so that sinks pass over what their destinations have")
+	// The Kafka flags exist only so that they can be refused with a reason.
+	_ = command.PersistentFlags().MarkHidden("kafka")
+	_ = command.PersistentFlags().MarkHidden("kafka-prefix")
 	return command
 }
 

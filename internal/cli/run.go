@@ -18,7 +18,7 @@ import (
 
 // runner is one call of weir run.
 type runner struct {
-	*app
+	app                        *app
 	files                      []file
 	temp, noFlush, keepRunning bool
 }
@@ -44,19 +44,22 @@ func (a *app) withRunFlags(files func(args []string) []file, command *cobra.Comm
 	flags.BoolVar(&r.temp, "temp", false, "use a throwaway data folder")
 	flags.BoolVar(&r.noFlush, "no-flush", false, "leave windows open for the next run")
 	flags.BoolVar(&r.keepRunning, "keep-running", false, "go on when the sources have ended, to take what is published")
-	flags.StringSliceVar(&r.choices.Only, "only", nil, "run only the source, pipeline or sink `NAME`; may be repeated")
-	flags.StringSliceVar(&r.choices.Except, "except", nil, "leave the source, pipeline or sink `NAME` to another process; may be repeated")
-	flags.StringSliceVar(&r.choices.Reset, "reset", nil, "drop the state and position of `PIPELINE`; may be repeated")
-	flags.BoolVar(&r.choices.Force, "force", false, "reset although retention or compaction has cut the history")
-	flags.BoolVar(&r.choices.Batch, "batch", false, "on Kafka, process what the topics hold now, and end")
+	flags.StringSliceVar(&r.app.choices.Only, "only", nil,
+		"run only the source, pipeline or sink `NAME`; may be repeated")
+	flags.StringSliceVar(&r.app.choices.Except, "except", nil,
+		"leave the source, pipeline or sink `NAME` to another process; may be repeated")
+	flags.StringSliceVar(&r.app.choices.Reset, "reset", nil,
+		"drop the state and position of `PIPELINE`; may be repeated")
+	flags.BoolVar(&r.app.choices.Force, "force", false, "reset although retention or compaction has cut the history")
+	flags.BoolVar(&r.app.choices.Batch, "batch", false, "on Kafka, process what the topics hold now, and end")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if r.temp && command.Flags().Changed("data") {
 			return mistakef("--temp makes a data folder of its own: leave out either it or --data")
 		}
-		if r.choices.Force && len(r.choices.Reset) == 0 {
+		if r.app.choices.Force && len(r.app.choices.Reset) == 0 {
 			return mistakef("--force is for --reset")
 		}
-		if r.choices.Batch && r.keepRunning {
+		if r.app.choices.Batch && r.keepRunning {
 			return mistakef("--batch ends the run: leave out either it or --keep-running")
 		}
 		r.files = files(args)
@@ -70,18 +73,18 @@ func (r *runner) run(ctx context.Context) error {
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
 
-	plans, err := r.load(r.files...)
+	plans, err := r.app.load(r.files...)
 	if err != nil {
 		return err
 	}
 	if r.temp {
-		if r.data, err = os.MkdirTemp("", "weir-"); err != nil {
+		if r.app.data, err = os.MkdirTemp("", "weir-"); err != nil {
 			return err
 		}
-		defer os.RemoveAll(r.data)
+		defer os.RemoveAll(r.app.data)
 	}
 	began := time.Now()
-	run, err := node.Start(ctx, r.options(), plans, r.choices)
+	run, err := node.Start(ctx, r.app.options(), plans, r.app.choices)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && plans[0].Kafka != nil {
 		return nil // stopped while it waited for the brokers
 	}
@@ -114,9 +117,9 @@ func (r *runner) run(ctx context.Context) error {
 
 // wait returns nil when the files have run to their end.
 func (r *runner) wait(ctx context.Context, run *node.Run, plans []*plan.Plan) error {
-	endless := r.keepRunning || slices.ContainsFunc(plans, func(p *plan.Plan) bool { return !r.choices.Finite(p) })
+	endless := r.keepRunning || slices.ContainsFunc(plans, func(p *plan.Plan) bool { return !r.app.choices.Finite(p) })
 	if endless {
-		r.logger.Info("running until stopped", "data", r.data)
+		r.app.logger.Info("running until stopped", "data", r.app.data)
 	}
 	if !r.keepRunning {
 		if err := run.Drain(ctx, !r.noFlush); err != nil || !endless {
@@ -134,14 +137,16 @@ func (r *runner) reloadOn(ctx context.Context, hangUps <-chan os.Signal, run *no
 		case <-hangUps:
 		}
 		for i, f := range r.files {
-			plans, err := r.load(f)
+			plans, err := r.app.load(f)
 			if err != nil {
-				r.logger.Error("the file has mistakes, so the old one goes on running", "file", f.Path)
-			} else if err := run.Reload(ctx, i, plans[0]); err != nil {
-				r.logger.Error("the file was refused, so the old one goes on running", "file", f.Path, "cause", err)
-			} else {
-				r.logger.Info("reloaded", "file", f.Path)
+				r.app.logger.Error("the file has mistakes, so the old one goes on running", "file", f.Path)
+				continue
 			}
+			if err := run.Reload(ctx, i, plans[0]); err != nil {
+				r.app.logger.Error("the file was refused, so the old one goes on running", "file", f.Path, "cause", err)
+				continue
+			}
+			r.app.logger.Info("reloaded", "file", f.Path)
 		}
 	}
 }
@@ -150,10 +155,10 @@ const progressInterval = 150 * time.Millisecond
 
 // showProgress follows the finite sources until all have ended.
 func (r *runner) showProgress(ctx context.Context, run *node.Run) {
-	if !r.startBar("reading") {
+	if !r.app.startBar("reading") {
 		return
 	}
-	defer r.endBar()
+	defer r.app.endBar()
 	for {
 		select {
 		case <-ctx.Done():
@@ -165,7 +170,7 @@ func (r *runner) showProgress(ctx context.Context, run *node.Run) {
 		if total > 0 && done == total {
 			return
 		}
-		r.moveBar(done, total)
+		r.app.moveBar(done, total)
 	}
 }
 

@@ -15,17 +15,17 @@ import (
 
 // summarize accounts for what a run did. ended says that it came to its end by itself.
 func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration) {
-	if r.logFormat == "json" { // whatever reads stderr expects no prose
+	if r.app.logFormat == "json" { // whatever reads stderr expects no prose
 		r.logSummary(reports, ended, took)
 		return
 	}
 	if ended && nothingNew(reports) {
-		r.sayf("Nothing new to read: %s has taken all of it in an earlier run.", r.data)
-		r.sayf("To start again, add --temp or remove that folder. To see a pipeline's rows again, use weir replay.")
+		r.app.sayf("Nothing new to read: %s has taken all of it in an earlier run.", r.app.data)
+		r.app.sayf("To start again, add --temp or remove that folder. To see a pipeline's rows again, use weir replay.")
 		return
 	}
 	var notes []string
-	lines := newTable(r.stderr)
+	lines := newTable(r.app.stderr)
 	for _, report := range reports {
 		prefix, flags := "", r.dataFlag()
 		if len(reports) > 1 {
@@ -43,30 +43,31 @@ func (r *runner) summarize(reports []node.Report, ended bool, took time.Duration
 	}
 	_ = lines.Flush() // there is no one to tell that stderr has failed
 	for _, note := range notes {
-		r.sayf("%s", note)
+		r.app.sayf("%s", note)
 	}
 	outcome := "Stopped after"
 	if ended {
 		outcome = "Finished in"
 	}
-	r.sayf("%s %s.", outcome, took.Round(10*time.Millisecond))
+	r.app.sayf("%s %s.", outcome, took.Round(10*time.Millisecond))
 }
 
 func (r *runner) logSummary(reports []node.Report, ended bool, took time.Duration) {
 	for _, report := range reports {
 		for _, part := range report.Parts {
-			logger := r.logger.With("namespace", report.Namespace, "role", part.Role, "part", part.Name)
+			logger := r.app.logger.With("namespace", report.Namespace, "role", part.Role, "part", part.Name)
 			logger.Info("counted", "counts", part.Session)
 			logReasons := func(as string, reasons []status.Reason) {
 				for _, reason := range reasons {
-					logger.Warn("set aside", "as", as, "events", reason.Count, "step", reason.Step, "reason", reason.Example)
+					logger.Warn("set aside",
+						"as", as, "events", reason.Count, "step", reason.Step, "reason", reason.Example)
 				}
 			}
 			logReasons("failed", report.Accounts[part.Name].Failed)
 			logReasons("late", report.Accounts[part.Name].Late)
 		}
 	}
-	r.logger.Info("stopped", "finished", ended, "seconds", took.Seconds())
+	r.app.logger.Info("stopped", "finished", ended, "seconds", took.Seconds())
 }
 
 // reasonsText gives the lines on a part's late or failed events, of which there are total.
@@ -78,7 +79,8 @@ func reasonsText(part, as string, total int64, reasons []status.Reason) []string
 	width := len(humanize.Comma(total))
 	for _, reason := range reasons {
 		total -= reason.Count
-		line := fmt.Sprintf("  %*s at %s: %s", width, humanize.Comma(reason.Count), placeText(reason.Step), reason.Example)
+		line := fmt.Sprintf("  %*s at %s: %s",
+			width, humanize.Comma(reason.Count), placeText(reason.Step), reason.Example)
 		lines = append(lines, printable(line))
 	}
 	if total > 0 {
@@ -127,13 +129,14 @@ func (r *runner) hint(topics []string, flags string) string {
 	if r.temp {
 		how += ", run without --temp, and then"
 	}
-	return fmt.Sprintf("Events were set aside in %s. %s: weir consume %s --meta%s", english.WordSeries(topics, "and"), how, topics[0], flags)
+	return fmt.Sprintf("Events were set aside in %s. %s: weir consume %s --meta%s",
+		english.WordSeries(topics, "and"), how, topics[0], flags)
 }
 
 // dataFlag is what another command needs, to find this run's data.
 func (r *runner) dataFlag() string {
-	if r.temp || r.data == defaultData {
+	if r.temp || r.app.data == defaultData {
 		return ""
 	}
-	return " --data " + shellWord(r.data)
+	return " --data " + shellWord(r.app.data)
 }

@@ -17,8 +17,9 @@ func (a *app) testCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "test FILE...",
 		Short: "Run the tests in Weir files",
-		Long:  "Run the tests in Weir files, on the real engine with a virtual clock.\nNo source or sink runs, and nothing is stored.",
-		Args:  argCount(1, -1),
+		Long: "Run the tests in Weir files, on the real engine with a virtual clock.\n" +
+			"No source or sink runs, and nothing is stored.",
+		Args: argCount(1, -1),
 		RunE: func(command *cobra.Command, paths []string) error {
 			return a.test(command.Context(), paths, only)
 		},

@@ -20,7 +20,7 @@ type tokenRequest struct {
 	policy, topic, publisher string
 	life                     api.Duration
 	asConnection             bool
-	limited                  bool // it says something that only a token can
+	limited                  bool // a topic or a life is given, which a plain key cannot express
 }
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -38,7 +38,9 @@ It is for the address in the file's listen, or for that of --hub. No hub is aske
 				return err
 			}
 			flags := command.Flags()
-			if flags.Changed("topic") && request.topic == "" || flags.Changed("publisher") && request.publisher == "" {
+			emptyTopic := flags.Changed("topic") && request.topic == ""
+			emptyPublisher := flags.Changed("publisher") && request.publisher == ""
+			if emptyTopic || emptyPublisher {
 				return mistakef("--topic or --publisher is empty: leave it out for a token that is not limited by it")
 			}
 			request.policy, request.limited = args[1], request.topic != "" || flags.Changed("ttl")
@@ -53,7 +55,8 @@ It is for the address in the file's listen, or for that of --hub. No hub is aske
 	flags.StringVar(&request.topic, "topic", "", "make it good for `TOPIC` alone")
 	flags.StringVar(&request.publisher, "publisher", "", "make it good only for sending to the topic as `NAME`")
 	flags.Var(&request.life, "ttl", "make it expire after this `DURATION`, such as 30d")
-	flags.BoolVar(&request.asConnection, "connection-string", false, "print a connection string; it holds the key itself, unless --topic or --ttl is given")
+	flags.BoolVar(&request.asConnection, "connection-string", false,
+		"print a connection string; it holds the key itself, unless --topic or --ttl is given")
 	command.AddCommand(a.revokeCommand(), a.resumeCommand(), a.revokedCommand())
 	return a.withNamespaceFlags(command)
 }
@@ -78,14 +81,15 @@ func (a *app) issue(p *plan.Plan, request tokenRequest) (string, error) {
 	case request.limited:
 		connection.Token, connection.Topic = token, request.topic
 	case strings.Contains(policy.Keys[0], ";"):
-		return "", mistakef(`the key of %q has a ";", which a connection string cannot hold: give --ttl, or change the key`, policy.Name)
+		return "", mistakef(`the key of %q has a ";", which a connection string cannot hold: `+
+			`give --ttl, or change the key`, policy.Name)
 	default:
 		connection.Policy, connection.Key = policy.Name, policy.Keys[0]
 	}
 	return connection.Text(), nil
 }
 
-// check refuses a token that the hub would.
+// check finds the policy, and refuses to make a token that the hub would reject.
 func (o tokenRequest) check(p *plan.Plan) (policy plan.Policy, err error) {
 	var names []string
 	for _, policy := range p.Access {
@@ -98,11 +102,13 @@ func (o tokenRequest) check(p *plan.Plan) (policy plan.Policy, err error) {
 	case i < 0:
 		return policy, mistakef("there is no policy %q: choose among %s", o.policy, strings.Join(names, ", "))
 	}
-	switch policy = p.Access[i]; {
+	policy = p.Access[i]
+	switch {
 	case o.life < api.Duration(time.Second):
 		return policy, mistakef("--ttl must be at least 1s")
 	case o.topic != "" && len(policy.Topics) > 0 && !slices.Contains(policy.Topics, o.topic):
-		return policy, mistakef("the policy %q is not for the topic %q, but for %s", o.policy, o.topic, strings.Join(policy.Topics, ", "))
+		return policy, mistakef("the policy %q is not for the topic %q, but for %s",
+			o.policy, o.topic, strings.Join(policy.Topics, ", "))
 	case o.publisher == "":
 		return policy, nil
 	case o.topic == "":

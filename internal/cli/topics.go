@@ -57,7 +57,8 @@ func writeTopics(w io.Writer, topics []api.Topic) error {
 	lines := newTable(w)
 	lines.row("TOPIC", "PARTITIONS", "EVENTS", "STORED", "KEPT")
 	for _, topic := range topics {
-		lines.row(topic.Name, strconv.Itoa(len(topic.Partitions)), humanize.Comma(topic.Events), bytesText(topic.Bytes), keptText(topic))
+		lines.row(topic.Name, strconv.Itoa(len(topic.Partitions)), humanize.Comma(topic.Events),
+			bytesText(topic.Bytes), keptText(topic))
 	}
 	if err := lines.Flush(); err != nil {
 		return err

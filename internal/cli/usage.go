@@ -15,7 +15,8 @@ import (
 )
 
 func (a *app) usageCommand() *cobra.Command {
-	return listing(a, &cobra.Command{Use: "usage", Short: "Show what clients have sent and read"}, api.Namespace.Usage, writeUsage)
+	command := &cobra.Command{Use: "usage", Short: "Show what clients have sent and read"}
+	return listing(a, command, api.Namespace.Usage, writeUsage)
 }
 
 func writeUsage(w io.Writer, usage access.Usage) error {

@@ -91,13 +91,15 @@ func verifyReportText(v status.VerifyReport, salvagedTo string) []byte {
 		earlier = append(earlier, damageText(d))
 	}
 	if len(v.Files) > 0 {
-		advice = append(advice, "The last commits may be lost beyond what is listed. Sinks take new IDs, and may deliver their last events again.")
+		advice = append(advice, "The last commits may be lost beyond what is listed. "+
+			"Sinks take new IDs, and may deliver their last events again.")
 	}
 	list("Damaged files:", v.Files)
 	list("Damaged or lost:", damage)
 	list("Lost before:", earlier)
 
-	whole := fmt.Sprintf("%s in %s, %s and %s of state, %s", counted(v.Whole.Events, "event"), counted(v.Whole.Topics, "topic"),
+	whole := fmt.Sprintf("%s in %s, %s and %s of state, %s",
+		counted(v.Whole.Events, "event"), counted(v.Whole.Topics, "topic"),
 		counted(v.Whole.Records, "record"), counted(v.Whole.Blobs, "blob"), bytesText(v.Whole.Bytes))
 	switch {
 	case salvagedTo != "":
@@ -109,7 +111,8 @@ func verifyReportText(v status.VerifyReport, salvagedTo string) []byte {
 		if v.Whole != (status.Inventory{}) {
 			fmt.Fprintf(&text, "Whole: %s.\n", whole)
 		}
-		fmt.Fprintln(&text, "The store is damaged. Restore a backup, or stop Weir and copy what is whole with weir verify --salvage DIR.")
+		fmt.Fprintln(&text, "The store is damaged. "+
+			"Restore a backup, or stop Weir and copy what is whole with weir verify --salvage DIR.")
 	}
 	return text.Bytes()
 }

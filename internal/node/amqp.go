@@ -5,7 +5,7 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp"
 )
 
-// amqpDoor gives a door to the namespaces behind a gate, which is closed when the node is leaving.
+// amqpDoor gives a door to the namespaces behind a gate, which is closed when the node stops.
 func (n *Node) amqpDoor(gate *access.Gate) *amqp.Door {
 	o := amqp.Options{Gate: gate, Namespaces: map[string]amqp.Namespace{}, Logger: n.options.Logger}
 	for _, ns := range n.hosted {
@@ -17,12 +17,13 @@ func (n *Node) amqpDoor(gate *access.Gate) *amqp.Door {
 		}}
 	}
 	door := amqp.New(o)
-	n.closeOnLeaving(door)
+	n.closeOnStop(door)
 	return door
 }
 
 func (n *Node) openAMQP(at *port) {
 	gate := n.gate(at)
 	n.amqpDoor(gate).Listen(at.listener, at.tls())
-	n.options.Logger.Info("listening for AMQP clients", "address", at.listener.Addr().String(), "tls", at.tls() != nil, "namespaces", gate.Namespaces())
+	n.options.Logger.Info("listening for AMQP clients",
+		"address", at.listener.Addr().String(), "tls", at.tls() != nil, "namespaces", gate.Namespaces())
 }

@@ -114,14 +114,18 @@ func (n *Node) connectAndHost(ctx context.Context, plans []*plan.Plan) (err erro
 	return n.host(ctx, plans)
 }
 
+// logOptions says how to reach a cluster, with the login from the environment where the plan has none.
 func logOptions(kafka *plan.Kafka) (kafkalog.Options, error) {
-	settings, user, password := kafka.Settings, os.Getenv(userVariable), flow.Secret(os.Getenv(passwordVariable))
+	settings := kafka.Settings
+	user, password := os.Getenv(userVariable), flow.Secret(os.Getenv(passwordVariable))
 	if settings.SASL == nil && user != "" {
 		settings.SASL = &kafkaclient.SASL{User: user}
 	}
 	if login := settings.SASL; login != nil && login.Password == "" {
-		if settings.SASL = (&kafkaclient.SASL{Mechanism: login.Mechanism, User: login.User, Password: password}); password == "" {
-			return kafkalog.Options{}, api.Errorf(api.Invalid, "%s needs the password of the user %q: put it in $%s", kafka, login.User, passwordVariable)
+		settings.SASL = &kafkaclient.SASL{Mechanism: login.Mechanism, User: login.User, Password: password}
+		if password == "" {
+			return kafkalog.Options{}, api.Errorf(api.Invalid, "%s needs the password of the user %q: put it in $%s",
+				kafka, login.User, passwordVariable)
 		}
 	}
 	client, err := settings.Options()

@@ -30,14 +30,17 @@ func clustersOf(plans []*plan.Plan) (clusters, error) {
 	all := clusters{}
 	for i, p := range plans {
 		if (p.Kafka == nil) != (plans[0].Kafka == nil) {
-			return nil, api.Errorf(api.Invalid, "one file keeps its topics on Kafka and another does not: run each with a data folder of its own")
+			return nil, api.Errorf(api.Invalid,
+				"one file keeps its topics on Kafka and another does not: run each with a data folder of its own")
 		}
-		if all[p.Namespace] = p.Kafka; p.Kafka == nil {
+		all[p.Namespace] = p.Kafka
+		if p.Kafka == nil {
 			continue
 		}
 		for _, other := range plans[:i] {
 			if topic := commonTopic(p, other); topic != "" && p.Kafka.Same(other.Kafka) {
-				return nil, api.Errorf(api.Invalid, "the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
+				return nil, api.Errorf(api.Invalid,
+					"the namespaces %q and %q would share the Kafka topic %q: give each file a `prefix:` of its own",
 					other.Namespace, p.Namespace, topic)
 			}
 		}
@@ -66,11 +69,12 @@ func (c clusters) String() string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " and ")
 }
 
-// at gives the namespaces that are in a cluster, to be reached as it says and else as is remembered.
+// at gives the namespaces that are in the given cluster. Settings that it leaves out are taken from the stored ones.
 func (c clusters) at(given *plan.Kafka) clusters {
 	found := clusters{}
 	for name, known := range c {
-		if merged := *given; known.Same(given) {
+		if known.Same(given) {
+			merged := *given
 			merged.TLS, merged.SASL = cmp.Or(given.TLS, known.TLS), cmp.Or(given.SASL, known.SASL)
 			merged.Replicas, merged.Session = cmp.Or(given.Replicas, known.Replicas), cmp.Or(given.Session, known.Session)
 			found[name] = &merged
@@ -94,14 +98,16 @@ func (f folder) clusters() (c clusters, err error) {
 		err = errors.New("it names no cluster")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s: %w; the folder is only a cache, so it may be deleted", f.clustersFile(), err)
+		return nil, fmt.Errorf("cannot use %s: %w; the folder is only a cache, so it may be deleted",
+			f.clustersFile(), err)
 	}
 	return c, nil
 }
 
 func (f folder) mustNotBeHub() error {
 	if _, err := os.Stat(f.store()); err == nil {
-		return api.Errorf(api.Conflict, "%s holds topics of its own, so it cannot be a cache for Kafka: name another folder with --data", f)
+		return api.Errorf(api.Conflict,
+			"%s holds topics of its own, so it cannot be a cache for Kafka: name another folder with --data", f)
 	}
 	return nil
 }
@@ -112,16 +118,18 @@ func (f folder) markCache(to clusters) error {
 	if to == nil {
 		known, err := f.clusters()
 		if known != nil {
-			return api.Errorf(api.Conflict, "%s is a cache for %s: give --kafka, or name another folder with --data", f, known)
+			return api.Errorf(api.Conflict, "%s is a cache for %s: give --kafka, or name another folder with --data",
+				f, known)
 		}
 		return err
 	}
 	if err := f.mustNotBeHub(); err != nil {
 		return err
 	}
-	public := clusters{}
+	public := clusters{} // without passwords
 	for name, kafka := range to {
-		if public[name] = new(*kafka); kafka.SASL != nil {
+		public[name] = new(*kafka)
+		if kafka.SASL != nil {
 			public[name].SASL = &kafkaclient.SASL{Mechanism: kafka.SASL.Mechanism, User: kafka.SASL.User}
 		}
 	}
@@ -141,7 +149,7 @@ func IsCacheOf(dir string, kafka *plan.Kafka) bool {
 	return len(known.at(kafka)) > 0
 }
 
-// connectToKafka goes through the folder if a run has used that for the namespace, and else through a throwaway one.
+// connectToKafka uses the data folder if a run has made it the namespace's cache, and else a temporary one.
 func connectToKafka(ctx context.Context, o Options, namespace string, create bool) (c *Conn, err error) {
 	var here clusters
 	if f := folder(o.Dir); f != "" {
@@ -149,8 +157,10 @@ func connectToKafka(ctx context.Context, o Options, namespace string, create boo
 		if err = cmp.Or(err, f.mustNotBeHub()); err != nil {
 			return nil, err
 		}
-		if here = known.at(o.Kafka); known != nil && len(here) == 0 {
-			return nil, api.Errorf(api.Conflict, "%s is a cache for %s, and not for %s: leave out either --data or --kafka", f, known, o.Kafka)
+		here = known.at(o.Kafka)
+		if known != nil && len(here) == 0 {
+			return nil, api.Errorf(api.Conflict,
+				"%s is a cache for %s, and not for %s: leave out either --data or --kafka", f, known, o.Kafka)
 		}
 	}
 	if namespace == "" && len(here) == 1 {
@@ -183,16 +193,19 @@ func findNamespace(ctx context.Context, kafka *plan.Kafka, name string, create b
 	case err != nil:
 		return "", err
 	case len(known) == 0 && create:
-		if name = cmp.Or(name, defaultNamespace); !plan.IsName(name) || strings.Contains(name, ".") {
+		name = cmp.Or(name, defaultNamespace)
+		if !plan.IsName(name) || strings.Contains(name, ".") {
 			return "", api.Errorf(api.Invalid, "%q is not a valid namespace", name)
 		}
 		return name, nil
 	case len(known) == 0:
-		return "", api.Errorf(api.NotFound, "there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
+		return "", api.Errorf(api.NotFound,
+			"there is no Weir data in %s: run a file there first, or give its --kafka-prefix", kafka)
 	case name != "":
 		return name, service.MustKnow("namespace", known, name)
 	case len(known) > 1:
-		return "", api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace", kafka, strings.Join(known, ", "))
+		return "", api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace",
+			kafka, strings.Join(known, ", "))
 	}
 	return known[0], nil
 }

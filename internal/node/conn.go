@@ -18,7 +18,7 @@ import (
 // answerTimeout is how long a command waits for a process that has the store, but does not answer.
 const answerTimeout = time.Minute
 
-// Conn is the way into a data folder for every command but run. It opens
+// Conn is how every command but run reaches a data folder. It opens
 // the store if that is free, and else asks the process that has it. Which of the
 // two it does may change between any two calls.
 type Conn struct {
@@ -92,7 +92,8 @@ func (c *Conn) withNode(ctx context.Context, ask func(*Node) error) error {
 func (c *Conn) retry(ctx context.Context, try func() error) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		switch err := try(); {
+		err := try()
+		switch {
 		case api.CodeOf(err) != api.Unavailable || service.BrokersUnreachable(err):
 			return err
 		case time.Since(began) > time.Second:

@@ -48,7 +48,7 @@ func (f folder) mustExist() error {
 
 const (
 	pollInterval = 20 * time.Millisecond
-	// lockTimeout outlasts a look at the run lock, and a run that is just ending.
+	// lockTimeout outlasts another command's check of the run lock, and a run that is just ending.
 	lockTimeout = 2 * time.Second
 )
 
@@ -59,7 +59,8 @@ func (f folder) lockForRun(ctx context.Context) (*flock.Flock, error) {
 	lock := f.runLock()
 	_, err := lock.TryLockContext(attempt, pollInterval)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return nil, fmt.Errorf("another weir run is using %s: stop it, give it both files, or name another folder with --data", f)
+		return nil, fmt.Errorf("another weir run is using %s: "+
+			"stop it, give it both files, or name another folder with --data", f)
 	}
 	return lock, err
 }

@@ -2,15 +2,18 @@ package node
 
 import "github.com/weir/weir/internal/gateway/kafka"
 
-// openKafka serves the namespaces whose files name the port, until the node is leaving.
+// openKafka serves the namespaces whose files name the port, until the node stops.
 func (n *Node) openKafka(at *port) {
-	o := kafka.Options{Gate: n.gate(at), Namespaces: map[string]kafka.Namespace{}, TLS: at.tls(), Logger: n.options.Logger}
+	o := kafka.Options{
+		Gate: n.gate(at), Namespaces: map[string]kafka.Namespace{}, TLS: at.tls(), Logger: n.options.Logger,
+	}
 	for _, ns := range n.hosted {
 		if listen := ns.service.Plan().Listen; listen != nil && listen.Kafka == at.address {
 			declared := func(topic string) bool { return ns.service.Plan().Topics[topic] != nil }
 			o.Namespaces[ns.name] = kafka.Namespace{Namespace: ns.local, Advertise: listen.Advertise, Declared: declared}
 		}
 	}
-	n.closeOnLeaving(kafka.Open(at.listener, o))
-	n.options.Logger.Info("listening for Kafka clients", "address", at.listener.Addr().String(), "tls", o.TLS != nil, "namespaces", o.Gate.Namespaces())
+	n.closeOnStop(kafka.Open(at.listener, o))
+	n.options.Logger.Info("listening for Kafka clients",
+		"address", at.listener.Addr().String(), "tls", o.TLS != nil, "namespaces", o.Gate.Namespaces())
 }

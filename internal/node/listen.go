@@ -77,7 +77,9 @@ func (n *Node) bindPort(e endpoint, secure bool) error {
 		n.ports = append(n.ports, at)
 	}
 	if (at.certificates != nil) != secure {
-		return api.Errorf(api.Invalid, "one file listens on %s with TLS and another without: give both a certificate, or each its own port", at.address)
+		return api.Errorf(api.Invalid,
+			"one file listens on %s with TLS and another without: give both a certificate, or each its own port",
+			at.address)
 	}
 	return nil
 }
@@ -109,7 +111,9 @@ func (n *Node) openDoors() {
 func (n *Node) gate(at *port) *access.Gate {
 	var namespaces []*access.Namespace
 	for _, ns := range n.hosted {
-		if listen := ns.service.Plan().Listen; listen == nil && at.protocol == overHTTP || slices.Contains(endpoints(listen), at.endpoint) {
+		listen := ns.service.Plan().Listen
+		atEveryPort := listen == nil && at.protocol == overHTTP
+		if atEveryPort || slices.Contains(endpoints(listen), at.endpoint) {
 			namespaces = append(namespaces, ns.access)
 		}
 	}
@@ -133,22 +137,24 @@ func (n *Node) openHTTP(at *port) {
 		server.Handler = n.amqpDoor(door.Gate).OverWebSocket(server.Handler)
 	}
 	serve := func() error { return server.Serve(at.listener) }
-	if server.TLSConfig = at.tls(); server.TLSConfig != nil {
+	server.TLSConfig = at.tls()
+	if server.TLSConfig != nil {
 		scheme, serve = "https", func() error { return server.ServeTLS(at.listener, "", "") }
 	}
 	n.servers.start(server, serve)
-	n.options.Logger.Info("listening", "url", scheme+"://"+at.listener.Addr().String(), "namespaces", door.Gate.Namespaces())
+	n.options.Logger.Info("listening",
+		"url", scheme+"://"+at.listener.Addr().String(), "namespaces", door.Gate.Namespaces())
 }
 
-// closeOnLeaving keeps the store open until a door has been closed.
-func (n *Node) closeOnLeaving(door interface{ Close() }) {
+// closeOnStop keeps the store open until a door has been closed.
+func (n *Node) closeOnStop(door interface{ Close() }) {
 	n.calls.Go(func() {
 		<-n.calls.Closing().Done()
 		door.Close()
 	})
 }
 
-// door gives one with no gate, which lets everyone do everything.
+// door gives an HTTP door with no gate, which lets everyone do everything.
 func (n *Node) door() *rest.Door {
 	return &rest.Door{
 		Namespace: n.Namespace, Backup: n.store.Backup, Verify: n.store.Verify,
@@ -170,7 +176,7 @@ func sameListener(a, b *plan.Listen) bool {
 	return slices.Equal(endpoints(a), endpoints(b)) && a.Advertise == b.Advertise && (a.TLS == nil) == (b.TLS == nil)
 }
 
-// readCertificate reads that of p, if it has one. install puts it in use for new connections.
+// readCertificate reads the plan's certificate, if it has one. install puts it in use for new connections.
 func (n *Node) readCertificate(p *plan.Plan) (install func(), err error) {
 	if p.Listen == nil || p.Listen.TLS == nil {
 		return func() {}, nil
@@ -178,7 +184,8 @@ func (n *Node) readCertificate(p *plan.Plan) (install func(), err error) {
 	files := p.Listen.TLS
 	certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
 	if err != nil {
-		return nil, api.Errorf(api.Invalid, "cannot use the certificate %s with the key %s: %v", files.Cert, files.Key, err)
+		return nil, api.Errorf(api.Invalid, "cannot use the certificate %s with the key %s: %v",
+			files.Cert, files.Key, err)
 	}
 	return func() {
 		for _, e := range endpoints(p.Listen) {
@@ -201,14 +208,17 @@ func (c *certificates) set(namespace string, certificate *tls.Certificate) {
 		c.all[i] = certificate
 		return
 	}
-	c.namespaces, c.all = append(c.namespaces, namespace), append(c.all, certificate)
+	c.namespaces = append(c.namespaces, namespace)
+	c.all = append(c.all, certificate)
 }
 
-// pick gives the first that fits the name that the client asks for, else the first.
+// pick gives the first certificate that fits the name that the client asks for, else the first.
 func (c *certificates) pick(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	i := slices.IndexFunc(c.all, func(certificate *tls.Certificate) bool { return hello.SupportsCertificate(certificate) == nil })
+	i := slices.IndexFunc(c.all, func(certificate *tls.Certificate) bool {
+		return hello.SupportsCertificate(certificate) == nil
+	})
 	return c.all[max(i, 0)], nil
 }
 

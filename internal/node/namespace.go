@@ -115,7 +115,8 @@ func (n *Node) Namespace(name string) (api.Namespace, error) {
 	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	switch {
 	case name != "" && len(known) > 0 && !slices.Contains(known, name):
-		return nil, api.Errorf(api.NotFound, "%s has no namespace %q: it has %s", n.folder, name, strings.Join(known, ", "))
+		return nil, api.Errorf(api.NotFound, "%s has no namespace %q: it has %s",
+			n.folder, name, strings.Join(known, ", "))
 	case name != "":
 	case len(n.hosted) == 1:
 		name = n.hosted[0].name
@@ -124,7 +125,8 @@ func (n *Node) Namespace(name string) (api.Namespace, error) {
 	case len(known) == 1:
 		name = known[0]
 	default:
-		return nil, api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace", n.folder, strings.Join(known, ", "))
+		return nil, api.Errorf(api.Invalid, "%s has the namespaces %s: pick one with --namespace",
+			n.folder, strings.Join(known, ", "))
 	}
 	ns, err := n.openNamespace(name, n.options.Memory)
 	if err == nil {

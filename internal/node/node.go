@@ -1,5 +1,5 @@
-// Package node is the wiring of a Weir process: it opens a data folder, gives
-// each namespace an engine, and answers other processes through a socket.
+// Package node is the wiring of a Weir process. It opens a data folder, gives each namespace its storage,
+// engine and service, and opens the listeners and the socket through which other processes reach them.
 package node
 
 import (

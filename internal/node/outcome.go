@@ -14,7 +14,7 @@ import (
 // accountTimeout is how long a run that was told to stop may read why events were set aside.
 const accountTimeout = time.Second
 
-// lastReports is Reports with the accounts, for a run whose parts have stopped.
+// lastReports is Reports with the reasons why events were set aside, for a run whose parts have stopped.
 func (r *Run) lastReports(ctx context.Context) ([]Report, error) {
 	reading, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
@@ -26,7 +26,8 @@ func (r *Run) lastReports(ctx context.Context) ([]Report, error) {
 	return reports, err
 }
 
-// CheckReports says why a run that came to its end has failed all the same, or is nil.
+// CheckReports gives an error if a run that came to its end has lost events: a part set aside all that it
+// read, or events expired unread.
 func CheckReports(reports []Report) error {
 	var faults []error
 	for _, report := range reports {

@@ -20,11 +20,11 @@ import (
 // RestoreOptions says what a new data folder is to be made from.
 type RestoreOptions struct {
 	Backups []Backup
-	// SameInput promises that every topic will get again just what it got after the cut. Sinks then keep their IDs.
+	// SameInput promises that every topic will get again just what it got after the backup. Sinks then keep their IDs.
 	SameInput bool
 }
 
-// Backup is one to restore. Its name is for messages.
+// Backup is a backup to restore. Its name is for messages.
 type Backup struct {
 	Name string
 	io.Reader
@@ -36,7 +36,9 @@ func (f folder) restoring() string { return filepath.Join(string(f), "restoring"
 // mustNotBeHalfRestored keeps a folder whose restore was killed from passing for a new one.
 func (f folder) mustNotBeHalfRestored() error {
 	if _, err := os.Stat(f.restoring()); err == nil {
-		return api.Errorf(api.Conflict, "a restore or salvage into %s did not finish: run it again, or delete %s to start with nothing", f, f.restoring())
+		return api.Errorf(api.Conflict,
+			"a restore or salvage into %s did not finish: run it again, or delete %s to start with nothing",
+			f, f.restoring())
 	}
 	return nil
 }
@@ -92,7 +94,8 @@ func (f folder) build(ctx context.Context, o Options, fill func(*hub.Hub) error)
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(f.buildStore(o, fill), lock.Unlock()); err != nil && len(made) > 0 && f.mustBeUnused() == nil {
+	err = errors.Join(f.buildStore(o, fill), lock.Unlock())
+	if err != nil && len(made) > 0 && f.mustBeUnused() == nil {
 		for _, path := range append([]string{lock.Path()}, made...) {
 			_ = os.Remove(path) // one that is not empty has become someone else's
 		}

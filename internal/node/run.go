@@ -94,7 +94,8 @@ func (c Choices) check(plans []*plan.Plan) error {
 	var namespaces, parts, pipelines []string
 	for _, p := range plans {
 		if slices.Contains(namespaces, p.Namespace) {
-			return api.Errorf(api.Invalid, "two files are for the namespace %q: give each its own with `namespace:`", p.Namespace)
+			return api.Errorf(api.Invalid, "two files are for the namespace %q: give each its own with `namespace:`",
+				p.Namespace)
 		}
 		if c.Batch && !c.Finite(p) {
 			return api.Errorf(api.Invalid, "--batch needs a file that can end, with no listener and only finite sources")
@@ -103,16 +104,18 @@ func (c Choices) check(plans []*plan.Plan) error {
 		parts = append(parts, p.PartNames()...)
 		pipelines = append(pipelines, p.PipelineNames()...)
 	}
-	return errors.Join(service.MustKnow("part", parts, slices.Concat(c.Only, c.Except)...), service.MustKnow("pipeline", pipelines, c.Reset...))
+	return errors.Join(service.MustKnow("part", parts, slices.Concat(c.Only, c.Except)...),
+		service.MustKnow("pipeline", pipelines, c.Reset...))
 }
 
-// parts names those of p that are to run. It is nil for all, also those that a reload adds.
+// parts names the parts of p that are to run. Nil means all, including those that a reload adds.
 func (c Choices) parts(p *plan.Plan) []string {
 	if len(c.Only)+len(c.Except) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(append([]string{}, p.PartNames()...), func(part string) bool {
-		return len(c.Only) > 0 && !slices.Contains(c.Only, part) || slices.Contains(c.Except, part)
+		notPicked := len(c.Only) > 0 && !slices.Contains(c.Only, part)
+		return notPicked || slices.Contains(c.Except, part)
 	})
 }
 
@@ -135,7 +138,7 @@ func awaitStore(ctx context.Context, o Options, kafka clusters) (*Node, error) {
 // host starts nothing unless every plan fits what is stored.
 func (n *Node) host(ctx context.Context, plans []*plan.Plan) error {
 	for i, ns := range n.hosted {
-		if ns.service.Running() { // an earlier try came so far
+		if ns.service.Running() { // started by an earlier attempt
 			continue
 		}
 		if err := ns.service.Load(ctx, plans[i], n.choices.Reset, n.choices.Force); err != nil {

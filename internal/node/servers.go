@@ -10,7 +10,7 @@ import (
 // shutdownTimeout is how long the end of an answer may take.
 const shutdownTimeout = 5 * time.Second
 
-// servers is those of the socket and of the ports.
+// servers is the HTTP servers of the socket and of the ports.
 type servers struct {
 	all     []*http.Server
 	serving sync.WaitGroup

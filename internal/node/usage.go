@@ -5,7 +5,7 @@ import "time"
 // usageInterval is how much metering a crash can lose.
 const usageInterval = 10 * time.Second
 
-// saveUsage runs until the node leaves.
+// saveUsage runs until the node stops.
 func (n *Node) saveUsage() {
 	for {
 		select {

@@ -9,13 +9,14 @@ import (
 	"github.com/weir/weir/internal/service/browse"
 )
 
-// A rate has maxRateSteps, or fewer where that would take more than about rateLookups in its partitions.
+// A rate has maxRateSteps steps. Each takes one offset lookup in every partition, so a topic with many
+// partitions gets fewer steps, to stay near rateLookups.
 const (
 	minRateSteps, maxRateSteps = 10, 60
 	rateLookups                = 1024
 )
 
-// withSelection runs a bounded look from where a selection starts.
+// withSelection runs a bounded scan from where a selection starts.
 func (ns *Namespace) withSelection(ctx context.Context, s api.Selection, scan func(from []log.Position) error) error {
 	return ns.withStore(ctx, func() error {
 		topic, err := ns.find(s.Topic)
@@ -30,6 +31,7 @@ func (ns *Namespace) withSelection(ctx context.Context, s api.Selection, scan fu
 	})
 }
 
+// Search implements [api.Browser].
 func (ns *Namespace) Search(ctx context.Context, request api.Search) (found api.Found, err error) {
 	err = ns.withSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		found, err = browse.Search(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)
@@ -38,6 +40,7 @@ func (ns *Namespace) Search(ctx context.Context, request api.Search) (found api.
 	return found, err
 }
 
+// Chart implements [api.Browser].
 func (ns *Namespace) Chart(ctx context.Context, request api.ChartRequest) (chart api.Chart, err error) {
 	err = ns.withSelection(ctx, request.Selection, func(from []log.Position) (err error) {
 		chart, err = browse.Chart(ctx, ns.storage.Log, ns.options.Language.Parts, from, request)

@@ -39,7 +39,8 @@ func (ns *Namespace) Load(ctx context.Context, p *plan.Plan, reset []string, for
 	return nil
 }
 
-// checkResetHere refuses the pipelines of a file that a hub shares with its processors, if their state may be the other side's.
+// checkResetHere refuses to reset a pipeline that this process does not run, when a hub and its processors
+// share the file. The pipeline's state is then with the other side.
 func checkResetHere(p *plan.Plan, reset, selected []string) error {
 	servesKafka := p.Listen != nil && p.Listen.Kafka != ""
 	shared := p.BesideHub || servesKafka
@@ -52,7 +53,7 @@ func checkResetHere(p *plan.Plan, reset, selected []string) error {
 	return nil
 }
 
-// checkRenames gives the stored parts, unless a new one of p would take the place of one.
+// checkRenames gives the stored parts. It refuses a plan in which a new part looks like a stored one renamed.
 func (ns *Namespace) checkRenames(ctx context.Context, p *plan.Plan) ([]plan.Part, error) {
 	stored, err := ns.storedParts(ctx)
 	if err == nil {
@@ -84,9 +85,12 @@ func (ns *Namespace) findSourceTopics(parts []plan.Part) error {
 		if err != nil {
 			return err
 		}
-		if at := slices.IndexFunc(last.Sources, func(c connector) bool { return c.id() == part.ID }); at >= 0 {
+		at := slices.IndexFunc(last.Sources, func(c connector) bool { return c.id() == part.ID })
+		if at >= 0 {
 			parts[i].Writes = []string{last.Sources[at].Topic}
-		} else if parts[i].Writes, err = ns.usedTopics(); err != nil {
+			continue
+		}
+		if parts[i].Writes, err = ns.usedTopics(); err != nil {
 			return err
 		}
 	}
@@ -111,14 +115,16 @@ func (ns *Namespace) usedTopics() (names []string, err error) {
 	return names, nil
 }
 
-// removeIfListed deals with a stored part that p lacks. p is in force whatever comes of that, and the next load tries again.
+// removeIfListed deletes a stored part that p lacks, if p lists it as removed.
+// A failure is only logged: p is in force, and the next load tries again.
 func (ns *Namespace) removeIfListed(ctx context.Context, p *plan.Plan, part plan.Part) {
 	logger := ns.options.Logger.With(string(part.Role), part.ID)
 	if !slices.Contains(p.Removed, part.ID) {
 		logger.Info(`a part that the file no longer has is still stored; to delete it, list it under "removed"`)
 		return
 	}
-	switch removed, err := ns.remove(ctx, p, part); {
+	removed, err := ns.remove(ctx, p, part)
+	switch {
 	case err != nil:
 		logger.Warn("cannot delete a removed part; the next start or reload tries again", "cause", err)
 	case removed:

@@ -16,8 +16,8 @@ import (
 // delivery is one step of a read, to be carried out on the caller's goroutine.
 type delivery func(api.Consumer) error
 
-// Consume reads on a goroutine of its own, so that a consumer who is stuck,
-// as on a full pipe, does not keep the node from closing.
+// Consume reads on a goroutine of its own, so that a consumer that is stuck,
+// as on a full pipe, does not keep the store from closing.
 func (ns *Namespace) Consume(ctx context.Context, request api.Consume, to api.Consumer) error {
 	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -68,7 +68,11 @@ func (ns *Namespace) read(ctx context.Context, request api.Consume, deliveries c
 	for _, position := range from {
 		cursor[position.Partition] = position.Offset
 	}
-	if err := send(func(to api.Consumer) error { to.Started(cursor, before); return nil }); err != nil {
+	start := func(to api.Consumer) error {
+		to.Started(cursor, before)
+		return nil
+	}
+	if err := send(start); err != nil {
 		return err
 	}
 	reader := ns.storage.Log.Follow(from, log.ReadOptions{Until: before})
@@ -99,7 +103,8 @@ func (ns *Namespace) read(ctx context.Context, request api.Consume, deliveries c
 
 func deliver(to api.Consumer, expired []log.Expiry, events []event.Event) error {
 	for _, gap := range expired {
-		to.Notice(fmt.Sprintf("%d events of partition %d have expired; going on from offset %d", gap.Count, gap.Partition, gap.Offset))
+		to.Notice(fmt.Sprintf("%d events of partition %d have expired; going on from offset %d",
+			gap.Count, gap.Partition, gap.Offset))
 		before := func(e event.Event) bool { return e.Partition == gap.Partition && e.Offset < gap.Offset }
 		if to.Skipped != nil && !slices.ContainsFunc(events, before) {
 			to.Skipped(gap.Partition, gap.Offset)
@@ -133,14 +138,17 @@ func (ns *Namespace) locate(topic log.Topic, request api.Consume) ([]log.Positio
 		}
 	}
 	if len(request.Partitions) > 0 {
-		positions = slices.DeleteFunc(positions, func(p log.Position) bool { return !slices.Contains(request.Partitions, p.Partition) })
+		positions = slices.DeleteFunc(positions, func(p log.Position) bool {
+			return !slices.Contains(request.Partitions, p.Partition)
+		})
 	}
 	return positions, nil
 }
 
 func checkPartition(topic log.Topic, partition int32) error {
 	if partition < 0 || partition >= topic.Partitions {
-		return api.Errorf(api.Invalid, "the topic %q has no partition %d: they go from 0 to %d", topic.Name, partition, topic.Partitions-1)
+		return api.Errorf(api.Invalid, "the topic %q has no partition %d: they go from 0 to %d",
+			topic.Name, partition, topic.Partitions-1)
 	}
 	return nil
 }
@@ -164,7 +172,8 @@ func parseFrom(from string) (start hub.Start, cursor api.Cursor, err error) {
 	}
 	arrived, err := parseTime(from)
 	if err != nil {
-		return start, nil, api.Errorf(api.Invalid, "cannot read from %q: give earliest, latest, an offset, or a time like 2026-03-04T09:30:00Z", from)
+		return start, nil, api.Errorf(api.Invalid,
+			"cannot read from %q: give earliest, latest, an offset, or a time like 2026-03-04T09:30:00Z", from)
 	}
 	return hub.AtTime(arrived), nil, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/pipelines"
 )
 
+// Graph implements [api.Definitions].
 func (ns *Namespace) Graph(ctx context.Context) ([]api.Link, error) {
 	links := []api.Link{}
 	err := ns.withStore(ctx, func() error {
@@ -20,16 +21,23 @@ func (ns *Namespace) Graph(ctx context.Context) ([]api.Link, error) {
 			return err
 		}
 		for _, source := range p.Sources {
-			links = append(links, api.Link{Name: source.Name, Role: string(status.Source), Kind: source.Kind, To: []string{source.To.Name}})
+			links = append(links, api.Link{
+				Name: source.Name, Role: string(status.Source), Kind: source.Kind, To: []string{source.To.Name},
+			})
 		}
 		for _, pipeline := range p.Pipelines {
 			links = append(links, linkOf(pipeline))
 		}
 		for _, sink := range p.Sinks {
-			links = append(links, api.Link{Name: sink.Name, Role: string(status.Sink), Kind: sink.Kind, From: []string{sink.From.Name}, Failed: sink.Failed.Name})
+			links = append(links, api.Link{
+				Name: sink.Name, Role: string(status.Sink), Kind: sink.Kind, From: []string{sink.From.Name},
+				Failed: sink.Failed.Name,
+			})
 		}
 		for _, queue := range p.Queues {
-			links = append(links, api.Link{Name: queue.Name, Role: "queue", From: []string{queue.From.Name}, Failed: queue.Failed.Name})
+			links = append(links, api.Link{
+				Name: queue.Name, Role: "queue", From: []string{queue.From.Name}, Failed: queue.Failed.Name,
+			})
 		}
 		return nil
 	})
@@ -68,6 +76,7 @@ func (ns *Namespace) definitionOf(pipeline string) ([]byte, error) {
 	return s.Definition, err
 }
 
+// Pipeline implements [api.Definitions].
 func (ns *Namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pipeline, err error) {
 	err = ns.withStore(ctx, func() error {
 		definition, err := ns.definitionOf(name)
@@ -80,21 +89,28 @@ func (ns *Namespace) Pipeline(ctx context.Context, name string) (pipeline api.Pi
 	return pipeline, err
 }
 
-func (ns *Namespace) revise(pipeline, text string, warn func(place, message string)) (*plan.Plan, []pipelines.Finding, error) {
+func (ns *Namespace) revise(
+	pipeline, text string, warn func(place, message string),
+) (*plan.Plan, []pipelines.Finding, error) {
 	definition, err := ns.definitionOf(pipeline)
 	if err != nil {
 		return nil, nil, err
 	}
-	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{Parts: ns.options.Language.Parts, Warn: warn})
+	return pipelines.Revise(definition, pipeline, []byte(text), pipelines.Options{
+		Parts: ns.options.Language.Parts, Warn: warn,
+	})
 }
 
+// Check implements [api.Definitions].
 func (ns *Namespace) Check(ctx context.Context, pipeline string, revised api.Revision) (api.Checked, error) {
 	checked := api.Checked{Findings: []api.Finding{}}
 	err := ns.withStore(ctx, func() error {
 		p, findings, err := ns.revise(pipeline, revised.YAML, nil)
 		checked.Valid = p != nil
 		for _, f := range findings {
-			checked.Findings = append(checked.Findings, api.Finding{Line: f.Line, Column: f.Column, Message: f.Message, Warning: f.Warning})
+			checked.Findings = append(checked.Findings, api.Finding{
+				Line: f.Line, Column: f.Column, Message: f.Message, Warning: f.Warning,
+			})
 		}
 		return err
 	})
@@ -104,9 +120,11 @@ func (ns *Namespace) Check(ctx context.Context, pipeline string, revised api.Rev
 // trialPlan gives the plan of a replay that has YAML. Its warnings go to the client, who has written them.
 func (ns *Namespace) trialPlan(request api.Replay, notice func(string)) (*plan.Plan, error) {
 	if request.Apply || request.To != "" || len(request.Definition) > 0 {
-		return nil, api.Errorf(api.Invalid, "yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
+		return nil, api.Errorf(api.Invalid,
+			"yaml is for a trial, which changes nothing, so it cannot go with apply, to or definition")
 	}
-	p, findings, err := ns.revise(request.Pipeline, request.YAML, func(place, message string) { notice(place + ": " + message) })
+	p, findings, err := ns.revise(request.Pipeline, request.YAML,
+		func(place, message string) { notice(place + ": " + message) })
 	if p != nil || err != nil {
 		return p, Classify(err)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/internal/service/api"
 )
 
-// Classify gives a code to those errors of the engine and the hub that are the caller's to mend.
+// Classify gives a code to those errors of the engine and the hub that the caller can do something about.
 func Classify(err error) error {
 	_, misfit := errors.AsType[*engine.Misfit](err)
 	var code api.Code
@@ -22,7 +22,8 @@ func Classify(err error) error {
 		return Unreachable(err)
 	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
 		code = api.Conflict
-	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart), errors.Is(err, hub.ErrNoGroup), errors.Is(err, hub.ErrNoQueue):
+	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart),
+		errors.Is(err, hub.ErrNoGroup), errors.Is(err, hub.ErrNoQueue):
 		code = api.NotFound
 	case errors.Is(err, hub.ErrInvalid), errors.Is(err, log.ErrNoPartition):
 		code = api.Invalid

@@ -13,7 +13,7 @@ import (
 // maxClientLength bounds what a member says of itself, in bytes.
 const maxClientLength = 255
 
-// describeGroup keeps to one topic, unless that is empty.
+// describeGroup reports only on one topic or, if topic is empty, on all.
 func describeGroup(g hub.GroupStatus, topic string) api.Group {
 	group := api.Group{Name: g.Name, Kind: string(g.Kind), Members: []api.Member{}, Partitions: []api.GroupPartition{}}
 	for _, m := range g.Members {
@@ -25,7 +25,8 @@ func describeGroup(g hub.GroupStatus, topic string) api.Group {
 		if topic == "" || p.Topic == topic {
 			group.Lag += p.Lag
 			group.Partitions = append(group.Partitions, api.GroupPartition{
-				Topic: p.Topic, Partition: p.Partition, Checkpoint: p.Offset, Next: p.Next, Lag: p.Lag, Expired: p.Expired, Owner: p.Owner,
+				Topic: p.Topic, Partition: p.Partition,
+				Checkpoint: p.Offset, Next: p.Next, Lag: p.Lag, Expired: p.Expired, Owner: p.Owner,
 			})
 		}
 	}
@@ -39,9 +40,13 @@ func describeAssignment(a hub.Assignment, topic string) api.Assignment {
 			offsets[position.Partition] = position.Offset
 		}
 	}
-	return api.Assignment{Member: a.Member, Generation: a.Generation, Session: api.Duration(a.Session), Offsets: offsets, Awaited: a.Awaited}
+	return api.Assignment{
+		Member: a.Member, Generation: a.Generation, Session: api.Duration(a.Session), Offsets: offsets,
+		Awaited: a.Awaited,
+	}
 }
 
+// Groups implements [api.Groups].
 func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 	groups := []api.Group{}
 	if ns.options.OnKafka {
@@ -56,10 +61,12 @@ func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 	return groups, err
 }
 
+// Group implements [api.Groups].
 func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
 	err = ns.withGroup(ctx, in, func(topic string) error {
 		g, _ := ns.options.Local.Group(in.Group)
-		if group = describeGroup(g, topic); len(group.Partitions) == 0 {
+		group = describeGroup(g, topic)
+		if len(group.Partitions) == 0 {
 			return api.Errorf(api.NotFound, "no group %q reads the topic %q", in.Group, topic)
 		}
 		return nil
@@ -67,7 +74,10 @@ func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.
 	return group, err
 }
 
-func (ns *Namespace) Join(ctx context.Context, in api.Subscription, request api.Join) (assignment api.Assignment, err error) {
+// Join implements [api.Groups].
+func (ns *Namespace) Join(
+	ctx context.Context, in api.Subscription, request api.Join,
+) (assignment api.Assignment, err error) {
 	err = ns.withGroup(ctx, in, func(topic string) error {
 		start, err := parseStart(request.From)
 		if err != nil {
@@ -76,14 +86,19 @@ func (ns *Namespace) Join(ctx context.Context, in api.Subscription, request api.
 		if len(request.Client) > maxClientLength {
 			return api.Errorf(api.Invalid, "client may have at most %d bytes", maxClientLength)
 		}
-		a, err := ns.options.Local.Join(in.Group, hub.JoinRequest{Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start})
+		a, err := ns.options.Local.Join(in.Group, hub.JoinRequest{
+			Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start,
+		})
 		assignment = describeAssignment(a, topic)
 		return err
 	})
 	return assignment, err
 }
 
-func (ns *Namespace) Heartbeat(ctx context.Context, in api.Subscription, member string) (assignment api.Assignment, err error) {
+// Heartbeat implements [api.Groups].
+func (ns *Namespace) Heartbeat(
+	ctx context.Context, in api.Subscription, member string,
+) (assignment api.Assignment, err error) {
 	err = ns.withGroup(ctx, in, func(topic string) error {
 		a, err := ns.options.Local.Heartbeat(in.Group, member)
 		assignment = describeAssignment(a, topic)
@@ -92,10 +107,12 @@ func (ns *Namespace) Heartbeat(ctx context.Context, in api.Subscription, member 
 	return assignment, err
 }
 
+// Checkpoint implements [api.Groups].
 func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.Checkpoint) error {
 	return ns.withGroup(ctx, in, func(topic string) error {
 		if len(c.Offsets) == 0 {
-			return api.Errorf(api.Invalid, `"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
+			return api.Errorf(api.Invalid,
+				`"offsets" must give the next offset to read in at least one partition, as in {"0": 15}`)
 		}
 		var positions []log.Position
 		for partition, offset := range c.Offsets {
@@ -105,10 +122,12 @@ func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.
 	})
 }
 
+// Leave implements [api.Groups].
 func (ns *Namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
 	return ns.withGroup(ctx, in, func(string) error { return ns.options.Local.Leave(in.Group, member) })
 }
 
+// ResetGroup implements [api.Groups].
 func (ns *Namespace) ResetGroup(ctx context.Context, in api.Subscription, reset api.Reset) error {
 	return ns.withGroup(ctx, in, func(topic string) error {
 		if reset.To == "" {
@@ -122,6 +141,7 @@ func (ns *Namespace) ResetGroup(ctx context.Context, in api.Subscription, reset 
 	})
 }
 
+// DeleteGroup implements [api.Groups].
 func (ns *Namespace) DeleteGroup(ctx context.Context, name string) error {
 	if ns.options.OnKafka {
 		return errNoGroups()

@@ -162,7 +162,7 @@ func (ns *Namespace) ready() (*plan.Plan, error) {
 	return ns.plan, nil
 }
 
-// withPlan is for calls that make no sense before a file has been run.
+// withPlan is withStore for a call that needs a file to have been run. The engine has the plan by then.
 func (ns *Namespace) withPlan(ctx context.Context, call func(context.Context, *plan.Plan) error) error {
 	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -189,7 +189,7 @@ func (ns *Namespace) withStore(ctx context.Context, call func() error) error {
 	return Classify(call())
 }
 
-// withTopic is like within, for a call about a topic that an outsider names.
+// withTopic is like withStore, for a call about a topic that a client names.
 func (ns *Namespace) withTopic(ctx context.Context, name string, call func(topic string) error) error {
 	return ns.withStore(ctx, func() error {
 		topic, err := ns.find(name)

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/status"
 )
 
+// Status implements [api.Monitor].
 func (ns *Namespace) Status(ctx context.Context) (api.Status, error) {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -42,6 +43,7 @@ func (ns *Namespace) Status(ctx context.Context) (api.Status, error) {
 	return s, Classify(err)
 }
 
+// Flush implements [api.Pipelines].
 func (ns *Namespace) Flush(ctx context.Context, names []string) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
 		if err := MustKnow("pipeline", p.PipelineNames(), names...); err != nil {
@@ -61,6 +63,7 @@ func (ns *Namespace) Flush(ctx context.Context, names []string) error {
 	})
 }
 
+// State implements [api.Pipelines].
 func (ns *Namespace) State(ctx context.Context, pipeline string, key *string, yield func([]byte) error) error {
 	return ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
 		if err := cmp.Or(MustKnow("pipeline", p.PipelineNames(), pipeline), ns.mustFit(pipeline)); err != nil {
@@ -70,6 +73,7 @@ func (ns *Namespace) State(ctx context.Context, pipeline string, key *string, yi
 	})
 }
 
+// Redrive implements [api.Pipelines].
 func (ns *Namespace) Redrive(ctx context.Context, part string) (count int64, err error) {
 	err = ns.withPlan(ctx, func(ctx context.Context, p *plan.Plan) error {
 		if err := MustKnow("pipeline, sink or queue", append(p.ReaderNames(), queueNames(p)...), part); err != nil {

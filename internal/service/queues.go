@@ -64,6 +64,7 @@ func (ns *Namespace) withQueue(ctx context.Context, name string, call func(*hub.
 	})
 }
 
+// Queues implements [api.Queues].
 func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	queues := []api.Queue{}
 	err := ns.withStore(ctx, func() error {
@@ -76,6 +77,7 @@ func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	return queues, err
 }
 
+// Queue implements [api.Queues].
 func (ns *Namespace) Queue(ctx context.Context, name string) (queue api.Queue, err error) {
 	if ns.options.OnKafka {
 		return queue, errNoQueues()
@@ -87,6 +89,7 @@ func (ns *Namespace) Queue(ctx context.Context, name string) (queue api.Queue, e
 	return queue, err
 }
 
+// Receive implements [api.Queues].
 func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait time.Duration) ([]api.Delivery, error) {
 	if ns.options.OnKafka {
 		return nil, errNoQueues()
@@ -97,7 +100,9 @@ func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait t
 	err := ns.withQueue(ctx, name, func(q *hub.Queue) error {
 		locked, err := q.Receive(ctx, limit, wait)
 		for _, d := range locked {
-			deliveries = append(deliveries, api.Delivery{Event: d.Event, Lock: api.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()}})
+			deliveries = append(deliveries, api.Delivery{
+				Event: d.Event, Lock: api.Lock{Receipt: d.Receipt, Attempt: d.Attempt, Until: d.LockedUntil.UTC()},
+			})
 		}
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -107,7 +112,10 @@ func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait t
 	return deliveries, err
 }
 
-func (ns *Namespace) Settle(ctx context.Context, name string, how api.Verb, request api.Settle) (settled api.Settled, err error) {
+// Settle implements [api.Queues].
+func (ns *Namespace) Settle(
+	ctx context.Context, name string, how api.Verb, request api.Settle,
+) (settled api.Settled, err error) {
 	if ns.options.OnKafka {
 		return settled, errNoQueues()
 	}

@@ -19,7 +19,10 @@ import (
 
 const progressInterval = 100 * time.Millisecond
 
-func (ns *Namespace) Replay(ctx context.Context, request api.Replay, to api.ReplayHandler) (counts status.Counts, err error) {
+// Replay implements [api.Pipelines].
+func (ns *Namespace) Replay(
+	ctx context.Context, request api.Replay, to api.ReplayHandler,
+) (counts status.Counts, err error) {
 	ctx, done, err := ns.calls.Begin(ctx)
 	if err != nil {
 		return counts, err
@@ -78,13 +81,16 @@ func (ns *Namespace) replayPlan(request api.Replay, notice func(string)) (p *pla
 }
 
 func parseReplay(request api.Replay) (r engine.Replay, err error) {
-	r = engine.Replay{Pipeline: request.Pipeline, To: request.To, Apply: request.Apply, Force: request.Force, Flush: request.Flush}
+	r = engine.Replay{
+		Pipeline: request.Pipeline, To: request.To, Apply: request.Apply, Force: request.Force, Flush: request.Flush,
+	}
 	var fromErr, untilErr, toErr error
 	if r.To != "" {
 		toErr = checkTopicName(r.To)
 	}
 	r.From, fromErr = parseBound("from", request.From)
 	r.Until, untilErr = parseBound("until", request.Until)
+	hasRowOptions := r.To != "" || r.From != nil || r.Until != nil
 	var mistake string
 	switch {
 	case fromErr != nil || untilErr != nil || toErr != nil:
@@ -95,7 +101,7 @@ func parseReplay(request api.Replay) (r engine.Replay, err error) {
 		mistake = "--diff changes nothing, so it cannot go with --apply or --to"
 	case r.Apply && r.Flush:
 		mistake = "--apply keeps the open windows for the live pipeline, so it cannot go with --flush"
-	case r.Apply && (r.To != "" || r.From != nil || r.Until != nil):
+	case r.Apply && hasRowOptions:
 		mistake = "--apply reads all history and gives no rows, so it cannot go with --to, --from or --until"
 	case r.Force && !r.Apply:
 		mistake = "--force is for --apply"
@@ -120,7 +126,7 @@ func parseBound(name, text string) (*event.Time, error) {
 func (ns *Namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (status.Counts, error) {
 	ns.changing.Lock()
 	defer ns.changing.Unlock()
-	if _, err := ns.checkRenames(ctx, p); err != nil { // commands would run all of p
+	if _, err := ns.checkRenames(ctx, p); err != nil { // p is stored whole, and commands run all of it
 		return status.Counts{}, err
 	}
 	s, err := ns.readStored()
@@ -150,7 +156,7 @@ func (ns *Namespace) apply(ctx context.Context, p *plan.Plan, r engine.Replay) (
 	return counts, ns.writeStored(s)
 }
 
-// relay hands on what a replay's goroutines give, one call at a time.
+// relay passes the results of a replay's goroutines to the caller, one call at a time.
 type relay struct {
 	mu           sync.Mutex
 	to           api.ReplayHandler
@@ -166,7 +172,9 @@ func (r *relay) rows(events []event.Event) error {
 func (r *relay) difference(d engine.Difference) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.to.Difference(api.Difference{Key: string(d.Key), Time: d.Time.UTC(), Live: asJSON(d.Live), Replayed: asJSON(d.Replayed)})
+	return r.to.Difference(api.Difference{
+		Key: string(d.Key), Time: d.Time.UTC(), Live: asJSON(d.Live), Replayed: asJSON(d.Replayed),
+	})
 }
 
 func (r *relay) notice(message string) {

@@ -26,7 +26,9 @@ type Store struct {
 const MaxBackups = 16
 
 // ErrBackupOnKafka says why topics on Kafka are neither backed up nor restored.
-var ErrBackupOnKafka = NeedsHub("a backup", "The brokers hold the events, positions and state, and a data folder is only a cache: replicate or mirror them with Kafka's own tools")
+var ErrBackupOnKafka = NeedsHub("a backup",
+	"The brokers hold the events, positions and state, and a data folder is only a cache: "+
+		"replicate or mirror them with Kafka's own tools")
 
 // Backup writes one moment of a namespace, or of all if the name is empty.
 func (s *Store) Backup(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error) {
@@ -39,8 +41,10 @@ func (s *Store) Backup(ctx context.Context, namespace string, to io.Writer) (bac
 	}
 	defer done()
 	defer s.backups.Add(-1)
-	if s.backups.Add(1) > MaxBackups {
-		return backup.Summary{}, api.Errorf(api.Conflict, "%d backups are under way, which is the most at a time", MaxBackups)
+	running := s.backups.Add(1)
+	if running > MaxBackups {
+		return backup.Summary{}, api.Errorf(api.Conflict, "%d backups are under way, which is the most at a time",
+			MaxBackups)
 	}
 	if namespace != "" {
 		if err := MustKnow("namespace", s.Hub.Namespaces(), namespace); err != nil {
@@ -52,7 +56,8 @@ func (s *Store) Backup(ctx context.Context, namespace string, to io.Writer) (bac
 }
 
 // ErrVerifyOnKafka says why a cache is not verified.
-var ErrVerifyOnKafka = NeedsHub("weir verify", "The brokers hold the events, positions and state. A data folder is only a cache: delete it if it is damaged")
+var ErrVerifyOnKafka = NeedsHub("weir verify",
+	"The brokers hold the events, positions and state. A data folder is only a cache: delete it if it is damaged")
 
 // Verify checks a namespace, or all if the name is empty.
 func (s *Store) Verify(ctx context.Context, namespace string) (status.VerifyReport, error) {

@@ -17,8 +17,8 @@ import (
 // DefinitionSetting is the name under which a namespace keeps the plan that was last run.
 const DefinitionSetting = "definition"
 
-// storedPlan is what commands that have no file know of the one last run or applied.
-// Of connectors it has no settings, as those may hold secrets.
+// storedPlan is the file that was last run or applied, for commands that are given no file.
+// It leaves out the connectors' settings, as those may hold secrets.
 type storedPlan struct {
 	Definition []byte      `json:"definition"`
 	Sources    []connector `json:"sources"`
@@ -74,12 +74,16 @@ func (ns *Namespace) restore(s storedPlan) (*plan.Plan, error) {
 	}
 	for _, c := range s.Sources {
 		if to := p.Topics[c.Topic]; to != nil {
-			p.Sources = append(p.Sources, &plan.Source{Name: c.Name, ID: c.id(), Kind: c.Kind, To: to, Source: unconnected{}})
+			p.Sources = append(p.Sources, &plan.Source{
+				Name: c.Name, ID: c.id(), Kind: c.Kind, To: to, Source: unconnected{},
+			})
 		}
 	}
 	for _, c := range s.Sinks {
 		if from, failed := p.Topics[c.Topic], p.Topics[c.Failed]; from != nil && failed != nil {
-			p.Sinks = append(p.Sinks, &plan.Sink{Name: c.Name, ID: c.id(), Kind: c.Kind, From: from, Failed: failed, Sink: unconnected{}})
+			p.Sinks = append(p.Sinks, &plan.Sink{
+				Name: c.Name, ID: c.id(), Kind: c.Kind, From: from, Failed: failed, Sink: unconnected{},
+			})
 		}
 	}
 	return p, nil

@@ -23,7 +23,7 @@ func checkTopicName(name string) error {
 	return nil
 }
 
-// find looks up a topic for an outsider.
+// find looks up a topic by the name that a client gives, and suggests the nearest if there is none.
 func (ns *Namespace) find(name string) (log.Topic, error) {
 	topic, err := ns.storage.Topics.Resolve(name)
 	if !errors.Is(err, log.ErrNoTopic) {
@@ -72,6 +72,7 @@ func (ns *Namespace) describeAll() ([]api.Topic, error) {
 	return all, nil
 }
 
+// Topics implements [api.Topics].
 func (ns *Namespace) Topics(ctx context.Context) ([]api.Topic, error) {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -81,6 +82,7 @@ func (ns *Namespace) Topics(ctx context.Context) ([]api.Topic, error) {
 	return ns.describeAll()
 }
 
+// Topic implements [api.Topics].
 func (ns *Namespace) Topic(ctx context.Context, name string) (api.Topic, error) {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -94,6 +96,7 @@ func (ns *Namespace) Topic(ctx context.Context, name string) (api.Topic, error) 
 	return ns.describe(topic)
 }
 
+// CreateTopic implements [api.Topics].
 func (ns *Namespace) CreateTopic(ctx context.Context, topic api.NewTopic) error {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -112,9 +115,12 @@ func (ns *Namespace) CreateTopic(ctx context.Context, topic api.NewTopic) error 
 	if _, err := ns.storage.Topics.Resolve(topic.Name); err == nil {
 		return api.Errorf(api.Conflict, "the topic %q exists already", topic.Name)
 	}
-	return Classify(ns.storage.Log.Declare(log.TopicConfig{Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize}))
+	return Classify(ns.storage.Log.Declare(log.TopicConfig{
+		Name: topic.Name, Partitions: topic.Partitions, MaxSize: defaultMaxSize,
+	}))
 }
 
+// DeleteTopic implements [api.Topics].
 func (ns *Namespace) DeleteTopic(ctx context.Context, name string) error {
 	_, done, err := ns.calls.Begin(ctx)
 	if err != nil {
@@ -132,17 +138,21 @@ func (ns *Namespace) DeleteTopic(ctx context.Context, name string) error {
 		return err
 	}
 	if p != nil && p.Topics[topic.Name] != nil {
-		return api.Errorf(api.Conflict, "the topic %q is in the file that was last run here: run the file without it first", name)
+		return api.Errorf(api.Conflict,
+			"the topic %q is in the file that was last run here: run the file without it first", name)
 	}
 	return Classify(ns.storage.Topics.DeleteTopic(topic.Name))
 }
 
+// Publish implements [api.Writer].
 func (ns *Namespace) Publish(ctx context.Context, name string, events []event.Event) (api.Receipt, error) {
 	return ns.PublishWith(ctx, name, events, api.PublishOptions{})
 }
 
-// PublishWith takes no context, as a commit cannot be called back.
-func (ns *Namespace) PublishWith(_ context.Context, name string, events []event.Event, o api.PublishOptions) (api.Receipt, error) {
+// PublishWith ignores its context, as a commit cannot be canceled.
+func (ns *Namespace) PublishWith(
+	_ context.Context, name string, events []event.Event, o api.PublishOptions,
+) (api.Receipt, error) {
 	receipt := api.Receipt{Count: len(events), Offsets: api.Cursor{}}
 	if err := ns.calls.add(); err != nil {
 		return receipt, err
@@ -152,7 +162,7 @@ func (ns *Namespace) PublishWith(_ context.Context, name string, events []event.
 	if err != nil || len(events) == 0 {
 		return receipt, err
 	}
-	if _, err := ns.Defined(); err != nil { // for the topic's key
+	if _, err := ns.Defined(); err != nil { // the plan has the topic's key expression
 		return receipt, err
 	}
 	written, err := ns.storage.Topics.PublishWith(topic.Name, events, hub.PublishOptions(o))

@@ -20,7 +20,9 @@ func (c *call) admit(namespace string) (*access.Grant, error) {
 	grant, err := c.askGate(namespace)
 	// A page can have its own host name resolve to this machine, and is then of the same origin.
 	if err == nil && grant.LocalOnly() && !access.IsLocalName(c.Host) {
-		return nil, api.Errorf(api.Forbidden, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`, c.Host)
+		return nil, api.Errorf(api.Forbidden,
+			`with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses, and not to %q`,
+			c.Host)
 	}
 	return grant, err
 }
@@ -32,13 +34,18 @@ type admission struct {
 	grant           *access.Grant
 }
 
+func (a *admission) matches(namespace, host, authorization string) bool {
+	return a.namespace == namespace && a.host == host &&
+		subtle.ConstantTimeCompare(a.authorization, []byte(authorization)) == 1
+}
+
 // askGate spares a client who repeats itself the check of a signature, which
 // would be a large part of a small publish. A proxy may mix clients on one
 // connection, so secrets are compared in constant time here too.
 func (c *call) askGate(namespace string) (*access.Grant, error) {
 	conn, authorization := c.connection(), c.Header.Get("Authorization")
-	if last := conn.admitted.Load(); last != nil && last.namespace == namespace && last.host == c.Host &&
-		subtle.ConstantTimeCompare(last.authorization, []byte(authorization)) == 1 && last.grant.Err() == nil {
+	last := conn.admitted.Load()
+	if last != nil && last.matches(namespace, c.Host, authorization) && last.grant.Err() == nil {
 		return last.grant, nil
 	}
 	credentials := c.credentials()
@@ -57,7 +64,7 @@ func (c *call) namespaceOf(grant *access.Grant) (api.Namespace, error) {
 	return c.door.Namespace(grant.Namespace())
 }
 
-// credentials takes what it cannot read for a token, so that the gate says what is wrong with it.
+// credentials treats a header that it cannot read as a token, so that the gate says what is wrong with it.
 func (c *call) credentials() access.Credentials {
 	if policy, key, ok := c.BasicAuth(); ok {
 		return access.Credentials{Policy: policy, Key: key}

@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/internal/service/browse"
 )
 
-// Limits on a look into a topic.
+// Limits on a search or chart of a topic.
 const (
 	defaultFound, maxFound = 50, 1000
 	defaultClip            = 2 << 10 // bytes; max times clip may come to MaxPageBytes
@@ -20,7 +20,9 @@ const (
 
 func (c *call) selection() (api.Selection, error) {
 	partitions, err := c.partitions()
-	return api.Selection{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Where: c.query.Get("where")}, err
+	return api.Selection{
+		Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Where: c.query.Get("where"),
+	}, err
 }
 
 func search(c *call) error {
@@ -34,7 +36,9 @@ func search(c *call) error {
 	if err := c.grant.Wait(c.Context()); err != nil {
 		return err
 	}
-	found, err := c.namespace.Search(c.Context(), api.Search{Selection: selection, Newest: newest, Max: int(most), Clip: int(clip)})
+	found, err := c.namespace.Search(c.Context(), api.Search{
+		Selection: selection, Newest: newest, Max: int(most), Clip: int(clip),
+	})
 	c.grant.Sent(found.Load())
 	return c.reply(http.StatusOK, found, err)
 }
@@ -45,7 +49,10 @@ func getChart(c *call) error {
 	if err := cmp.Or(selectionErr, maxErr); err != nil {
 		return err
 	}
-	plot := api.ChartRequest{Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"), Events: int(events)}
+	plot := api.ChartRequest{
+		Selection: selection, Value: c.query.Get("value"), By: c.query.Get("by"), Time: c.query.Get("time"),
+		Events: int(events),
+	}
 	chart, err := c.namespace.Chart(c.Context(), plot)
 	return c.reply(http.StatusOK, chart, err)
 }

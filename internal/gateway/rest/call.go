@@ -79,7 +79,8 @@ func (c *call) duration(name string, absent, least, most time.Duration) (time.Du
 	}
 	d, err := api.ParseDuration(c.query.Get(name))
 	if err != nil || d < least || d > most {
-		return 0, api.Errorf(api.Invalid, "%s must be a duration like 5s, of at most %s and at least %s, and not %q", name, most, least, c.query.Get(name))
+		return 0, api.Errorf(api.Invalid, "%s must be a duration like 5s, of at most %s and at least %s, and not %q",
+			name, most, least, c.query.Get(name))
 	}
 	return d, nil
 }
@@ -94,6 +95,7 @@ func (c *call) reply(status int, result any, err error) error {
 	return err
 }
 
+// done answers with an empty object, unless err is set.
 func (c *call) done(err error) error { return c.reply(http.StatusOK, struct{}{}, err) }
 
 func (c *call) writeJSON(status int, value any) {
@@ -104,7 +106,7 @@ func (c *call) writeJSON(status int, value any) {
 func (c *call) write(status int, contentType string, body []byte) {
 	c.begin(status, contentType)
 	c.setWriteDeadline(time.Now().Add(writeTimeout))
-	_, _ = c.w.Write(body) // nobody is left to tell
+	_, _ = c.w.Write(body) // the client has gone, so there is nobody to report to
 }
 
 func (c *call) begin(status int, contentType string) {
@@ -122,7 +124,7 @@ func (c *call) setWriteDeadline(deadline time.Time) {
 	}
 }
 
-// withCause gives the reason why the request was ended, in place of the bare fact.
+// withCause replaces context.Canceled with the reason why the request was canceled.
 func (c *call) withCause(err error) error {
 	if errors.Is(err, context.Canceled) && c.Context().Err() != nil {
 		return context.Cause(c.Context())

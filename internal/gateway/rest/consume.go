@@ -18,11 +18,16 @@ func consume(c *call) error {
 	if err := cmp.Or(followErr, noticesErr, partitionErr, beforeErr); err != nil {
 		return err
 	}
-	request := api.Consume{Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Follow: follow, Before: uint64(before)}
-	serverSent, paged := strings.Contains(c.Header.Get("Accept"), eventStream), c.query.Has("max") || c.query.Has("wait")
+	request := api.Consume{
+		Topic: c.PathValue("topic"), From: c.query.Get("from"), Partitions: partitions, Follow: follow,
+		Before: uint64(before),
+	}
+	serverSent := strings.Contains(c.Header.Get("Accept"), eventStream)
+	paged := c.query.Has("max") || c.query.Has("wait")
 	switch {
 	case paged && (follow || serverSent):
-		return api.Errorf(api.Invalid, "max and wait ask for one page, so they cannot go with follow or with server-sent events")
+		return api.Errorf(api.Invalid,
+			"max and wait ask for one page, so they cannot go with follow or with server-sent events")
 	case paged:
 		return sendPage(c, request, notices)
 	case serverSent:

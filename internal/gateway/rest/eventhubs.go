@@ -28,7 +28,8 @@ func normalizePath(r *http.Request) *http.Request {
 		return r
 	}
 	for i := 2; i < len(words); i += 2 {
-		if words[i] = strings.ToLower(words[i]); words[i] == "publisher" {
+		words[i] = strings.ToLower(words[i])
+		if words[i] == "publisher" {
 			words[i] = "publishers"
 		}
 	}
@@ -43,7 +44,8 @@ func normalizePath(r *http.Request) *http.Request {
 func sendMessages(c *call) (err error) {
 	publisher, partition := c.PathValue("publisher"), int64(api.AnyPartition)
 	if own := c.grant.Publisher(); own != "" && publisher == "" {
-		return api.Errorf(api.Forbidden, "the token is for one publisher: send to /%s/publishers/%s/messages", c.PathValue("topic"), own)
+		return api.Errorf(api.Forbidden, "the token is for one publisher: send to /%s/publishers/%s/messages",
+			c.PathValue("topic"), own)
 	}
 	if text := c.PathValue("partition"); text != "" {
 		if partition, err = parseNumber("the partition", text, 0, math.MaxInt32); err != nil {
@@ -102,7 +104,8 @@ func parseMessage(header http.Header, body []byte) ([]event.Event, error) {
 			err = addProperties(&e, properties, true)
 		}
 		if err != nil {
-			return nil, api.Errorf(api.Invalid, `the header BrokerProperties must be JSON like {"PartitionKey":"k"}: %v`, err)
+			return nil, api.Errorf(api.Invalid,
+				`the header BrokerProperties must be JSON like {"PartitionKey":"k"}: %v`, err)
 		}
 	}
 	return []event.Event{e}, nil
@@ -113,8 +116,9 @@ func parseMessage(header http.Header, body []byte) ([]event.Event, error) {
 func isProperty(name string) bool {
 	family, _, _ := strings.Cut(name, "-")
 	switch family {
-	case "Accept", "Authorization", "Brokerproperties", "Cache", "Connection", "Content", "Cookie", "Date", "Dnt", "Expect", "Forwarded",
-		"Host", "Http2", "If", "Origin", "Pragma", "Proxy", "Referer", "Sec", "Te", "Trailer", "Transfer", "Upgrade", "Via":
+	case "Accept", "Authorization", "Brokerproperties", "Cache", "Connection", "Content", "Cookie",
+		"Date", "Dnt", "Expect", "Forwarded", "Host", "Http2", "If", "Origin", "Pragma",
+		"Proxy", "Referer", "Sec", "Te", "Trailer", "Transfer", "Upgrade", "Via":
 		return false
 	case "X":
 		return !strings.HasPrefix(name, "X-Forwarded-") && !strings.HasPrefix(name, "X-Ms-") && name != "X-Real-Ip"

@@ -21,7 +21,8 @@ func getOpenAPI(c *call) error {
 
 // getHealth tells anyone whether events would be taken. The cause may name a path, so only its kind is given.
 func getHealth(c *call) error {
-	switch err := c.door.Health(); api.CodeOf(err) {
+	err := c.door.Health()
+	switch api.CodeOf(err) {
 	case "":
 		return c.reply(http.StatusOK, map[string]string{"status": "ok"}, nil)
 	case api.Unavailable:

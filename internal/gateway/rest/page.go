@@ -32,6 +32,7 @@ func sendPage(c *call, request api.Consume, notices bool) error {
 	}
 	var page []byte
 	var next api.Cursor
+	full := func() bool { return room == 0 || len(page) >= MaxPageBytes }
 	consumer := api.Consumer{
 		Started: func(from api.Cursor, _ uint64) { next = from },
 		Skipped: func(partition int32, offset int64) { next[partition] = offset },
@@ -42,12 +43,14 @@ func sendPage(c *call, request api.Consume, notices bool) error {
 		},
 		Events: func(events []event.Event) error {
 			n := 0
-			for ; n < len(events) && room > 0 && len(page) < MaxPageBytes; n, room = n+1, room-1 {
+			for n < len(events) && !full() {
 				page = api.AppendRecord(page, &events[n])
 				next[events[n].Partition] = events[n].Offset + 1
+				n++
+				room--
 			}
 			c.grant.Sent(access.Measure(events[:n]))
-			if request.Follow || room == 0 || len(page) >= MaxPageBytes {
+			if request.Follow || full() {
 				return errPageEnds
 			}
 			return nil

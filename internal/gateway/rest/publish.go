@@ -17,7 +17,8 @@ import (
 func publish(c *call) error {
 	meta, metaErr := c.flag("meta", false)
 	partition, partitionErr := c.number("partition", api.AnyPartition, 0, math.MaxInt32)
-	if err := cmp.Or(metaErr, partitionErr, c.asPublisher(cmp.Or(c.query.Get("publisher"), c.grant.Publisher()))); err != nil {
+	publisherErr := c.asPublisher(cmp.Or(c.query.Get("publisher"), c.grant.Publisher()))
+	if err := cmp.Or(metaErr, partitionErr, publisherErr); err != nil {
 		return err
 	}
 	body, err := c.body()
@@ -59,7 +60,7 @@ func (c *call) store(events []event.Event, together bool) (receipt api.Receipt, 
 	topic := c.PathValue("topic")
 	options := api.PublishOptions{IdempotencyKey: c.Header.Get(api.IdempotencyHeader), Together: together}
 	if publisher := c.grant.Publisher(); publisher != "" && options.IdempotencyKey != "" {
-		// Each may count from 1. No header holds a line feed, so no other sender's key is the same.
+		// Each publisher has keys of its own. No header holds a line feed, so no other sender's key is the same.
 		options.IdempotencyKey = publisher + "\n" + options.IdempotencyKey
 	}
 	err = c.grant.Publish(topic, events, func() (stored bool, err error) {

@@ -39,7 +39,7 @@ type Door struct {
 const apiPrefix = "/api/v1/"
 
 func (d *Door) handler() http.Handler {
-	// Two of them, as /{topic}/… overlaps with /api/v1/….
+	// There are two muxes, as /{topic}/… overlaps with /api/v1/….
 	ours, others := http.NewServeMux(), http.NewServeMux()
 	muxOf := func(path string) *http.ServeMux {
 		if strings.HasPrefix(path, apiPrefix) {
@@ -57,12 +57,14 @@ func (d *Door) handler() http.Handler {
 		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
 		muxOf(path).HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Allow", allow)
-			d.refuseRoute(w, r, http.StatusMethodNotAllowed, api.Errorf(api.Invalid, "this route takes %s, not %s", allow, r.Method))
+			d.refuseRoute(w, r, http.StatusMethodNotAllowed,
+				api.Errorf(api.Invalid, "this route takes %s, not %s", allow, r.Method))
 		})
 	}
 	for _, mux := range []*http.ServeMux{ours, others} {
 		mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-			d.refuseRoute(w, r, http.StatusNotFound, api.Errorf(api.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
+			d.refuseRoute(w, r, http.StatusNotFound,
+				api.Errorf(api.NotFound, "there is no route %q; %sopenapi.yaml lists them", r.URL.Path, apiPrefix))
 		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -92,7 +94,8 @@ func (d *Door) serve(w http.ResponseWriter, r *http.Request, route *Route, name 
 		if c.status == http.StatusInternalServerError && r.Context().Err() == nil {
 			level = slog.LevelError
 		}
-		d.Logger.Log(r.Context(), level, "a request failed", "route", name, "client", r.RemoteAddr, "status", c.status, "cause", err)
+		d.Logger.Log(r.Context(), level, "a request failed",
+			"route", name, "client", r.RemoteAddr, "status", c.status, "cause", err)
 	}
 	d.Metrics.Answered(name, c.status)
 }
@@ -104,13 +107,13 @@ func (c *call) run(route *Route) (err error) {
 			return api.Errorf(api.Invalid, "the query cannot be read: %v", err)
 		}
 	}
-	if route.Right == "" || route.Path == metricsPath { // which asks the gate once for each namespace
+	if route.Right == "" || route.Path == metricsPath { // metrics asks the gate once for each namespace
 		return route.handle(c)
 	}
 	if c.grant, err = c.admit(c.query.Get("namespace")); err != nil {
 		return err
 	}
-	if route.Path != backupPath && route.Path != verifyPath { // which may be of several namespaces
+	if route.Path != backupPath && route.Path != verifyPath { // those may cover several namespaces
 		if c.namespace, err = c.namespaceOf(c.grant); err != nil {
 			return err
 		}
@@ -121,7 +124,7 @@ func (c *call) run(route *Route) (err error) {
 	if err := c.checkQuery(route); err != nil {
 		return err
 	}
-	if route.Right != access.Send { // all others may last, and must end with their grant
+	if route.Right != access.Send { // other requests may last long, and must end when their grant does
 		ctx, end := context.WithCancelCause(c.Context())
 		defer end(nil)
 		defer c.grant.Watch(end)()
@@ -135,7 +138,8 @@ func (c *call) run(route *Route) (err error) {
 func (c *call) checkQuery(route *Route) error {
 	for name := range c.query {
 		if route.isWeirRoute() && name != "namespace" && !slices.Contains(route.Query, name) {
-			return api.Errorf(api.Invalid, "this route has no parameter %q; it has %s", name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
+			return api.Errorf(api.Invalid, "this route has no parameter %q; it has %s",
+				name, strings.Join(append([]string{"namespace"}, route.Query...), ", "))
 		}
 	}
 	return nil

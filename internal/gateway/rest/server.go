@@ -24,13 +24,15 @@ const (
 
 	headerTimeout  = 10 * time.Second // for the TLS handshake, and for a request's head
 	requestTimeout = 5 * time.Minute  // for all of a request
-	writeTimeout   = time.Minute      // for each piece of an answer
+	writeTimeout   = time.Minute      // for each chunk of an answer
 	idleTimeout    = 2 * time.Minute  // between requests
 )
 
 // Server gives a server of the door, with the limits set.
 func (d *Door) Server() *http.Server {
-	open := &connections{logger: d.Logger, all: map[net.Conn]*connection{}, warnFull: rate.Sometimes{Interval: time.Minute}}
+	open := &connections{
+		logger: d.Logger, all: map[net.Conn]*connection{}, warnFull: rate.Sometimes{Interval: time.Minute},
+	}
 	return &http.Server{
 		Handler:           d.handler(),
 		MaxHeaderBytes:    MaxHeaderBytes,
@@ -69,9 +71,11 @@ func (cs *connections) add(ctx context.Context, conn net.Conn) context.Context {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	c := &connection{Conn: conn, unused: cs.unused.PushBack(conn)}
-	if cs.all[conn] = c; len(cs.all) > MaxConnections {
+	cs.all[conn] = c
+	if len(cs.all) > MaxConnections {
 		cs.warnFull.Do(func() {
-			cs.logger.Warn("closing HTTP connections that have no request, or else new ones, as there are too many", "limit", MaxConnections)
+			cs.logger.Warn("closing HTTP connections that have no request, or else new ones, as there are too many",
+				"limit", MaxConnections)
 		})
 		oldest, _ := cs.unused.Remove(cs.unused.Front()).(net.Conn) // the server notices, and reports it closed
 		if secured, ok := oldest.(*tls.Conn); ok {                  // whose own Close may wait for the client
@@ -119,7 +123,8 @@ func (c *connection) watchPublisher(publisher *access.Grant, ended bool) {
 	if c.unwatch != nil {
 		c.unwatch()
 	}
-	c.unwatch, c.ended = nil, c.ended || ended
+	c.unwatch = nil
+	c.ended = c.ended || ended
 	if publisher == nil || c.ended {
 		return
 	}

@@ -13,7 +13,8 @@ const (
 	eventStream = "text/event-stream"
 	// keepAlive is how often a comment keeps proxies from closing a quiet stream.
 	keepAlive = 15 * time.Second
-	// maxExactPartitions is the most for which each event has an id. With more, ids are long, and each piece has one.
+	// maxExactPartitions is the most for which each event has an id.
+	// With more, ids are long, and only each chunk has one.
 	maxExactPartitions = 32
 )
 

@@ -43,7 +43,7 @@ func (s *stream) write(lines []byte, flush bool) error {
 	return http.NewResponseController(c.w).Flush()
 }
 
-// throttled hands the events to send in pieces, each when the namespace's quota has room.
+// throttled hands the events to send in chunks, each when the namespace's quota has room.
 func (c *call) throttled(events []event.Event, send func([]event.Event) error) error {
 	for len(events) > 0 {
 		n := 0
@@ -84,7 +84,7 @@ func (s *stream) control(control api.Control) (err error) {
 	return s.write(s.buffer, false)
 }
 
-// notify sends a remark at once.
+// notify sends a control line at once.
 func (s *stream) notify(control api.Control) {
 	if s.control(control) == nil {
 		_ = s.write(nil, true)

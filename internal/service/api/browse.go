@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/internal/access"
 )
 
-// Browser looks into topics for a person. Each call does a bounded amount of work.
+// Browser searches and charts topics for the console. Each call does a bounded amount of work.
 type Browser interface {
 	Search(ctx context.Context, request Search) (Found, error)
 	Chart(ctx context.Context, request ChartRequest) (Chart, error)
@@ -17,7 +17,7 @@ type Browser interface {
 	Rate(ctx context.Context, topic string, span time.Duration) (Rate, error)
 }
 
-// Selection narrows a look at a topic. From and Partitions are as in [Consume].
+// Selection narrows a search or chart. From and Partitions are as in [Consume].
 type Selection struct {
 	Topic      string
 	From       string
@@ -32,10 +32,10 @@ type Search struct {
 	Max, Clip int
 }
 
-// Effort is what a look examined.
+// Effort is what a search or chart examined.
 type Effort struct {
 	Examined int `json:"examined"`
-	// Left counts the offsets that it did not come to.
+	// Left counts the offsets that it did not reach.
 	Left int64 `json:"left"`
 	// Failed counts the events for which an expression failed, and Failure is the first cause.
 	Failed  int    `json:"failed"`
@@ -62,13 +62,14 @@ func (f Found) Load() (load access.Load) {
 		for _, header := range g.Headers {
 			size += header[0].shown() + header[1].shown()
 		}
-		load.Events, load.Bytes = load.Events+1, load.Bytes+size
+		load.Events++
+		load.Bytes += size
 		load.Units += max(1, (size+access.BillingUnit-1)/access.BillingUnit)
 	}
 	return load
 }
 
-// Glimpse is as much of an event as a person is shown.
+// Glimpse is an event, cut to the size that a search asks for.
 type Glimpse struct {
 	Partition int32     `json:"partition"`
 	Offset    int64     `json:"offset"`
@@ -96,7 +97,10 @@ const headerCost = 32
 
 // GlimpseOf keeps up to limit bytes each of e's key, its body, and its headers together.
 func GlimpseOf(e *event.Event, limit int) Glimpse {
-	g := Glimpse{Partition: e.Partition, Offset: e.Offset, Time: e.Time.UTC(), Arrived: e.Arrived.UTC(), Headers: [][2]Clip{}, Body: clip(e.Body, limit)}
+	g := Glimpse{
+		Partition: e.Partition, Offset: e.Offset, Time: e.Time.UTC(), Arrived: e.Arrived.UTC(), Headers: [][2]Clip{},
+		Body: clip(e.Body, limit),
+	}
 	if e.Key != nil {
 		g.Key = new(clip(e.Key, limit))
 	}
@@ -105,7 +109,9 @@ func GlimpseOf(e *event.Event, limit int) Glimpse {
 			g.MoreHeaders = len(e.Headers) - i
 			break
 		}
-		g.Headers = append(g.Headers, [2]Clip{clip([]byte(header.Name), limit), clip(header.Value, max(limit-len(header.Name), 0))})
+		g.Headers = append(g.Headers, [2]Clip{
+			clip([]byte(header.Name), limit), clip(header.Value, max(limit-len(header.Name), 0)),
+		})
 		limit -= len(header.Name) + len(header.Value) + headerCost
 	}
 	return g

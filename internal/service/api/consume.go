@@ -86,7 +86,7 @@ type Bookmark struct {
 // NewBookmark starts at the beginning of request.
 func NewBookmark(request Consume) *Bookmark { return &Bookmark{request: request} }
 
-// Resume gives the arguments of an [Namespace.Consume] for all that has not yet been handed to to.
+// Resume gives the arguments of a [Reader.Consume] for all that the consumer has not yet been given.
 func (b *Bookmark) Resume(to Consumer) (Consume, Consumer) {
 	request := b.request
 	if b.cursor != nil {

@@ -6,7 +6,7 @@ import (
 )
 
 // Groups is a namespace's consumer groups. A member reads one topic; it learns
-// its partitions here, and reads them with [Namespace.Consume].
+// its partitions here, and reads them with [Reader.Consume].
 type Groups interface {
 	// Groups lists the consumer groups, pipelines and sinks.
 	Groups(ctx context.Context) ([]Group, error)

@@ -9,7 +9,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// Queues is a namespace's queues. [Namespace.Redrive] takes them too.
+// Queues is a namespace's queues. [Pipelines.Redrive] takes them too.
 type Queues interface {
 	Queues(ctx context.Context) ([]Queue, error)
 	Queue(ctx context.Context, name string) (Queue, error)
@@ -25,7 +25,7 @@ type Queue struct {
 	Lock     Duration `json:"lock"`
 	Attempts int      `json:"attempts"`
 	FIFO     bool     `json:"fifo"`
-	// Backlog counts the offsets that it has yet to look at. Its when may pass over some.
+	// Backlog counts the offsets that it has yet to look at. The queue's filter may skip some.
 	Backlog int64 `json:"backlog"`
 	Waiting int64 `json:"waiting"`
 	Locked  int64 `json:"locked"`

@@ -106,15 +106,18 @@ func (k *Kafka) CheckNew(name string) error {
 	return nil
 }
 
-// plan is nil also if this program cannot restore it, which does not keep it from reading.
+// plan is nil also if this program cannot restore the stored one. Topics can be read all the same.
 func (k *Kafka) plan() *plan.Plan {
 	p, _ := k.namespace.Defined()
 	return p
 }
 
+// names lists the topics that clients may use.
 func (k *Kafka) names() ([]string, error) {
 	if p := k.plan(); p != nil {
-		return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(k.Created(), maps.Keys(p.Topics))))), nil
+		names := slices.Concat(k.Created(), slices.Collect(maps.Keys(p.Topics)))
+		slices.Sort(names)
+		return slices.Compact(names), nil
 	}
 	return k.TopicNames(k.options.Calls.Aborted())
 }
@@ -130,6 +133,7 @@ func (k *Kafka) topicWithConfig(name string) (log.Topic, error) {
 	return t, err
 }
 
+// Resolve implements [service.Topics].
 func (k *Kafka) Resolve(name string) (log.Topic, error) {
 	if p := k.plan(); p != nil && p.Topics[name] != nil {
 		return k.topicWithConfig(name)
@@ -148,14 +152,18 @@ func (k *Kafka) Resolve(name string) (log.Topic, error) {
 	return k.topicWithConfig(names[i])
 }
 
+// List implements [service.Topics].
 func (k *Kafka) List() (all []log.Topic, err error) {
 	names, err := k.names()
 	for _, name := range names {
-		if t, err := k.topicWithConfig(name); err == nil {
-			all = append(all, t)
-		} else if !errors.Is(err, log.ErrNoTopic) {
+		t, err := k.topicWithConfig(name)
+		if errors.Is(err, log.ErrNoTopic) {
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
+		all = append(all, t)
 	}
 	return all, err
 }
@@ -163,6 +171,7 @@ func (k *Kafka) List() (all []log.Topic, err error) {
 // Size is not known: only an administrator of the brokers may ask.
 func (*Kafka) Size(string, int32) int64 { return 0 }
 
+// Positions implements [service.Topics].
 func (k *Kafka) Positions(topic string, start hub.Start) (positions []log.Position, err error) {
 	var offsets []int64
 	if at, is := start.Time(); is {
@@ -195,9 +204,11 @@ func (k *Kafka) router(t log.Topic) *hub.Router {
 	return router
 }
 
+// PublishWith implements [service.Topics].
 func (k *Kafka) PublishWith(name string, events []event.Event, o hub.PublishOptions) (none hub.Published, err error) {
 	if o.IdempotencyKey != "" {
-		return none, service.NeedsHub(api.IdempotencyHeader, "Leave it out and dedupe in a pipeline, or use an idempotent Kafka producer")
+		return none, service.NeedsHub(api.IdempotencyHeader,
+			"Leave it out and dedupe in a pipeline, or use an idempotent Kafka producer")
 	}
 	if err := k.options.Outage(); err != nil {
 		return none, err
@@ -214,7 +225,8 @@ func (k *Kafka) PublishWith(name string, events []event.Event, o hub.PublishOpti
 	batches := draft.Topic(name)
 	for i := range routed {
 		if t.Compact && routed[i].Key == nil {
-			return none, api.Errorf(api.Invalid, "event %d has no key, which Kafka needs in the compacted topic %q", i+1, name)
+			return none, api.Errorf(api.Invalid, "event %d has no key, which Kafka needs in the compacted topic %q",
+				i+1, name)
 		}
 		batches.Add(routed[i].Partition, &routed[i])
 	}
@@ -222,11 +234,13 @@ func (k *Kafka) PublishWith(name string, events []event.Event, o hub.PublishOpti
 	return hub.Published{Receipt: receipt}, err
 }
 
+// Setting implements [service.State].
 func (k *Kafka) Setting(name string) ([]byte, error) {
 	value, _ := k.Posted(settingPrefix + name)
 	return value, nil
 }
 
+// Settings gives those whose names have the prefix. There are none before Attach.
 func (k *Kafka) Settings(prefix string) (map[string][]byte, error) {
 	settings := map[string][]byte{}
 	if k.Log != nil {
@@ -237,6 +251,7 @@ func (k *Kafka) Settings(prefix string) (map[string][]byte, error) {
 	return settings, nil
 }
 
+// SetSetting implements [service.State].
 func (k *Kafka) SetSetting(name string, value []byte) error {
 	if len(value) == 0 {
 		value = nil

@@ -16,21 +16,25 @@ import (
 	"github.com/weir/weir/internal/wake"
 )
 
-// The pause between two looks at the readers is an eighth of the shortest retention, within these bounds.
+// The pause between two checks of the readers is an eighth of the shortest retention, within these bounds.
 const shortestGuardPause, longestGuardPause = 250 * time.Millisecond, 30 * time.Second
 
 // guardRetention keeps the brokers from removing by age what the file's parts have yet to read, until the process stops.
 //
 // Brokers do not wait for readers. So a topic's retention is turned off once an unread event has had half of its
-// time, and on again when there is none such. A hub that runs the same file does wait, and is told the positions.
+// time, and on again when no unread event is that old.
+// A hub that runs the same file does wait, and is told the positions.
 func (k *Kafka) guardRetention() {
-	ctx, reported, lastWarning := k.options.Calls.Closing(), map[string][]log.Position{}, ""
+	ctx := k.options.Calls.Closing()
+	reported := map[string][]log.Position{}
+	var lastWarning string
 	for {
 		p := k.namespace.Plan()
 		err := k.guard(ctx, p, reported)
+		expected := ctx.Err() != nil || errors.Is(err, log.ErrUnreachable)
 		if err == nil {
 			lastWarning = ""
-		} else if ctx.Err() == nil && !errors.Is(err, log.ErrUnreachable) && err.Error() != lastWarning {
+		} else if !expected && err.Error() != lastWarning {
 			lastWarning = err.Error()
 			k.options.Engine.Logger.Warn("cannot make retention wait for readers", "cause", err)
 		}
@@ -53,7 +57,7 @@ func guardPause(p *plan.Plan) time.Duration {
 	return max(pause, shortestGuardPause)
 }
 
-// guard looks once. Told has the positions that a hub knows already, by part.
+// guard checks the readers once. reported has, by part, the positions that a hub has been sent already.
 func (k *Kafka) guard(ctx context.Context, p *plan.Plan, reported map[string][]log.Position) error {
 	var errs []error
 	holders := map[string][]status.Holder{}
@@ -77,7 +81,9 @@ func (k *Kafka) guard(ctx context.Context, p *plan.Plan, reported map[string][]l
 			return err
 		}
 		if unread > 0 {
-			holders[s.Topic] = append(holders[s.Topic], status.Holder{Role: status.Role(s.Role), Part: s.Part, Unread: unread})
+			holders[s.Topic] = append(holders[s.Topic], status.Holder{
+				Role: status.Role(s.Role), Part: s.Part, Unread: unread,
+			})
 		}
 	}
 	for name := range p.Topics {
@@ -91,7 +97,9 @@ func (k *Kafka) guard(ctx context.Context, p *plan.Plan, reported map[string][]l
 }
 
 // unreadAtRisk counts a reader's unread offsets, if any of them is half as old as the topic's retention.
-func (k *Kafka) unreadAtRisk(ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position) (int64, error) {
+func (k *Kafka) unreadAtRisk(
+	ctx context.Context, topic *plan.Topic, s log.Subscription, positions []log.Position,
+) (int64, error) {
 	begun := slices.ContainsFunc(positions, func(at log.Position) bool { return at.Topic == topic.Name })
 	if topic.Retention == 0 || s.Latest && !begun {
 		return 0, nil
@@ -114,7 +122,9 @@ func (k *Kafka) unreadAtRisk(ctx context.Context, topic *plan.Topic, s log.Subsc
 	for partition, extent := range extents[topic.Name] {
 		from := max(next[partition], extent.First)
 		unread += max(extent.Stable-from, 0)
-		old = old || partition < len(young) && from < young[partition]
+		if partition < len(young) && from < young[partition] {
+			old = true
+		}
 	}
 	if !old {
 		return 0, nil
@@ -122,7 +132,7 @@ func (k *Kafka) unreadAtRisk(ctx context.Context, topic *plan.Topic, s log.Subsc
 	return unread, nil
 }
 
-// Holders lists the parts for which a topic's retention is off, as of the last look by any process.
+// Holders lists the parts for which a topic's retention is off, as of the last check by any process.
 func (k *Kafka) Holders(topic string) (holders []status.Holder, err error) {
 	if note := k.Held(topic); note != nil {
 		err = json.Unmarshal(note, &holders)

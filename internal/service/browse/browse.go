@@ -1,5 +1,5 @@
-// Package browse looks into a topic for a person: its newest events, those at
-// some place, or a chart of them. Each look does a bounded amount of work,
+// Package browse scans a topic for the console: its newest events, those at
+// some place, or a chart of them. Each scan does a bounded amount of work,
 // whatever the topic's size or rate, and says what it left out.
 package browse
 
@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/pipelines"
 )
 
-// The most that one look examines.
+// The most that one scan examines.
 const (
 	MaxEvents = 100_000
 	MaxBytes  = 64 << 20
@@ -26,7 +26,7 @@ const (
 
 // scan is the expressions of one request, and the work that it has done.
 type scan struct {
-	api.Effort
+	effort     api.Effort
 	ctx        context.Context
 	compiler   pipelines.Compiler
 	layout     *event.Layout
@@ -38,63 +38,68 @@ type scan struct {
 }
 
 func newScan(ctx context.Context, parts []flow.Part, where string) *scan {
-	l := &scan{ctx: ctx, layout: event.NewLayout()}
-	l.compiler = pipelines.NewCompiler(l.layout, parts)
-	l.where = l.compile("where", where)
-	return l
+	s := &scan{ctx: ctx, layout: event.NewLayout()}
+	s.compiler = pipelines.NewCompiler(s.layout, parts)
+	s.where = s.compile("where", where)
+	return s
 }
 
 // compile gives nil for no text. It must come before the first event.
-func (l *scan) compile(name, text string) flow.Expr {
+func (s *scan) compile(name, text string) flow.Expr {
 	if text == "" {
 		return nil
 	}
 	if len(text) > MaxExpression {
-		l.compileErr = api.Errorf(api.Invalid, "%s may have at most %d bytes", name, MaxExpression)
+		s.compileErr = api.Errorf(api.Invalid, "%s may have at most %d bytes", name, MaxExpression)
 		return nil
 	}
-	expr, err := l.compiler.Compile(text, name)
+	expr, err := s.compiler.Compile(text, name)
 	if err != nil {
-		l.compileErr = cmp.Or(l.compileErr, api.Errorf(api.Invalid, "%s: %v", name, err))
+		s.compileErr = cmp.Or(s.compileErr, api.Errorf(api.Invalid, "%s: %v", name, err))
 	}
 	return expr
 }
 
-// readLimitReached reports that no more may be read, and spent that no more may be examined.
-func (l *scan) readLimitReached() bool { return l.bytes >= MaxBytes || l.ctx.Err() != nil }
+// readLimitReached reports that no more may be read from the log.
+func (s *scan) readLimitReached() bool { return s.bytes >= MaxBytes || s.ctx.Err() != nil }
 
-func (l *scan) examineLimitReached() bool {
-	return l.Examined >= MaxEvents || l.ctx.Err() != nil || l.Examined > 0 && time.Until(l.deadline) < 0
+// examineLimitReached reports that no more events may be examined.
+func (s *scan) examineLimitReached() bool {
+	outOfTime := s.effort.Examined > 0 && time.Until(s.deadline) < 0
+	return s.effort.Examined >= MaxEvents || s.ctx.Err() != nil || outOfTime
 }
 
 // accepts loads e into the row, and applies the filter.
-func (l *scan) accepts(e *event.Event) bool {
-	if l.row == nil {
-		l.row = l.layout.NewRow()
+func (s *scan) accepts(e *event.Event) bool {
+	if s.row == nil {
+		s.row = s.layout.NewRow()
 	}
-	if l.Examined++; l.Examined == 1 {
-		l.deadline = time.Now().Add(MaxTime)
+	s.effort.Examined++
+	if s.effort.Examined == 1 {
+		s.deadline = time.Now().Add(MaxTime)
 	}
-	l.row.Load(e)
-	if l.where == nil {
+	s.row.Load(e)
+	if s.where == nil {
 		return true
 	}
-	holds, err := l.where.Holds(l.row)
-	return l.succeeded(err) && holds
+	holds, err := s.where.Holds(s.row)
+	return s.succeeded(err) && holds
 }
 
-func (l *scan) succeeded(err error) bool {
+// succeeded counts an expression's failure, and keeps the first cause.
+func (s *scan) succeeded(err error) bool {
 	if err != nil {
-		if l.Failed++; l.Failed == 1 {
-			l.Failure = err.Error()
+		s.effort.Failed++
+		if s.effort.Failed == 1 {
+			s.effort.Failure = err.Error()
 		}
 	}
 	return err == nil
 }
 
-func (l *scan) effort() api.Effort {
-	for _, field := range l.layout.Unseen() {
-		l.Unseen = append(l.Unseen, field.Name())
+func (s *scan) summary() api.Effort {
+	for _, field := range s.layout.Unseen() {
+		s.effort.Unseen = append(s.effort.Unseen, field.Name())
 	}
-	return l.Effort
+	return s.effort
 }

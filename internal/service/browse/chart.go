@@ -28,9 +28,14 @@ type sample struct {
 }
 
 // Chart draws a number in the newest events over their time, with a line for each group.
-func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.ChartRequest) (api.Chart, error) {
+func Chart(
+	ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.ChartRequest,
+) (api.Chart, error) {
 	scan := newScan(ctx, parts, request.Where)
-	axes := axes{value: scan.compile("value", request.Value), by: scan.compile("by", request.By), time: scan.compile("time", request.Time)}
+	axes := axes{
+		value: scan.compile("value", request.Value), by: scan.compile("by", request.By),
+		time: scan.compile("time", request.Time),
+	}
 	var err error
 	if axes.times, err = event.NewTimeParser("", time.UTC); err != nil || scan.compileErr != nil {
 		return api.Chart{}, cmp.Or(scan.compileErr, err)
@@ -47,15 +52,15 @@ func Chart(ctx context.Context, l log.Log, parts []flow.Part, from []log.Positio
 		if scan.accepts(e) {
 			scan.succeeded(axes.add(groups, scan.row))
 		}
-		return scan.Examined < request.Events
+		return scan.effort.Examined < request.Events
 	})
-	_, scan.Left = events.rest()
+	_, scan.effort.Left = events.rest()
 	chart := draw(groups)
-	chart.Effort = scan.effort()
+	chart.Effort = scan.summary()
 	return chart, cmp.Or(err, ctx.Err())
 }
 
-// axes has nil for one group, and for the record's time.
+// axes is a chart's expressions. A nil by gives one group, and a nil time takes each event's own.
 type axes struct {
 	value, by, time flow.Expr
 	times           *event.TimeParser
@@ -84,7 +89,8 @@ func (a axes) add(groups map[string][]sample, row *event.Row) error {
 		if err != nil {
 			return err
 		}
-		if name = "null"; !group.IsNil() {
+		name = "null"
+		if !group.IsNil() {
 			text := group.Bytes()
 			name = strings.ToValidUTF8(string(text[:min(len(text), maxGroupName)]), "\uFFFD")
 		}
@@ -115,7 +121,8 @@ func downsample(samples []sample) (points []api.Point) {
 	stretch := int64(-1)
 	for _, s := range samples {
 		if next := (s.milliseconds - first) / width; next != stretch {
-			stretch, points = next, append(points, api.Point{Time: time.UnixMilli(s.milliseconds).UTC(), Min: s.value, Max: s.value})
+			stretch = next
+			points = append(points, api.Point{Time: time.UnixMilli(s.milliseconds).UTC(), Min: s.value, Max: s.value})
 		}
 		p := &points[len(points)-1]
 		p.Count++

@@ -25,10 +25,11 @@ type reverseReader struct {
 	scan       *scan
 	log        log.Log
 	partitions []*partition
-	ready      partitionHeap // those with events at hand
+	ready      partitionHeap // those with events in memory
 }
 
-// partition is one partition. The offsets from its position up to top are yet to be handed out.
+// partition is the reader's place in one partition.
+// The offsets from its position up to top are yet to be handed out.
 type partition struct {
 	log.Position
 	top, end int64
@@ -38,7 +39,7 @@ type partition struct {
 }
 
 func newReverseReader(scan *scan, l log.Log, from []log.Position) (*reverseReader, error) {
-	b := &reverseReader{scan: scan, log: l}
+	r := &reverseReader{scan: scan, log: l}
 	for _, position := range from {
 		first, next, err := l.Bounds(position.Topic, position.Partition)
 		if err != nil {
@@ -46,94 +47,100 @@ func newReverseReader(scan *scan, l log.Log, from []log.Position) (*reverseReade
 		}
 		position.Offset = min(max(position.Offset, first), next)
 		partition := &partition{Position: position, top: next, end: next, fetched: next, stride: 1}
-		if err := b.fill(partition); err != nil {
+		if err := r.fill(partition); err != nil {
 			return nil, err
 		}
-		if b.partitions = append(b.partitions, partition); len(partition.events) > 0 {
-			heap.Push(&b.ready, partition)
+		r.partitions = append(r.partitions, partition)
+		if len(partition.events) > 0 {
+			heap.Push(&r.ready, partition)
 		}
 	}
-	return b, nil
+	return r, nil
 }
 
-// each stops after the oldest event, when visit gives false, or when the look is spent.
-func (b *reverseReader) each(visit func(*event.Event) bool) error {
-	for len(b.ready) > 0 {
-		partition := b.ready[0]
+// each stops after the oldest event, when visit gives false, or when the scan reaches a limit.
+func (r *reverseReader) each(visit func(*event.Event) bool) error {
+	for len(r.ready) > 0 {
+		partition := r.ready[0]
 		e := partition.newest()
-		partition.top, partition.events = e.Offset, partition.events[:len(partition.events)-1]
-		if !visit(e) || b.scan.examineLimitReached() {
+		partition.top = e.Offset
+		partition.events = partition.events[:len(partition.events)-1]
+		if !visit(e) || r.scan.examineLimitReached() {
 			return nil
 		}
-		if err := b.fill(partition); err != nil {
+		if err := r.fill(partition); err != nil {
 			return err
 		}
 		if len(partition.events) == 0 {
-			heap.Pop(&b.ready)
+			heap.Pop(&r.ready)
 		} else {
-			heap.Fix(&b.ready, 0)
+			heap.Fix(&r.ready, 0)
 		}
 	}
 	return nil
 }
 
 // rest gives the end from which the reading started, and how many offsets it has not come to.
-func (b *reverseReader) rest() (end api.Cursor, left int64) {
+func (r *reverseReader) rest() (end api.Cursor, left int64) {
 	end = api.Cursor{}
-	for _, partition := range b.partitions {
-		end[partition.Partition], left = partition.end, left+partition.top-partition.Offset
+	for _, partition := range r.partitions {
+		end[partition.Partition] = partition.end
+		left += partition.top - partition.Offset
 	}
 	return end, left
 }
 
-// fill steps back until the lane has events at hand, or none left.
-func (b *reverseReader) fill(l *partition) error {
-	for len(l.events) == 0 && !b.scan.readLimitReached() {
-		if l.top = min(l.top, l.fetched); l.top == l.Offset {
+// fill steps back until the partition has events in memory, or none left.
+func (r *reverseReader) fill(p *partition) error {
+	for len(p.events) == 0 && !r.scan.readLimitReached() {
+		p.top = min(p.top, p.fetched)
+		if p.top == p.Offset {
 			break
 		}
-		l.fetched = max(l.Offset, l.top-l.stride)
-		size, err := b.readStep(l)
+		p.fetched = max(p.Offset, p.top-p.stride)
+		size, err := r.readStep(p)
 		if err != nil {
 			return err
 		}
-		b.scan.bytes += size
-		stretch := max(l.top-l.fetched, l.stride)
-		l.stride = max(int64(float64(stretch)*min(strideGrowth, stepBytes/float64(size))), 1)
+		r.scan.bytes += size
+		stretch := max(p.top-p.fetched, p.stride)
+		p.stride = max(int64(float64(stretch)*min(strideGrowth, stepBytes/float64(size))), 1)
 	}
 	return nil
 }
 
-func (b *reverseReader) readStep(l *partition) (size int, err error) {
-	from := log.Position{Topic: l.Topic, Partition: l.Partition, Offset: l.fetched}
-	follower := b.log.Follow([]log.Position{from}, log.ReadOptions{Until: b.log.Head(), ChunkBytes: int(min(l.stride*eventCost, stepBytes/8))})
-	for at := from.Offset; at < l.top; at = follower.Positions()[0].Offset {
+func (r *reverseReader) readStep(p *partition) (size int, err error) {
+	from := log.Position{Topic: p.Topic, Partition: p.Partition, Offset: p.fetched}
+	options := log.ReadOptions{Until: r.log.Head(), ChunkBytes: int(min(p.stride*eventCost, stepBytes/8))}
+	follower := r.log.Follow([]log.Position{from}, options)
+	for at := from.Offset; at < p.top; at = follower.Positions()[0].Offset {
 		chunk, err := follower.Next()
 		if err != nil {
 			return 0, err
 		}
 		if chunk == nil {
-			if l.top == l.end { // what an open transaction holds back is for a later look
-				l.top = min(l.top, follower.Positions()[0].Offset)
-				l.end = l.top
+			if p.top == p.end { // what an open transaction holds back is for a later scan
+				p.top = min(p.top, follower.Positions()[0].Offset)
+				p.end = p.top
 			}
 			break
 		}
-		if l.events, err = chunk.Events(l.events); err != nil {
+		if p.events, err = chunk.Events(p.events); err != nil {
 			return 0, err
 		}
 	}
-	for len(l.events) > 0 && l.newest().Offset >= l.top {
-		l.events = l.events[:len(l.events)-1]
+	for len(p.events) > 0 && p.newest().Offset >= p.top {
+		p.events = p.events[:len(p.events)-1]
 	}
-	for i := range l.events {
-		size += len(l.events[i].Body) + eventCost
+	for i := range p.events {
+		size += len(p.events[i].Body) + eventCost
 	}
 	return size, nil
 }
 
-func (l *partition) newest() *event.Event { return &l.events[len(l.events)-1] }
+func (p *partition) newest() *event.Event { return &p.events[len(p.events)-1] }
 
+// partitionHeap has the partition with the newest event on top.
 type partitionHeap []*partition
 
 func (h partitionHeap) Len() int      { return len(h) }

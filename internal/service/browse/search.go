@@ -12,30 +12,34 @@ import (
 )
 
 // Search finds events from a position in each partition on. Its filter may call the functions among parts.
-func Search(ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Search) (api.Found, error) {
+func Search(
+	ctx context.Context, l log.Log, parts []flow.Part, from []log.Position, request api.Search,
+) (api.Found, error) {
 	s := &search{scan: newScan(ctx, parts, request.Where), request: request, found: api.Found{Events: []api.Glimpse{}}}
-	if s.compileErr != nil {
-		return s.found, s.compileErr
+	if s.scan.compileErr != nil {
+		return s.found, s.scan.compileErr
 	}
 	read := s.oldest
 	if request.Newest {
 		read = s.newest
 	}
 	err := read(l, from)
-	s.found.Effort = s.effort()
+	s.found.Effort = s.scan.summary()
 	return s.found, cmp.Or(err, ctx.Err())
 }
 
 type search struct {
-	*scan
+	scan    *scan
 	request api.Search
 	found   api.Found
 }
 
-func (s *search) done() bool { return len(s.found.Events) >= s.request.Max || s.examineLimitReached() }
+func (s *search) done() bool {
+	return len(s.found.Events) >= s.request.Max || s.scan.examineLimitReached()
+}
 
 func (s *search) consider(e *event.Event) {
-	if s.accepts(e) {
+	if s.scan.accepts(e) {
 		s.found.Events = append(s.found.Events, api.GlimpseOf(e, s.request.Clip))
 	}
 }
@@ -51,7 +55,7 @@ func (s *search) newest(l log.Log, from []log.Position) error {
 	})
 	slices.Reverse(s.found.Events)
 	var next api.Cursor
-	next, s.Left = events.rest()
+	next, s.scan.effort.Left = events.rest()
 	s.found.Next = next.String()
 	return err
 }
@@ -61,7 +65,7 @@ func (s *search) oldest(l log.Log, from []log.Position) error {
 	for _, position := range from {
 		next[position.Partition] = position.Offset
 	}
-	for !s.done() && !s.readLimitReached() {
+	for !s.done() && !s.scan.readLimitReached() {
 		chunk, err := reader.Next()
 		if err != nil {
 			return err
@@ -78,7 +82,8 @@ func (s *search) oldest(l log.Log, from []log.Position) error {
 		}
 		for i := 0; i < len(events) && !s.done(); i++ {
 			s.consider(&events[i])
-			next[events[i].Partition], s.bytes = events[i].Offset+1, s.bytes+len(events[i].Body)
+			next[events[i].Partition] = events[i].Offset + 1
+			s.scan.bytes += len(events[i].Body)
 		}
 	}
 	s.found.Next = next.String()
@@ -87,7 +92,7 @@ func (s *search) oldest(l log.Log, from []log.Position) error {
 		if err != nil {
 			return err
 		}
-		s.Left += max(end-max(first, next[position.Partition]), 0)
+		s.scan.effort.Left += max(end-max(first, next[position.Partition]), 0)
 	}
 	return nil
 }

@@ -48,34 +48,39 @@ func NewLocal(namespace string, dial func(context.Context) (net.Conn, error)) *C
 	})
 }
 
-// Topics implements [api.Namespace].
+// Topics implements [api.Topics].
 func (c *Client) Topics(ctx context.Context) ([]api.Topic, error) {
 	return fetch[[]api.Topic](ctx, c, request{method: http.MethodGet, path: "/topics"})
 }
 
-// Topic implements [api.Namespace].
+// Topic implements [api.Topics].
 func (c *Client) Topic(ctx context.Context, name string) (api.Topic, error) {
 	return fetch[api.Topic](ctx, c, request{method: http.MethodGet, path: topicPath(name)})
 }
 
-// CreateTopic implements [api.Namespace].
+// CreateTopic implements [api.Topics].
 func (c *Client) CreateTopic(ctx context.Context, topic api.NewTopic) error {
 	return c.call(ctx, request{method: http.MethodPost, path: "/topics", json: topic}, nil)
 }
 
-// DeleteTopic implements [api.Namespace].
+// DeleteTopic implements [api.Topics].
 func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 	return c.call(ctx, request{method: http.MethodDelete, path: topicPath(name), json: struct{}{}}, nil)
 }
 
-// Publish implements [api.Namespace].
+// Publish implements [api.Writer].
 func (c *Client) Publish(ctx context.Context, topic string, events []event.Event) (api.Receipt, error) {
 	return c.PublishWith(ctx, topic, events, api.PublishOptions{})
 }
 
-// PublishWith implements [api.Namespace].
-func (c *Client) PublishWith(ctx context.Context, topic string, events []event.Event, o api.PublishOptions) (receipt api.Receipt, err error) {
-	r := request{idempotencyKey: o.IdempotencyKey, method: http.MethodPost, path: topicPath(topic) + "/events", query: url.Values{"meta": {"true"}}}
+// PublishWith implements [api.Writer].
+func (c *Client) PublishWith(
+	ctx context.Context, topic string, events []event.Event, o api.PublishOptions,
+) (receipt api.Receipt, err error) {
+	r := request{
+		idempotencyKey: o.IdempotencyKey, method: http.MethodPost, path: topicPath(topic) + "/events",
+		query: url.Values{"meta": {"true"}},
+	}
 	for i := range events {
 		r.lines = api.AppendOutgoing(r.lines, &events[i])
 	}
@@ -83,7 +88,7 @@ func (c *Client) PublishWith(ctx context.Context, topic string, events []event.E
 	return receipt, err
 }
 
-// Status implements [api.Namespace].
+// Status implements [api.Monitor].
 func (c *Client) Status(ctx context.Context) (api.Status, error) {
 	return fetch[api.Status](ctx, c, request{method: http.MethodGet, path: "/status"})
 }
@@ -93,12 +98,12 @@ func (c *Client) Verify(ctx context.Context) (status.VerifyReport, error) {
 	return fetch[status.VerifyReport](ctx, c, request{method: http.MethodGet, path: "/verify"})
 }
 
-// Flush implements [api.Namespace].
+// Flush implements [api.Pipelines].
 func (c *Client) Flush(ctx context.Context, pipelines []string) error {
 	return c.call(ctx, request{method: http.MethodPost, path: "/flush", json: api.Flush{Pipelines: pipelines}}, nil)
 }
 
-// Redrive implements [api.Namespace].
+// Redrive implements [api.Pipelines].
 func (c *Client) Redrive(ctx context.Context, part string) (int64, error) {
 	var done api.Redriven
 	path := "/parts/" + url.PathEscape(part) + "/redrive"

@@ -20,7 +20,7 @@ import (
 
 var errCutOff = errors.New("the hub went away before it had finished")
 
-// Consume implements [api.Namespace]. A read that is cut off is [api.Unavailable]; see [api.Bookmark].
+// Consume implements [api.Reader]. A read that is cut off is [api.Unavailable]; see [api.Bookmark].
 func (c *Client) Consume(ctx context.Context, r api.Consume, to api.Consumer) error {
 	query := url.Values{
 		"from": {r.From}, "follow": {strconv.FormatBool(r.Follow)},
@@ -50,7 +50,7 @@ func (c *Client) Consume(ctx context.Context, r api.Consume, to api.Consumer) er
 	return err
 }
 
-// State implements [api.Namespace].
+// State implements [api.Pipelines].
 func (c *Client) State(ctx context.Context, pipeline string, key *string, yield func(row []byte) error) error {
 	r := request{method: http.MethodGet, path: pipelinePath(pipeline) + "/state"}
 	if key != nil {
@@ -65,7 +65,7 @@ func (c *Client) State(ctx context.Context, pipeline string, key *string, yield 
 	return readStream(ctx, response.Body, noEvents, func(control api.Control) error { return yield(control.Row) })
 }
 
-// Replay implements [api.Namespace].
+// Replay implements [api.Pipelines].
 func (c *Client) Replay(ctx context.Context, r api.Replay, to api.ReplayHandler) (counts status.Counts, err error) {
 	response, err := c.send(ctx, request{method: http.MethodPost, path: pipelinePath(r.Pipeline) + "/replay", json: r})
 	if err != nil {
@@ -94,7 +94,9 @@ const (
 )
 
 // readStream hands over each whole line in order, the events in batches of what has come so far.
-func readStream(ctx context.Context, body io.Reader, events func([]event.Event) error, controls func(api.Control) error) error {
+func readStream(
+	ctx context.Context, body io.Reader, events func([]event.Event) error, controls func(api.Control) error,
+) error {
 	lines := bufio.NewReaderSize(body, streamBuffer)
 	var batch []event.Event
 	for {
@@ -107,7 +109,8 @@ func readStream(ctx context.Context, body io.Reader, events func([]event.Event) 
 			}
 			batch = append(batch, e)
 		}
-		if len(batch) > 0 && (!isEvent || lines.Buffered() == 0 || len(batch) == streamBatch) {
+		batchEnds := !isEvent || lines.Buffered() == 0 || len(batch) == streamBatch
+		if batchEnds && len(batch) > 0 {
 			if err := events(batch); err != nil {
 				return err
 			}

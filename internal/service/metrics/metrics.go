@@ -40,7 +40,8 @@ func New(disk func() (used, free int64, err error), refusal func() error) *Metri
 			Name: "weir_http_requests_total", Help: "Requests that have ended, by route and status.",
 		}, []string{"route", "status"}),
 	}
-	m.process.MustRegister(m.commits, m.requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.process.MustRegister(m.commits, m.requests,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -65,7 +66,8 @@ func (m *Metrics) Handler(ctx context.Context, namespaces []Source) (http.Handle
 	if m.refusal() == nil {
 		writable = 1
 	}
-	s.count(nil, "weir_store_writable", "0 while the store refuses events, because its disk is nearly full or a write has failed.", writable)
+	s.count(nil, "weir_store_writable",
+		"0 while the store refuses events, because its disk is nearly full or a write has failed.", writable)
 	for _, namespace := range namespaces {
 		if err := s.namespace(ctx, namespace); err != nil {
 			return nil, err

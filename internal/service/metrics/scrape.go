@@ -35,7 +35,9 @@ func (s *scrape) Collect(into chan<- prometheus.Metric) {
 type labels struct{ names, values []string }
 
 func (l labels) and(name, value string) *labels {
-	return &labels{append(slices.Clip(l.names), name), append(slices.Clip(l.values), strings.ToValidUTF8(value, "\uFFFD"))}
+	return &labels{
+		append(slices.Clip(l.names), name), append(slices.Clip(l.values), strings.ToValidUTF8(value, "\uFFFD")),
+	}
 }
 
 // add takes a name that ends in _total for a counter's, and any other for a gauge's.
@@ -90,7 +92,8 @@ func (s *scrape) topic(l *labels, topic api.Topic) {
 	s.count(l, "weir_topic_retained_bytes", "What the topic's events take as stored.", topic.Bytes)
 	for _, holder := range topic.HeldBy {
 		l := l.and("role", string(holder.Role)).and("part", holder.Part)
-		s.count(l, "weir_topic_held_events", "Offsets that a part has yet to read, while retention waits for it.", holder.Unread)
+		s.count(l, "weir_topic_held_events",
+			"Offsets that a part has yet to read, while retention waits for it.", holder.Unread)
 	}
 }
 
@@ -102,7 +105,8 @@ func (s *scrape) part(l *labels, part status.Part) {
 	}
 	s.count(l, "weir_part_up", "0 while the part is in trouble, or is a pipeline or sink that does not run.", up)
 	if part.Trouble != "" {
-		s.count(l.and("cause", fmt.Sprintf("%.*s", maxCause, part.Trouble)), "weir_part_trouble", "1, with the cause, while the part is in trouble.", 1)
+		s.count(l.and("cause", fmt.Sprintf("%.*s", maxCause, part.Trouble)), "weir_part_trouble",
+			"1, with the cause, while the part is in trouble.", 1)
 	}
 	s.count(l, "weir_part_lag", "Offsets that the part has yet to read.", part.Lag)
 	s.count(l, "weir_part_read_total", "Events that the part has read.", part.Total.Read)
@@ -112,7 +116,8 @@ func (s *scrape) part(l *labels, part status.Part) {
 	s.count(l, "weir_part_skipped_total", "Input that a source could not make an event of.", part.Total.Skipped)
 	s.count(l, "weir_part_expired_total", "Events that retention removed before the part read them.", part.Total.Expired)
 	if part.Clock != nil {
-		s.add(l, "weir_part_clock_delay_seconds", "How far the pipeline's clock is behind the wall clock.", time.Since(*part.Clock).Seconds())
+		s.add(l, "weir_part_clock_delay_seconds",
+			"How far the pipeline's clock is behind the wall clock.", time.Since(*part.Clock).Seconds())
 	}
 }
 
@@ -125,12 +130,16 @@ func (s *scrape) group(l *labels, group api.Group) {
 	}
 	for topic := range lag {
 		s.count(l.and("topic", topic), "weir_group_lag", "Retained offsets after the group's checkpoints.", lag[topic])
-		s.count(l.and("topic", topic), "weir_group_expired", "Offsets after the group's checkpoints that retention has removed.", expired[topic])
+		s.count(l.and("topic", topic), "weir_group_expired",
+			"Offsets after the group's checkpoints that retention has removed.", expired[topic])
 	}
 }
 
 func (s *scrape) queue(l *labels, queue api.Queue) {
-	for state, n := range map[string]int64{"backlog": queue.Backlog, "waiting": queue.Waiting, "locked": queue.Locked, "delayed": queue.Delayed} {
+	unsettled := map[string]int64{
+		"backlog": queue.Backlog, "waiting": queue.Waiting, "locked": queue.Locked, "delayed": queue.Delayed,
+	}
+	for state, n := range unsettled {
 		s.count(l.and("state", state), "weir_queue_events", "Events that the queue has not settled.", n)
 	}
 	s.count(l, "weir_queue_delivered_total", "Deliveries, counting each attempt.", queue.Delivered)
@@ -147,6 +156,7 @@ func (s *scrape) usage(l *labels, usage access.Usage) {
 		l := l.and("direction", direction)
 		s.count(l, "weir_usage_events_total", "Events that clients have sent or been sent.", load.Events)
 		s.count(l, "weir_usage_bytes_total", "The bytes of those events.", load.Bytes)
-		s.count(l, "weir_usage_units_total", "Those events, each counted once for every 64 KB or part of it.", load.Units)
+		s.count(l, "weir_usage_units_total",
+			"Those events, each counted once for every 64 KB or part of it.", load.Units)
 	}
 }
