@@ -42,23 +42,23 @@ func aggregateStep() flow.Part {
 
 func buildAggregate(formulas flow.Formulas, b flow.Builder) flow.Stage {
 	window, _ := takeWindow(b)
-	fold := folds.Aggregate{Layout: b.Layout(), Group: flow.TakeGroup(b), Marks: windowMarks(b.Layout(), window)}
+	fold := folds.Aggregate{Layout: b.Layout(), Group: flow.TakeGroup(b), WindowFields: windowFields(b.Layout(), window)}
 
 	var readable []string
 	for _, field := range fold.Group.Fields {
 		readable = append(readable, field.Name())
 	}
-	for _, mark := range []*event.Field{fold.Marks.Start, fold.Marks.End, fold.Marks.Final} {
-		if slices.Contains(fold.Group.Fields, mark) {
+	for _, field := range []*event.Field{fold.WindowFields.Start, fold.WindowFields.End, fold.WindowFields.Final} {
+		if slices.Contains(fold.Group.Fields, field) {
 			b.Warnf("", `the window's %[1]q replaces the group's: to keep both, write "group: {other_name: %[1]s}"`,
-				mark.Name())
-		} else if mark != nil {
-			readable = append(readable, mark.Name())
+				field.Name())
+		} else if field != nil {
+			readable = append(readable, field.Name())
 		}
 	}
 	for _, formula := range formulas {
 		field := b.Layout().Field(formula.Name)
-		if field == fold.Marks.Final {
+		if field == fold.WindowFields.Final {
 			b.Errorf(formula.Name, `a window with "early" sets "final" itself: choose another name`)
 		}
 		fold.Fields = append(fold.Fields, field)

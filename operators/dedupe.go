@@ -43,7 +43,7 @@ func buildDedupe(s dedupeSettings, b flow.Builder) flow.Stage {
 		Spread: &flow.Spread{By: by},
 		Open: func(env flow.Env) flow.Operator {
 			d := &deduper{env: env, layout: layout, by: by, within: s.Within}
-			d.table = env.Table("seen", func() flow.Cell { return newSightings() })
+			d.table = env.Table("seen", func() flow.Cell { return newSeenTimes() })
 			d.sweeps = env.Timers("sweep", flow.OnClock, d.sweep)
 			return d
 		},
@@ -97,7 +97,7 @@ func (d *deduper) admit(value []byte, at event.Time) bool {
 		return false
 	}
 	cell, made := d.table.Edit(key)
-	seen := cell.(*sightings)
+	seen := cell.(*seenTimes)
 	seen.times = append(seen.times, at)
 	if made {
 		d.sweeps.Set(d.expiry(seen), key)
@@ -111,19 +111,19 @@ func (d *deduper) pageKey(value []byte, page uint64) []byte {
 }
 
 func (d *deduper) isNear(cell flow.Cell, at event.Time) bool {
-	seen, ok := cell.(*sightings)
+	seen, ok := cell.(*seenTimes)
 	return ok && slices.ContainsFunc(seen.times, func(t event.Time) bool {
 		return t > at.Add(-d.within) && t < at.Add(d.within)
 	})
 }
 
 // expiry is the clock from which any duplicate of the page's events would be late, so that the page can go.
-func (d *deduper) expiry(seen *sightings) event.Time {
+func (d *deduper) expiry(seen *seenTimes) event.Time {
 	return slices.Max(seen.times).Add(d.within).Add(d.within)
 }
 
 func (d *deduper) sweep(at event.Time, key []byte) {
-	seen, ok := d.table.Get(key).(*sightings)
+	seen, ok := d.table.Get(key).(*seenTimes)
 	switch {
 	case !ok:
 	case d.expiry(seen) <= at:
@@ -136,7 +136,7 @@ func (d *deduper) sweep(at event.Time, key []byte) {
 func (d *deduper) Inspect(yield func(*event.Row) bool) {
 	row := d.layout.NewRow()
 	d.table.Each(func(key []byte, cell flow.Cell) bool {
-		for _, at := range slices.Sorted(slices.Values(cell.(*sightings).times)) {
+		for _, at := range slices.Sorted(slices.Values(cell.(*seenTimes).times)) {
 			d.by.show(row, at, key, event.Member{Name: "let_through", Value: event.Instant(at)})
 			if !yield(row) {
 				return false
@@ -146,19 +146,19 @@ func (d *deduper) Inspect(yield func(*event.Row) bool) {
 	})
 }
 
-// sightings is the times of one page's events that were let through.
-type sightings struct {
+// seenTimes is the times of one page's events that were let through.
+type seenTimes struct {
 	times []event.Time
 	room  [1]event.Time // backs times at first, since most values are seen only once
 }
 
-func newSightings() *sightings {
-	s := new(sightings)
+func newSeenTimes() *seenTimes {
+	s := new(seenTimes)
 	s.times = s.room[:0]
 	return s
 }
 
-func (s *sightings) AppendBinary(b []byte) ([]byte, error) {
+func (s *seenTimes) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
 	w.Len(len(s.times))
 	for _, at := range s.times {
@@ -167,7 +167,7 @@ func (s *sightings) AppendBinary(b []byte) ([]byte, error) {
 	return w, nil
 }
 
-func (s *sightings) UnmarshalBinary(b []byte) error {
+func (s *seenTimes) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
 	s.times = s.room[:0]
 	for range r.Len() {

@@ -25,33 +25,33 @@ type detector struct {
 	logs     *deque.Store[event.Value]
 	absences flow.Timers
 	sweeps   flow.Timers
-	leases   *expiry.Leases
+	expirer  *expiry.Expirer
 	emitted  *expiry.Emitted
 
-	verdicts []verdict // by stage, on the current event
-	elements []event.Value
-	key      []byte
-	probe    *event.Row // the current event, with the earlier stages of a candidate
-	out      *event.Row
+	stageFits []stageFit // by stage, on the current event
+	elements  []event.Value
+	key       []byte
+	probe     *event.Row // the current event, with the earlier stages of a candidate
+	out       *event.Row
 }
 
-// verdict says which of a stage's candidates an event fits.
-type verdict struct {
+// stageFit says which of a stage's candidates an event fits.
+type stageFit struct {
 	some bool
 	each []bool // by place in the queue; empty if the answer is the same for all
 }
 
 func openDetector(p pattern, env flow.Env) *detector {
 	n := len(p.stages)
-	d := &detector{pattern: p, env: env, verdicts: make([]verdict, n), probe: p.layout.NewRow(), out: p.layout.NewRow()}
+	d := &detector{pattern: p, env: env, stageFits: make([]stageFit, n), probe: p.layout.NewRow(), out: p.layout.NewRow()}
 	d.table = env.Table("groups", func() flow.Cell { return &trackCell{queues: make([]deque.List[candidate], n)} })
 	for i := range n {
 		d.queues = append(d.queues, deque.NewStore(env, fmt.Sprintf("stage%d", i), candidateCodec))
 	}
 	d.logs = deque.NewStore(env, "events", loggedCodec)
-	d.absences = env.Timers("absence", expiry.OnEnd, d.timeIsUp) // first, so that it fires before a sweep
+	d.absences = env.Timers("absence", expiry.OnEnd, d.completeAbsence) // first, so that it fires before a sweep
 	d.sweeps = env.Timers("sweep", flow.OnClock, d.sweep)
-	d.leases = expiry.Watch(env, flow.OnClock, p.forget, d.table, func(key []byte) { d.find(key).discard() })
+	d.expirer = expiry.Watch(env, flow.OnClock, p.forget, d.table, func(key []byte) { d.find(key).discard() })
 	d.emitted = expiry.TrackEmitted(env, 0)
 	return d
 }
@@ -73,9 +73,9 @@ func (d *detector) Process(row *event.Row) (err error) {
 		return err
 	}
 	t := d.find(d.key)
-	forgotten := t.cell != nil && d.leases.Ended(&t.cell.Lease, row.Time)
+	forgotten := t.cell != nil && d.expirer.Expired(&t.cell.TTL, row.Time)
 	hasState := t.cell != nil && !forgotten
-	fits, err := d.judge(t, hasState, row)
+	fits, err := d.evaluate(t, hasState, row)
 	if err != nil {
 		return err
 	}
@@ -92,23 +92,23 @@ func (d *detector) Process(row *event.Row) (err error) {
 	if fits || hasState {
 		cell, made := d.table.Edit(d.key)
 		t.cell = cell.(*trackCell)
-		d.leases.Renew(&t.cell.Lease, made, row.Time, d.key)
+		d.expirer.Renew(&t.cell.TTL, made, row.Time, d.key)
 		d.emitted.NoteIfSilent(d.key, row.Time)
 		t.advance(row.Time, value)
 	}
 	return nil
 }
 
-// judge fills d.verdicts and reports whether the event fits anywhere. It changes no state.
-func (d *detector) judge(t track, hasState bool, row *event.Row) (fits bool, err error) {
+// evaluate fills d.stageFits and reports whether the event fits anywhere. It changes no state.
+func (d *detector) evaluate(t track, hasState bool, row *event.Row) (fits bool, err error) {
 	waiting := 0
 	for i := range d.pattern.stages {
-		v := &d.verdicts[i]
+		v := &d.stageFits[i]
 		v.some, v.each = false, v.each[:0]
 		if i == 0 {
 			v.some, err = d.pattern.stages[0].fits(row)
 		} else if hasState {
-			err = t.judgeQueue(i, row)
+			err = t.evaluateQueue(i, row)
 		}
 		if err != nil {
 			return false, fmt.Errorf("stage %d of the pattern: %w", i+1, err)
@@ -119,7 +119,7 @@ func (d *detector) judge(t track, hasState bool, row *event.Row) (fits bool, err
 		}
 	}
 	// An event that fits the last stage is let in, since it ends candidates.
-	onlyAdds := d.verdicts[0].some && !d.verdicts[len(d.pattern.stages)-1].some
+	onlyAdds := d.stageFits[0].some && !d.stageFits[len(d.pattern.stages)-1].some
 	if waiting >= maxCandidates && onlyAdds && !t.hasExpired(row.Time) {
 		return false, fmt.Errorf(
 			`its group has %d candidates, which is the limit: narrow the first stage's "when", or shorten "within"`,
@@ -135,11 +135,11 @@ func (s *patternStage) fits(row *event.Row) (bool, error) {
 	return s.when.Holds(row)
 }
 
-func (t track) judgeQueue(i int, row *event.Row) (err error) {
-	stage, v, queue := &t.d.pattern.stages[i], &t.d.verdicts[i], t.queue(i)
+func (t track) evaluateQueue(i int, row *event.Row) (err error) {
+	stage, v, queue := &t.d.pattern.stages[i], &t.d.stageFits[i], t.queue(i)
 	if len(stage.reads) == 0 {
 		for place := range queue.Len() {
-			if queue.At(place).heeds(row.Time) {
+			if queue.At(place).accepts(row.Time) {
 				v.some, err = stage.fits(row)
 				break
 			}
@@ -153,7 +153,7 @@ func (t track) judgeQueue(i int, row *event.Row) (err error) {
 	probe.CopyFrom(row)
 	for place := range queue.Len() {
 		fits := false
-		if c := queue.At(place); c.heeds(row.Time) {
+		if c := queue.At(place); c.accepts(row.Time) {
 			for _, earlier := range stage.reads {
 				value := t.stageValue(c, earlier)
 				tried += value.Size()
@@ -182,10 +182,10 @@ func (t track) hasExpired(now event.Time) bool {
 	return false
 }
 
-// advance applies d.verdicts. Later stages go first, so that an event moves a candidate only once.
+// advance applies d.stageFits. Later stages go first, so that an event moves a candidate only once.
 func (t track) advance(now event.Time, value event.Value) {
 	d := t.d
-	if d.verdicts[0].some {
+	if d.stageFits[0].some {
 		deadline := min(d.pattern.within, d.pattern.stages[0].within).ahead(now)
 		t.queue(0).Push(candidate{first: now, last: now, deadline: deadline})
 	}
@@ -193,7 +193,7 @@ func (t track) advance(now event.Time, value event.Value) {
 	var complete candidate
 	used, waiting := false, 0
 	for i := len(d.pattern.stages) - 1; i >= 0; i-- {
-		stage, v, queue := &d.pattern.stages[i], &d.verdicts[i], t.queue(i)
+		stage, v, queue := &d.pattern.stages[i], &d.stageFits[i], t.queue(i)
 		if !v.some && !stage.strict {
 			for queue.Len() > 0 && queue.At(0).deadline < now {
 				queue.PopFront()
@@ -207,7 +207,7 @@ func (t track) advance(now event.Time, value event.Value) {
 			switch {
 			case now > c.deadline:
 				return false
-			case !c.heeds(now) || !fits && !stage.strict:
+			case !c.accepts(now) || !fits && !stage.strict:
 				return true
 			case !fits || stage.absent:
 				return false
@@ -259,13 +259,13 @@ func (t track) sweepAfter(c *candidate) {
 	}
 }
 
-// timeIsUp fires just after a deadline, so that an event right at it is in time.
-func (d *detector) timeIsUp(at event.Time, key []byte) {
+// completeAbsence fires just after a deadline, so that an event right at it is in time.
+func (d *detector) completeAbsence(at event.Time, key []byte) {
 	t := d.find(key)
 	if t.cell == nil || !t.cell.absence.Is(at) {
 		return
 	}
-	if d.leases.Ended(&t.cell.Lease, at-1) {
+	if d.expirer.Expired(&t.cell.TTL, at-1) {
 		t.discard()
 		return
 	}

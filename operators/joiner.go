@@ -25,7 +25,7 @@ type joiner struct {
 	deadlines flow.Timers // of our events that an optional join has not matched
 	sweeps    flow.Timers
 	oldest    flow.Timers // a priority queue that never fires: if after is forever, the keys by our oldest event
-	leases    *expiry.Leases
+	expirer   *expiry.Expirer
 	emitted   *expiry.Emitted // the keys that silence has given a row with null, or has forgotten
 
 	pair    *event.Row
@@ -63,7 +63,7 @@ func openJoiner(p joinPlan, env flow.Env) *joiner {
 	j.sweeps = env.Timers("sweep", flow.OnClock, j.sweep)
 	j.oldest = env.Timers("oldest", 0, func(event.Time, []byte) {})
 	// Silence forgets too, or a kept event would hold back the steps that follow.
-	j.leases = expiry.Watch(env, flow.OnClock|flow.OnSilence, p.forget, j.table, func(key []byte) {
+	j.expirer = expiry.Watch(env, flow.OnClock|flow.OnSilence, p.forget, j.table, func(key []byte) {
 		j.emitted.NoteIfSilent(key, env.Clock())
 		j.drop(key)
 	})
@@ -161,7 +161,7 @@ func (j *joiner) ProcessSide(row *event.Row) error {
 func (j *joiner) findMatches(side int, at event.Time, demandsFailed bool, pairWith func(*joinEvent) error) error {
 	j.matches = j.matches[:0]
 	cell, ok := j.table.Get(j.key).(*joinCell)
-	if !ok || j.leases.Ended(&cell.Lease, at) {
+	if !ok || j.expirer.Expired(&cell.TTL, at) {
 		return nil
 	}
 	from, to := j.reachOf(side).behind(at), j.reachOf(1-side).ahead(at)
@@ -203,7 +203,7 @@ func (j *joiner) findMatches(side int, at event.Time, demandsFailed bool, pairWi
 }
 
 func (j *joiner) keep(side int, e joinEvent) *joinCell {
-	if cell, ok := j.table.Get(j.key).(*joinCell); ok && j.leases.Ended(&cell.Lease, e.at) {
+	if cell, ok := j.table.Get(j.key).(*joinCell); ok && j.expirer.Expired(&cell.TTL, e.at) {
 		j.drop(j.key)
 	}
 	edited, made := j.table.Edit(j.key)
@@ -218,7 +218,7 @@ func (j *joiner) keep(side int, e joinEvent) *joinCell {
 		j.oldest.Set(e.at, j.key)
 	}
 	cell.sweep.RingBy(j.sweeps, j.reachOf(side).past(e.at), j.key)
-	j.leases.Renew(&cell.Lease, made, e.at, j.key)
+	j.expirer.Renew(&cell.TTL, made, e.at, j.key)
 	return cell
 }
 
@@ -352,14 +352,14 @@ func (j *joiner) Inspect(yield func(*event.Row) bool) {
 
 // joinCell is what a join keeps under one key.
 type joinCell struct {
-	expiry.Lease
+	expiry.TTL
 	sides [2]deque.List[joinEvent]
 	sweep expiry.Alarm
 }
 
 func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.PackLease(&w)
+	c.PackTTL(&w)
 	c.sweep.Pack(&w)
 	for i := range c.sides {
 		c.sides[i].Pack(&w, joinEventCodec)
@@ -369,7 +369,7 @@ func (c *joinCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *joinCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.UnpackLease(r)
+	c.UnpackTTL(r)
 	c.sweep.Unpack(r)
 	for i := range c.sides {
 		c.sides[i].Unpack(r, joinEventCodec)

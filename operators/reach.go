@@ -37,5 +37,5 @@ func (r reach) String() string {
 	if r == boundless {
 		return "forever"
 	}
-	return windows.Spell(time.Duration(r))
+	return windows.FormatDuration(time.Duration(r))
 }

@@ -111,7 +111,7 @@ type scanner struct {
 	plan    scanPlan
 	env     flow.Env
 	table   flow.Table
-	leases  *expiry.Leases
+	expirer *expiry.Expirer
 	emitted *expiry.Emitted
 
 	edited  *event.Row // so that a failure halfway leaves the row as it came
@@ -124,7 +124,7 @@ type scanner struct {
 func openScanner(p scanPlan, env flow.Env) *scanner {
 	s := &scanner{plan: p, env: env, edited: p.layout.NewRow(), values: make([]event.Value, len(p.assignments))}
 	s.table = env.Table("groups", func() flow.Cell { return new(scanCell) })
-	s.leases = expiry.Watch(env, flow.OnClock, p.forget, s.table, s.table.Delete)
+	s.expirer = expiry.Watch(env, flow.OnClock, p.forget, s.table, s.table.Delete)
 	s.emitted = expiry.TrackEmitted(env, 0)
 	return s
 }
@@ -149,7 +149,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 		}
 	}
 	s.vars = [2]event.Value{}
-	if cell, ok := s.table.Get(s.key).(*scanCell); ok && !s.leases.Ended(&cell.Lease, row.Time) {
+	if cell, ok := s.table.Get(s.key).(*scanCell); ok && !s.expirer.Expired(&cell.TTL, row.Time) {
 		s.vars = [2]event.Value{cell.prev, cell.state}
 	}
 	s.edited.CopyFrom(row)
@@ -170,7 +170,7 @@ func (s *scanner) Process(row *event.Row) (err error) {
 	edited, made := s.table.Edit(s.key)
 	cell := edited.(*scanCell)
 	cell.prev, cell.state = prev.Clone(), state
-	s.leases.Renew(&cell.Lease, made, row.Time, s.key)
+	s.expirer.Renew(&cell.TTL, made, row.Time, s.key)
 	s.emitted.NoteIfSilent(s.key, row.Time)
 	s.env.Emit(s.edited)
 	return nil
@@ -204,13 +204,13 @@ func (s *scanner) Inspect(yield func(*event.Row) bool) {
 }
 
 type scanCell struct {
-	expiry.Lease
+	expiry.TTL
 	prev, state event.Value
 }
 
 func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.PackLease(&w)
+	c.PackTTL(&w)
 	w.Value(c.prev)
 	w.Value(c.state)
 	return w, nil
@@ -218,7 +218,7 @@ func (c *scanCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *scanCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.UnpackLease(r)
+	c.UnpackTTL(r)
 	c.prev, c.state = r.Value(), r.Value()
 	return r.Done()
 }

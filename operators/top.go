@@ -44,15 +44,15 @@ type topSettings struct {
 func buildTop(s topSettings, b flow.Builder) flow.Stage {
 	window, group := topScope(b)
 	fold := folds.Top{
-		Layout:    b.Layout(),
-		N:         s.N,
-		Ascending: s.Order == "asc",
-		Ties:      s.Ties,
-		Rank:      b.Layout().Field("rank"),
-		Marks:     windowMarks(b.Layout(), window),
+		Layout:       b.Layout(),
+		N:            s.N,
+		Ascending:    s.Order == "asc",
+		Ties:         s.Ties,
+		Rank:         b.Layout().Field("rank"),
+		WindowFields: windowFields(b.Layout(), window),
 	}
 	if repeat, ok := window.(windows.Repeat); ok && repeat.Of == nil {
-		fold.Marks = folds.Marks{}
+		fold.WindowFields = folds.WindowFields{}
 	}
 	_, fold.ByArrival = window.(windows.Running)
 	for _, by := range s.By {

@@ -50,7 +50,7 @@ func (t track) events() deque.Deque[event.Value] { return t.d.logs.Of(t.key, &t.
 
 // trackCell is what detect keeps for one group.
 type trackCell struct {
-	expiry.Lease
+	expiry.TTL
 	queues         []deque.List[candidate] // by the stage that they wait for
 	log            deque.List[event.Value] // the events that candidates have taken
 	trimmed        uint64                  // the number of the log's first event
@@ -59,7 +59,7 @@ type trackCell struct {
 
 func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	c.PackLease(&w)
+	c.PackTTL(&w)
 	c.absence.Pack(&w)
 	c.sweep.Pack(&w)
 	w.Uint(c.trimmed)
@@ -72,7 +72,7 @@ func (c *trackCell) AppendBinary(b []byte) ([]byte, error) {
 
 func (c *trackCell) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	c.UnpackLease(r)
+	c.UnpackTTL(r)
 	c.absence.Unpack(r)
 	c.sweep.Unpack(r)
 	c.trimmed = r.Uint()
@@ -90,9 +90,9 @@ type candidate struct {
 	deadline    event.Time // the last instant of the stage that it waits for
 }
 
-// heeds reports whether an event at this time can advance or end c.
+// accepts reports whether an event at this time can advance or end c.
 // After a flush, an event may come that is older than c's last one.
-func (c *candidate) heeds(at event.Time) bool { return c.last <= at && at <= c.deadline }
+func (c *candidate) accepts(at event.Time) bool { return c.last <= at && at <= c.deadline }
 
 // olderThan reports whether c comes first in time order, or other is no candidate.
 func (c candidate) olderThan(other candidate) bool {

@@ -135,7 +135,7 @@ func orZero[T any](setting *T) (value T) {
 }
 
 func hoppingWindow(size time.Duration, every *time.Duration, b flow.Builder) windows.Hopping {
-	switch spelled := windows.Spell(size); {
+	switch spelled := windows.FormatDuration(size); {
 	case every == nil:
 		b.Errorf("hopping",
 			`"hopping" needs "every", the time between the starts of windows; for no overlap write "tumbling: %s"`,

@@ -40,15 +40,15 @@ func hasEarlyRows(window windows.Window) bool {
 	return tumbling.Early > 0
 }
 
-// windowMarks names the fields that describe window in its rows.
-func windowMarks(layout *event.Layout, window windows.Window) (marks folds.Marks) {
+// windowFields names the fields that describe window in its rows.
+func windowFields(layout *event.Layout, window windows.Window) (fields folds.WindowFields) {
 	if _, none := window.(windows.Running); !none {
-		marks.Start, marks.End = layout.Field("window_start"), layout.Field("window_end")
+		fields.Start, fields.End = layout.Field("window_start"), layout.Field("window_end")
 	}
 	if hasEarlyRows(window) {
-		marks.Final = layout.Field("final")
+		fields.Final = layout.Field("final")
 	}
-	return marks
+	return fields
 }
 
 // windowedStage runs job over the window of note. foldText describes the job's fold, for the stage's State.

@@ -97,33 +97,33 @@ func (k kinds[Context, Product]) add(role string, part declared[Context, Product
 
 func (k kinds[Context, Product]) names() []string { return slices.Sorted(maps.Keys(k)) }
 
-// homes says where in a file each key is allowed, for the message about a misplaced key.
-func (c *catalog) homes() map[string][]string {
-	h := homes{}
+// keyLocations says where in a file each key is allowed, for the message about a misplaced key.
+func (c *catalog) keyLocations() map[string][]string {
+	h := keyLocations{}
 	h.add(settings.AtTheTop, c.file.Keys()...)
 	for _, section := range c.file.Keys() {
 		shape, _ := c.file.Field(section)
 		h.add(fmt.Sprintf("in %q", section), shape.Keys()...)
 	}
-	c.steps.addHomes(h, `in a pipeline's "steps"`)
-	c.sources.addHomes(h, `in "sources"`)
-	c.sinks.addHomes(h, `in "sinks"`)
+	c.steps.addLocations(h, `in a pipeline's "steps"`)
+	c.sources.addLocations(h, `in "sources"`)
+	c.sinks.addLocations(h, `in "sinks"`)
 	return h
 }
 
-type homes map[string][]string
+type keyLocations map[string][]string
 
-func (h homes) add(home string, keys ...string) {
+func (h keyLocations) add(location string, keys ...string) {
 	for _, key := range keys {
-		if !slices.Contains(h[key], home) {
-			h[key] = append(h[key], home)
+		if !slices.Contains(h[key], location) {
+			h[key] = append(h[key], location)
 		}
 	}
 }
 
-func (k kinds[Context, Product]) addHomes(h homes, home string) {
+func (k kinds[Context, Product]) addLocations(h keyLocations, location string) {
 	for _, name := range k.names() {
-		h.add(home, name)
+		h.add(location, name)
 		h.add(fmt.Sprintf("under %q", name), k[name].shape.Keys()...)
 	}
 }

@@ -44,7 +44,7 @@ func (c *checker) say(note func(report.Place, string, ...any), key, message stri
 
 // build decodes a part's settings and calls its build function, which may be a
 // user's own. It reports whether the part was free of mistakes.
-func (k kind[Context, Product]) build(c *checker, context Context) (product Product, sound bool) {
+func (k kind[Context, Product]) build(c *checker, context Context) (product Product, valid bool) {
 	before := c.loader.report.Raised()
 	value := reflect.New(k.Settings()).Elem()
 	if !c.loader.decoder.Decode(c.entry, k.shape, value) {

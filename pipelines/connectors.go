@@ -59,8 +59,8 @@ func buildConnector[Product any](
 		return product, secret.Scrubber{}
 	}
 	c := &checker{scope: s, entry: choice.Entry}
-	product, sound := among[choice.Kind].build(c, c)
-	if sound && any(product) == nil {
+	product, valid := among[choice.Kind].build(c, c)
+	if valid && any(product) == nil {
 		c.Errorf("", "%q made nothing and named no mistake, which is a fault in its code", choice.Kind)
 	}
 	return product, c.secrets

@@ -56,21 +56,21 @@ type hop struct {
 	input  reading
 }
 
-func (l *loader) visit(r *reader, way []hop) {
+func (l *loader) visit(r *reader, path []hop) {
 	if r.left || l.report.Full() {
 		return
 	}
 	if r.entered {
-		l.reportCycle(way[slices.IndexFunc(way, func(h hop) bool { return h.reader == r }):])
+		l.reportCycle(path[slices.IndexFunc(path, func(h hop) bool { return h.reader == r }):])
 		return
 	}
 	r.entered = true
 	for _, input := range r.inputs {
-		way = append(way, hop{r, input})
+		path = append(path, hop{r, input})
 		for _, writer := range input.topic.writers {
-			l.visit(writer, way)
+			l.visit(writer, path)
 		}
-		way = way[:len(way)-1]
+		path = path[:len(path)-1]
 	}
 	r.left = true
 	if r.pipeline != nil {

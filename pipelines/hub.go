@@ -92,15 +92,15 @@ func (l *loader) loadListen(root *tree.Node, file fileSettings) {
 	if s.TLS != nil {
 		l.plan.Listen.TLS = &plan.TLS{Cert: string(s.TLS.Cert), Key: string(s.TLS.Key)}
 	}
-	doors, taken := []string{"http", "kafka", "amqp"}, map[string]string{}
+	protocols, taken := []string{"http", "kafka", "amqp"}, map[string]string{}
 	for i, at := range []settings.Word{s.HTTP, s.Kafka, s.AMQP} {
 		if at.Node == nil || strings.HasSuffix(at.Text, ":0") {
 			continue
 		}
-		if door := taken[at.Text]; door != "" {
-			l.report.Errorf(at.Place, `%s is the address of %q too: give each its own port`, at.Quote(), door)
+		if protocol := taken[at.Text]; protocol != "" {
+			l.report.Errorf(at.Place, `%s is the address of %q too: give each its own port`, at.Quote(), protocol)
 		}
-		taken[at.Text] = doors[i]
+		taken[at.Text] = protocols[i]
 	}
 	if s.Advertise.Node != nil {
 		l.loadAdvertise(s)

@@ -28,9 +28,9 @@ type loader struct {
 	partIDs   map[string]namedPart // by ID in lower case
 	readers   []*reader
 	followers []*plan.Input // the inputs whose pipeline sets neither time nor lateness
-	// lostTopics says that a mistake has hidden a topic's name, so that an
+	// topicsIncomplete says that a mistake has hidden a topic's name, so that an
 	// unknown topic may be no mistake of its own.
-	lostTopics bool
+	topicsIncomplete bool
 	// takers records, for each step's name, the steps that have asked to Take it.
 	takers        map[string][]string
 	triedExamples bool
@@ -52,10 +52,10 @@ func newLoader(path, folder string, o Options) *loader {
 		l.warn = func(string, string) {}
 	}
 	l.decoder = &settings.Decoder{
-		Report: l.report,
-		Folder: folder,
-		Homes:  l.homes(),
-		Kinds:  map[string][]string{"source": l.sources.names(), "sink": l.sinks.names()},
+		Report:    l.report,
+		Folder:    folder,
+		Locations: l.keyLocations(),
+		Kinds:     map[string][]string{"source": l.sources.names(), "sink": l.sinks.names()},
 	}
 	return l
 }
@@ -75,7 +75,7 @@ func (l *loader) load(root *tree.Node, absent outline) (*plan.Plan, []Finding) {
 	l.loadRemoved(file.Removed)
 	l.orderPipelines()
 	l.checkUpstream()
-	l.warnOfSlips(file)
+	l.warnOfTypos(file)
 	l.finishTopics()
 	l.tellFields()
 	l.loadAccess(file.Access)

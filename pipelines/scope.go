@@ -44,7 +44,7 @@ func (s *scope) Expr(f flow.Formula, vars ...string) flow.Expr {
 			_, err := compile(text)
 			return err
 		})
-		return faulty{err}
+		return invalidExpr{err}
 	}
 	return expr
 }
@@ -61,7 +61,7 @@ func (s *scope) Aggregation(formulas flow.Formulas, fields []string) ([]flow.Exp
 		if err == nil {
 			continue
 		}
-		results[i] = faulty{err}
+		results[i] = invalidExpr{err}
 		s.explain(formulas[i].Formula, err, func(text string) error {
 			_, _, errs := s.compiler().Aggregation([]string{text}, places[i:i+1], fields)
 			return errors.Join(errs...)
@@ -115,8 +115,8 @@ func (s *scope) explain(f flow.Formula, err error, compile func(text string) err
 
 // invalidExpr takes the place of an expression that did not compile, so that the
 // rest of its part can still be checked.
-type faulty struct{ err error }
+type invalidExpr struct{ err error }
 
-func (f faulty) Eval(*event.Row) (event.Value, error) { return event.Value{}, f.err }
-func (f faulty) Holds(*event.Row) (bool, error)       { return false, f.err }
-func (f faulty) String() string                       { return "?" }
+func (f invalidExpr) Eval(*event.Row) (event.Value, error) { return event.Value{}, f.err }
+func (f invalidExpr) Holds(*event.Row) (bool, error)       { return false, f.err }
+func (f invalidExpr) String() string                       { return "?" }

@@ -16,15 +16,15 @@ type chain struct {
 	scope  *scope
 	forget time.Duration
 
-	steps   []plan.Step
-	sides   []side
-	earlier []flow.Stage
-	traced  []tracedStep
-	makes   map[string]bool // for each field named so far, whether a step sets it before any reads it
-	waiting []qualifier     // the steps with no Open that none has taken yet
-	// unsure says that there was a mistake since the last step with an Open. The next
+	steps          []plan.Step
+	sides          []side
+	earlier        []flow.Stage
+	upstreamChecks []upstreamCheck
+	makes          map[string]bool // for each field named so far, whether a step sets it before any reads it
+	waiting        []qualifier     // the steps with no Open that none has taken yet
+	// afterMistake says that there was a mistake since the last step with an Open. The next
 	// step's complaints may then only follow from that mistake, so they are not reported.
-	unsure bool
+	afterMistake bool
 }
 
 // qualifier is a step that only sets up a later one, as group and window do.
@@ -69,7 +69,7 @@ func (c *chain) split(entry *tree.Node) (steps []tree.Entry) {
 		}
 		return steps
 	}
-	c.unsure = true
+	c.afterMistake = true
 	return nil
 }
 
@@ -79,25 +79,25 @@ func (c *chain) add(step tree.Entry, number int) {
 	if !known {
 		l.report.Errorf(step.Key.Place, "unknown step %s: %s",
 			step.Key.Quote(), report.Suggest(step.Key.Text, l.steps.names()))
-		c.unsure = true
+		c.afterMistake = true
 		return
 	}
-	b := &builder{checker{scope: c.scope, entry: step, muted: c.unsure}, c}
-	stage, sound := kind.build(&b.checker, b)
+	b := &builder{checker{scope: c.scope, entry: step, muted: c.afterMistake}, c}
+	stage, valid := kind.build(&b.checker, b)
 	stage.Name = kind.Name
 	c.noteFields(stage)
-	c.trace(stage, step.Key)
+	c.noteUpstreamCheck(stage, step.Key)
 	c.earlier = append(c.earlier, stage)
-	if stage.Side != nil && (sound || stage.Side.Topic != "") {
+	if stage.Side != nil && (valid || stage.Side.Topic != "") {
 		c.sides = append(c.sides, sideOf(*stage.Side, step))
 	}
 	if stage.Open == nil {
 		_, repeated := c.take(stage.Name)
-		if repeated && !c.unsure {
+		if repeated && !c.afterMistake {
 			l.report.Errorf(step.Key.Place, "%q is given twice for the same step: keep one", stage.Name)
 		}
 		c.waiting = append(c.waiting, qualifier{stage, step.Key})
-		c.unsure = c.unsure || !sound
+		c.afterMistake = c.afterMistake || !valid
 		return
 	}
 	c.steps = append(c.steps, plan.Step{Stage: stage, Number: number})
@@ -106,7 +106,7 @@ func (c *chain) add(step tree.Entry, number int) {
 
 // settle reports the qualifiers that nothing has taken.
 func (c *chain) settle(where string) {
-	if l := c.scope.loader; !c.unsure {
+	if l := c.scope.loader; !c.afterMistake {
 		for _, q := range c.waiting {
 			fix := "follow it at once with a step that uses it"
 			if takers := l.takersOf(q.stage.Name); len(takers) > 0 {
@@ -115,7 +115,7 @@ func (c *chain) settle(where string) {
 			l.report.Errorf(q.key.Place, "%q has no effect %s: %s", q.stage.Name, where, fix)
 		}
 	}
-	c.waiting, c.unsure = nil, false
+	c.waiting, c.afterMistake = nil, false
 }
 
 // takersOf names the steps that use a qualifier. Only their code knows, so each

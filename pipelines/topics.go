@@ -53,7 +53,7 @@ func (l *loader) gatherTopics(file fileSettings, absent outline) {
 	}
 	for _, pipeline := range file.Pipelines {
 		l.makeAsides(l.claimPart("pipeline", pipeline.Key, pipeline.Value.identity), lateSuffix, failedSuffix)
-		l.lostTopics = l.lostTopics || len(pipeline.Value.To) == 0
+		l.topicsIncomplete = l.topicsIncomplete || len(pipeline.Value.To) == 0
 		for _, output := range pipeline.Value.To {
 			l.makeTopic(output.Topic.Node)
 		}
@@ -93,7 +93,7 @@ func (l *loader) makeAsides(id *tree.Node, suffixes ...string) {
 // makeTopic gives the topic of this name, new if need be, or nil after a mistake.
 func (l *loader) makeTopic(name *tree.Node) *topic {
 	if name == nil {
-		l.lostTopics = true
+		l.topicsIncomplete = true
 		return nil
 	}
 	folded := strings.ToLower(name.Text)
@@ -143,7 +143,7 @@ func (l *loader) readTopic(name *tree.Node) *topic {
 	switch {
 	case near && !name.FromEnvironment():
 		l.report.Errorf(name.Place, "unknown topic %s: did you mean %q?", name.Quote(), nearest)
-	case l.lostTopics:
+	case l.topicsIncomplete:
 	case isPart && (part.role == "source" || part.role == "pipeline"):
 		l.report.Errorf(name.Place, `%s is a %s, not a topic: name the topic in its "to"`, name.Quote(), part.role)
 	default:
@@ -166,9 +166,9 @@ func (t *topic) configure(s *scope) {
 	t.Key = s.Expr(t.settings.Key)
 }
 
-// warnOfSlips warns of a source whose topic looks like a misspelling of a declared one.
+// warnOfTypos warns of a source whose topic looks like a misspelling of a declared one.
 // An undeclared topic is created with the defaults, so nothing else would show the mistake.
-func (l *loader) warnOfSlips(file fileSettings) {
+func (l *loader) warnOfTypos(file fileSettings) {
 	var unwritten []string
 	declared := map[*topic]bool{}
 	for _, entry := range file.Topics {

@@ -8,16 +8,16 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// tracedStep is a step whose CheckUpstream must also see the pipelines that write its input.
-type tracedStep struct {
+// upstreamCheck is a step whose CheckUpstream must also see the pipelines that write its input.
+type upstreamCheck struct {
 	check func([]flow.Stage) (further bool, err error)
 	key   *tree.Node
 }
 
-func (c *chain) trace(stage flow.Stage, key *tree.Node) {
+func (c *chain) noteUpstreamCheck(stage flow.Stage, key *tree.Node) {
 	if stage.CheckUpstream != nil {
 		if further, _ := stage.CheckUpstream(c.earlier); further {
-			c.traced = append(c.traced, tracedStep{stage.CheckUpstream, key})
+			c.upstreamChecks = append(c.upstreamChecks, upstreamCheck{stage.CheckUpstream, key})
 		}
 	}
 }
@@ -25,21 +25,21 @@ func (c *chain) trace(stage flow.Stage, key *tree.Node) {
 func (l *loader) checkUpstream() {
 	for _, r := range l.readers {
 		if r.pipeline != nil {
-			for _, step := range r.chain.traced {
+			for _, step := range r.chain.upstreamChecks {
 				l.checkWriters(r, step, map[*topic]bool{})
 			}
 		}
 	}
 }
 
-func (l *loader) checkWriters(r *reader, step tracedStep, seen map[*topic]bool) {
+func (l *loader) checkWriters(r *reader, step upstreamCheck, seen map[*topic]bool) {
 	for _, input := range r.inputs {
 		if seen[input.topic] || !slices.Contains(r.pipeline.From, input.topic.Name) {
 			continue
 		}
 		seen[input.topic] = true
 		for _, writer := range input.topic.writers {
-			for _, stages := range writer.waysTo(input.topic.Topic) {
+			for _, stages := range writer.pathsTo(input.topic.Topic) {
 				further, err := step.check(stages)
 				if err != nil {
 					l.report.Errorf(step.key.Place, "%s comes from the pipeline %q: %v",
@@ -52,16 +52,16 @@ func (l *loader) checkWriters(r *reader, step tracedStep, seen map[*topic]bool) 
 	}
 }
 
-// waysTo gives the steps before each of r's outputs to t. A "when" counts as a filter.
-func (r *reader) waysTo(t *plan.Topic) (ways [][]flow.Stage) {
+// pathsTo gives the steps before each of r's outputs to t. A "when" counts as a filter.
+func (r *reader) pathsTo(t *plan.Topic) (paths [][]flow.Stage) {
 	if r.pipeline == nil {
 		return nil
 	}
 	for _, to := range r.pipeline.To {
 		if to.Topic == t {
 			when := flow.Stage{Name: "filter", Filter: to.When, Note: to.When} // as CheckUpstream promises
-			ways = append(ways, append(slices.Clip(r.chain.earlier), when))
+			paths = append(paths, append(slices.Clip(r.chain.earlier), when))
 		}
 	}
-	return ways
+	return paths
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
-// chunkSize is how many items share a cell. It is part of the stored format.
-const chunkSize = 32
+// segmentSize is how many items share a cell. It is part of the stored format.
+const segmentSize = 32
 
 // Codec writes and reads one item, as at least one byte.
 type Codec[T any] struct {
@@ -21,22 +21,22 @@ type Codec[T any] struct {
 
 // List is a field of its owner's cell; the zero List is empty. It holds its
 // newest items itself, so a short list costs no cell of its own. Older items
-// lie in full chunks in a [Store], and the owner must [Deque.Clear] a list
+// lie in full segments in a [Store], and the owner must [Deque.Clear] a list
 // before it deletes its cell.
 type List[T any] struct {
-	first  uint64 // the number of the oldest chunk
-	chunks int
-	popped int // items gone from the front of the oldest chunk, or of tail if there is none
-	tail   []T
+	first    uint64 // the number of the oldest segment
+	segments int
+	popped   int // items gone from the front of the oldest segment, or of tail if there is none
+	tail     []T
 }
 
 // Len is the number of items.
-func (l *List[T]) Len() int { return l.chunks*chunkSize + len(l.tail) - l.popped }
+func (l *List[T]) Len() int { return l.segments*segmentSize + len(l.tail) - l.popped }
 
 // Pack writes l into its owner's cell.
 func (l *List[T]) Pack(w *pack.Writer, codec Codec[T]) {
-	w.Uint(uint64(l.chunks))
-	if l.chunks == 0 {
+	w.Uint(uint64(l.segments))
+	if l.segments == 0 {
 		packItems(w, l.tail[l.popped:], codec)
 		return
 	}
@@ -47,14 +47,14 @@ func (l *List[T]) Pack(w *pack.Writer, codec Codec[T]) {
 
 // Unpack reads what Pack wrote.
 func (l *List[T]) Unpack(r *pack.Reader, codec Codec[T]) {
-	*l = List[T]{chunks: int(r.Uint())}
-	if l.chunks > 0 {
+	*l = List[T]{segments: int(r.Uint())}
+	if l.segments > 0 {
 		l.first, l.popped = r.Uint(), int(r.Uint())
 	}
 	l.tail = unpackItems(r, codec)
 }
 
-// Store holds the chunks of many lists.
+// Store holds the segments of many lists.
 type Store[T any] struct {
 	table flow.Table
 	key   []byte
@@ -62,14 +62,14 @@ type Store[T any] struct {
 
 // NewStore opens a table of this name. Call it from Stage.Open only.
 func NewStore[T any](env flow.Env, name string, codec Codec[T]) *Store[T] {
-	return &Store[T]{table: env.Table(name, func() flow.Cell { return &chunk[T]{codec: &codec} })}
+	return &Store[T]{table: env.Table(name, func() flow.Cell { return &segment[T]{codec: &codec} })}
 }
 
 // Of gives access to list, whose key no other list in the store has. To change
 // the list, its owner's cell must come from Table.Edit.
 func (s *Store[T]) Of(key []byte, list *List[T]) Deque[T] { return Deque[T]{s, key, list} }
 
-// Deque is a [List] with its chunks at hand. Items count from 0 at the front,
+// Deque is a [List] with its segments at hand. Items count from 0 at the front,
 // and a pointer to one is valid until the list changes.
 type Deque[T any] struct {
 	store *Store[T]
@@ -84,10 +84,10 @@ func (d Deque[T]) Len() int { return d.list.Len() }
 func (d Deque[T]) At(i int) *T {
 	l := d.list
 	i += l.popped
-	if n := i / chunkSize; n < l.chunks {
-		return &d.read(n)[i%chunkSize]
+	if n := i / segmentSize; n < l.segments {
+		return &d.read(n)[i%segmentSize]
 	}
-	return &l.tail[i-l.chunks*chunkSize]
+	return &l.tail[i-l.segments*segmentSize]
 }
 
 // Edit returns item i for changing.
@@ -97,24 +97,24 @@ func (d Deque[T]) Edit(i int) *T { return &d.editFrom(i)[0] }
 func (d Deque[T]) editFrom(i int) []T {
 	l := d.list
 	i += l.popped
-	if n := i / chunkSize; n < l.chunks {
-		d.store.table.Edit(d.chunkKey(n))
-		return d.read(n)[i%chunkSize:]
+	if n := i / segmentSize; n < l.segments {
+		d.store.table.Edit(d.segmentKey(n))
+		return d.read(n)[i%segmentSize:]
 	}
-	return l.tail[i-l.chunks*chunkSize:]
+	return l.tail[i-l.segments*segmentSize:]
 }
 
 // Push adds item at the back.
 func (d Deque[T]) Push(item T) {
 	l := d.list
 	switch {
-	case l.chunks == 0 && l.popped > 0 && len(l.tail) >= min(cap(l.tail), chunkSize):
+	case l.segments == 0 && l.popped > 0 && len(l.tail) >= min(cap(l.tail), segmentSize):
 		l.tail, l.popped = slices.Delete(l.tail, 0, l.popped), 0
-	case len(l.tail) == chunkSize:
-		cell, _ := d.store.table.Edit(d.chunkKey(l.chunks))
-		cell.(*chunk[T]).items = l.tail
-		l.tail = make([]T, 0, chunkSize)
-		l.chunks++
+	case len(l.tail) == segmentSize:
+		cell, _ := d.store.table.Edit(d.segmentKey(l.segments))
+		cell.(*segment[T]).items = l.tail
+		l.tail = make([]T, 0, segmentSize)
+		l.segments++
 	}
 	l.tail = append(l.tail, item)
 }
@@ -133,12 +133,12 @@ func (d Deque[T]) PopFront() {
 	l := d.list
 	l.popped++
 	switch {
-	case l.chunks == 0:
+	case l.segments == 0:
 		clear(l.tail[l.popped-1 : l.popped])
-	case l.popped == chunkSize:
-		d.store.table.Delete(d.chunkKey(0))
+	case l.popped == segmentSize:
+		d.store.table.Delete(d.segmentKey(0))
 		l.first++
-		l.chunks--
+		l.segments--
 		l.popped = 0
 	}
 }
@@ -147,9 +147,9 @@ func (d Deque[T]) PopFront() {
 func (d Deque[T]) PopBack() {
 	l := d.list
 	if len(l.tail) == 0 {
-		l.chunks--
-		l.tail = append(l.tail, d.read(l.chunks)...)
-		d.store.table.Delete(d.chunkKey(l.chunks))
+		l.segments--
+		l.tail = append(l.tail, d.read(l.segments)...)
+		d.store.table.Delete(d.segmentKey(l.segments))
 	}
 	l.tail = slices.Delete(l.tail, len(l.tail)-1, len(l.tail))
 }
@@ -180,8 +180,8 @@ func (d Deque[T]) Retain(keep func(*T) bool) {
 
 // Clear removes every item.
 func (d Deque[T]) Clear() {
-	for n := range d.list.chunks {
-		d.store.table.Delete(d.chunkKey(n))
+	for n := range d.list.segments {
+		d.store.table.Delete(d.segmentKey(n))
 	}
 	clear(d.list.tail)
 	*d.list = List[T]{tail: d.list.tail[:0]}
@@ -189,7 +189,7 @@ func (d Deque[T]) Clear() {
 
 // Search returns the index of the first item for which reached is true, or Len.
 // It must be false for the items before that one and true for those after.
-// The search widens from the front, so an early answer loads few chunks.
+// The search widens from the front, so an early answer loads few segments.
 func (d Deque[T]) Search(reached func(*T) bool) int {
 	low, high := 0, d.Len()
 	for probe := 0; low < high; probe = min(2*low, (low+high)/2) {
@@ -202,33 +202,33 @@ func (d Deque[T]) Search(reached func(*T) bool) int {
 	return low
 }
 
-// read returns the items of the list's n-th chunk. A chunk is absent only when
+// read returns the items of the list's n-th segment. A segment is absent only when
 // the engine failed to load it, and then nothing will be committed.
 func (d Deque[T]) read(n int) []T {
-	if c, ok := d.store.table.Get(d.chunkKey(n)).(*chunk[T]); ok && len(c.items) == chunkSize {
+	if c, ok := d.store.table.Get(d.segmentKey(n)).(*segment[T]); ok && len(c.items) == segmentSize {
 		return c.items
 	}
-	return make([]T, chunkSize)
+	return make([]T, segmentSize)
 }
 
-func (d Deque[T]) chunkKey(n int) []byte {
+func (d Deque[T]) segmentKey(n int) []byte {
 	s := d.store
 	s.key = binary.BigEndian.AppendUint64(append(s.key[:0], d.key...), d.list.first+uint64(n))
 	return s.key
 }
 
-type chunk[T any] struct {
+type segment[T any] struct {
 	codec *Codec[T]
 	items []T
 }
 
-func (c *chunk[T]) AppendBinary(b []byte) ([]byte, error) {
+func (c *segment[T]) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
 	packItems(&w, c.items, *c.codec)
 	return w, nil
 }
 
-func (c *chunk[T]) UnmarshalBinary(b []byte) error {
+func (c *segment[T]) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
 	c.items = unpackItems(r, *c.codec)
 	return r.Done()

@@ -55,7 +55,7 @@ func TestBehavesLikeASliceAcrossRestarts(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		table := &forgetfulTable{
-			fresh: func() flow.Cell { return &chunk[int64]{codec: &codec} },
+			fresh: func() flow.Cell { return &segment[int64]{codec: &codec} },
 			cells: map[string]flow.Cell{}, edited: map[string]bool{}, stored: map[string][]byte{},
 		}
 		var list List[int64]
@@ -100,7 +100,7 @@ func TestBehavesLikeASliceAcrossRestarts(t *testing.T) {
 			}
 		}
 		if d.Clear(); d.Len() != 0 || len(table.cells) != 0 {
-			t.Fatalf("seed %d: Clear left %d items and %d chunks", seed, d.Len(), len(table.cells))
+			t.Fatalf("seed %d: Clear left %d items and %d segments", seed, d.Len(), len(table.cells))
 		}
 	}
 }

@@ -13,12 +13,12 @@ import (
 
 // Aggregate makes one row of each span: its group, its window's fields, then Fields.
 type Aggregate struct {
-	Layout  *event.Layout
-	Group   flow.Group
-	Marks   Marks
-	Fields  []*event.Field
-	Results []flow.Expr // one for each of Fields, over the results of Calls
-	Calls   []flow.Call
+	Layout       *event.Layout
+	Group        flow.Group
+	WindowFields WindowFields
+	Fields       []*event.Field
+	Results      []flow.Expr // one for each of Fields, over the results of Calls
+	Calls        []flow.Call
 }
 
 // NewFold starts the fold for one run.
@@ -46,10 +46,10 @@ func (a Aggregate) NewFold() windows.Fold {
 		fold.bare = append(fold.bare, slices.IndexFunc(a.Calls, isWhole))
 	}
 	fold.computes = slices.Contains(fold.bare, -1)
-	fold.trial = fold.newTally()
+	fold.trial = fold.newTotalsPane()
 	for i, accumulator := range fold.trial.accumulators {
-		if _, grows := accumulator.(totals.Repeater); grows {
-			fold.repeaters = append(fold.repeaters, i)
+		if _, grows := accumulator.(totals.Growing); grows {
+			fold.growing = append(fold.growing, i)
 		}
 	}
 	return fold
@@ -61,11 +61,11 @@ type aggregator struct {
 	args           [][]event.Value // of each call, for that row; calls with the same arguments share them
 	inputs         []input
 	bare           []int // for each result that is just one call, the index of that call; else -1
-	repeaters      []int // the calls whose results grow
+	growing        []int // the calls whose results grow
 	out            *event.Row
 	totals, values []event.Value
-	computes       bool   // some result is more than a bare aggregate, and so may fail
-	trial          *tally // scratch accumulators for resultWithRow
+	computes       bool        // some result is more than a bare aggregate, and so may fail
+	trial          *totalsPane // scratch accumulators for resultWithRow
 }
 
 // input is an argument to evaluate, and its place in args.
@@ -84,10 +84,10 @@ func (a *aggregator) Read(row *event.Row) (err error) {
 	return nil
 }
 
-func (a *aggregator) NewPane() windows.Pane { return a.newTally() }
+func (a *aggregator) NewPane() windows.Pane { return a.newTotalsPane() }
 
-func (a *aggregator) newTally() *tally {
-	pane := &tally{fold: a}
+func (a *aggregator) newTotalsPane() *totalsPane {
+	pane := &totalsPane{fold: a}
 	pane.accumulators = slices.Grow(pane.few[:0], len(a.Calls))
 	for _, call := range a.Calls {
 		pane.accumulators = append(pane.accumulators, call.New())
@@ -97,21 +97,21 @@ func (a *aggregator) newTally() *tally {
 
 func (a *aggregator) Finish(pane windows.Pane, span windows.Span, yield func(*event.Row, error)) {
 	a.Group.Start(a.out, span.At, span.Group)
-	if a.Marks.Start != nil {
-		a.out.Set(a.Marks.Start, event.Instant(span.Start))
-		a.out.Set(a.Marks.End, event.Instant(span.End))
+	if a.WindowFields.Start != nil {
+		a.out.Set(a.WindowFields.Start, event.Instant(span.Start))
+		a.out.Set(a.WindowFields.End, event.Instant(span.End))
 	}
-	a.Marks.setFinal(a.out, span)
-	yield(a.out, a.complete(pane.(*tally), current))
+	a.WindowFields.setFinal(a.out, span)
+	yield(a.out, a.complete(pane.(*totalsPane), current))
 }
 
 func (a *aggregator) Update(pane windows.Pane, group []byte) (*event.Row, error) {
-	t := pane.(*tally)
+	t := pane.(*totalsPane)
 	if err := t.check(); err != nil {
 		return nil, err
 	}
-	for _, i := range a.repeaters {
-		if err := t.accumulators[i].(totals.Repeater).CheckRepeat(); err != nil && !skips(a.args[i]) {
+	for _, i := range a.growing {
+		if err := t.accumulators[i].(totals.Growing).CheckRunning(); err != nil && !skips(a.args[i]) {
 			return nil, fmt.Errorf("%s: %w", a.Calls[i].Text, err)
 		}
 	}
@@ -124,7 +124,7 @@ func (a *aggregator) Update(pane windows.Pane, group []byte) (*event.Row, error)
 	}
 	// Adding cannot be undone, so the expressions, which may fail, are evaluated first.
 	a.trial.Reset()
-	if err := a.complete(t, a.foresee); err != nil {
+	if err := a.complete(t, a.resultWithRow); err != nil {
 		return nil, err
 	}
 	t.take()
@@ -138,13 +138,13 @@ func current(_ int, accumulator flow.Accumulator) (event.Value, error) { return 
 
 // resultWithRow gives the result as it would be with the current row added, and adds nothing.
 // It works on a copy, unless the accumulator can answer without one.
-func (a *aggregator) foresee(call int, accumulator flow.Accumulator) (event.Value, error) {
+func (a *aggregator) resultWithRow(call int, accumulator flow.Accumulator) (event.Value, error) {
 	args := a.args[call]
 	if skips(args) {
 		return accumulator.Result()
 	}
-	if large, ok := accumulator.(totals.Foreseer); ok {
-		return large.Foresee(args)
+	if large, ok := accumulator.(totals.Peeker); ok {
+		return large.ResultWith(args)
 	}
 	copied := a.trial.accumulators[call]
 	copied.Merge(accumulator)
@@ -156,7 +156,7 @@ func (a *aggregator) order() flow.Order { return flow.Order{Time: a.row.Time, Tu
 
 // complete adds the step's own fields to the row. They are all evaluated before
 // any is set, as one may take the name of a group's field or of a bound.
-func (a *aggregator) complete(pane *tally, read reading) (err error) {
+func (a *aggregator) complete(pane *totalsPane, read reading) (err error) {
 	for i, accumulator := range pane.accumulators {
 		if a.totals[i], err = read(i, accumulator); err != nil {
 			return fmt.Errorf("%s: %w", a.Calls[i].Text, err)
@@ -180,8 +180,8 @@ func (a *aggregator) complete(pane *tally, read reading) (err error) {
 	return nil
 }
 
-// tally is a pane with an accumulator for each call.
-type tally struct {
+// totalsPane is a pane with an accumulator for each call.
+type totalsPane struct {
 	fold         *aggregator
 	accumulators []flow.Accumulator
 	few          [4]flow.Accumulator // backs accumulators if they fit, which saves a cache miss for each event
@@ -189,7 +189,7 @@ type tally struct {
 
 func skips(args []event.Value) bool { return len(args) > 0 && args[0].IsNil() }
 
-func (t *tally) Add() error {
+func (t *totalsPane) Add() error {
 	err := t.check()
 	if err == nil {
 		t.take()
@@ -198,7 +198,7 @@ func (t *tally) Add() error {
 }
 
 // check says why the current row cannot be taken.
-func (t *tally) check() error {
+func (t *totalsPane) check() error {
 	for i, args := range t.fold.args {
 		if skips(args) {
 			continue
@@ -210,7 +210,7 @@ func (t *tally) check() error {
 	return nil
 }
 
-func (t *tally) take() {
+func (t *totalsPane) take() {
 	at := t.fold.order()
 	for i, args := range t.fold.args {
 		if !skips(args) {
@@ -219,14 +219,14 @@ func (t *tally) take() {
 	}
 }
 
-func (t *tally) Merge(other windows.Pane) {
-	for i, accumulator := range other.(*tally).accumulators {
+func (t *totalsPane) Merge(other windows.Pane) {
+	for i, accumulator := range other.(*totalsPane).accumulators {
 		t.accumulators[i].Merge(accumulator)
 	}
 }
 
 // Reset reuses the accumulators that allow it, as the built-in ones do.
-func (t *tally) Reset() {
+func (t *totalsPane) Reset() {
 	for i, accumulator := range t.accumulators {
 		if reusable, ok := accumulator.(interface{ Reset() }); ok {
 			reusable.Reset()
@@ -236,7 +236,7 @@ func (t *tally) Reset() {
 	}
 }
 
-func (t *tally) AppendBinary(b []byte) ([]byte, error) {
+func (t *totalsPane) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
 	for _, accumulator := range t.accumulators {
 		if err := w.Nested(accumulator); err != nil {
@@ -246,7 +246,7 @@ func (t *tally) AppendBinary(b []byte) ([]byte, error) {
 	return w, nil
 }
 
-func (t *tally) UnmarshalBinary(b []byte) error {
+func (t *totalsPane) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
 	for _, accumulator := range t.accumulators {
 		r.Nested(accumulator)

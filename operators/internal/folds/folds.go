@@ -7,10 +7,10 @@ import (
 	"github.com/weir/weir/operators/internal/windows"
 )
 
-// Marks are the fields in which a result describes its window. Those that do not apply are nil.
-type Marks struct{ Start, End, Final *event.Field }
+// WindowFields are the fields in which a result describes its window. Those that do not apply are nil.
+type WindowFields struct{ Start, End, Final *event.Field }
 
-func (m Marks) setFinal(row *event.Row, span windows.Span) {
+func (m WindowFields) setFinal(row *event.Row, span windows.Span) {
 	if m.Final != nil {
 		row.Set(m.Final, event.Bool(!span.Early))
 	}

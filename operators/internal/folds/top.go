@@ -20,14 +20,14 @@ const maxRankedBytes = 64 << 20
 
 // Top keeps the N best rows of each span.
 type Top struct {
-	Layout    *event.Layout
-	N         int
-	By        []flow.Expr
-	Ascending bool
-	Ties      bool // equal rows share a rank
-	ByArrival bool // the earlier of two equal rows is the first to arrive, whatever their times
-	Rank      *event.Field
-	Marks     Marks
+	Layout       *event.Layout
+	N            int
+	By           []flow.Expr
+	Ascending    bool
+	Ties         bool // equal rows share a rank
+	ByArrival    bool // the earlier of two equal rows is the first to arrive, whatever their times
+	Rank         *event.Field
+	WindowFields WindowFields
 }
 
 // NewFold starts the fold for one run.
@@ -101,23 +101,23 @@ func (r *ranker) Finish(pane windows.Pane, span windows.Span, yield func(*event.
 			continue
 		}
 		r.out.Time = span.At
-		yield(r.out, r.mark(r.out, ranked.rank(place), span))
+		yield(r.out, r.annotate(r.out, ranked.rank(place), span))
 	}
 }
 
-func (r *ranker) mark(row *event.Row, rank event.Value, span windows.Span) error {
+func (r *ranker) annotate(row *event.Row, rank event.Value, span windows.Span) error {
 	body, err := row.Value()
 	if err != nil {
 		return err
 	}
 	row.Set(r.Rank, rank)
-	if r.Marks.Start != nil && body.Member(r.Marks.Start.Name()).IsNil() {
-		row.Set(r.Marks.Start, event.Instant(span.Start))
+	if r.WindowFields.Start != nil && body.Member(r.WindowFields.Start.Name()).IsNil() {
+		row.Set(r.WindowFields.Start, event.Instant(span.Start))
 	}
-	if r.Marks.End != nil && body.Member(r.Marks.End.Name()).IsNil() {
-		row.Set(r.Marks.End, event.Instant(span.End))
+	if r.WindowFields.End != nil && body.Member(r.WindowFields.End.Name()).IsNil() {
+		row.Set(r.WindowFields.End, event.Instant(span.End))
 	}
-	r.Marks.setFinal(row, span)
+	r.WindowFields.setFinal(row, span)
 	return nil
 }
 

@@ -98,8 +98,8 @@ func (a *approx) Result() (event.Value, error) {
 	return event.Int(int64(a.estimate)), nil
 }
 
-// Foresee leaves a sketch's estimate as it is, since one value is well within its error.
-func (a *approx) Foresee(args []event.Value) (event.Value, error) {
+// ResultWith leaves a sketch's estimate as it is, since one value is well within its error.
+func (a *approx) ResultWith(args []event.Value) (event.Value, error) {
 	if _, found := slices.BinarySearch(a.hashes, hashOf(args[0])); found || a.sketch != nil {
 		return a.Result()
 	}

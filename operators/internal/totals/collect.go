@@ -15,8 +15,8 @@ const (
 	MaxCollected      = 1_000_000
 	MaxCollectedBytes = 64 << 20
 	// With no window, each event gives the whole collection again.
-	maxRepeated      = 10_000
-	maxRepeatedBytes = 1 << 20
+	maxRunning      = 10_000
+	maxRunningBytes = 1 << 20
 )
 
 // Collect gives an array of the values in time order.
@@ -43,10 +43,10 @@ func (c *collect) Check([]event.Value) error {
 	return nil
 }
 
-// CheckRepeat implements [Repeater].
-func (c *collect) CheckRepeat() error {
-	if len(c.items) >= maxRepeated || len(c.text) >= maxRepeatedBytes {
-		return fmt.Errorf("cannot hold more than %d values or %d MB with no window", maxRepeated, maxRepeatedBytes>>20)
+// CheckRunning implements [Growing].
+func (c *collect) CheckRunning() error {
+	if len(c.items) >= maxRunning || len(c.text) >= maxRunningBytes {
+		return fmt.Errorf("cannot hold more than %d values or %d MB with no window", maxRunning, maxRunningBytes>>20)
 	}
 	return nil
 }

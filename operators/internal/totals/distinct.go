@@ -58,7 +58,7 @@ func (d *distinct) Result() (event.Value, error) {
 	return event.Int(int64(d.seen.count)), d.checkRoom(0, 0)
 }
 
-func (d *distinct) Foresee(args []event.Value) (event.Value, error) {
+func (d *distinct) ResultWith(args []event.Value) (event.Value, error) {
 	if d.seen.has(args[0].AppendKey(make([]byte, 0, keyRoom))) {
 		return d.Result()
 	}

@@ -11,16 +11,16 @@ import (
 	"github.com/weir/weir/operators/internal/pack"
 )
 
-// Foreseer is an accumulator that is too large to copy for each event.
-type Foreseer interface {
-	// Foresee gives the result as it would be after Add, and adds nothing.
-	Foresee(args []event.Value) (event.Value, error)
+// Peeker is an accumulator that is too large to copy for each event.
+type Peeker interface {
+	// ResultWith gives the result as it would be after Add, and adds nothing.
+	ResultWith(args []event.Value) (event.Value, error)
 }
 
-// Repeater is an accumulator whose result grows with its values.
-type Repeater interface {
-	// CheckRepeat refuses another value at the lower limit for running totals, which emit the result after each.
-	CheckRepeat() error
+// Growing is an accumulator whose result grows with its values.
+type Growing interface {
+	// CheckRunning refuses another value at the lower limit for running totals, which emit the result after each.
+	CheckRunning() error
 }
 
 // CountsDistinct reports whether an accumulator tells its values apart by their keys.

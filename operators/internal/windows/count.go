@@ -15,57 +15,57 @@ type Count struct{ Rows int }
 // Stage implements [Window].
 func (w Count) Stage(job Job) flow.Stage {
 	return flow.Stage{State: fmt.Sprintf("count %d", w.Rows), InTimeOrder: true, Open: func(env flow.Env) flow.Operator {
-		c := &counter{window: w, runner: newRunner(env, job)}
-		c.batches = env.Table("batches", func() flow.Cell { return &batch{pane: c.newPane()} })
+		c := &countOperator{window: w, runner: newRunner(env, job)}
+		c.open = env.Table("batches", func() flow.Cell { return &countWindow{pane: c.newPane()} })
 		c.holds = env.Timers("holds", 0, nil)
 		c.flushes = env.Timers("flushes", flow.OnFlush, c.flush)
 		// Silence forgets too, or a remainder would hold back the steps that follow.
-		c.leases = expiry.Watch(env, flow.OnClock|flow.OnSilence, job.Forget, c.batches, c.forget)
+		c.expirer = expiry.Watch(env, flow.OnClock|flow.OnSilence, job.Forget, c.open, c.forget)
 		c.emitted = expiry.TrackEmitted(env, 0)
 		return c
 	}}
 }
 
-// counter runs count windows. A window that is not yet full is a remainder. The output
+// countOperator runs count windows. A window that is not yet full is a remainder. The output
 // clock is held back to the oldest one, because a flush would emit it with the time of its last row.
 //
 // holds is a priority queue that never fires. It has one entry for each group
 // with a remainder, at that remainder's time or before. Only the first entry
 // matters, so only that one is kept exact.
-type counter struct {
+type countOperator struct {
 	window Count
 	runner
-	leases  *expiry.Leases
-	batches flow.Table // by group
+	expirer *expiry.Expirer
+	open    flow.Table // by group
 	holds   flow.Timers
 	flushes flow.Timers // one timer, after all rows
 }
 
-// batch is a window that is not yet full.
-type batch struct {
-	expiry.Lease
+// countWindow is a window that is not yet full.
+type countWindow struct {
+	expiry.TTL
 	rows        int
 	first, last event.Time
 	held        bool // the group has an entry in holds
 	pane        Pane
 }
 
-func (b *batch) span(group []byte) Span {
+func (b *countWindow) span(group []byte) Span {
 	return Span{Group: group, Start: b.first, End: b.last, At: b.last}
 }
 
 // Late implements [flow.Judge].
-func (c *counter) Late(row *event.Row, _ bool) bool {
+func (c *countOperator) Late(row *event.Row, _ bool) bool {
 	return c.mayBeEmitted(row) && row.Time < c.emitted.Until(c.group)
 }
 
-func (c *counter) Process(row *event.Row) error {
+func (c *countOperator) Process(row *event.Row) error {
 	if err := c.read(row); err != nil {
 		return err
 	}
-	cell, made := c.batches.Edit(c.group)
-	current := cell.(*batch)
-	if err := add(current.pane, c.batches, c.group, made); err != nil {
+	cell, made := c.open.Edit(c.group)
+	current := cell.(*countWindow)
+	if err := add(current.pane, c.open, c.group, made); err != nil {
 		return err
 	}
 	current.rows++
@@ -73,7 +73,7 @@ func (c *counter) Process(row *event.Row) error {
 		current.first, current.last = row.Time, row.Time
 	}
 	current.first, current.last = min(current.first, row.Time), max(current.last, row.Time)
-	c.leases.Renew(&current.Lease, made, row.Time, c.group)
+	c.expirer.Renew(&current.TTL, made, row.Time, c.group)
 	c.emitted.NoteIfSilent(c.group, row.Time)
 	if !current.held {
 		if _, _, holding := c.holds.Peek(); !holding {
@@ -89,29 +89,29 @@ func (c *counter) Process(row *event.Row) error {
 	return nil
 }
 
-func (c *counter) close(current *batch, group []byte) {
+func (c *countOperator) close(current *countWindow, group []byte) {
 	c.emit(current.pane, current.span(group))
 	current.clear()
 }
 
-func (b *batch) clear() {
+func (b *countWindow) clear() {
 	b.rows = 0
 	b.pane.Reset()
 }
 
-func (c *counter) edit(group []byte) *batch {
-	cell, _ := c.batches.Edit(group)
-	return cell.(*batch)
+func (c *countOperator) edit(group []byte) *countWindow {
+	cell, _ := c.open.Edit(group)
+	return cell.(*countWindow)
 }
 
 // settle makes the first entry of holds exact, and returns its group if there is one.
-func (c *counter) settle() (group []byte, ok bool) {
+func (c *countOperator) settle() (group []byte, ok bool) {
 	for {
 		at, group, ok := c.holds.Peek()
 		if !ok {
 			return nil, false
 		}
-		if oldest := c.batches.Get(group).(*batch); oldest.rows > 0 && oldest.last == at {
+		if oldest := c.open.Get(group).(*countWindow); oldest.rows > 0 && oldest.last == at {
 			return group, true
 		}
 		c.holds.Pop()
@@ -125,23 +125,23 @@ func (c *counter) settle() (group []byte, ok bool) {
 }
 
 // tidy deletes a cell once no timer refers to it.
-func (c *counter) tidy(current *batch, group []byte) {
+func (c *countOperator) tidy(current *countWindow, group []byte) {
 	if !current.held && !current.Watched() {
 		pane := current.pane
-		c.batches.Delete(group)
+		c.open.Delete(group)
 		c.release(pane)
 	}
 }
 
 // flush emits one remainder a call, so that the engine can save in between.
-func (c *counter) flush(at event.Time, _ []byte) {
+func (c *countOperator) flush(at event.Time, _ []byte) {
 	if group, ok := c.settle(); ok {
 		c.close(c.edit(group), group)
 		c.flushes.Set(at, nil)
 	}
 }
 
-func (c *counter) forget(group []byte) {
+func (c *countOperator) forget(group []byte) {
 	current := c.edit(group)
 	if current.rows > 0 {
 		c.emitted.NoteIfSilent(group, c.env.Clock())
@@ -151,23 +151,23 @@ func (c *counter) forget(group []byte) {
 	c.settle()
 }
 
-func (c *counter) OutputClock(input event.Time) event.Time {
+func (c *countOperator) OutputClock(input event.Time) event.Time {
 	if at, _, ok := c.holds.Peek(); ok {
 		return min(at, input)
 	}
 	return input
 }
 
-func (c *counter) Inspect(yield func(*event.Row) bool) {
-	c.batches.Each(func(group []byte, cell flow.Cell) bool {
-		current := cell.(*batch)
+func (c *countOperator) Inspect(yield func(*event.Row) bool) {
+	c.open.Each(func(group []byte, cell flow.Cell) bool {
+		current := cell.(*countWindow)
 		return current.rows == 0 || c.show(current.span(group), yield, current.pane)
 	})
 }
 
-func (b *batch) AppendBinary(dst []byte) ([]byte, error) {
+func (b *countWindow) AppendBinary(dst []byte) ([]byte, error) {
 	w := pack.Writer(dst)
-	b.PackLease(&w)
+	b.PackTTL(&w)
 	w.Int(int64(b.rows))
 	w.Time(b.first)
 	w.Time(b.last)
@@ -176,9 +176,9 @@ func (b *batch) AppendBinary(dst []byte) ([]byte, error) {
 	return w, err
 }
 
-func (b *batch) UnmarshalBinary(data []byte) error {
+func (b *countWindow) UnmarshalBinary(data []byte) error {
 	r := pack.NewReader(data)
-	b.UnpackLease(r)
+	b.UnpackTTL(r)
 	b.rows, b.first, b.last, b.held = int(r.Int()), r.Time(), r.Time(), r.Bool()
 	r.Nested(b.pane)
 	return r.Done()

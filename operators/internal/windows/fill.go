@@ -27,14 +27,14 @@ func (g *gap) UnmarshalBinary(b []byte) error {
 }
 
 // markGap returns the mark of the window that ends at end, and has fill visit it.
-func (t *tumbler) markGap(end event.Time, group []byte) *gap {
+func (t *tumblingOperator) markGap(end event.Time, group []byte) *gap {
 	t.fills.Set(end, group)
 	cell, _ := t.gaps.Edit(t.keyAt(group, end))
 	return cell.(*gap)
 }
 
 // fillAfter starts filling after a window that has just been emitted.
-func (t *tumbler) fillAfter(end event.Time, group []byte) {
+func (t *tumblingOperator) fillAfter(end event.Time, group []byte) {
 	if t.env.Flushing() {
 		t.markGap(end, group).hadRows = true
 		return
@@ -43,14 +43,14 @@ func (t *tumbler) fillAfter(end event.Time, group []byte) {
 	t.fillNext(end, group, t.window.Fill)
 }
 
-func (t *tumbler) fillNext(end event.Time, group []byte, left int) {
+func (t *tumblingOperator) fillNext(end event.Time, group []byte, left int) {
 	if left > 0 && t.closing.moveTo(end, t.window.Grid) {
 		t.markGap(t.closing.end, group).left = left
 	}
 }
 
 // fill runs as the clock passes a marked window, after close has run for the same time.
-func (t *tumbler) fill(end event.Time, group []byte) {
+func (t *tumblingOperator) fill(end event.Time, group []byte) {
 	key := t.keyAt(group, end)
 	mark, ok := t.gaps.Get(key).(*gap)
 	if !ok {

@@ -41,7 +41,7 @@ func (e Even) floor(t event.Time) event.Time {
 	return t - event.Time(past)
 }
 
-func (e Even) String() string { return Spell(time.Duration(e)) }
+func (e Even) String() string { return FormatDuration(time.Duration(e)) }
 
 func modulo(n, m int64) int64 {
 	n %= m
@@ -72,10 +72,10 @@ func (c Calendar) Around(t event.Time) (start, end event.Time, ok bool) {
 		}
 		first = first.AddDate(0, 0, -int(modulo(days, int64(c.Days))))
 	}
-	from, until := c.dawn(first), c.dawn(first.AddDate(0, c.Months, c.Days))
+	from, until := c.startOfDay(first), c.startOfDay(first.AddDate(0, c.Months, c.Days))
 	if !t.UTC().Before(until) {
 		// The clocks went back over midnight, and the new day has begun all the same.
-		from, until = until, c.dawn(first.AddDate(0, 2*c.Months, 2*c.Days))
+		from, until = until, c.startOfDay(first.AddDate(0, 2*c.Months, 2*c.Days))
 	}
 	inRange := from.After(event.MinTime.UTC()) && until.Before(event.MaxTime.UTC())
 	return event.TimeOf(from), event.TimeOf(until), inRange
@@ -83,7 +83,7 @@ func (c Calendar) Around(t event.Time) (start, end event.Time, ok bool) {
 
 // startOfDay gives the first instant at which the zone has reached date. In some
 // zones summer time skips midnight, or repeats it.
-func (c Calendar) dawn(date time.Time) time.Time {
+func (c Calendar) startOfDay(date time.Time) time.Time {
 	for t := date.Add(-Day).In(c.Zone); ; {
 		_, offset := t.Zone()
 		midnight := date.Add(-time.Duration(offset) * time.Second)
@@ -105,8 +105,8 @@ func (c Calendar) String() string {
 	return fmt.Sprintf("%dd in %s", c.Days, c.Zone)
 }
 
-// Spell writes d as a Weir file would: 1d12h, 90ms.
-func Spell(d time.Duration) string {
+// FormatDuration writes d as a Weir file would: 1d12h, 90ms.
+func FormatDuration(d time.Duration) string {
 	var text strings.Builder
 	for i, unit := range []time.Duration{Day, time.Hour, time.Minute} {
 		if d >= unit {

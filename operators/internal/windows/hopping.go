@@ -29,10 +29,10 @@ func (w Hopping) firstEnd(t event.Time) event.Time {
 // Stage implements [Window].
 func (w Hopping) Stage(job Job) flow.Stage {
 	return flow.Stage{
-		State: fmt.Sprintf("hopping %s every %s", Spell(w.Size), Spell(w.Every)),
+		State: fmt.Sprintf("hopping %s every %s", FormatDuration(w.Size), FormatDuration(w.Every)),
 		Late:  func(at, clock event.Time) bool { return at < clock && fits(at, w.Size) && w.firstEnd(at) <= clock },
 		Open: func(env flow.Env) flow.Operator {
-			h := &hopper{window: w, runner: newRunner(env, job)}
+			h := &hoppingOperator{window: w, runner: newRunner(env, job)}
 			h.slicer.open(&h.runner)
 			h.ends = env.Timers("ends", expiry.OnEnd, h.close)
 			h.emitted = expiry.TrackEmitted(env, 0)
@@ -41,7 +41,7 @@ func (w Hopping) Stage(job Job) flow.Stage {
 	}
 }
 
-type hopper struct {
+type hoppingOperator struct {
 	window Hopping
 	runner
 	slicer slicer
@@ -51,11 +51,11 @@ type hopper struct {
 var errPassed = errors.New("the first of the event's windows has already been emitted")
 
 // Late implements [flow.Judge].
-func (h *hopper) Late(row *event.Row, _ bool) bool {
+func (h *hoppingOperator) Late(row *event.Row, _ bool) bool {
 	return h.mayBeEmitted(row) && fits(row.Time, h.window.Size) && h.window.firstEnd(row.Time) <= h.emitted.Until(h.group)
 }
 
-func (h *hopper) Process(row *event.Row) error {
+func (h *hoppingOperator) Process(row *event.Row) error {
 	if !fits(row.Time, h.window.Size) {
 		return errOutOfTime
 	}
@@ -79,7 +79,7 @@ func (h *hopper) Process(row *event.Row) error {
 	return err
 }
 
-func (h *hopper) close(end event.Time, group []byte) {
+func (h *hoppingOperator) close(end event.Time, group []byte) {
 	q, _ := h.slicer.editQueue(group)
 	q.reached = end
 	h.enqueue(q, group, end.Add(-h.window.Every))
@@ -98,13 +98,13 @@ func (h *hopper) close(end event.Time, group []byte) {
 	h.ends.Set(end.Add(h.window.Every), group)
 }
 
-func (h *hopper) enqueue(q *queue, group []byte, start event.Time) {
+func (h *hoppingOperator) enqueue(q *queue, group []byte, start event.Time) {
 	if taken, ok := h.slicer.take(h.slicer.sliceKey(group, openSlice, start)); ok {
 		h.slicer.push(q, group, taken)
 	}
 }
 
-func (h *hopper) Inspect(yield func(*event.Row) bool) {
+func (h *hoppingOperator) Inspect(yield func(*event.Row) bool) {
 	h.slicer.eachGroup(func(group []byte, slices []*slice) bool {
 		end := event.MinTime
 		if q, ok := h.slicer.queues.Get(group).(*queue); ok {

@@ -74,4 +74,4 @@ func (l Local) period(t event.Time) (offset, since, until event.Time) {
 	return event.Time(seconds) * event.Time(time.Second), since, until
 }
 
-func (l Local) String() string { return fmt.Sprintf("%s in %s", Spell(l.Length), l.Zone) }
+func (l Local) String() string { return fmt.Sprintf("%s in %s", FormatDuration(l.Length), l.Zone) }

@@ -31,7 +31,7 @@ func (w Repeat) Stage(job Job) flow.Stage {
 	return flow.Stage{
 		State: "each window of the aggregate before it",
 		Open: func(env flow.Env) flow.Operator {
-			r := &repeater{window: w, runner: newRunner(env, job)}
+			r := &repeatOperator{window: w, runner: newRunner(env, job)}
 			r.panes = env.Table("panes", func() flow.Cell { return r.newPane() })
 			r.ends = env.Timers("ends", expiry.OnEnd, r.close)
 			r.emitted = expiry.TrackEmitted(env, 0) // by group and time
@@ -40,7 +40,7 @@ func (w Repeat) Stage(job Job) flow.Stage {
 	}
 }
 
-type repeater struct {
+type repeatOperator struct {
 	window Repeat
 	runner
 	panes flow.Table  // by group and time
@@ -48,11 +48,11 @@ type repeater struct {
 }
 
 // Late implements [flow.Judge].
-func (r *repeater) Late(row *event.Row, _ bool) bool {
+func (r *repeatOperator) Late(row *event.Row, _ bool) bool {
 	return r.mayBeEmitted(row) && row.Time < r.emitted.Until(r.keyAt(r.group, row.Time))
 }
 
-func (r *repeater) Process(row *event.Row) error {
+func (r *repeatOperator) Process(row *event.Row) error {
 	if err := r.read(row); err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (r *repeater) Process(row *event.Row) error {
 	return nil
 }
 
-func (r *repeater) span(group []byte, at event.Time) Span {
+func (r *repeatOperator) span(group []byte, at event.Time) Span {
 	span := Span{Group: group, At: at}
 	if r.window.Of != nil {
 		span.Start, span.End = r.window.Of.bounds(at)
@@ -74,7 +74,7 @@ func (r *repeater) span(group []byte, at event.Time) Span {
 	return span
 }
 
-func (r *repeater) close(after event.Time, group []byte) {
+func (r *repeatOperator) close(after event.Time, group []byte) {
 	key := r.keyAt(group, after-1)
 	pane := r.panes.Get(key).(Pane)
 	r.emit(pane, r.span(group, after-1))
@@ -83,7 +83,7 @@ func (r *repeater) close(after event.Time, group []byte) {
 	r.release(pane)
 }
 
-func (r *repeater) Inspect(yield func(*event.Row) bool) {
+func (r *repeatOperator) Inspect(yield func(*event.Row) bool) {
 	r.panes.Each(func(key []byte, cell flow.Cell) bool {
 		return r.show(r.span(splitKey(key)), yield, cell.(Pane))
 	})

@@ -13,25 +13,25 @@ type Running struct{}
 // Stage implements [Window].
 func (Running) Stage(job Job) flow.Stage {
 	return flow.Stage{State: "no window", Open: func(env flow.Env) flow.Operator {
-		r := &running{runner: newRunner(env, job)}
+		r := &runningOperator{runner: newRunner(env, job)}
 		r.totals = env.Table("totals", func() flow.Cell { return &total{pane: r.fold.NewPane()} })
-		r.leases = expiry.Watch(env, flow.OnClock, job.Forget, r.totals, r.totals.Delete)
+		r.expirer = expiry.Watch(env, flow.OnClock, job.Forget, r.totals, r.totals.Delete)
 		return r
 	}}
 }
 
-type running struct {
+type runningOperator struct {
 	runner
-	leases *expiry.Leases
-	totals flow.Table // by group
+	expirer *expiry.Expirer
+	totals  flow.Table // by group
 }
 
 type total struct {
-	expiry.Lease
+	expiry.TTL
 	pane Pane
 }
 
-func (r *running) Process(row *event.Row) error {
+func (r *runningOperator) Process(row *event.Row) error {
 	if err := r.read(row); err != nil {
 		return err
 	}
@@ -44,14 +44,14 @@ func (r *running) Process(row *event.Row) error {
 		}
 		return err
 	}
-	r.leases.Renew(&current.Lease, made, max(row.Time, r.env.Clock()), r.group)
+	r.expirer.Renew(&current.TTL, made, max(row.Time, r.env.Clock()), r.group)
 	if result != nil {
 		r.env.Emit(result)
 	}
 	return nil
 }
 
-func (r *running) Inspect(yield func(*event.Row) bool) {
+func (r *runningOperator) Inspect(yield func(*event.Row) bool) {
 	r.totals.Each(func(group []byte, cell flow.Cell) bool {
 		return r.show(Span{Group: group}, yield, cell.(*total).pane)
 	})
@@ -59,14 +59,14 @@ func (r *running) Inspect(yield func(*event.Row) bool) {
 
 func (t *total) AppendBinary(b []byte) ([]byte, error) {
 	w := pack.Writer(b)
-	t.PackLease(&w)
+	t.PackTTL(&w)
 	err := w.Nested(t.pane)
 	return w, err
 }
 
 func (t *total) UnmarshalBinary(b []byte) error {
 	r := pack.NewReader(b)
-	t.UnpackLease(r)
+	t.UnpackTTL(r)
 	r.Nested(t.pane)
 	return r.Done()
 }

@@ -24,9 +24,9 @@ type Session struct {
 
 // Stage implements [Window].
 func (w Session) Stage(job Job) flow.Stage {
-	state := "session " + Spell(w.Gap)
+	state := "session " + FormatDuration(w.Gap)
 	if w.Max > 0 {
-		state += " max " + Spell(w.Max)
+		state += " max " + FormatDuration(w.Max)
 	}
 	if w.Until != nil {
 		state += " until " + w.Until.String()
@@ -34,9 +34,9 @@ func (w Session) Stage(job Job) flow.Stage {
 	return flow.Stage{
 		State:       state,
 		InTimeOrder: true,
-		Late:        func(_, _ event.Time) bool { return false }, // that depends on the group: see sessions.Late
+		Late:        func(_, _ event.Time) bool { return false }, // that depends on the group: see sessionOperator.Late
 		Open: func(env flow.Env) flow.Operator {
-			s := &sessions{window: w, runner: newRunner(env, job)}
+			s := &sessionOperator{window: w, runner: newRunner(env, job)}
 			s.open = env.Table("sessions", func() flow.Cell { return &session{pane: s.newPane()} })
 			s.ends = env.Timers("ends", expiry.OnEnd, s.wake)
 			s.emitted = expiry.TrackEmitted(env, w.remembered())
@@ -47,7 +47,7 @@ func (w Session) Stage(job Job) flow.Stage {
 
 func (w Session) remembered() time.Duration { return max(w.Gap, leastRemembered) }
 
-type sessions struct {
+type sessionOperator struct {
 	window Session
 	runner
 	open flow.Table  // by group
@@ -64,7 +64,7 @@ type session struct {
 }
 
 // Late implements [flow.Judge].
-func (s *sessions) Late(row *event.Row, _ bool) bool {
+func (s *sessionOperator) Late(row *event.Row, _ bool) bool {
 	if !s.readGroup(row) {
 		return false
 	}
@@ -87,18 +87,18 @@ func (s *sessions) Late(row *event.Row, _ bool) bool {
 }
 
 // floor gives the time back to which a session may grow if the current group begins it now.
-func (s *sessions) floor() event.Time {
+func (s *sessionOperator) floor() event.Time {
 	return max(s.emitted.Until(s.group), s.env.Clock().Add(-s.window.remembered()))
 }
 
-func (s *sessions) isLast(row *event.Row) (bool, error) {
+func (s *sessionOperator) isLast(row *event.Row) (bool, error) {
 	if s.window.Until == nil {
 		return false, nil
 	}
 	return s.window.Until.Holds(row)
 }
 
-func (s *sessions) Process(row *event.Row) error {
+func (s *sessionOperator) Process(row *event.Row) error {
 	if !fits(row.Time, s.window.Gap) {
 		return errOutOfTime
 	}
@@ -129,18 +129,18 @@ func (s *sessions) Process(row *event.Row) error {
 }
 
 // end gives the end of a session with these first and last rows.
-func (s *sessions) end(first, last event.Time) event.Time {
+func (s *sessionOperator) end(first, last event.Time) event.Time {
 	if s.window.Max > 0 {
 		return min(last.Add(s.window.Gap), first.Add(s.window.Max))
 	}
 	return last.Add(s.window.Gap)
 }
 
-func (s *sessions) span(current *session, group []byte) Span {
+func (s *sessionOperator) span(current *session, group []byte) Span {
 	return halfOpen(group, current.first, s.end(current.first, current.last))
 }
 
-func (s *sessions) wake(now event.Time, group []byte) {
+func (s *sessionOperator) wake(now event.Time, group []byte) {
 	current, ok := s.open.Get(group).(*session)
 	if !ok || current.timer != now {
 		return
@@ -156,7 +156,7 @@ func (s *sessions) wake(now event.Time, group []byte) {
 }
 
 // close emits a session. A row from before until would have changed it.
-func (s *sessions) close(current *session, group []byte, until event.Time) {
+func (s *sessionOperator) close(current *session, group []byte, until event.Time) {
 	pane := current.pane
 	s.emit(pane, s.span(current, group))
 	flushed := s.env.Flushing() && !flow.Silent(s.env)
@@ -167,7 +167,7 @@ func (s *sessions) close(current *session, group []byte, until event.Time) {
 	s.release(pane)
 }
 
-func (s *sessions) Inspect(yield func(*event.Row) bool) {
+func (s *sessionOperator) Inspect(yield func(*event.Row) bool) {
 	s.open.Each(func(group []byte, cell flow.Cell) bool {
 		current := cell.(*session)
 		return s.show(s.span(current, group), yield, current.pane)

@@ -18,10 +18,10 @@ type Sliding struct{ Size time.Duration }
 // Stage implements [Window].
 func (w Sliding) Stage(job Job) flow.Stage {
 	return flow.Stage{
-		State:       "sliding " + Spell(w.Size),
+		State:       "sliding " + FormatDuration(w.Size),
 		InTimeOrder: true,
 		Open: func(env flow.Env) flow.Operator {
-			s := &slider{window: w, runner: newRunner(env, job)}
+			s := &slidingOperator{window: w, runner: newRunner(env, job)}
 			s.slicer.open(&s.runner)
 			s.ends = env.Timers("ends", expiry.OnEnd, s.close)
 			s.expiries = env.Timers("expiries", flow.OnClock, s.expire)
@@ -31,7 +31,7 @@ func (w Sliding) Stage(job Job) flow.Stage {
 	}
 }
 
-type slider struct {
+type slidingOperator struct {
 	window Sliding
 	runner
 	slicer   slicer
@@ -40,11 +40,11 @@ type slider struct {
 }
 
 // Late implements [flow.Judge].
-func (s *slider) Late(row *event.Row, _ bool) bool {
+func (s *slidingOperator) Late(row *event.Row, _ bool) bool {
 	return s.mayBeEmitted(row) && row.Time < s.emitted.Until(s.group)
 }
 
-func (s *slider) Process(row *event.Row) error {
+func (s *slidingOperator) Process(row *event.Row) error {
 	if !fits(row.Time, s.window.Size) {
 		return errOutOfTime
 	}
@@ -58,11 +58,11 @@ func (s *slider) Process(row *event.Row) error {
 	return err
 }
 
-func (s *slider) span(group []byte, at event.Time) Span {
+func (s *slidingOperator) span(group []byte, at event.Time) Span {
 	return Span{Group: group, Start: at.Add(-s.window.Size), End: at, At: at}
 }
 
-func (s *slider) close(after event.Time, group []byte) {
+func (s *slidingOperator) close(after event.Time, group []byte) {
 	at := after - 1
 	taken, _ := s.slicer.take(s.slicer.sliceKey(group, openSlice, at))
 	q, made := s.slicer.editQueue(group)
@@ -86,7 +86,7 @@ func (s *slider) close(after event.Time, group []byte) {
 
 // rewind makes room for a slice that is not the newest. Those after it become
 // open again, and rejoin the queue at their own times, without a second result.
-func (s *slider) rewind(q *queue, group []byte, to slice) {
+func (s *slidingOperator) rewind(q *queue, group []byte, to slice) {
 	for q.end > q.base && s.slicer.queued(group, q.end-1).at >= to.at {
 		q.end--
 		later, _ := s.slicer.take(s.slicer.placeKey(group, q.end))
@@ -105,7 +105,7 @@ func (s *slider) rewind(q *queue, group []byte, to slice) {
 	s.slicer.restack(q, group)
 }
 
-func (s *slider) expire(now event.Time, group []byte) {
+func (s *slidingOperator) expire(now event.Time, group []byte) {
 	q := s.slicer.queues.Get(group).(*queue)
 	if due := q.reached.Add(s.window.Size); due > now {
 		s.expiries.Set(due, group)
@@ -114,7 +114,7 @@ func (s *slider) expire(now event.Time, group []byte) {
 	s.slicer.dropQueue(q, group)
 }
 
-func (s *slider) Inspect(yield func(*event.Row) bool) {
+func (s *slidingOperator) Inspect(yield func(*event.Row) bool) {
 	s.slicer.eachGroup(func(group []byte, slices []*slice) bool {
 		span := s.span(group, slices[len(slices)-1].at)
 		return s.show(span, yield, within(slices, span.Start+1, span.End+1)...)

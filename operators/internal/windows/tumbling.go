@@ -27,7 +27,7 @@ func (w Tumbling) Stage(job Job) flow.Stage {
 			return ok && end <= clock
 		},
 		Open: func(env flow.Env) flow.Operator {
-			t := &tumbler{window: w, runner: newRunner(env, job)}
+			t := &tumblingOperator{window: w, runner: newRunner(env, job)}
 			t.panes = env.Table("panes", func() flow.Cell { return t.newPane() })
 			t.gaps = env.Table("gaps", func() flow.Cell { return new(gap) })
 			t.ends = env.Timers("ends", expiry.OnEnd, t.close)
@@ -39,7 +39,7 @@ func (w Tumbling) Stage(job Job) flow.Stage {
 	}
 }
 
-type tumbler struct {
+type tumblingOperator struct {
 	window Tumbling
 	runner
 	panes, gaps        flow.Table  // by group and window's end
@@ -62,14 +62,14 @@ func (p *piece) moveTo(t event.Time, grid Grid) bool {
 }
 
 // Late implements [flow.Judge].
-func (t *tumbler) Late(row *event.Row, _ bool) bool {
+func (t *tumblingOperator) Late(row *event.Row, _ bool) bool {
 	if !t.mayBeEmitted(row) || !t.arriving.moveTo(row.Time, t.window.Grid) {
 		return false
 	}
 	return row.Time < t.emitted.Until(t.ownKeyAt(t.arriving.end))
 }
 
-func (t *tumbler) Process(row *event.Row) error {
+func (t *tumblingOperator) Process(row *event.Row) error {
 	if !t.arriving.moveTo(row.Time, t.window.Grid) {
 		return errOutOfTime
 	}
@@ -90,12 +90,12 @@ func (t *tumbler) Process(row *event.Row) error {
 }
 
 // spanAt gives the window around a time at which one is known to exist.
-func (t *tumbler) spanAt(at event.Time, group []byte) Span {
+func (t *tumblingOperator) spanAt(at event.Time, group []byte) Span {
 	t.closing.moveTo(at, t.window.Grid)
 	return halfOpen(group, t.closing.start, t.closing.end)
 }
 
-func (t *tumbler) close(end event.Time, group []byte) {
+func (t *tumblingOperator) close(end event.Time, group []byte) {
 	key := t.keyAt(group, end)
 	pane := t.panes.Get(key).(Pane)
 	t.emit(pane, t.spanAt(end-1, group))
@@ -108,13 +108,13 @@ func (t *tumbler) close(end event.Time, group []byte) {
 }
 
 // tickAfter asks for the next early result, if one is due before the window ends.
-func (t *tumbler) tickAfter(after, end event.Time, group []byte) {
+func (t *tumblingOperator) tickAfter(after, end event.Time, group []byte) {
 	if _, next, ok := Even(t.window.Early).Around(after); ok && next < end {
 		t.ticks.Set(next, group)
 	}
 }
 
-func (t *tumbler) tick(at event.Time, group []byte) {
+func (t *tumblingOperator) tick(at event.Time, group []byte) {
 	span := t.spanAt(at, group)
 	key := t.keyAt(group, span.End)
 	if t.window.Early == 0 || t.panes.Get(key) == nil {
@@ -126,7 +126,7 @@ func (t *tumbler) tick(at event.Time, group []byte) {
 	t.tickAfter(at, span.End, group)
 }
 
-func (t *tumbler) Inspect(yield func(*event.Row) bool) {
+func (t *tumblingOperator) Inspect(yield func(*event.Row) bool) {
 	t.panes.Each(func(key []byte, cell flow.Cell) bool {
 		group, end := splitKey(key)
 		return t.show(t.spanAt(end-1, group), yield, cell.(Pane))

@@ -10,7 +10,7 @@ import (
 	"github.com/weir/weir/pipelines/internal/tree"
 )
 
-// AtTheTop is the entry of [Decoder.Homes] for the file's sections.
+// AtTheTop is the entry of [Decoder.Locations] for the file's sections.
 const AtTheTop = "at the top of the file"
 
 // Decoder fills settings from nodes. It goes on after a mistake, and leaves the
@@ -19,25 +19,25 @@ type Decoder struct {
 	Report *report.Report
 	// Folder is what relative paths start from.
 	Folder string
-	// Homes says where in the file each key is allowed, such as `in "topics"`.
-	Homes map[string][]string
+	// Locations says where in the file each key is allowed, such as `in "topics"`.
+	Locations map[string][]string
 	// Kinds gives the keys among which a [Choice] is made, by its ref tag.
 	Kinds map[string][]string
 
 	formulas map[flow.Formula]*tree.Node
-	flaws    int // mistakes met, those reported earlier too
+	mistakes int // all that were met, those reported earlier too
 }
 
 // Decode fills target, whose type has the shape s, from an entry's value. It
 // reports whether the value was free of mistakes.
 func (d *Decoder) Decode(e tree.Entry, s *Shape, target reflect.Value) bool {
-	before := d.flaws
+	before := d.mistakes
 	d.decode(e, s, target)
-	return d.flaws == before
+	return d.mistakes == before
 }
 
 func (d *Decoder) errorf(at *tree.Node, format string, args ...any) {
-	d.flaws++
+	d.mistakes++
 	d.Report.Errorf(at.Place, format, args...)
 }
 
@@ -55,7 +55,7 @@ func (d *Decoder) decode(e tree.Entry, s *Shape, target reflect.Value) {
 	case s.class == object:
 		d.object(e, s, target)
 	case e.Value.Kind == tree.Broken:
-		d.flaws++
+		d.mistakes++
 	case s.class == list:
 		d.list(e, s, target)
 	case s.class == formulas || s.class == table || s.class == named:
@@ -63,11 +63,11 @@ func (d *Decoder) decode(e tree.Entry, s *Shape, target reflect.Value) {
 	case e.Value.Kind == tree.Scalar:
 		d.scalar(e, s, target)
 	default:
-		d.misfit(e, s)
+		d.wrongShape(e, s)
 	}
 }
 
-func (d *Decoder) misfit(e tree.Entry, s *Shape) {
+func (d *Decoder) wrongShape(e tree.Entry, s *Shape) {
 	switch {
 	case e.Value.Kind == tree.Null:
 		d.errorf(e.Key, "%s has no value: it takes %s", e.Key.Quote(), s)
@@ -96,7 +96,7 @@ func (d *Decoder) list(e tree.Entry, s *Shape, target reflect.Value) {
 
 func (d *Decoder) entries(e tree.Entry, s *Shape, target reflect.Value) {
 	if e.Value.Kind != tree.Map && (e.Value.Kind != tree.Null || s.class == formulas) {
-		d.misfit(e, s)
+		d.wrongShape(e, s)
 		return
 	}
 	count := len(e.Value.Entries)
@@ -110,7 +110,7 @@ func (d *Decoder) entries(e tree.Entry, s *Shape, target reflect.Value) {
 		case formulas:
 			target.Index(i).Set(reflect.ValueOf(d.namedFormula(entry)))
 		case named:
-			if d.strayedSection(entry, s.elem) {
+			if d.isIndentedSection(entry, s.elem) {
 				d.errorf(entry.Key, "the section %s is indented under %s: move it to the start of the line",
 					entry.Key.Quote(), e.Key.Quote())
 				entry.Value = &tree.Node{Kind: tree.Broken}
@@ -125,28 +125,28 @@ func (d *Decoder) entries(e tree.Entry, s *Shape, target reflect.Value) {
 	}
 }
 
-// strayedSection reports whether e, which should have the shape s, is a section of the file that was indented.
-func (d *Decoder) strayedSection(e tree.Entry, s *Shape) bool {
+// isIndentedSection reports whether e, which should have the shape s, is a section of the file that was indented.
+func (d *Decoder) isIndentedSection(e tree.Entry, s *Shape) bool {
 	fits := func(inner tree.Entry) bool { return s.field(inner.Key.Text) != nil }
-	return s.class == object && slices.Contains(d.Homes[e.Key.Text], AtTheTop) &&
+	return s.class == object && slices.Contains(d.Locations[e.Key.Text], AtTheTop) &&
 		len(e.Value.Entries) > 0 && !slices.ContainsFunc(e.Value.Entries, fits)
 }
 
 func (d *Decoder) object(e tree.Entry, s *Shape, target reflect.Value) {
 	given := map[*field]tree.Entry{}
 	whole := s.shorthand(e.Value.Kind)
-	sound := true
+	valid := true
 	switch {
 	case e.Value.Kind == tree.Broken:
-		d.flaws++
-		sound = false
+		d.mistakes++
+		valid = false
 	case whole != nil:
 		given[whole] = e
 	case e.Value.Kind == tree.Map && s.mayBeEmpty():
 		d.match(e, s, given, target)
 	case e.Value.Kind != tree.Null || !s.mayBeEmpty():
-		d.misfit(e, s)
-		sound = false
+		d.wrongShape(e, s)
+		valid = false
 	}
 	for _, f := range s.fields {
 		value := target.FieldByIndex(f.index)
@@ -159,7 +159,7 @@ func (d *Decoder) object(e tree.Entry, s *Shape, target reflect.Value) {
 			d.decode(entry, f.Shape, value)
 		}
 		switch {
-		case !f.required || !sound || f.key == "":
+		case !f.required || !valid || f.key == "":
 		case !ok:
 			d.errorf(e.Key, "%s needs the key %q, with %s", e.Key.Quote(), f.key, f.Shape)
 		case f.class == list && value.Kind() == reflect.Slice && value.Len() == 0 && entry.Value.Kind != tree.Broken:
@@ -177,11 +177,11 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 	}
 	allowed := append(s.Keys(), kinds...)
 	var chosen Choice
-	strays := false
+	hasUnknownKey := false
 	for _, entry := range e.Value.Entries {
 		key := entry.Key.Text
 		if !slices.Contains(allowed, key) {
-			strays = true
+			hasUnknownKey = true
 			key = d.unknownKey(entry.Key, e.Key, allowed)
 			if key == "" {
 				continue
@@ -195,14 +195,14 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 			given[f] = entry
 		case chosen.Kind == "":
 			chosen = Choice{key, entry}
-		case !strays:
+		case !hasUnknownKey:
 			d.errorf(entry.Key, "%s has both %q and %q: a %s has one kind, so make two of them",
 				e.Key.Quote(), chosen.Kind, key, s.choice.ref)
 		}
 	}
 	if s.choice != nil {
 		target.FieldByIndex(s.choice.index).Set(reflect.ValueOf(chosen))
-		if chosen.Kind == "" && !strays {
+		if chosen.Kind == "" && !hasUnknownKey {
 			d.errorf(e.Key, "the %s %s has no kind: add %s", s.choice.ref, e.Key.Quote(), report.Either(kinds))
 		}
 	}
@@ -212,7 +212,7 @@ func (d *Decoder) match(e tree.Entry, s *Shape, given map[*field]tree.Entry, tar
 // gives the one that was likely meant, or "".
 func (d *Decoder) unknownKey(key, owner *tree.Node, allowed []string) (meant string) {
 	if d.Report.Full() {
-		d.flaws++
+		d.mistakes++
 		return ""
 	}
 	in := "in " + owner.Quote()
@@ -220,11 +220,11 @@ func (d *Decoder) unknownKey(key, owner *tree.Node, allowed []string) (meant str
 		in = AtTheTop
 	}
 	meant, _ = spelling.Nearest(key.Text, allowed)
-	homes := d.Homes[key.Text]
+	locations := d.Locations[key.Text]
 	differsByPlural := meant == key.Text+"s" || meant+"s" == key.Text
 	switch {
-	case len(homes) > 0 && !differsByPlural:
-		d.errorf(key, "the key %s does not belong %s: it goes %s", key.Quote(), in, report.Either(homes))
+	case len(locations) > 0 && !differsByPlural:
+		d.errorf(key, "the key %s does not belong %s: it goes %s", key.Quote(), in, report.Either(locations))
 		return ""
 	case len(allowed) == 0:
 		d.errorf(key, "unknown key %s %s, which has no settings", key.Quote(), in)

@@ -78,7 +78,7 @@ func (d *Decoder) formula(e tree.Entry) flow.Formula {
 	f := flow.Formula{Text: "nil", Line: n.Line, Column: n.Column}
 	switch {
 	case n.Kind == tree.Broken:
-		d.flaws++
+		d.mistakes++
 	case n.Kind == tree.List || n.Kind == tree.Map:
 		d.errorf(n, "%s takes an expression, and YAML reads this as %s: put the whole expression in single quotes",
 			e.Key.Quote(), n.Kind)
