@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/clients/kafkaclient"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/tree"
@@ -97,11 +98,12 @@ func (l *loader) refuseHubKeys(root *tree.Node, file fileSettings) {
 			l.report.Errorf(at.Key.Place, "%q cannot be used on Kafka: %s", refused.path, refused.reason)
 		}
 	}
-	for _, source := range file.Sources {
-		if kind := source.Value.Kind; kind.Kind == "stdin" {
+	for i, source := range l.plan.Sources {
+		if _, local := source.Source.(flow.Local); local {
+			kind := file.Sources[i].Value.Kind
 			l.report.Errorf(kind.Key.Place,
-				`"stdin" cannot be used on Kafka: `+
-					`a source may move to another process, which has other input. Pipe it to weir publish`)
+				`%q cannot be used on Kafka: `+
+					`a source may move to another process, which has other input. Pipe it to weir publish`, kind.Kind)
 		}
 	}
 }
