@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+
+	"github.com/weir/weir/internal/unpack"
 )
 
 // The encodings here are stored, so they must stay readable.
@@ -31,25 +33,23 @@ func (v Value) Encode(dst []byte) []byte {
 
 // Decode reads a value that Encode wrote. It shares b's memory.
 func Decode(b []byte) (v Value, rest []byte, err error) {
-	d := decoder{data: b}
-	head := at(d.take(1), 0)
+	in := unpack.NewReader(b)
+	head := at(in.Take(1), 0)
 	v.kind, v.spelling = Kind(head&0xf), spelling(head&^storesLocale>>4)
 	if head&storesLocale != 0 {
-		v = v.In(Locale(d.number()))
+		v = v.In(Locale(in.Int()))
 	}
 	switch v.kind {
 	case KindBool, KindInt, KindDuration:
-		v.bits = uint64(d.number())
+		v.bits = uint64(in.Int())
 	case KindFloat, KindTime:
-		if word := d.take(8); word != nil {
-			v.bits = binary.LittleEndian.Uint64(word)
-		}
+		v.bits = in.Fixed64()
 	}
-	v.text = d.text()
-	if d.damaged || v.kind > KindObject || v.spelling > escaped {
+	v.text = readText(&in)
+	if in.Err() != nil || v.kind > KindObject || v.spelling > escaped {
 		return Value{}, nil, errDamaged
 	}
-	return v, b[d.at:], nil
+	return v, in.Rest(), nil
 }
 
 // What a stored row holds of its Event.
@@ -81,7 +81,8 @@ func (r *Row) AppendBinary(dst []byte) ([]byte, error) {
 		dst = appendBytes(dst, e.Body)
 	}
 	dst = appendText(appendBytes(dst, e.Key), e.Topic)
-	dst = appendNumbers(dst, int64(e.Time), int64(e.Arrived), int64(e.Partition), e.Offset, int64(e.Seq), int64(len(e.Headers)))
+	dst = appendNumbers(dst, int64(e.Time), int64(e.Arrived), int64(e.Partition), e.Offset, int64(e.Seq))
+	dst = appendNumbers(dst, int64(len(e.Headers)))
 	for _, header := range e.Headers {
 		dst = appendBytes(appendText(dst, header.Name), header.Value)
 	}
@@ -90,25 +91,25 @@ func (r *Row) AppendBinary(dst []byte) ([]byte, error) {
 
 // UnmarshalBinary reads what AppendBinary wrote, with Clock at MinTime. The row shares b's memory.
 func (r *Row) UnmarshalBinary(b []byte) error {
-	d := decoder{data: b}
-	stores := d.number()
+	in := unpack.NewReader(b)
+	stores := in.Int()
 	r.Event, r.Clock = nil, MinTime
-	r.Time, r.Turn, r.Key = Time(d.number()), uint64(d.number()), d.bytes()
-	r.rebase(d.bytes())
+	r.Time, r.Turn, r.Key = Time(in.Int()), uint64(in.Int()), readBytes(&in)
+	r.rebase(readBytes(&in))
 	if stores&storesEvent != 0 {
 		e := &Event{Body: r.base, HasTime: stores&storesHasTime != 0}
 		if stores&storesPublished != 0 {
-			e.Body = d.bytes()
+			e.Body = readBytes(&in)
 		}
-		e.Key, e.Topic = d.bytes(), d.text()
-		e.Time, e.Arrived = Time(d.number()), Time(d.number())
-		e.Partition, e.Offset, e.Seq = int32(d.number()), d.number(), uint64(d.number())
-		for n := d.number(); n > 0 && !d.damaged; n-- {
-			e.Headers = append(e.Headers, Header{d.text(), d.bytes()})
+		e.Key, e.Topic = readBytes(&in), readText(&in)
+		e.Time, e.Arrived = Time(in.Int()), Time(in.Int())
+		e.Partition, e.Offset, e.Seq = int32(in.Int()), in.Int(), uint64(in.Int())
+		for n := in.Int(); n > 0 && in.Err() == nil; n-- {
+			e.Headers = append(e.Headers, Header{readText(&in), readBytes(&in)})
 		}
 		r.Event = e
 	}
-	if d.damaged {
+	if in.Err() != nil {
 		return errDamaged
 	}
 	return nil
@@ -133,46 +134,18 @@ func appendBytes(dst, b []byte) []byte {
 	return appendText(dst, asString(b))
 }
 
-// decoder gives zeros for what is not there, so that damage is checked for once, at the end.
-type decoder struct {
-	data    []byte
-	at      int // an index, as moving a slice on would cost a write barrier
-	damaged bool
-}
-
-func (d *decoder) take(n int64) []byte {
-	if n < 0 || n > int64(len(d.data)-d.at) {
-		d.damaged = true
+// readBytes reads what appendBytes wrote.
+func readBytes(in *unpack.Reader) []byte {
+	length := in.Int()
+	if length == -1 {
 		return nil
 	}
-	d.at += int(n)
-	return d.data[d.at-int(n) : d.at : d.at]
+	return in.Take(uint64(length))
 }
 
-func (d *decoder) number() int64 {
-	if d.at < len(d.data) && d.data[d.at] < 0x80 {
-		small := int64(d.data[d.at])
-		d.at++
-		return small>>1 ^ -(small & 1)
-	}
-	n, size := binary.Varint(d.data[d.at:])
-	if size <= 0 {
-		d.damaged = true
-		return 0
-	}
-	d.at += size
-	return n
-}
-
-func (d *decoder) bytes() []byte {
-	if n := d.number(); n != -1 {
-		return d.take(n)
-	}
-	return nil
-}
-
-func (d *decoder) text() string {
-	if b := d.bytes(); len(b) > 0 {
+// readText reads what appendText wrote. Empty text does not keep the bytes in memory.
+func readText(in *unpack.Reader) string {
+	if b := readBytes(in); len(b) > 0 {
 		return asString(b)
 	}
 	return ""

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/unpack"
 )
 
 // Writer appends to the slice that it was converted from.
@@ -64,106 +65,52 @@ var (
 	errLong  = errors.New("a state cell has bytes left over")
 )
 
-// Reader reads what a [Writer] wrote. After a mistake every method gives a zero
+// Reader reads what a [Writer] wrote. After an error every method gives a zero
 // value, so that a caller need only check [Reader.Done].
-type Reader struct {
-	rest []byte
-	err  error
-}
+type Reader struct{ unpack.Reader }
 
 // NewReader reads b. Bytes and values that it returns point into b.
-func NewReader(b []byte) *Reader { return &Reader{rest: b} }
+func NewReader(b []byte) *Reader { return &Reader{unpack.NewReader(b)} }
 
-// Done returns the first mistake. Bytes left unread are one.
+// Done returns the first error. Bytes left unread are one.
 func (r *Reader) Done() error {
-	if r.err == nil && len(r.rest) > 0 {
+	switch err := r.Err(); {
+	case err == nil && r.More():
 		return errLong
+	case err != nil && errors.Is(err, unpack.ErrShort):
+		return errShort
 	}
-	return r.err
-}
-
-// More reports whether bytes are left.
-func (r *Reader) More() bool { return len(r.rest) > 0 }
-
-// Fail records err, unless it is nil or not the first.
-func (r *Reader) Fail(err error) {
-	if r.err == nil && err != nil {
-		r.rest, r.err = nil, err
-	}
-}
-
-// Uint reads what [Writer.Uint] wrote.
-func (r *Reader) Uint() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 {
-		r.Fail(errShort)
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-// Int reads what [Writer.Int] wrote.
-func (r *Reader) Int() int64 {
-	n := r.Uint()
-	return int64(n>>1) ^ -int64(n&1)
-}
-
-// Len reads a count. It is never more than the bytes left, so it is safe to allocate by.
-func (r *Reader) Len() int {
-	n := r.Uint()
-	if n > uint64(len(r.rest)) {
-		r.Fail(errShort)
-		return 0
-	}
-	return int(n)
+	return r.Err()
 }
 
 // Bool reads what [Writer.Bool] wrote.
 func (r *Reader) Bool() bool { return r.Uint() != 0 }
 
 // Time reads what [Writer.Time] wrote.
-func (r *Reader) Time() event.Time { return event.Time(r.fixed()) }
+func (r *Reader) Time() event.Time { return event.Time(r.Fixed64()) }
 
 // Float reads what [Writer.Float] wrote.
-func (r *Reader) Float() float64 { return math.Float64frombits(r.fixed()) }
-
-func (r *Reader) fixed() uint64 {
-	if len(r.rest) < 8 {
-		r.Fail(errShort)
-		return 0
-	}
-	n := binary.LittleEndian.Uint64(r.rest)
-	r.rest = r.rest[8:]
-	return n
-}
-
-// Bytes reads what [Writer.Bytes] wrote.
-func (r *Reader) Bytes() []byte {
-	n := r.Len()
-	b := r.rest[:n:n]
-	r.rest = r.rest[n:]
-	return b
-}
+func (r *Reader) Float() float64 { return math.Float64frombits(r.Fixed64()) }
 
 // Value reads what [Writer.Value] wrote.
 func (r *Reader) Value() event.Value {
-	if len(r.rest) == 0 {
+	if !r.More() {
 		r.Fail(errShort)
 		return event.Value{}
 	}
-	v, rest, err := event.Decode(r.rest)
+	v, rest, err := event.Decode(r.Rest())
 	if err != nil {
 		r.Fail(err)
 		return event.Value{}
 	}
-	r.rest = rest
+	r.Take(uint64(len(r.Rest()) - len(rest)))
 	return v
 }
 
 // Nested reads what [Writer.Nested] wrote.
 func (r *Reader) Nested(inner encoding.BinaryUnmarshaler) {
-	if b := r.Bytes(); r.err == nil {
+	b := r.Bytes()
+	if r.Err() == nil {
 		r.Fail(inner.UnmarshalBinary(b))
 	}
 }
