@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/unpack"
 )
 
 // A block is cut once it has this many bytes, so its entries start at 16-bit offsets.
@@ -64,13 +65,13 @@ func (b block) count() int { return len(b.offsets) / 2 }
 // locate finds entry i within b.entries.
 func (b block) locate(i int) (span, error) {
 	start := int(binary.LittleEndian.Uint16(b.offsets[2*i:]))
-	d := decoder{rest: b.entries[min(start, len(b.entries)):]}
-	keySize, tag := d.number(), d.number()
-	valueSize, left := max(tag, 1)-1, uint64(len(d.rest))
-	if d.bad || keySize > left || valueSize > left-keySize {
+	in := unpack.NewReader(b.entries[min(start, len(b.entries)):])
+	keySize, tag := in.Uint(), in.Uint()
+	valueSize, left := max(tag, 1)-1, uint64(len(in.Rest()))
+	if in.Err() != nil || keySize > left || valueSize > left-keySize {
 		return span{}, errMalformedBlock
 	}
-	key := uint32(len(b.entries) - len(d.rest))
+	key := uint32(len(b.entries) - len(in.Rest()))
 	value := key + uint32(keySize)
 	return span{keyAt: key, valueAt: value, end: value + uint32(valueSize), tombstone: tag == 0}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/unpack"
 )
 
 // formatVersion covers the manifest and all that it names.
@@ -42,75 +43,54 @@ func decodeManifest(b []byte) (manifest, error) {
 		return manifest{}, fmt.Errorf("the manifest fails its checksum: %w", log.ErrCorrupt)
 	}
 	if b[0] != formatVersion {
-		return manifest{}, fmt.Errorf("it is stored in format %d, and this Weir reads format %d: use the Weir that wrote it, or a newer one", b[0], formatVersion)
+		return manifest{}, fmt.Errorf("it is stored in format %d, and this Weir reads format %d: "+
+			"use the Weir that wrote it, or a newer one", b[0], formatVersion)
 	}
-	d := decoder{rest: b[1:size]}
-	m := manifest{nextBlob: d.number()}
-	m.tables = decodeRunLists(&d, m.nextBlob)
-	m.queues = decodeRunLists(&d, m.nextBlob)
-	if d.bad || len(d.rest) > 0 {
+	in := unpack.NewReader(b[1:size])
+	m := manifest{nextBlob: in.Uint()}
+	m.tables = decodeRunLists(&in, m.nextBlob)
+	m.queues = decodeRunLists(&in, m.nextBlob)
+	if in.Err() != nil || in.More() {
 		return manifest{}, fmt.Errorf("the manifest is malformed: %w", log.ErrCorrupt)
 	}
 	return m, nil
 }
 
-// NeededBlobs lists those that a manifest names.
+// NeededBlobs lists the blobs that a manifest names.
 func NeededBlobs(space string, encoded []byte) ([]log.BlobID, error) {
 	m, err := decodeManifest(encoded)
 	b := blobs{space: space}
 	for _, list := range slices.Concat(m.tables, m.queues) {
-		b.drop(list.runs...) // which only lists them
+		b.drop(list.runs...) // nothing is deleted: drop only adds them to b.garbage
 	}
 	return b.garbage, err
 }
 
-func decodeRunLists(d *decoder, nextBlob uint64) (lists []runList) {
-	for n := d.number(); n > 0 && !d.bad; n-- {
-		list := runList{name: string(d.bytes(d.number()))}
-		for n := d.number(); n > 0 && !d.bad; n-- {
-			r := &run{first: d.number()}
-			r.last = extent{first: r.first + d.number(), size: d.number()}
-			r.bytes, r.entries, r.dead = d.number(), d.number(), d.number()
-			d.require(r.first <= r.last.first && r.last.first < r.last.end() && r.last.end() <= nextBlob)
-			d.require(r.entries > 0 && r.dead <= r.entries)
-			list.runs = append(list.runs, r)
+func decodeRunLists(in *unpack.Reader, nextBlob uint64) (lists []runList) {
+	for n := in.Uint(); n > 0 && in.Err() == nil; n-- {
+		list := runList{name: string(in.Bytes())}
+		for n := in.Uint(); n > 0 && in.Err() == nil; n-- {
+			list.runs = append(list.runs, decodeRun(in, nextBlob))
 		}
 		lists = append(lists, list)
 	}
 	return lists
 }
 
+func decodeRun(in *unpack.Reader, nextBlob uint64) *run {
+	r := &run{first: in.Uint()}
+	r.last = extent{first: r.first + in.Uint(), size: in.Uint()}
+	r.bytes, r.entries, r.dead = in.Uint(), in.Uint(), in.Uint()
+	blobsInOrder := r.first <= r.last.first && r.last.first < r.last.end() && r.last.end() <= nextBlob
+	if !blobsInOrder || r.entries == 0 || r.dead > r.entries {
+		in.Fail(log.ErrCorrupt)
+	}
+	return r
+}
+
 func appendNumbers(b []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
 		b = binary.AppendUvarint(b, n)
 	}
-	return b
-}
-
-// decoder reads fields one after another, so that they can be checked once at the end.
-type decoder struct {
-	rest []byte
-	bad  bool
-}
-
-func (d *decoder) require(ok bool) { d.bad = d.bad || !ok }
-
-func (d *decoder) number() uint64 {
-	n, size := binary.Uvarint(d.rest)
-	if size <= 0 {
-		d.bad = true
-		return 0
-	}
-	d.rest = d.rest[size:]
-	return n
-}
-
-func (d *decoder) bytes(n uint64) []byte {
-	if n > uint64(len(d.rest)) {
-		d.bad = true
-		return nil
-	}
-	b := d.rest[:n:n]
-	d.rest = d.rest[n:]
 	return b
 }

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/unpack"
 )
 
 // run is an immutable sequence of entries with distinct keys, in key order. Its
@@ -53,18 +54,18 @@ func (r *run) parse(record []byte) (err error) {
 		return err
 	}
 	var blocks []blockRef
-	d := decoder{rest: record}
+	in := unpack.NewReader(record)
 	number, entries := r.first, uint64(0)
-	for number < r.last.first && !d.bad {
-		ref := blockRef{extent: extent{first: number, size: d.number()}, before: entries}
-		entries += d.number()
-		ref.fence = d.bytes(d.number())
+	for number < r.last.first && in.Err() == nil {
+		ref := blockRef{extent: extent{first: number, size: in.Uint()}, before: entries}
+		entries += in.Uint()
+		ref.fence = in.Bytes()
 		blocks, number = append(blocks, ref), ref.end()
 	}
-	if d.bad || number != r.last.first || entries != r.entries || len(d.rest)%bucketSize != 0 {
+	if in.Err() != nil || number != r.last.first || entries != r.entries || len(in.Rest())%bucketSize != 0 {
 		return fmt.Errorf("the index in blob %d is malformed: %w", r.last.first, log.ErrCorrupt)
 	}
-	r.blocks, r.filter = blocks, d.rest
+	r.blocks, r.filter = blocks, in.Rest()
 	return nil
 }
 
