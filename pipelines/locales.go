@@ -57,7 +57,7 @@ func (l *loader) inheritLocales(pipelines settings.Named[pipelineSettings]) {
 // scopeOver makes a scope for expressions that read the events of one topic, outside a pipeline.
 func (l *loader) scopeOver(t *topic) *scope {
 	s := l.newScope()
-	if locale := t.timing.style.locale(); !locale.IsPlain() {
+	if locale := t.timing.style.locale(); !formula.IsPlain(locale) {
 		s.locales.Default = locale
 	}
 	return s
@@ -78,7 +78,7 @@ func (l *loader) localesOf(s pipelineSettings) formula.Locales {
 		all = append(all, locales.ByTopic[t.Name])
 	}
 	all = slices.Compact(all)
-	if len(all) == 1 && !all[0].IsPlain() {
+	if len(all) == 1 && !formula.IsPlain(all[0]) {
 		locales.Default = all[0]
 	}
 	for _, step := range s.Steps {
@@ -90,7 +90,7 @@ func (l *loader) localesOf(s pipelineSettings) formula.Locales {
 	}
 
 	for _, locale := range locales.ByTopic {
-		isUsual := locale == locales.Default || locales.Default == 0 && locale.IsPlain()
+		isUsual := locale == locales.Default || locales.Default == 0 && formula.IsPlain(locale)
 		if !isUsual {
 			return locales
 		}
@@ -174,5 +174,5 @@ func (s style) locale() event.Locale {
 	if err != nil {
 		return 0 // the pattern has been reported
 	}
-	return parser.Locale()
+	return formula.LocaleOf(parser)
 }

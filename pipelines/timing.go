@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/chrono"
 	"github.com/weir/weir/internal/plan"
+	"github.com/weir/weir/pipelines/internal/formula"
 	"github.com/weir/weir/pipelines/internal/settings"
 )
 
@@ -62,6 +63,6 @@ func (t timing) apply(input *plan.Input, s *scope) {
 	zone := cmp.Or(t.style.zone, s.loader.topicNamed(input.Topic.Name).timing.style.zone)
 	if parser, err := event.NewTimeParser(t.style.format, zone); err == nil {
 		warn, place := s.loader.warn, s.place(t.formula)
-		input.Times = parser.WithWarning(func(message string) { warn(place, message) })
+		input.Times = formula.WithWarning(parser, func(message string) { warn(place, message) })
 	}
 }

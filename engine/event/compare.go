@@ -8,6 +8,8 @@ import (
 	"math/big"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/timetext"
 )
 
 // Equal reports whether a and b are the same value, however they are spelled:
@@ -54,8 +56,9 @@ func Compare(a, b Value) (int, error) {
 
 // compareTexts orders two texts of which either may be a time.
 func compareTexts(a, b Value) int {
-	if a.bits != b.bits { // a value from stored state may have no locale
-		a, b = a.OrIn(b.Locale()), b.OrIn(a.Locale())
+	if a.Locale() == 0 || b.Locale() == 0 { // a value from stored state may have none, and takes the other's
+		locale := max(a.Locale(), b.Locale())
+		a, b = a.In(locale), b.In(locale)
 	}
 	if s, ok := a.plainTime(); ok {
 		if t, ok := b.plainTime(); ok {
@@ -67,33 +70,23 @@ func compareTexts(a, b Value) int {
 	}
 	s, aIsTime := a.AsTime()
 	t, bIsTime := b.AsTime()
-	switch {
-	case !aIsTime || !bIsTime:
+	if !aIsTime || !bIsTime {
 		return strings.Compare(yearFirst(a.Text(), s, aIsTime), yearFirst(b.Text(), t, bIsTime))
-	case s.Location() != t.Location() && isDay(a.Text(), s) && isDay(b.Text(), t):
-		return asUTC(s).Compare(asUTC(t))
+	}
+	if s.Location() != t.Location() {
+		aDay, aIsDay := timetext.AsDay(a.Text(), s)
+		bDay, bIsDay := timetext.AsDay(b.Text(), t)
+		if aIsDay && bIsDay {
+			return aDay.Compare(bDay)
+		}
 	}
 	return s.Compare(t)
-}
-
-// isDay reports whether text, which reads as t, is a date with no time of day. That is the same day in every zone.
-func isDay(text string, t time.Time) bool {
-	hour, minute, second := t.Clock()
-	return hour+minute+second == 0 && !strings.Contains(text, ":")
-}
-
-func asUTC(day time.Time) time.Time {
-	return time.Date(day.Year(), day.Month(), day.Day(), 0, 0, 0, 0, time.UTC)
-}
-
-func (v Value) startsLikeTime() bool {
-	return v.spelling == escaped || v.bits&hasPattern != 0 || len(v.text) >= shortestDate && startsLikeDate(v.text)
 }
 
 // yearFirst gives the text by which a time is compared with text that is none. With the year first,
 // all times fall on one side of a text like "n/a", and "2026-03" falls between the months.
 func yearFirst(text string, t time.Time, isTime bool) string {
-	if !isTime || countDigits(text) >= len("2006") {
+	if !isTime || skipDigits(asBytes(text), 0) >= len("2006") {
 		return text
 	}
 	return t.Format(time.RFC3339)

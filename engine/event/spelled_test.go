@@ -20,6 +20,11 @@ func mustZone(t testing.TB, name string) *time.Location {
 	return zone
 }
 
+func berlinLocale(t *testing.T, pattern string) Locale {
+	t.Helper()
+	return Locale(mustTimeParser(t, pattern, mustZone(t, "Europe/Berlin")).textParser().Locale())
+}
+
 // expectTimes reads lines of the form "JSON → instant, or part of the error", for an event of 5 January 2027.
 func expectTimes(t *testing.T, pattern, zone, table string) {
 	t.Helper()
@@ -44,7 +49,7 @@ func TestSpellingsThatLeaveNoDoubtNeedNoPattern(t *testing.T) {
 		"20260301T071000Z", "20260301T0810", "2026-03-01 08:10:00 CET",
 	} {
 		expectTimes(t, "", "Europe/Berlin", String(text).String()+" → 2026-03-01T07:10:00Z")
-		if _, ok := String(text).In(mustTimeParser(t, "", mustZone(t, "Europe/Berlin")).Locale()).AsTime(); !ok {
+		if _, ok := String(text).In(berlinLocale(t, "")).AsTime(); !ok {
 			t.Errorf("%q is no time in an expression", text)
 		}
 	}
@@ -127,7 +132,8 @@ func TestRepeatedAndSkippedHoursHaveTheOffsetFromBeforeAndAreReported(t *testing
 		{"Europe/Berlin", "2025-10-26 03:00", "2025-10-26T02:00:00Z", ""},
 	} {
 		var warnings []string
-		p := mustTimeParser(t, "", mustZone(t, c.zone)).WithWarning(func(message string) { warnings = append(warnings, message) })
+		warn := func(message string) { warnings = append(warnings, message) }
+		p := (*TimeParser)(mustTimeParser(t, "", mustZone(t, c.zone)).textParser().WithWarning(warn))
 		for range 2 {
 			if at, err := p.Parse(String(c.local)); err != nil || at.String() != c.want {
 				t.Errorf("%s in %s gave %v, %v; want %s", c.local, c.zone, at, err, c.want)
@@ -176,7 +182,7 @@ func TestTextsThatAreTimesCompareAsInstants(t *testing.T) {
 }
 
 func TestAStoredValueKeepsItsLocale(t *testing.T) {
-	locale := mustTimeParser(t, "%d.%m.%Y", mustZone(t, "Europe/Berlin")).Locale()
+	locale := berlinLocale(t, "%d.%m.%Y")
 	stored, _, err := Decode(mustParse(t, `{"days":["01.03.2026"]}`).In(locale).Encode(nil))
 	var got []string
 	for day := range stored.Member("days").Elements() {

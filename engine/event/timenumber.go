@@ -5,16 +5,14 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
-)
 
-// spreadsheetFormat is the time format for the day numbers of Excel and its like.
-const spreadsheetFormat = "spreadsheet"
+	"github.com/weir/weir/internal/timetext"
+)
 
 // The numbers that, as seconds, would lie in 1970, but are far more likely to be dates.
 const (
 	leastDayNumber, mostDayNumber = 30_000, 60_000 // a spreadsheet's days from 1982 to 2064
-	leastEightDigits, endOf1970   = 10_000_000, 365 * secondsPerDay
+	leastEightDigits, endOf1970   = 10_000_000, 365 * 24 * 60 * 60
 )
 
 // mayBeDate reports whether a number is of a size that dates have when they are written as numbers.
@@ -25,33 +23,9 @@ func mayBeDate(n float64) bool {
 	return n >= 1900e8 && n < 2200e8 || n >= 1900e10 && n < 2200e10
 }
 
-// readDigits reads a date like 20260301, 202603010810 or 20260301081000.
-func readDigits(text string) (w wallClock, ok bool) {
-	c := cursor{rest: text}
-	if c.digits() < len("20060102") {
-		return w, false
-	}
-	c.compact(&w)
-	return w, !c.failed && c.rest == "" && w.year >= 1900 && w.year < 2200 && w.isValid()
-}
-
 func doubtfulNumber(v Value) error {
 	return fmt.Errorf(`the number %s would be a time in 1970, so it needs a time_format: %q for a spreadsheet's `+
-		`day numbers, a pattern such as "%%d%%m%%Y", or "%%s" for seconds since 1970`, brief(v), spreadsheetFormat)
-}
-
-// readDayNumber reads a spreadsheet's count of days, to the millisecond, which is all that it holds.
-func readDayNumber(text string) (w wallClock, ok bool) {
-	const first, last = 61, 2_958_466 // from March 1900, as spreadsheets take 1900 for a leap year, to the end of 9999
-	days, err := strconv.ParseFloat(text, 64)
-	if inRange := days >= first && days < last; err != nil || !inRange {
-		return w, false
-	}
-	const daysTo1970 = 25569
-	t := time.UnixMilli(int64(math.Round((days - daysTo1970) * secondsPerDay * 1000))).UTC()
-	w.setTo(t)
-	w.nanos = int64(t.Nanosecond())
-	return w, true
+		`day numbers, a pattern such as "%%d%%m%%Y", or "%%s" for seconds since 1970`, brief(v), timetext.Spreadsheet)
 }
 
 // isEpochText reports whether text is a quoted count of seconds or smaller units
@@ -82,7 +56,7 @@ func sinceEpoch(number Value) (Time, error) {
 		}
 		integer, fraction, _ := strings.Cut(text, ".")
 		whole, _ = strconv.ParseInt(integer, 10, 64) // too large gives the largest, which is out of range
-		billionths, _ := readFraction(asBytes(fraction), 0)
+		billionths := timetext.Billionths(fraction)
 		if text[0] == '-' {
 			billionths = -billionths
 		}

@@ -1,61 +1,29 @@
 package event
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"strings"
-	"sync/atomic"
 	"time"
+
+	"github.com/weir/weir/internal/timetext"
 )
 
 // TimeParser reads times from values. It is safe for concurrent use.
 //
 // A time that names no zone, and lies in an hour that the zone's clocks repeat or
 // skip, has the offset from before the change: of two 02:30s it is the first.
-type TimeParser struct {
-	format  string
-	pattern *pattern // nil with no format, and for a spreadsheet's
-	zone    *time.Location
+type TimeParser timetext.Parser
 
-	warning *warning // may be nil
-}
-
-// warning is given once.
-type warning struct {
-	warn  func(message string)
-	given atomic.Bool
-}
+func (p *TimeParser) textParser() *timetext.Parser { return (*timetext.Parser)(p) }
 
 // NewTimeParser makes a parser for a strftime pattern, or for "spreadsheet" day numbers.
 // With no pattern it reads RFC 3339, other spellings that leave no doubt, and numbers since
 // 1970, whose size gives their unit. Times that name no zone are in zone, or in UTC if that is nil.
 func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
-	p := &TimeParser{format: strings.TrimSpace(strftime), zone: cmp.Or(zone, time.UTC)}
-	if strftime == "" || strftime == spreadsheetFormat {
-		return p, nil
-	}
-	if !strings.Contains(strftime, "%") {
-		return nil, fmt.Errorf("%q is not a strftime pattern, such as %q", strftime, "%d/%m/%Y %H:%M")
-	}
-	var err error
-	if p.pattern, err = compilePattern(p.format); err != nil {
-		return nil, fmt.Errorf("the strftime pattern %q cannot be used: %w", strftime, err)
-	}
-	return p, nil
-}
-
-// WithWarning gives a parser like p that calls warn for the first time in a repeated or skipped hour.
-func (p *TimeParser) WithWarning(warn func(message string)) *TimeParser {
-	warner := *p
-	warner.warning = &warning{warn: warn}
-	return &warner
-}
-
-// NeedsArrival reports whether p's pattern has a date, but no year.
-func (p *TimeParser) NeedsArrival() bool {
-	return p.pattern != nil && (p.pattern.lacks == lacksYear || p.pattern.lacks == lacksMonth)
+	p, err := timetext.NewParser(strftime, zone)
+	return (*TimeParser)(p), err
 }
 
 // Parse reads a time from text or a number. A time is given back as it is.
@@ -65,21 +33,18 @@ func (p *TimeParser) Parse(v Value) (Time, error) { return p.ParseBefore(v, MinT
 // ParseBefore is Parse for an event that arrived at the given time. A date that
 // is not whole is completed so that the time lies nearest before that.
 func (p *TimeParser) ParseBefore(v Value, arrived Time) (Time, error) {
-	if v.spelling == plain && p.format == "" {
-		if t, ok := parseWholeSecondUTC(asBytes(v.text)); ok {
-			return t, nil
-		}
-		var w wallClock
-		if readCalendar(asBytes(v.text), &w) && (w.hasOffset || p.zone == time.UTC) {
-			return timeAt(w.shown()-int64(w.offset), w.nanos, v)
+	hasFormat := p.textParser().Format() != ""
+	if v.spelling == plain && !hasFormat {
+		if nanos, ok := timetext.ParseWholeSecondUTC(v.text); ok {
+			return Time(nanos), nil
 		}
 	}
-	if v.spelling == plain && p.pattern != nil && p.zone == time.UTC {
-		if w, ok := p.pattern.read(v.text, leapYear); ok && w.lacks == lacksNothing && w.zoneName == "" {
-			return timeAt(w.shown()-int64(w.offset), w.nanos, v)
+	if v.spelling == plain {
+		if seconds, nanos, ok := p.textParser().ParseQuickly(v.text); ok {
+			return timeAt(seconds, nanos, v)
 		}
 	}
-	if v.IsNumber() && p.format == "" && !mayBeDate(v.Float()) {
+	if v.IsNumber() && !hasFormat && !mayBeDate(v.Float()) {
 		return sinceEpoch(v)
 	}
 	t, err := p.ParseAnyYear(v, arrived)
@@ -101,42 +66,30 @@ func (p *TimeParser) ParseAnyYear(v Value, arrived Time) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%s is not a time", v.kind)
 	}
 	text := strings.TrimSpace(asString(v.Bytes()))
-	w, ok := p.read(text)
-	if !ok {
-		t, err := p.count(v, text)
+	var arrival time.Time
+	if arrived != MinTime {
+		arrival = arrived.UTC()
+	}
+	m, err := p.textParser().Parse(text, arrival)
+	switch {
+	case err != nil && errors.Is(err, timetext.ErrNoMatch):
+		t, err := parseEpoch(v, text, p.textParser().Format())
 		return t.UTC(), err
-	}
-	m, err := p.settle(w, text, arrived)
-	if err != nil {
+	case err != nil:
 		return time.Time{}, fmt.Errorf("the time %s %w", brief(v), err)
-	}
-	if m.doubt != noDoubt && p.warning != nil && !p.warning.given.Swap(true) {
-		p.warning.warn(m.explain(v))
+	case m.IsAmbiguous():
+		p.textParser().WarnOnce(m, brief(v))
 	}
 	return m.Time, nil
 }
 
-func (p *TimeParser) read(text string) (w wallClock, ok bool) {
+// parseEpoch reads v as a number since 1970, which is the last thing that it can be.
+func parseEpoch(v Value, text, format string) (Time, error) {
 	switch {
-	case p.pattern != nil:
-		return p.pattern.read(text, leapYear)
-	case p.format == spreadsheetFormat:
-		return readDayNumber(text)
-	case readCalendar(asBytes(text), &w):
-		return w, true
-	case countDigits(text) != len(text):
-		return readSpelled(text)
-	}
-	return readDigits(text)
-}
-
-// count reads a number since 1970, which is the last thing that v can be.
-func (p *TimeParser) count(v Value, text string) (Time, error) {
-	switch {
-	case p.format == "%s" && v.IsNumber() && math.Abs(v.Float()) < 1e11:
+	case format == "%s" && v.IsNumber() && math.Abs(v.Float()) < 1e11:
 		return sinceEpoch(v)
-	case p.format != "":
-		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), p.format)
+	case format != "":
+		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), format)
 	case v.IsNumber() && v.Float() < endOf1970 && mayBeDate(v.Float()):
 		return 0, doubtfulNumber(v)
 	case v.IsNumber():
@@ -145,48 +98,6 @@ func (p *TimeParser) count(v Value, text string) (Time, error) {
 		return sinceEpoch(numberOf(text))
 	}
 	return 0, unreadableTime(v)
-}
-
-// settle makes an instant of w, which was read from text. Its errors go on from the time's name.
-func (p *TimeParser) settle(w wallClock, text string, arrived Time) (m moment, err error) {
-	ok := false
-	switch {
-	case w.lacks == lacksNothing:
-		m, ok = w.in(p.zone)
-	case arrived != MinTime:
-		m, ok = w.before(arrived, p.zone, func(year int) wallClock { return p.inYear(w, text, year) })
-	case w.lacks == lacksDay:
-		w.year = 1900
-		m, ok = w.in(p.zone)
-	default:
-		return m, errors.New("has no year")
-	}
-	if !ok {
-		return m, fmt.Errorf("names the zone %q, which is not one of those of %s: give the time_zone "+
-			"that it belongs to, such as America/Los_Angeles for PDT", w.zoneName, p.zone)
-	}
-	return m, nil
-}
-
-// inYear gives w, which has no year, as it is in that one. The result may not be valid.
-func (p *TimeParser) inYear(w wallClock, text string, year int) wallClock {
-	if p.pattern == nil || !p.pattern.countsDays {
-		w.year = year
-		return w
-	}
-	if counted, ok := p.pattern.read(text, year); ok {
-		return counted
-	}
-	return wallClock{}
-}
-
-func (m moment) explain(v Value) string {
-	happened := "came twice in %s, as its clocks were put back, and is read as the first: %s"
-	if m.doubt == skipped {
-		happened = "never came in %s, as its clocks were put forward, and is read as if they had not been: %s"
-	}
-	return fmt.Sprintf("the time %s "+happened+". So are all such times; only an offset or the zone's "+
-		"abbreviation can tell them apart", brief(v), m.Location(), m.UTC().Format(time.RFC3339))
 }
 
 func unreadableTime(v Value) error {
@@ -201,14 +112,7 @@ func unreadableTime(v Value) error {
 }
 
 // brief gives v's JSON, cut to a length that suits a message.
-func brief(v Value) string {
-	const most = 60
-	text := v.String()
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func brief(v Value) string { return timetext.Shorten(v.String()) }
 
 // timeAt checks that the time that was read from source is one that Time holds.
 func timeAt(seconds, nanos int64, source Value) (Time, error) {

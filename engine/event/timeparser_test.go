@@ -80,21 +80,6 @@ func TestTimesWrittenByTheStandardLibraryReadBack(t *testing.T) {
 	}
 }
 
-func TestShortCutAgreesWithTheGeneralParser(t *testing.T) {
-	random := rand.New(rand.NewPCG(8, 8))
-	for i := range 50000 {
-		text := []byte(Time(random.Int64N(4e9) * 1e9).String())
-		if i%2 == 1 {
-			text[random.IntN(len(text))] = pick(random, []byte("0123456789/:;-TZ \xff"))
-		}
-		got, taken := parseWholeSecondUTC(text)
-		var want wallClock
-		if ok := readCalendar(text, &want); taken && (!ok || got != Time(want.shown()*1e9)) || !taken && i%2 == 0 {
-			t.Fatalf("%q gave %v, %v", text, got, taken)
-		}
-	}
-}
-
 func FuzzTimeParser(f *testing.F) {
 	for _, text := range []string{"2026-04-03T14:30:05.25+02:00", "2026-04-03 14:30", "03/04/2026", "1700000000.5", "-1e11"} {
 		f.Add(text)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/spelling"
+	"github.com/weir/weir/internal/timetext"
 )
 
 // matchKey gives the values that a join takes for equal one and the same form.
@@ -23,9 +24,24 @@ func (l *Locales) matchKey(v event.Value, row *event.Row) event.Value {
 		return number
 	}
 	if len(l.ByTopic) > 0 {
-		return v.DayKey()
+		return dayKey(v)
 	}
 	return v.InstantKey()
+}
+
+// dayKey is InstantKey for texts from several zones, in all of which a date with no time of day is the same day.
+func dayKey(text event.Value) event.Value {
+	if !text.MayBeTime() {
+		return text
+	}
+	t, ok := text.AsTime()
+	if !ok {
+		return text
+	}
+	if day, ok := timetext.AsDay(text.Text(), t); ok {
+		return event.AnyInstant(day)
+	}
+	return event.AnyInstant(t)
 }
 
 // format1Key is the key under which state of store format 1 has a text.

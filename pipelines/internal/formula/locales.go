@@ -3,8 +3,10 @@ package formula
 import (
 	"cmp"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/timetext"
 )
 
 // Locales says how the topics of a pipeline write their times. In the zero Locales all are plain.
@@ -18,6 +20,25 @@ type Locales struct {
 	ByTopic map[string]event.Locale
 	// ByField has the fields under which a join or lookup puts the events of another topic.
 	ByField map[string]event.Locale
+}
+
+// LocaleOf gives the locale of the texts that parser reads.
+func LocaleOf(parser *event.TimeParser) event.Locale {
+	return event.Locale((*timetext.Parser)(parser).Locale())
+}
+
+// IsPlain reports whether l reads times as the zero Locale does.
+func IsPlain(l event.Locale) bool { return timetext.Locale(l).IsPlain() }
+
+// zoneOf gives the zone in which v is read if it names none.
+func zoneOf(v event.Value) *time.Location { return timetext.Locale(v.Locale()).Zone() }
+
+// orIn gives v the locale l, unless it has one.
+func orIn(v event.Value, l event.Locale) event.Value {
+	if v.Locale() != 0 {
+		return v
+	}
+	return v.In(l)
 }
 
 func (l *Locales) arePlain() bool { return l.Default == 0 && len(l.ByTopic)+len(l.ByField) == 0 }
@@ -48,7 +69,7 @@ func (l *Locales) orOfRow(read evaluator) evaluator {
 	}
 	return func(row *event.Row) (event.Value, error) {
 		v, err := read(row)
-		return v.OrIn(l.of(row)), err
+		return orIn(v, l.of(row)), err
 	}
 }
 
@@ -61,19 +82,19 @@ func (r *resolver) localized(op operation) operation {
 	switch {
 	case op.one != nil:
 		op.one = func(a event.Value) (event.Value, error) {
-			a = a.OrIn(usual)
+			a = orIn(a, usual)
 			report(a)
 			v, err := inner.one(a)
-			return v.OrIn(a.Locale()), err
+			return orIn(v, a.Locale()), err
 		}
 	case op.two != nil:
 		op.two = func(a, b event.Value) (event.Value, error) {
 			locale := cmp.Or(a.Locale(), b.Locale(), usual)
-			a, b = a.OrIn(locale), b.OrIn(locale)
+			a, b = orIn(a, locale), orIn(b, locale)
 			report(a)
 			report(b)
 			v, err := inner.two(a, b)
-			return v.OrIn(locale), err
+			return orIn(v, locale), err
 		}
 	default:
 		op.many = func(args []event.Value) (event.Value, error) {
@@ -83,11 +104,11 @@ func (r *resolver) localized(op operation) operation {
 			}
 			locale = cmp.Or(locale, usual)
 			for i := range args {
-				args[i] = args[i].OrIn(locale)
+				args[i] = orIn(args[i], locale)
 				report(args[i])
 			}
 			v, err := inner.many(args)
-			return v.OrIn(locale), err
+			return orIn(v, locale), err
 		}
 	}
 	return op
@@ -100,8 +121,8 @@ func (r *resolver) doubtReport() func(event.Value) {
 		if v.Kind() != event.KindString || !v.MayBeTime() {
 			return
 		}
-		if doubt := v.TimeDoubt(); doubt != "" {
-			warn(doubt)
+		if m, ok := timetext.Locale(v.Locale()).Read(v.Text()); ok && m.IsAmbiguous() {
+			warn(m.Explain(timetext.Shorten(v.String())))
 		}
 	}
 }

@@ -272,7 +272,7 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 		return r.apply(n, equality(n.Operator == "==", r.equalityWarning(n)), args...)
 	case "in":
 		if args[1].value.Kind() == event.KindArray {
-			return r.apply(n, operation{one: inConstants(args[1].value.OrIn(r.Locales.Default)), takesNil: true}, args[0])
+			return r.apply(n, operation{one: inConstants(orIn(args[1].value, r.Locales.Default)), takesNil: true}, args[0])
 		}
 	case "matches":
 		r.checkText(n.Right, args[1], checkRegex)

@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/chrono"
 	"github.com/weir/weir/internal/spelling"
+	"github.com/weir/weir/internal/timetext"
 )
 
 func loadZone(name string) (*time.Location, error) {
@@ -29,6 +30,13 @@ func checkTimePattern(pattern string) error {
 	_, err := event.NewTimeParser(pattern, time.UTC)
 	return err
 }
+
+// WithWarning gives a parser like the one given that calls warn for the first time in a repeated or skipped hour.
+func WithWarning(parser *event.TimeParser, warn func(message string)) *event.TimeParser {
+	return (*event.TimeParser)((*timetext.Parser)(parser).WithWarning(warn))
+}
+
+func needsArrival(parser *event.TimeParser) bool { return (*timetext.Parser)(parser).NeedsArrival() }
 
 // timezone gives back the name of a zone, once it is known to be one.
 func timezone() func(event.Value) (event.Value, error) {
@@ -61,7 +69,7 @@ func readTime(v event.Value) (time.Time, error) {
 	if v.Locale() == 0 {
 		return timeDetector.ParseAnyYear(v, event.MinTime)
 	}
-	parser, _ := event.NewTimeParser("", v.Locale().Zone())
+	parser, _ := event.NewTimeParser("", zoneOf(v))
 	return parser.ParseAnyYear(v, event.MinTime)
 }
 
@@ -70,7 +78,7 @@ func date() func([]event.Value) (event.Value, error) {
 	zones := newCache(loadZone)
 	return func(args []event.Value) (event.Value, error) {
 		if len(args) > 1 {
-			zone, err := zoneAt(zones, args, 2, args[1].Locale().Zone())
+			zone, err := zoneAt(zones, args, 2, zoneOf(args[1]))
 			if err != nil {
 				return null, err
 			}
@@ -84,7 +92,7 @@ func date() func([]event.Value) (event.Value, error) {
 			return null, fmt.Errorf("%w; parseTime takes the same", err)
 		}
 		for _, layout := range [...]string{time.RFC822, time.RFC850} {
-			if v, err := dateByLayout(args[0], event.String(layout), args[0].Locale().Zone()); err == nil {
+			if v, err := dateByLayout(args[0], event.String(layout), zoneOf(args[0])); err == nil {
 				return v, nil
 			}
 		}
@@ -138,7 +146,7 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 			if err != nil {
 				return nil, err
 			}
-			return parser.WithWarning(warn), nil
+			return WithWarning(parser, warn), nil
 		}), checkTimePattern(pattern)
 	})
 	return func(args []event.Value) (event.Value, error) {
@@ -146,7 +154,7 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 		if last := len(args) - 1; last > 1 && args[last].Kind() == event.KindTime {
 			args, arrived = args[:last], args[last].Time()
 		}
-		zone, err := zoneAt(zones, args, 2, args[1].Locale().Zone())
+		zone, err := zoneAt(zones, args, 2, zoneOf(args[1]))
 		if err != nil {
 			return null, err
 		}
@@ -161,7 +169,7 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 		if err != nil {
 			return null, err
 		}
-		if !parser.NeedsArrival() {
+		if !needsArrival(parser) {
 			arrived = event.MinTime // times of day stay on one date, so that they can be subtracted
 		}
 		t, err := parser.ParseAnyYear(args[0], arrived)
@@ -171,7 +179,7 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 
 // arrivalFor gives the argument that parseTime needs beside its own, unless its pattern is known to have a year.
 func arrivalFor(pattern *term) []*term {
-	if parser, err := event.NewTimeParser(pattern.value.Text(), nil); pattern.constant && (err != nil || !parser.NeedsArrival()) {
+	if parser, err := event.NewTimeParser(pattern.value.Text(), nil); pattern.constant && (err != nil || !needsArrival(parser)) {
 		return nil
 	}
 	return []*term{leaf(func(row *event.Row) (event.Value, error) {

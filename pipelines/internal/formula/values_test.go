@@ -30,7 +30,7 @@ func localeOf(t *testing.T, pattern, zoneName string) event.Locale {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return parser.Locale()
+	return LocaleOf(parser)
 }
 
 func TestOneInstantIsEqualInAllItsSpellings(t *testing.T) {

@@ -1,9 +1,12 @@
-package event
+package timetext
 
 import "strings"
 
-// startsLikeDate passes every text that readSpelled takes, and little else. text has eight bytes or more.
-func startsLikeDate(text string) bool {
+// StartsLikeDate passes every text that is a whole date with no pattern, and little else.
+func StartsLikeDate(text string) bool {
+	if len(text) < shortestDate {
+		return false
+	}
 	if !isDigit(text[0]) {
 		return startsWithName(text)
 	}

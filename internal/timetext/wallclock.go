@@ -1,4 +1,4 @@
-package event
+package timetext
 
 import (
 	"strings"
@@ -26,22 +26,6 @@ const (
 	lacksMonth
 	lacksDay
 )
-
-// doubt says why a time that names no zone is not exactly one instant.
-type doubt uint8
-
-const (
-	noDoubt doubt = iota
-	repeated
-	skipped
-)
-
-// moment is an instant of any year, with what is known of how it was found.
-type moment struct {
-	time.Time // in the zone in which it was read if it named none, and else in UTC
-	doubt     doubt
-	namesZone bool
-}
 
 const secondsPerDay = 86400
 
@@ -73,7 +57,7 @@ func (w *wallClock) shown() int64 {
 }
 
 // in gives the instant at which the clocks of zone showed w. It fails on an abbreviation that is not the zone's.
-func (w *wallClock) in(zone *time.Location) (m moment, ok bool) {
+func (w *wallClock) in(zone *time.Location) (m Moment, ok bool) {
 	shown := w.shown()
 	offset, ok := w.offset, true
 	switch {
@@ -83,32 +67,32 @@ func (w *wallClock) in(zone *time.Location) (m moment, ok bool) {
 		offset, ok = offsetNamed(w.zoneName, shown, zone)
 		zone = time.UTC
 	case zone != time.UTC:
-		offset, m.doubt = offsetShowing(shown, zone)
+		offset, m.ambiguity = offsetShowing(shown, zone)
 	}
-	m.namesZone = w.hasOffset || w.zoneName != ""
+	m.NamesZone = w.hasOffset || w.zoneName != ""
 	m.Time = time.Unix(shown-int64(offset), w.nanos).In(zone)
 	return m, ok
 }
 
 // offsetShowing gives the zone's offset when its clocks show so many seconds since 1970. Where a change
 // repeats or skips that time, it is the offset from before the change. time.Date promises neither.
-func offsetShowing(shown int64, zone *time.Location) (int, doubt) {
+func offsetShowing(shown int64, zone *time.Location) (int, ambiguity) {
 	offsetAt := func(seconds int64) int {
 		_, offset := time.Unix(seconds, 0).In(zone).Zone()
 		return offset
 	}
 	before, after := offsetAt(shown-secondsPerDay), offsetAt(shown+secondsPerDay)
 	if before == after {
-		return before, noDoubt
+		return before, unambiguous
 	}
 	fitsBefore, fitsAfter := offsetAt(shown-int64(before)) == before, offsetAt(shown-int64(after)) == after
 	switch {
 	case fitsBefore && fitsAfter:
 		return before, repeated
 	case fitsBefore:
-		return before, noDoubt
+		return before, unambiguous
 	case fitsAfter:
-		return after, noDoubt
+		return after, unambiguous
 	}
 	return before, skipped
 }
@@ -126,7 +110,7 @@ func offsetNamed(name string, shown int64, zone *time.Location) (offset int, ok 
 
 // before completes the date so that w lies as near before arrived as it can. A sender's clock
 // may be fast, so a little after arrived counts as before. inYear gives w as it is in a year.
-func (w wallClock) before(arrived Time, zone *time.Location, inYear func(int) wallClock) (m moment, ok bool) {
+func (w wallClock) before(arrived time.Time, zone *time.Location, inYear func(int) wallClock) (Moment, bool) {
 	lacks, leeway := w.lacks, 24*time.Hour
 	if lacks == lacksDay {
 		leeway = time.Hour
@@ -146,10 +130,10 @@ func (w wallClock) before(arrived Time, zone *time.Location, inYear func(int) wa
 			date := time.Date(year, month, day-back, 0, 0, 0, 0, time.UTC)
 			w.year, w.month, w.day = date.Year(), int(date.Month()), date.Day()
 		}
-		m, ok = w.in(zone)
-		if ok && w.isValid() && !m.After(latest) {
+		m, ok := w.in(zone)
+		if ok && w.isValid() && !m.Time.After(latest) {
 			return m, true
 		}
 	}
-	return m, false
+	return Moment{}, false
 }

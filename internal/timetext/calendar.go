@@ -1,10 +1,14 @@
-package event
+package timetext
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
-// parseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
+// ParseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
 // It checks and converts eight bytes at a time, and leaves all doubt to readCalendar.
-func parseWholeSecondUTC(b []byte) (Time, bool) {
+func ParseWholeSecondUTC(text string) (nanos int64, ok bool) {
+	b := asBytes(text)
 	if len(b) != len("2006-01-02T15:04:05Z") {
 		return 0, false
 	}
@@ -13,9 +17,9 @@ func parseWholeSecondUTC(b []byte) (Time, bool) {
 	end, okEnd := digitPairs(b[12:], "0:00:00Z", 0xff_00_00_ff_00_00_ff_00)
 	year, month, day := int(byte(date))*100+int(byte(date>>16)), int(byte(date>>40)), int(byte(middle))
 	hour, minute, second := int(byte(middle>>24)), int(byte(middle>>48)), int(byte(end>>40))
-	ok := okDate && okMiddle && okEnd && year > 1700 && year < 2200 && hour < 24 && minute < 60 && second < 60 &&
+	ok = okDate && okMiddle && okEnd && year > 1700 && year < 2200 && hour < 24 && minute < 60 && second < 60 &&
 		month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= daysIn(year, month))
-	return (Time(daysSinceEpoch(year, month, day))*86400 + Time(hour*3600+minute*60+second)) * 1e9, ok
+	return (int64(daysSinceEpoch(year, month, day))*86400 + int64(hour*3600+minute*60+second)) * 1e9, ok
 }
 
 // digitPairs checks that b starts like form, with digits in all but the bytes
@@ -23,6 +27,15 @@ func parseWholeSecondUTC(b []byte) (Time, bool) {
 func digitPairs(b []byte, form string, fixed uint64) (pairs uint64, ok bool) {
 	digits := binary.LittleEndian.Uint64(b) ^ binary.LittleEndian.Uint64(asBytes(form))
 	return digits*10 + digits>>8, digits&fixed|(digits|(digits+6*ones))&(0xf0*ones) == 0
+}
+
+// ParseCalendar reads RFC 3339 and its nearest relatives. It gives the time since 1970, as in UTC if there is no offset.
+func ParseCalendar(text string) (seconds, nanos int64, hasOffset, ok bool) {
+	var w wallClock
+	if !readCalendar(asBytes(text), &w) {
+		return 0, 0, false, false
+	}
+	return w.shown() - int64(w.offset), w.nanos, w.hasOffset, true
 }
 
 // readCalendar reads RFC 3339 and its nearest relatives: a date with the year first, then perhaps
@@ -57,6 +70,12 @@ func pair(b []byte, i int) int {
 		return 100
 	}
 	return int(b[i]-'0')*10 + int(b[i+1]-'0')
+}
+
+// Billionths reads the digits after a decimal point.
+func Billionths(digits string) int64 {
+	billionths, _ := readFraction(asBytes(digits), 0)
+	return billionths
 }
 
 // readFraction reads the digits after a decimal point, as billionths.
@@ -101,3 +120,19 @@ func daysSinceEpoch(year, month, day int) int {
 	const daysBefore1970 = 719468
 	return year*365 + year/4 - year/100 + year/400 + (153*(month-3)+2)/5 + day - 1 - daysBefore1970
 }
+
+// ones has a 1 in each byte.
+const ones = 0x0101010101010101
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// at gives b[i], or 0 past the end.
+func at(b []byte, i int) byte {
+	if uint(i) < uint(len(b)) {
+		return b[i]
+	}
+	return 0
+}
+
+// asBytes shares the memory of s, for reading only.
+func asBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
