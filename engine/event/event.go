@@ -4,10 +4,23 @@
 // Bytes that this package hands out are never written to again, so they may be
 // shared freely. They often point into a large batch: clone what you keep for long.
 //
-// Some names are exported only because Weir's engine lies in other packages, and
-// may change: [Layout.Scan], [Layout.Width], [Layout.Unseen], [Row.LoadScanned],
-// [Row.Member], [Field.Read], Field.Place, Row.KeysAsWritten, [Value.MayBeTime],
-// [Value.TimeDoubt], [Value.DayKey] and [TimeParser.WithWarning]. No part needs them.
+// # Fields
+//
+// A part names the fields that it uses while its settings are checked, through a
+// [Layout], and then reaches them in each [Row] with no search by name:
+//
+//	speed := layout.Read("speed") // once
+//	value, err := row.Get(speed)  // for each row
+//
+// [Field.Read] and [Row.Member] do the same for the members of a field's object.
+// A row scans its body when a field is first needed. To do that work earlier or on
+// another goroutine, use [Layout.Scan] and then [Row.LoadScanned].
+//
+// # Times
+//
+// JSON has no times, so they arrive as text. [Value.AsTime] reads such text as
+// expressions do, and [Value.InstantKey] makes one key of all its spellings.
+// A [TimeParser] reads a format of your choice.
 package event
 
 import (

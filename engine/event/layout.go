@@ -3,7 +3,9 @@ package event
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 )
 
@@ -19,7 +21,8 @@ type Layout struct {
 
 // Field is a top-level field of the rows of one [Layout].
 type Field struct {
-	// Place is where the file first reads the field, as file:line:column.
+	// Place is where an expression of the file first reads the field, as file:line:column,
+	// for messages about it. It is empty if none does. Weir fills it in.
 	Place string
 
 	name   string
@@ -72,10 +75,28 @@ func (l *Layout) Read(name string) *Field {
 	return f
 }
 
-// Width is the number of slots.
+// Width is the number of fields that are read, and so of the slots that [Layout.Scan] fills.
 func (l *Layout) Width() int { return len(l.read) }
 
-// Unseen lists the fields that rows have been asked for, but that none has had so far.
+// Names lists what the parts have named so far: the fields that are read, those that are only
+// set or dropped, and the members that are read of any field's objects. All come by field name.
+func (l *Layout) Names() (read, others, members []string) {
+	for _, name := range slices.Sorted(maps.Keys(l.fields)) {
+		f := l.fields[name]
+		if f.slot < 0 {
+			others = append(others, name)
+		} else {
+			read = append(read, name)
+		}
+		if f.members != nil {
+			members = append(members, slices.Sorted(maps.Keys(f.members.fields))...)
+		}
+	}
+	return read, others, members
+}
+
+// Unseen lists the fields that [Row.Get] has been asked for, but that no row has had so far.
+// Their names are likely to be misspelled.
 func (l *Layout) Unseen() []*Field {
 	var unseen []*Field
 	for _, f := range l.read {
@@ -112,8 +133,9 @@ func (l *Layout) find(name string, head uint64) *Field {
 	return f
 }
 
-// Scan checks that body is a JSON object, as [Parse] would, and in the same pass
-// fills slots, of which there must be Width. Of fields with one name, the last counts.
+// Scan checks that body is a JSON object, as [Parse] would, and in the same pass fills slots
+// for [Row.LoadScanned]. There must be [Layout.Width] of them, and after an error they hold
+// nothing of use. Of fields with one name, the last counts. Scan is safe for concurrent use.
 func (l *Layout) Scan(body []byte, slots []Value) error {
 	known := 0
 	for ; known < len(l.shapes); known++ {

@@ -3,7 +3,7 @@ package event
 import "unsafe"
 
 // Read gives the Field for a member of the objects that f holds, for [Row.Member].
-// f must come from [Layout.Read].
+// f must come from [Layout.Read]. Like that, call it before the first row is made.
 func (f *Field) Read(name string) *Field {
 	if f.members == nil {
 		f.members = NewLayout()
@@ -21,7 +21,9 @@ type nest struct {
 	fault error
 }
 
-// Member is object.Member for a Field from [Field.Read], and faster.
+// Member gives a member of object, or nil. f is from [Field.Read], and object is what [Row.Get]
+// gave for the field that f was made from. One pass over the object finds all such members,
+// where [Value.Member] makes a pass for each.
 func (r *Row) Member(object Value, f *Field) Value {
 	if r.nests == nil {
 		r.nests = make([]nest, len(r.own))

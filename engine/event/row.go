@@ -21,8 +21,9 @@ type Row struct {
 	Turn uint64
 	// Vars holds an expression's variables. Assign it before evaluating one.
 	Vars []Value
-	// KeysAsWritten says that the step at hand has state from store format 1, where each spelling
-	// of a time or a number is a key of its own. The engine sets it.
+	// KeysAsWritten says that the pipeline's state began in store format 1, where each spelling of
+	// a time is a key of its own. A step must then leave out [Value.InstantKey] and [Value.InUTC]
+	// to find the keys that it stored there. Weir fills it in.
 	KeysAsWritten bool
 
 	layout  *Layout
@@ -60,7 +61,8 @@ func (r *Row) Load(e *Event) {
 	r.rebase(e.Body)
 }
 
-// LoadScanned is Load with the slots that [Layout.Scan] filled from e's body. The row may write to them.
+// LoadScanned is Load with the slots that [Layout.Scan] of r's layout has filled from e's body
+// without an error. The row keeps them until it is loaded again, and writes its edits to them.
 func (r *Row) LoadScanned(e *Event, slots []Value) {
 	r.Load(e)
 	r.slots, r.scanned = slots, true

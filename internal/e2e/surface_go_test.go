@@ -2,16 +2,11 @@ package e2e
 
 import (
 	"go/types"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 )
-
-// forTheEngine matches the names that the comment of package event leaves out of the promise.
-var forTheEngine = regexp.MustCompile(`^event\.(Layout\.(Scan|Width|Unseen)|Row\.(LoadScanned|Member)|Field\.(Read|Place)) `)
 
 // promisedPackages are those of the Go API. The other top-level ones export only what their neighbours need.
 var promisedPackages = []string{".", "./engine/event", "./engine/flow"}
@@ -30,7 +25,6 @@ func (s *surface) goAPI(t *testing.T) {
 			}
 		}
 	}
-	*s = slices.DeleteFunc(*s, forTheEngine.MatchString)
 }
 
 func (s *surface) declaration(name string, object types.Object) {
