@@ -2,11 +2,13 @@ package pipelines
 
 import (
 	"crypto/sha256"
-	"encoding/json" // it limits nesting, and a definition may come from a client
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/jsonlimit"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/pipelines/internal/tree"
 )
@@ -60,7 +62,7 @@ func (l *loader) define(root *tree.Node, connectors outline) {
 // Definition. It needs the same parts, and neither the file nor the environment.
 func Restore(encoded []byte, o Options) (*plan.Plan, error) {
 	var d definition
-	if err := json.Unmarshal(encoded, &d); err != nil {
+	if err := jsonlimit.Unmarshal(encoded, &d); err != nil {
 		return nil, fmt.Errorf("the stored definition is damaged: %w", err)
 	}
 	if d.Version != definitionVersion || d.Sections == nil {

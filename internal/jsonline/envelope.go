@@ -1,7 +1,6 @@
 package jsonline
 
 import (
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/jsonlimit"
 )
 
 // Envelope writes events with their metadata, each as one line of JSON.
@@ -91,7 +91,7 @@ func AppendExactHeaders(dst []byte, headers []event.Header) []byte {
 // ParseExactHeaders reads what [AppendExactHeaders] writes.
 func ParseExactHeaders(text []byte) (headers []event.Header, err error) {
 	var pairs [][2][]byte
-	if err := unmarshal(text, &pairs); err != nil {
+	if err := jsonlimit.Unmarshal(text, &pairs); err != nil {
 		return nil, fmt.Errorf("its headers are not pairs in base64: %w", err)
 	}
 	for _, pair := range pairs {
@@ -125,16 +125,6 @@ func (v *Envelope) appendBody(dst, body []byte) []byte {
 	return AppendBase64(append(dst, `,"body_base64":`...), body)
 }
 
-// unmarshal leaves long text to the standard library, which limits nesting. The
-// faster one recurses until the stack overflows, and that ends the process.
-func unmarshal[T any](text []byte, into *T) error {
-	const long = 32 << 10
-	if len(text) > long {
-		return stdjson.Unmarshal(text, into)
-	}
-	return json.Unmarshal(text, into)
-}
-
 type envelope struct {
 	Partition     int32           `json:"partition"`
 	Offset        int64           `json:"offset"`
@@ -153,7 +143,7 @@ type envelope struct {
 // the partition is then -1. The event does not alias line.
 func ParseEnvelope(line []byte) (event.Event, error) {
 	r := envelope{Partition: -1}
-	if err := unmarshal(line, &r); err != nil {
+	if err := jsonlimit.Unmarshal(line, &r); err != nil {
 		return event.Event{}, fmt.Errorf("not an event with its metadata: %w", err)
 	}
 	e := event.Event{Partition: r.Partition, Offset: r.Offset, Seq: r.Seq, Key: r.KeyBase64, Body: r.Body}
