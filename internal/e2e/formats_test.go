@@ -18,6 +18,9 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
+	"github.com/weir/weir/internal/hub/queue"
+	"github.com/weir/weir/internal/hub/txn"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -144,22 +147,22 @@ type keptHub struct {
 	*testing.T
 	hub       *hub.Hub
 	namespace *hub.Namespace
-	work      *hub.Queue
+	work      *queue.Queue
 }
 
 func visitAt(t *testing.T, dir string, now time.Time, visit func(keptHub)) {
 	t.Helper()
-	h, err := hub.Open(filepath.Join(dir, "weir-data", "store"), hub.Options{Now: func() time.Time { return now }, SweepEvery: -1})
+	h, err := broker.Open(filepath.Join(dir, "weir-data", "store"), hub.Options{Now: func() time.Time { return now }, SweepEvery: -1})
 	must(t, err)
 	defer func() { must(t, h.Close()) }()
 	n, err := h.Namespace("default")
 	must(t, err)
-	must(t, n.SetQueues([]hub.QueueConfig{{Name: "work", From: "jobs", Lock: time.Hour, Attempts: 2}}))
-	work, err := n.Queue("work")
+	must(t, broker.Of(n).Queues.Configure([]queue.Config{{Name: "work", From: "jobs", Lock: time.Hour, Attempts: 2}}))
+	work, err := broker.Of(n).Queues.Get("work")
 	must(t, err)
 	var offsets []string
 	for _, group := range []string{"billing", "audit"} {
-		for _, o := range n.KafkaOffsets(group) {
+		for _, o := range broker.Of(n).Groups.KafkaOffsets(group) {
 			offsets = append(offsets, fmt.Sprintf("%s %s %d %q", group, o.Topic, o.Offset, o.Text))
 		}
 	}
@@ -203,7 +206,7 @@ func (h keptHub) clientsHaveLapsed(before clients) {
 
 func (h keptHub) commit(producer log.Producer) error {
 	may := func(string, int32) bool { return true }
-	return h.namespace.EndTransaction(hub.Transactor{Name: keptTransaction, Producer: producer, MaySend: may, MayRead: may}, true)
+	return broker.Of(h.namespace).Transactions.End(txn.Client{Name: keptTransaction, Producer: producer, MaySend: may, MayRead: may}, true)
 }
 
 // repeatFirstBatch does as a producer whose answer got lost. The hub must not store it again.
@@ -221,6 +224,6 @@ func (h keptHub) repeatFirstBatch(producer log.Producer) {
 	must(h.T, err)
 	produced, err := log.Produce(batch, 0, log.ProduceRules{TopicConfig: topic.TopicConfig, Measure: func(int) {}})
 	must(h.T, err)
-	_, err = h.namespace.Produce([]log.Produced{produced})[0].Wait()
+	_, err = broker.Of(h.namespace).Transactions.Produce([]log.Produced{produced})[0].Wait()
 	must(h.T, err)
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/txn"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
@@ -173,7 +173,7 @@ func (k *keeper) pay(address string) {
 		if fate == "open" {
 			id = keptTransaction
 		}
-		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.TransactionalID(id), kgo.TransactionTimeout(hub.MaxTransactionTimeout))
+		client, err := kgo.NewClient(kgo.SeedBrokers(address), kgo.TransactionalID(id), kgo.TransactionTimeout(txn.MaxTimeout))
 		must(k.T, err)
 		k.Cleanup(client.Close)
 		must(k.T, client.BeginTransaction())

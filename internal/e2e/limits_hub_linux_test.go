@@ -31,6 +31,7 @@ import (
 	"github.com/weir/weir/internal/gateway/kafka"
 	"github.com/weir/weir/internal/gateway/rest"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/service/client"
 )
@@ -210,8 +211,8 @@ func TestTooManyTopicsAndGroupsAreRefusedAndTheDoorsGoOn(t *testing.T) {
 			return err
 		}
 	}
-	h.refuses(exhaust(hub.MaxGroups, join("in")), `10000 groups`)
-	h.refuses(exhaust(hub.MaxAllOffsets/1024, join("wide")), `500000 checkpoints in all.*"g\d+"`)
+	h.refuses(exhaust(group.MaxGroups, join("in")), `10000 groups`)
+	h.refuses(exhaust(group.MaxAllOffsets/1024, join("wide")), `500000 checkpoints in all.*"g\d+"`)
 	h.refuses(exhaust(hub.MaxPartitions/1024, func(i int64) error {
 		return h.CreateTopic(t.Context(), api.NewTopic{Name: fmt.Sprint("t", i), Partitions: 1024})
 	}), `200000 partitions in all.*"t\d+"`)

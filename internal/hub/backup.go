@@ -2,11 +2,13 @@ package hub
 
 import (
 	"context"
-	"encoding/binary"
 	"io"
+	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -18,35 +20,41 @@ const (
 
 // inNamespace reports whether the keys of a kind go on with a namespace's id.
 func inNamespace(kind byte) bool {
-	return !slices.Contains([]byte{0x00, 0xff, kindNamespace, kindLitter}, kind)
+	return !slices.Contains([]byte{0x00, 0xff, layout.KindNamespace, layout.KindGarbage}, kind)
 }
 
-func (h *Hub) cut() (cut *store.Store, release func(), err error) {
-	h.janitor.Lock() // so that no space is being given back
-	defer h.janitor.Unlock()
+// Snapshot gives a read-only view of the store at this moment. Commits go on meanwhile.
+func (h *Hub) Snapshot() (snapshot *store.Store, release func(), err error) {
+	h.cleaner.mu.Lock() // so that no space is being reclaimed
+	defer h.cleaner.mu.Unlock()
 	return h.store.Snapshot()
 }
+
+// Store gives the hub's store, for checking its files or filling it.
+func (h *Hub) Store() *store.Store { return h.store }
 
 // Backup writes one moment of a namespace, or of all if the name is empty.
 // It checks all that it reads, and stops at any damage. Commits go on meanwhile.
 func (h *Hub) Backup(ctx context.Context, namespace string, to io.Writer) (backup.Summary, error) {
-	cut, release, err := h.cut()
+	snapshot, release, err := h.Snapshot()
 	if err != nil {
 		return backup.Summary{}, err
 	}
 	defer release()
-	frozen := frozenHub(cut)
-	return backup.Write(to, backup.Header{StoreFormat: store.Format, Taken: h.now().UTC()}, func(add func(backup.Entry) error) error {
-		return asCorrupt(cut.Records(key{kindNamespace}, func(name, id []byte) error {
+	readOnly := &Hub{store: snapshot, now: time.Now, logger: slog.New(slog.DiscardHandler)}
+	header := backup.Header{StoreFormat: store.Format, Taken: h.now().UTC()}
+	return backup.Write(to, header, func(add func(backup.Entry) error) error {
+		addUnlessCanceled := func(e backup.Entry) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return add(e)
+		}
+		return AsCorrupt(snapshot.Records(layout.Key{layout.KindNamespace}, func(name, id []byte) error {
 			if namespace != "" && namespace != string(name) {
 				return nil
 			}
-			return frozen.newNamespace(string(name), binary.BigEndian.Uint32(id)).backUp(func(e backup.Entry) error {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				return add(e)
-			})
+			return readOnly.newNamespace(string(name), layout.ParseNamespace(id)).backUp(addUnlessCanceled)
 		}))
 	})
 }
@@ -56,10 +64,10 @@ func (n *Namespace) backUp(add func(backup.Entry) error) error {
 		return err
 	}
 	for kind := range byte(0xff) {
-		if !inNamespace(kind) || kind == kindBatch {
+		if !inNamespace(kind) || kind == layout.KindBatch {
 			continue
 		}
-		err := n.hub.store.Scan(n.key(kind), n.key(kind), func(i store.Item) (bool, error) {
+		err := n.hub.store.Scan(n.id.Key(kind), n.id.Key(kind), func(i store.Item) (bool, error) {
 			value, err := i.Value()
 			if err != nil {
 				return false, err
@@ -74,7 +82,7 @@ func (n *Namespace) backUp(add func(backup.Entry) error) error {
 		return err
 	}
 	for _, t := range n.allTopics() {
-		for _, p := range t.partitions {
+		for _, p := range t.Partitions {
 			if err := p.backUp(add); err != nil {
 				return err
 			}
@@ -84,13 +92,13 @@ func (n *Namespace) backUp(add func(backup.Entry) error) error {
 }
 
 // backUp reads as a reader does, so it misses no event unnoticed, and leaves out those that have expired.
-func (p *partition) backUp(add func(backup.Entry) error) error {
-	for from := p.first; from < p.next; {
-		batches, err := p.readStored(from, p.extent, backupReadSize)
+func (p *Partition) backUp(add func(backup.Entry) error) error {
+	for from := p.visible.First; from < p.visible.Next; {
+		batches, err := p.readStored(from, p.visible, backupReadSize)
 		if err != nil || len(batches) == 0 {
 			return err
 		}
-		filed, err := p.filedAt(batches)
+		filed, err := p.steadyTimes(batches)
 		if err != nil {
 			return err
 		}
@@ -98,7 +106,7 @@ func (p *partition) backUp(add func(backup.Entry) error) error {
 			if err := b.Check(); err != nil {
 				return err
 			}
-			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.batchKey(b.LastOffset, filed[i])), Value: b.Marshal()}
+			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.Keys().BatchKey(b.LastOffset, filed[i])), Value: b.Marshal()}
 			if err := add(e); err != nil {
 				return err
 			}

@@ -6,50 +6,49 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
 
 const dropsPerJob = 2048
 
-func (n *Namespace) blobKey(id log.BlobID) key { return n.key(kindBlob).name(id.Space).u64(id.Number) }
-
 // Blob implements log.Log.
 func (n *Namespace) Blob(id log.BlobID) ([]byte, error) {
-	data, err := n.hub.store.Get(n.blobKey(id))
+	data, err := n.hub.store.Get(n.id.BlobKey(id))
 	if errors.Is(err, store.ErrNotFound) {
 		err = log.ErrNoBlob
 	}
 	if err != nil {
-		return nil, fmt.Errorf("blob %d of %q: %w", id.Number, id.Space, asCorrupt(err))
+		return nil, fmt.Errorf("blob %d of %q: %w", id.Number, id.Space, AsCorrupt(err))
 	}
 	return data, nil
 }
 
 // Blobs implements log.Log.
 func (n *Namespace) Blobs() ([]log.BlobID, error) {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	return slices.Collect(maps.Keys(n.blobs)), nil
 }
 
 func (n *Namespace) loadBlobs() error {
-	prefix := n.key(kindBlob)
+	prefix := n.id.Key(layout.KindBlob)
 	return n.hub.store.Scan(prefix, prefix, func(i store.Item) (bool, error) {
-		f := fields(i.Key()[len(prefix):])
-		n.blobs[log.BlobID{Space: f.name(), Number: f.u64()}] = i.RoughSize()
+		f := layout.Fields(i.Key()[len(prefix):])
+		n.blobs[log.BlobID{Space: f.Name(), Number: f.U64()}] = i.RoughSize()
 		return true, nil
 	})
 }
 
-// showBlobs is called with Hub.mu held.
-func (n *Namespace) showBlobs(put []log.Blob, drop []log.BlobID) {
+// applyBlobs is called with Namespace.mu held.
+func (n *Namespace) applyBlobs(put []log.Blob, drop []log.BlobID) {
 	for _, blob := range put {
-		n.hub.litter.Add(n.blobs[blob.ID])
+		n.hub.garbage.Add(n.blobs[blob.ID])
 		n.blobs[blob.ID] = int64(len(blob.Data))
 	}
 	for _, id := range drop {
-		n.hub.litter.Add(n.blobs[id])
+		n.hub.garbage.Add(n.blobs[id])
 		delete(n.blobs, id)
 	}
 }
@@ -57,7 +56,7 @@ func (n *Namespace) showBlobs(put []log.Blob, drop []log.BlobID) {
 func (n *Namespace) dropEntries(ids []log.BlobID) []store.Entry {
 	entries := make([]store.Entry, len(ids))
 	for i, id := range ids {
-		entries[i] = store.Delete(n.blobKey(id))
+		entries[i] = store.Delete(n.id.BlobKey(id))
 	}
 	return entries
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/store"
 )
 
@@ -24,7 +25,7 @@ const (
 	maxEras        = 256
 )
 
-// clock keeps a namespace's two times.
+// Clock keeps a namespace's two times.
 //
 // Steady time only ever passes. It is the wall clock less all its jumps, which
 // show against the monotonic clock or, after a restart, against the last steady
@@ -35,18 +36,18 @@ const (
 // unlikely jump only once that has lasted, since a stamp is for good and one far
 // ahead closes every window that runs on it. Each jump that it follows begins an era.
 // Until the wall clock first jumps, the three are the same.
-type clock struct {
+type Clock struct {
 	wall   func() time.Time
 	logger *slog.Logger
 
-	mu        sync.Mutex
-	read      time.Time     // the last reading; zero before the first
-	steady    event.Time    // at that reading; MinTime in a new namespace
-	skew      time.Duration // the wall clock minus steady time
-	jumpedAt  event.Time    // in steady time
-	eras      []era         // never empty
-	savedAt   event.Time
-	unsettled bool // there is a jump or an era that has not been saved
+	mu       sync.Mutex
+	read     time.Time     // the last reading; zero before the first
+	steady   event.Time    // at that reading; MinTime in a new namespace
+	skew     time.Duration // the wall clock minus steady time
+	jumpedAt event.Time    // in steady time
+	eras     []era         // never empty
+	savedAt  event.Time
+	changed  bool // there is a jump or an era that has not been saved
 }
 
 // era is a stretch in which arrival goes with steady time.
@@ -58,21 +59,21 @@ type era struct {
 
 func (e era) arrival(steady event.Time) event.Time { return max(steady.Add(e.shift), e.least) }
 
-func (h *Hub) newClock(namespace string) *clock {
-	return &clock{
+func (h *Hub) newClock(namespace string) *Clock {
+	return &Clock{
 		wall: h.now, logger: h.logger.With("namespace", namespace),
 		steady: event.MinTime, eras: []era{{from: event.MinTime, least: event.MinTime}},
 	}
 }
 
-// now is the steady time.
-func (c *clock) now() event.Time {
+// Now is the steady time.
+func (c *Clock) Now() event.Time {
 	steady, _ := c.stamp()
 	return steady
 }
 
 // stamp reads the wall clock.
-func (c *clock) stamp() (steady, arrival event.Time) {
+func (c *Clock) stamp() (steady, arrival event.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reading := c.wall()
@@ -92,7 +93,7 @@ func (c *clock) stamp() (steady, arrival event.Time) {
 	}
 	c.read, c.steady = reading, max(c.steady, wall.Add(-c.skew))
 	if jumped {
-		c.jumpedAt, c.unsettled = c.steady, true
+		c.jumpedAt, c.changed = c.steady, true
 	}
 	// Nothing tells a long absence from a clock that is ahead at the start.
 	followed := c.follow(wall, restarted && jump > longestAbsence)
@@ -103,10 +104,10 @@ func (c *clock) stamp() (steady, arrival event.Time) {
 	return c.steady, c.era().arrival(c.steady)
 }
 
-func (c *clock) era() era { return c.eras[len(c.eras)-1] }
+func (c *Clock) era() era { return c.eras[len(c.eras)-1] }
 
 // follow begins an era if arrival is to go with the wall clock again, and reports whether it does.
-func (c *clock) follow(wall event.Time, believed bool) bool {
+func (c *Clock) follow(wall event.Time, believed bool) bool {
 	present := c.era()
 	if present.shift == c.skew {
 		return true
@@ -122,18 +123,18 @@ func (c *clock) follow(wall event.Time, believed bool) bool {
 		return false
 	}
 	c.steady = next.from // so that no moment lies in two eras
-	c.eras, c.unsettled = append(slices.Delete(c.eras, 0, max(len(c.eras)+1-maxEras, 0)), next), true
+	c.eras, c.changed = append(slices.Delete(c.eras, 0, max(len(c.eras)+1-maxEras, 0)), next), true
 	return true
 }
 
 // takesBack reports whether the wall clock is again in the time that the present era jumped over.
-func (c *clock) takesBack(wall event.Time) bool {
+func (c *Clock) takesBack(wall event.Time) bool {
 	present := c.era()
 	return len(c.eras) > 1 && wall >= c.eras[len(c.eras)-2].arrival(present.from-1) && wall < present.least
 }
 
 // steadyAt gives the steady time at which arrival reached a time. If it did so twice, the later is the better guess.
-func (c *clock) steadyAt(arrival event.Time) event.Time {
+func (c *Clock) steadyAt(arrival event.Time) event.Time {
 	end, now := c.stamp()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -153,8 +154,8 @@ func (c *clock) steadyAt(arrival event.Time) event.Time {
 	return next.from
 }
 
-// onWall gives what the wall clock will say at a steady time.
-func (c *clock) onWall(steady event.Time) event.Time {
+// OnWall gives what the wall clock will say at a steady time.
+func (c *Clock) OnWall(steady event.Time) event.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return steady.Add(c.skew)
@@ -168,15 +169,15 @@ func (n *Namespace) stageClock(entries []store.Entry) []store.Entry {
 	if !c.unsaved() {
 		return entries
 	}
-	c.savedAt, c.unsettled = c.steady, false
-	value := key(nil).i64(int64(c.steady)).i64(int64(c.skew)).i64(int64(c.jumpedAt))
+	c.savedAt, c.changed = c.steady, false
+	value := layout.Key(nil).I64(int64(c.steady)).I64(int64(c.skew)).I64(int64(c.jumpedAt))
 	for _, e := range c.eras {
-		value = value.i64(int64(e.from)).i64(int64(e.shift)).i64(int64(e.least))
+		value = value.I64(int64(e.from)).I64(int64(e.shift)).I64(int64(e.least))
 	}
-	return append(entries, store.Bulk(n.key(kindClock), value))
+	return append(entries, store.Bulk(n.id.Key(layout.KindClock), value))
 }
 
-func (c *clock) unsaved() bool { return c.unsettled || c.steady >= c.savedAt.Add(saveClockEvery) }
+func (c *Clock) unsaved() bool { return c.changed || c.steady >= c.savedAt.Add(saveClockEvery) }
 
 func (n *Namespace) saveClock() error {
 	n.clock.mu.Lock()
@@ -192,17 +193,21 @@ func (n *Namespace) saveClock() error {
 
 // loadClock comes after the head, which may have a later steady time.
 func (n *Namespace) loadClock() error {
-	c := n.hub.newClock(n.name)
-	err := n.hub.store.Records(n.key(kindClock), func(_, value []byte) error {
-		f := fields(value)
-		c.steady, c.skew, c.jumpedAt, c.eras = event.Time(f.i64()), time.Duration(f.i64()), event.Time(f.i64()), nil
+	c := n.clock
+	err := n.hub.store.Records(n.id.Key(layout.KindClock), func(_, value []byte) error {
+		f := layout.Fields(value)
+		c.steady = event.Time(f.I64())
+		c.skew = time.Duration(f.I64())
+		c.jumpedAt = event.Time(f.I64())
+		c.eras = nil
 		for len(f) > 0 {
-			c.eras = append(c.eras, era{event.Time(f.i64()), time.Duration(f.i64()), event.Time(f.i64())})
+			e := era{from: event.Time(f.I64()), shift: time.Duration(f.I64()), least: event.Time(f.I64())}
+			c.eras = append(c.eras, e)
 		}
 		return nil
 	})
-	c.steady = max(c.steady, n.staged.steady)
-	c.savedAt, n.clock = c.steady, c
+	c.steady = max(c.steady, n.staged.Steady)
+	c.savedAt, c.read = c.steady, time.Time{}
 	c.stamp() // from here on the monotonic clock tells jumps
 	return err
 }

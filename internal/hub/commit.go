@@ -4,19 +4,30 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
 
-// commit is a log.Commit on its way through the store.
+// commit is one append on its way through the store.
+//
+// An append has four steps, and the last three run in the store's one commit loop, in the order of submission.
+//
+//  1. The caller has sealed the batches. findTargets looks up their partitions, and the job is queued.
+//  2. stage either refuses the commit and changes nothing, or gives out offsets, Seqs and the arrival time from
+//     the staged counters. Nothing is undone after that: if the write fails, the store takes no more.
+//  3. The store writes and syncs the batches, the partitions' extents and all else in one transaction.
+//  4. finish makes the commit visible, wakes the readers, and only then answers the caller.
+//
+// So offsets and Seqs have the same order, and what a caller is told is both durable and readable.
 type commit struct {
-	log.Commit
-	namespace *Namespace
-	rider     rider
+	request    log.Commit
+	namespace  *Namespace
+	attachment Attachment
 
-	refusal error
-	targets []*target // one for each batch; those of one partition are the same
-	written []*target // each once
+	invalid error     // why the request is wrong in itself; it is reported in its turn
+	targets []*target // one for each batch; batches of one partition share one
+	written []*target // each target once
 	stamped []*log.Batch
 	staged  bool
 	receipt log.Receipt
@@ -25,21 +36,26 @@ type commit struct {
 }
 
 type target struct {
-	partition *partition
-	after     extent
+	partition *Partition
+	after     layout.Extent
 }
 
-// rider is what the hub itself stores along with a commit.
-type rider struct {
-	entries []store.Entry
-	refusal func() error // asked in the store's loop, unless nil
+// Attachment is records that are stored along with a commit, or not at all.
+type Attachment struct {
+	Entries []store.Entry
+	// Check may refuse the commit. It runs in the store's commit loop, and may be nil.
+	Check func() error
+
 	// stage adds entries that depend on where the events went, up to the given weight.
 	stage  func([]store.Entry, log.Receipt) []store.Entry
 	weight int
 }
 
 // Commit implements log.Log.
-func (n *Namespace) Commit(c log.Commit) log.Pending { return n.commit(c, rider{}) }
+func (n *Namespace) Commit(c log.Commit) log.Pending { return n.commit(c, Attachment{}) }
+
+// CommitWith is Commit with records of an extension.
+func (n *Namespace) CommitWith(c log.Commit, a Attachment) log.Pending { return n.commit(c, a) }
 
 // Room implements log.Limited.
 func (n *Namespace) Room() error {
@@ -49,26 +65,26 @@ func (n *Namespace) Room() error {
 	return nil
 }
 
-func (n *Namespace) commit(request log.Commit, r rider) *commit {
+func (n *Namespace) commit(request log.Commit, r Attachment) *commit {
 	c := n.newCommit(request, r)
-	entries := r.entries
-	if c.Checkpoint != nil {
-		entries = append(entries, n.checkpointRecord(c.Lease.Owner, *c.Checkpoint))
+	entries := r.Entries
+	if c.request.Checkpoint != nil {
+		entries = append(entries, n.checkpointRecord(c.request.Lease.Owner, *c.request.Checkpoint))
 	}
-	for _, blob := range c.Put {
-		entries = append(entries, store.Bulk(n.blobKey(blob.ID), blob.Data))
+	for _, blob := range c.request.Put {
+		entries = append(entries, store.Bulk(n.id.BlobKey(blob.ID), blob.Data))
 	}
 	// Garbage need not go in the same transaction, and there may be more than one holds.
-	drops := n.dropEntries(c.Drop)
+	drops := n.dropEntries(c.request.Drop)
 	together := min(len(drops), dropsPerJob)
 	n.hub.store.Submit(c.job(append(entries, drops[:together]...)))
 	c.dropRest(drops[together:])
 	return c
 }
 
-func (n *Namespace) newCommit(request log.Commit, r rider) *commit {
-	c := &commit{Commit: request, namespace: n, rider: r, done: make(chan struct{})}
-	c.refusal = c.aim()
+func (n *Namespace) newCommit(request log.Commit, r Attachment) *commit {
+	c := &commit{request: request, namespace: n, attachment: r, done: make(chan struct{})}
+	c.invalid = c.findTargets()
 	return c
 }
 
@@ -76,24 +92,24 @@ func (c *commit) job(entries []store.Entry) store.Job {
 	const others = 3 // the head, the clock and a stretch
 	return store.Job{
 		Entries: entries,
-		Weight:  (len(c.targets)+len(c.written)+others)*store.EntryWeight + c.rider.weight,
-		Bytes:   c.Events.Size(),
-		Grows:   !c.HadRoom && (c.Events.Len() > 0 || len(c.Put) > 0),
+		Weight:  (len(c.targets)+len(c.written)+others)*store.EntryWeight + c.attachment.weight,
+		Bytes:   c.request.Events.Size(),
+		Grows:   !c.request.HadRoom && (c.request.Events.Len() > 0 || len(c.request.Put) > 0),
 		Prepare: c.stage,
 		Done:    c.finish,
 	}
 }
 
-// aim finds the partitions of the batches.
-func (c *commit) aim() error {
-	if c.Checkpoint != nil && c.Lease == (log.Lease{}) {
+// findTargets finds the partitions of the batches.
+func (c *commit) findTargets() error {
+	if c.request.Checkpoint != nil && c.request.Lease == (log.Lease{}) {
 		return fmt.Errorf("%w: a checkpoint needs a lease", ErrInvalid)
 	}
 	n := c.namespace
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
-	targets := map[*partition]*target{}
-	for _, b := range c.Events.Batches() {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	targets := map[*Partition]*target{}
+	for _, b := range c.request.Events.Batches() {
 		p, err := n.partition(b.Topic, b.Partition)
 		if err != nil {
 			return err
@@ -112,18 +128,18 @@ func (c *commit) aim() error {
 
 // admit says why the commit cannot be staged, or is nil.
 func (c *commit) admit() error {
-	if !c.namespace.holds(c.Lease) {
+	if !c.namespace.isCurrent(c.request.Lease) {
 		return log.ErrFenced
 	}
 	for _, w := range c.written {
-		if t := w.partition.topic; t.deleted {
-			return fmt.Errorf("%w: %q", log.ErrNoTopic, t.name)
+		if t := w.partition.Topic; t.Deleted() {
+			return fmt.Errorf("%w: %q", log.ErrNoTopic, t.Name)
 		}
 	}
-	if c.refusal == nil && c.rider.refusal != nil {
-		return c.rider.refusal()
+	if c.invalid == nil && c.attachment.Check != nil {
+		return c.attachment.Check()
 	}
-	return c.refusal
+	return c.invalid
 }
 
 // stage runs in the store's loop, for which everyone waits. It only numbers and stamps.
@@ -133,31 +149,31 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	}
 	n := c.namespace
 	c.staged = true
-	c.receipt.Seq = n.staged.seq
-	n.staged.steady, c.receipt.Arrived = n.clock.stamp()
+	c.receipt.Seq = n.staged.Seq
+	n.staged.Steady, c.receipt.Arrived = n.clock.stamp()
 	for _, w := range c.written {
-		c.receipt.Starts = append(c.receipt.Starts, w.partition.at(w.partition.staged.next))
+		c.receipt.Starts = append(c.receipt.Starts, w.partition.At(w.partition.staged.Next))
 	}
-	for i, sealed := range c.Events.Batches() {
+	for i, sealed := range c.request.Events.Batches() {
 		p := c.targets[i].partition
-		b := sealed.Stamp(p.staged.next, c.receipt.Seq, c.receipt.Arrived)
+		b := sealed.Stamp(p.staged.Next, c.receipt.Seq, c.receipt.Arrived)
 		stored := b.Store()
-		p.staged.next = b.LastOffset + 1
-		p.staged.size += int64(len(stored))
-		p.staged.stretch.add(b)
+		p.staged.Next = b.LastOffset + 1
+		p.staged.Size += int64(len(stored))
+		p.staged.Stretch.Add(b)
 		c.stamped = append(c.stamped, b)
-		entries = append(entries, store.SelfChecked(p.batchKey(b.LastOffset, n.staged.steady), stored))
+		entries = append(entries, store.SelfChecked(p.Keys().BatchKey(b.LastOffset, n.staged.Steady), stored))
 	}
 	entries = closeStretch(entries, c.written)
 	for _, w := range c.written {
 		w.after = w.partition.staged
-		entries = append(entries, w.partition.record())
+		entries = append(entries, w.partition.Keys().Record(w.partition.staged))
 	}
-	if c.rider.stage != nil {
-		entries = c.rider.stage(entries, c.receipt)
+	if c.attachment.stage != nil {
+		entries = c.attachment.stage(entries, c.receipt)
 	}
-	if c.Events.Len() > 0 {
-		n.staged.seq += uint64(c.Events.Len())
+	if c.request.Events.Len() > 0 {
+		n.staged.Seq += uint64(c.request.Events.Len())
 		entries = append(n.stageClock(entries), n.headRecord())
 	}
 	return entries, nil
@@ -166,42 +182,43 @@ func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 func (c *commit) finish(err error) {
 	n := c.namespace
 	if err == nil {
-		c.show()
-		var last *topic
+		c.makeVisible()
+		var last *Topic
 		for _, w := range c.written {
-			if t := w.partition.topic; t != last {
-				n.watchers.Notify(t.name)
+			if t := w.partition.Topic; t != last {
+				n.watchers.Notify(t.Name)
 				last = t
 			}
 		}
 	} else {
-		n.revoke(c.Lease)
+		n.revoke(c.request.Lease)
 		if c.staged && errors.Is(err, store.ErrFailed) {
 			err = fmt.Errorf("%w: %w", log.ErrUnknown, err)
 		}
 		c.receipt, c.err = log.Receipt{}, err
 	}
 	// Whoever keeps the Pending should not keep the events too.
-	c.Commit, c.stamped, c.rider = log.Commit{}, nil, rider{}
+	c.request, c.stamped, c.attachment = log.Commit{}, nil, Attachment{}
 	close(c.done)
 }
 
-func (c *commit) show() {
+func (c *commit) makeVisible() {
 	n, h := c.namespace, c.namespace.hub
 	h.commits.Add(1)
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	n.mu.Lock()
 	for i, b := range c.stamped {
-		h.fresh.add(c.targets[i].partition, b)
+		h.cache.add(c.targets[i].partition, b)
 	}
 	for _, w := range c.written {
-		w.partition.extent = w.after
+		w.partition.visible = w.after
 	}
-	n.head = c.receipt.Seq + uint64(c.Events.Len())
-	if c.Checkpoint != nil {
-		n.showCheckpoint(c.Lease.Owner, *c.Checkpoint)
+	n.head = c.receipt.Seq + uint64(c.request.Events.Len())
+	if c.request.Checkpoint != nil {
+		n.applyCheckpoint(c.request.Lease.Owner, *c.request.Checkpoint)
 	}
-	n.showBlobs(c.Put, c.Drop)
+	n.applyBlobs(c.request.Put, c.request.Drop)
+	n.mu.Unlock()
+	h.cache.shrink(maxCacheBytes)
 }
 
 // Wait implements log.Pending.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -35,18 +36,18 @@ const (
 // last one below floor, all between the two, and any above floor that is the
 // key's first, or the first after a tombstone.
 type compaction struct {
-	partition      *partition
+	partition      *Partition
 	now            event.Time
 	to             int64  // offsets from here on are left alone
 	tombstonesTo   int64  // and tombstones from here on
 	floor, ceiling uint64 // floor is above ceiling if nothing looks
 
-	filed   event.Time // the steady time of the batch being judged
-	maxKeys int
-	seeds   [2]maphash.Seed
-	shares  uint64
-	share   uint64
-	keys    map[[2]uint64]versions
+	batchTime event.Time // the steady time of the batch being judged
+	maxKeys   int
+	seeds     [2]maphash.Seed
+	shares    uint64
+	share     uint64
+	keys      map[[2]uint64]versions
 }
 
 // versions is what compaction knows of one key.
@@ -57,8 +58,8 @@ type versions struct {
 
 var errTooManyKeys = errors.New("too many keys for one pass")
 
-func (t *topic) compact(ctx context.Context, now event.Time) error {
-	config, size := t.settingsAndSize()
+func (t *Topic) compact(ctx context.Context, now event.Time) error {
+	config, size := t.configAndSize()
 	if !config.Compact {
 		return nil
 	}
@@ -68,11 +69,11 @@ func (t *topic) compact(ctx context.Context, now event.Time) error {
 	}
 	running, all := t.slowestReaders()
 	var due []*compaction
-	for i, p := range t.partitions {
-		e := p.visible()
-		to := min(e.stable(), running[i], unread[i])
-		grown := to > e.compactedTo && (size < smallTopic || e.size >= 2*e.compactedSize)
-		if to > e.first && (grown || now >= e.compactedAt.Add(compactEvery)) {
+	for i, p := range t.Partitions {
+		e := p.Extent()
+		to := min(e.Stable(), running[i], unread[i])
+		grown := to > e.CompactedTo && (size < smallTopic || e.Size >= 2*e.CompactedSize)
+		if to > e.First && (grown || now >= e.CompactedAt.Add(compactEvery)) {
 			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys})
 		}
 	}
@@ -93,16 +94,16 @@ func (t *topic) compact(ctx context.Context, now event.Time) error {
 // slowestReaders gives, for each partition, the least position of the pipelines
 // and sinks that have run in this process, and that of all. The first must see
 // every event, or their results would depend on when compaction came; the others must not miss a deletion.
-func (t *topic) slowestReaders() (running, all []int64) {
-	for range t.partitions {
+func (t *Topic) slowestReaders() (running, all []int64) {
+	for range t.Partitions {
 		running, all = append(running, math.MaxInt64), append(all, math.MaxInt64)
 	}
 	n := t.namespace
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	for owner, c := range n.checkpoints {
 		for _, p := range c.Positions {
-			if p.Topic == t.name && int(p.Partition) < len(all) {
+			if p.Topic == t.Name && int(p.Partition) < len(all) {
 				all[p.Partition] = min(all[p.Partition], p.Offset)
 				if n.epochs[owner] > 0 {
 					running[p.Partition] = min(running[p.Partition], p.Offset)
@@ -117,20 +118,20 @@ func (t *topic) slowestReaders() (running, all []int64) {
 func (n *Namespace) seqRange(topics []string) (floor, ceiling uint64, err error) {
 	floor = math.MaxUint64
 	for _, name := range topics {
-		t, _ := n.findTopic(name)
+		t, _ := n.FindTopic(name)
 		if t == nil {
 			continue
 		}
-		for _, p := range t.partitions {
-			seen := p.visible()
-			oldest, err := p.read(seen.first, 0)
+		for _, p := range t.Partitions {
+			seen := p.Extent()
+			oldest, err := p.ReadRaw(seen.First, 0)
 			if err != nil {
 				return 0, 0, err
 			}
 			if len(oldest.Batches) == 0 {
 				continue
 			}
-			newest, err := p.read(seen.next-1, 0)
+			newest, err := p.ReadRaw(seen.Next-1, 0)
 			if err != nil {
 				return 0, 0, err
 			}
@@ -148,13 +149,13 @@ func (n *Namespace) seqRange(topics []string) (floor, ceiling uint64, err error)
 func (c *compaction) run(ctx context.Context) error {
 	p := c.partition
 	// Readers must expect gaps before there are any.
-	if err := p.change(func(e *extent) { e.compactedAt = max(c.now, 1) })(); err != nil {
+	if err := p.change(func(e *layout.Extent) { e.CompactedAt = max(c.now, 1) })(); err != nil {
 		return err
 	}
 	c.seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 	for c.shares, c.share = 1, 0; c.share < c.shares; {
 		c.keys = map[[2]uint64]versions{}
-		err := c.eachBatch(ctx, c.survey)
+		err := c.eachBatch(ctx, c.indexKeys)
 		if errors.Is(err, errTooManyKeys) {
 			c.shares, c.share = 2*c.shares, 2*c.share
 			continue
@@ -168,13 +169,13 @@ func (c *compaction) run(ctx context.Context) error {
 		c.share++
 	}
 	c.keys = nil
-	return p.change(func(e *extent) { e.compactedTo, e.compactedSize = c.to, e.size })()
+	return p.change(func(e *layout.Extent) { e.CompactedTo, e.CompactedSize = c.to, e.Size })()
 }
 
 // eachBatch hands over the batches that lie wholly below c.to, some at a time.
 func (c *compaction) eachBatch(ctx context.Context, visit func([]*log.Batch) error) error {
 	for from := int64(0); ctx.Err() == nil; {
-		f, err := c.partition.read(from, compactionReadSize)
+		f, err := c.partition.ReadRaw(from, compactionReadSize)
 		batches := f.Batches[:min(len(f.Batches), dropsPerJob)]
 		for len(batches) > 0 && batches[len(batches)-1].LastOffset >= c.to {
 			batches = batches[:len(batches)-1]
@@ -197,7 +198,7 @@ func (c *compaction) id(e *event.Event) (id [2]uint64, judged bool) {
 	return id, e.Key != nil && share == c.share
 }
 
-func (c *compaction) survey(batches []*log.Batch) (err error) {
+func (c *compaction) indexKeys(batches []*log.Batch) (err error) {
 	var events []event.Event
 	for _, b := range batches {
 		if hidden, err := c.partition.hides(b); err != nil {
@@ -234,17 +235,17 @@ func (c *compaction) keep(e *event.Event) bool {
 	seen := e.Seq > c.floor && (e.Seq < c.ceiling || !v.hasRow && !tombstone)
 	keep := seen || e.Seq == v.newest || e.Seq == v.belowFloor
 	if tombstone && e.Seq == v.newest && !seen && !v.anyKept {
-		keep = e.Offset >= c.tombstonesTo || c.now < c.filed.Add(TombstoneLife)
+		keep = e.Offset >= c.tombstonesTo || c.now < c.batchTime.Add(TombstoneLife)
 	}
 	v.hasRow, v.anyKept = !tombstone, v.anyKept || keep
 	c.keys[id] = v
 	return keep
 }
 
-// thin gives what is to be kept of b. A marker outlives its transaction's
+// filter gives what is to be kept of b. A marker outlives its transaction's
 // aborted batches by one compaction, for those who are reading them just now.
-func (c *compaction) thin(b *log.Batch) (*log.Batch, error) {
-	if b.Role == log.Marker && b.LastOffset >= c.partition.visible().compactedTo {
+func (c *compaction) filter(b *log.Batch) (*log.Batch, error) {
+	if b.Role == log.Marker && b.LastOffset >= c.partition.Extent().CompactedTo {
 		return b, nil
 	}
 	if hidden, err := c.partition.hides(b); hidden || err != nil {
@@ -260,13 +261,13 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 		entries []store.Entry
 		freed   int64
 	)
-	filed, err := p.filedAt(batches)
+	filed, err := p.steadyTimes(batches)
 	if err != nil {
 		return err
 	}
 	for i, b := range batches {
-		c.filed = filed[i]
-		kept, err := c.thin(b)
+		c.batchTime = filed[i]
+		kept, err := c.filter(b)
 		if err != nil {
 			return err
 		}
@@ -274,21 +275,21 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 			continue
 		}
 		size := int64(len(b.Marshal()))
-		p.hub().litter.Add(size)
+		p.hub().garbage.Add(size)
 		freed += size
-		entry := store.Delete(p.batchKey(b.LastOffset, c.filed))
+		entry := store.Delete(p.Keys().BatchKey(b.LastOffset, c.batchTime))
 		if kept != nil {
 			stored := kept.Marshal()
 			freed -= int64(len(stored))
-			entry = store.SelfChecked(p.batchKey(b.LastOffset, c.filed), stored)
+			entry = store.SelfChecked(p.Keys().BatchKey(b.LastOffset, c.batchTime), stored)
 		}
 		entries = append(entries, entry)
 		if b.Role == log.Marker {
-			entries = append(entries, store.Delete(p.abortedKey(b.ProducerID).i64(b.LastOffset)))
+			entries = append(entries, store.Delete(p.Keys().AbortedKey(b.ProducerID).I64(b.LastOffset)))
 		}
 	}
 	if len(entries) == 0 {
 		return nil
 	}
-	return p.change(func(e *extent) { e.size -= freed }, entries...)()
+	return p.change(func(e *layout.Extent) { e.Size -= freed }, entries...)()
 }

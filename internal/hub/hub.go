@@ -1,11 +1,10 @@
-// Package hub is log.Log on disk, and the rules that every door shares:
-// publishing, consumer groups, queues, retention and compaction.
+// Package hub is the log on disk: namespaces of topics, with publishing, reading, retention and compaction.
+// Consumer groups, queues, transactions and verification are packages beside it, which it does not import.
 package hub
 
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -37,16 +37,10 @@ var (
 	ErrConflict = errors.New("conflict")
 	// ErrLimit means that there are as many of something as there may be.
 	ErrLimit = errors.New("limit reached")
-	// ErrNoGroup means that the consumer group does not exist.
-	ErrNoGroup = errors.New("no such group")
-	// ErrNoMember means that the member has left or timed out, and must join again.
-	ErrNoMember = errors.New("no such member")
+	// ErrTimeout means that the timeout asked for, of a session or a transaction, is out of range.
+	ErrTimeout = errors.New("invalid timeout")
 	// ErrOutOfRange means that the offset has expired or is yet to come.
 	ErrOutOfRange = errors.New("offset out of range")
-	// ErrOutranked means that a reader with an owner level has the partition.
-	ErrOutranked = errors.New("another reader owns the partition")
-	// ErrNoQueue means that the queue does not exist.
-	ErrNoQueue = errors.New("no such queue")
 )
 
 // Limits on a hub.
@@ -71,25 +65,28 @@ type Options struct {
 	FreeSpace func() (int64, error)
 	// Committed is told how long each write to the disk took. It must be quick.
 	Committed func(took time.Duration)
+	// Extend gives a namespace its extension, before the namespace is loaded or used.
+	Extend func(*Namespace) Extension
 }
 
 // Hub is a store and the namespaces in it. It and all that it hands out are safe for concurrent use.
+//
+// Namespaces share the store's commit queue, the bound on the batch cache, and the cleaner's goroutine.
+// No request to a namespace takes a lock of the hub: see [Namespace] for the locks that it does take.
 type Hub struct {
 	store  *store.Store
 	now    func() time.Time
 	logger *slog.Logger
+	extend func(*Namespace) Extension // may be nil
 
-	// mu guards what readers see, in all namespaces. It is held only for
-	// moments, and never while waiting for the store, whose loop takes it.
-	mu         sync.RWMutex
-	namespaces map[string]*Namespace
-	fresh      freshBatches
+	namespaces atomic.Pointer[map[string]*Namespace] // the map is replaced, never changed
+	creating   sync.Mutex                            // held to add a namespace, as each gets the next id
 
-	creating     sync.Mutex   // one new namespace at a time
+	cache        batchCache
+	cleaner      cleaner
 	commits      atomic.Int64 // since Open
 	declarations atomic.Int64 // changes to topics, since Open
-	litter       atomic.Int64 // bytes made garbage since the store last reclaimed
-	janitor      janitor
+	garbage      atomic.Int64 // bytes removed or replaced since the store last reclaimed space
 
 	running context.Context // ends when Close begins
 	stop    context.CancelFunc
@@ -102,15 +99,18 @@ func Open(dir string, o Options) (*Hub, error) {
 		o.Now = time.Now
 	}
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
-	s, err := store.Open(dir, store.Options{Logger: o.Logger, MinFree: o.MinFree, FreeSpace: o.FreeSpace, Committed: o.Committed})
+	s, err := store.Open(dir, store.Options{
+		Logger: o.Logger, MinFree: o.MinFree, FreeSpace: o.FreeSpace, Committed: o.Committed,
+	})
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{store: s, now: o.Now, logger: o.Logger, namespaces: map[string]*Namespace{}}
-	if err := h.load(); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, asCorrupt(err)), s.Close())
-	}
+	h := &Hub{store: s, now: o.Now, logger: o.Logger, extend: o.Extend}
 	h.running, h.stop = context.WithCancel(context.Background())
+	if err := h.load(); err != nil {
+		h.stop()
+		return nil, errors.Join(fmt.Errorf("opening the store in %s: %w", dir, AsCorrupt(err)), s.Close())
+	}
 	if every := cmp.Or(o.SweepEvery, defaultSweepEvery); every > 0 {
 		h.tasks.Go(func() { h.sweepUntilClosed(every) })
 	}
@@ -118,22 +118,25 @@ func Open(dir string, o Options) (*Hub, error) {
 }
 
 func (h *Hub) load() error {
-	if err := h.loadLitter(); err != nil {
+	if err := h.loadGarbage(); err != nil {
 		return err
 	}
-	return h.store.Records(key{kindNamespace}, func(name, id []byte) error {
-		n := h.newNamespace(string(name), binary.BigEndian.Uint32(id))
-		h.namespaces[n.name] = n
+	loaded := map[string]*Namespace{}
+	err := h.store.Records(layout.Key{layout.KindNamespace}, func(name, id []byte) error {
+		n := h.newNamespace(string(name), layout.ParseNamespace(id))
+		loaded[n.name] = n
 		return n.load()
 	})
+	h.namespaces.Store(&loaded)
+	return err
 }
 
 // Close finishes the commits that are queued, and releases the folder.
 func (h *Hub) Close() error {
 	h.stop()
 	h.tasks.Wait()
-	h.janitor.Lock()
-	defer h.janitor.Unlock()
+	h.cleaner.mu.Lock()
+	defer h.cleaner.mu.Unlock()
 	if err := h.saveTally(); err != nil && !errors.Is(err, ErrClosed) {
 		h.logger.Warn("the store's tally is out of date", "cause", err)
 	}
@@ -142,33 +145,34 @@ func (h *Hub) Close() error {
 
 // Namespace gives the namespace of that name, and creates it if there is none.
 func (h *Hub) Namespace(name string) (*Namespace, error) {
+	if n := h.byName()[name]; n != nil {
+		return n, nil
+	}
 	h.creating.Lock()
 	defer h.creating.Unlock()
-	if n := h.namespaces[name]; n != nil {
+	all := maps.Clone(h.byName())
+	if n := all[name]; n != nil {
 		return n, nil
 	}
 	if len(name) > MaxNameLength {
-		return nil, checkName("namespace", name)
+		return nil, CheckName("namespace", name)
 	}
-	if len(h.namespaces) >= MaxNamespaces {
+	if len(all) >= MaxNamespaces {
 		return nil, fmt.Errorf("%w: a hub holds %d namespaces", ErrLimit, MaxNamespaces)
 	}
-	n := h.newNamespace(name, uint32(len(h.namespaces)+1))
-	if err := h.store.Write(n.record()); err != nil {
+	n := h.newNamespace(name, layout.Namespace(len(all)+1))
+	if err := h.store.Write(n.id.Record(name)); err != nil {
 		return nil, err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.namespaces[name] = n
+	all[name] = n
+	h.namespaces.Store(&all)
 	return n, nil
 }
 
+func (h *Hub) byName() map[string]*Namespace { return *h.namespaces.Load() }
+
 // Namespaces lists the namespaces by name.
-func (h *Hub) Namespaces() []string {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return slices.Sorted(maps.Keys(h.namespaces))
-}
+func (h *Hub) Namespaces() []string { return slices.Sorted(maps.Keys(h.byName())) }
 
 // Err says why the hub would refuse events now, or is nil.
 func (h *Hub) Err() error { return h.store.Err() }
@@ -179,15 +183,17 @@ func (h *Hub) Disk() (used, free int64, err error) {
 	return d.Used, d.Free, err
 }
 
-func checkName(what, name string) error {
+// CheckName gives ErrInvalid for a name that is empty or too long. What says whose name it is.
+func CheckName(what, name string) error {
 	if name == "" || len(name) > MaxNameLength {
-		return fmt.Errorf("%w: the name of a %s has 1 to %d bytes, and %.40q has %d", ErrInvalid, what, MaxNameLength, name, len(name))
+		return fmt.Errorf("%w: the name of a %s has 1 to %d bytes, and %.40q has %d",
+			ErrInvalid, what, MaxNameLength, name, len(name))
 	}
 	return nil
 }
 
-// asCorrupt gives the store's word for damage in the log's terms.
-func asCorrupt(err error) error {
+// AsCorrupt gives the store's word for damage in the log's terms.
+func AsCorrupt(err error) error {
 	if errors.Is(err, store.ErrCorrupt) && !errors.Is(err, log.ErrCorrupt) {
 		return fmt.Errorf("%w: %w", log.ErrCorrupt, err)
 	}

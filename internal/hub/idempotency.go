@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -23,14 +24,14 @@ const (
 
 const (
 	receiptsPerSweepStep = 4096
-	receiptLitter        = 150 // about what one takes on disk
+	receiptSizeOnDisk    = 150 // about what one takes on disk
 )
 
 // receiptID stands for a topic and an idempotency key.
 type receiptID [16]byte
 
-// claim is a publication's wish to be the only one with its key.
-type claim struct {
+// idempotencyKey is a publication's wish to be the only one with its key.
+type idempotencyKey struct {
 	id          receiptID
 	fingerprint uint32 // of the events
 }
@@ -44,17 +45,17 @@ type receipts struct {
 	busy map[receiptID]chan struct{}
 }
 
-func newClaim(t *topic, idempotencyKey string, events []event.Event) (*claim, error) {
-	if len(idempotencyKey) > MaxIdempotencyKeyLength {
+func newIdempotencyKey(t *Topic, key string, events []event.Event) (*idempotencyKey, error) {
+	if len(key) > MaxIdempotencyKeyLength {
 		return nil, fmt.Errorf("%w: an idempotency key has at most %d bytes", ErrInvalid, MaxIdempotencyKeyLength)
 	}
-	sum := sha256.Sum256(key(nil).u64(t.id).text(idempotencyKey))
-	c := &claim{id: receiptID(sum[:])}
+	sum := sha256.Sum256(layout.Key(nil).U64(t.ID).Text(key))
+	c := &idempotencyKey{id: receiptID(sum[:])}
 	// Headers and times are left out: a client may well stamp them afresh for a retry.
-	sizes := make(key, 0, 16)
+	sizes := make(layout.Key, 0, 16)
 	for i := range events {
 		e := &events[i]
-		for _, part := range [][]byte{sizes.i64(int64(len(e.Key))).i64(int64(len(e.Body))), e.Key, e.Body} {
+		for _, part := range [][]byte{sizes.I64(int64(len(e.Key))).I64(int64(len(e.Body))), e.Key, e.Body} {
 			c.fingerprint = crc32.Update(c.fingerprint, crc32.IEEETable, part)
 		}
 	}
@@ -81,57 +82,59 @@ func (r *receipts) lock(id receiptID) (unlock func()) {
 	}
 }
 
-func (n *Namespace) receiptKey(id []byte) key { return append(n.key(kindReceipt), id...) }
+func (n *Namespace) receiptKey(id []byte) layout.Key {
+	return append(n.id.Key(layout.KindReceipt), id...)
+}
 
-func (n *Namespace) earlierReceipt(t *topic, c *claim) (r log.Receipt, found bool, err error) {
+func (n *Namespace) earlierReceipt(t *Topic, c *idempotencyKey) (r log.Receipt, found bool, err error) {
 	value, err := n.hub.store.Get(n.receiptKey(c.id[:]))
 	if errors.Is(err, store.ErrNotFound) {
 		return r, false, nil
 	} else if err != nil {
-		return r, false, asCorrupt(err)
+		return r, false, AsCorrupt(err)
 	}
-	f := fields(value)
-	if f.u64() != uint64(c.fingerprint) {
-		return r, false, fmt.Errorf("%w: the idempotency key has been used for other events in topic %q", ErrConflict, t.name)
+	f := layout.Fields(value)
+	if f.U64() != uint64(c.fingerprint) {
+		return r, false, fmt.Errorf("%w: the idempotency key has been used for other events in topic %q", ErrConflict, t.Name)
 	}
-	r.Seq, r.Arrived = f.u64(), event.Time(f.i64())
+	r.Seq, r.Arrived = f.U64(), event.Time(f.I64())
 	for len(f) > 0 {
-		r.Starts = append(r.Starts, log.Position{Topic: t.name, Partition: f.u16(), Offset: f.i64()})
+		r.Starts = append(r.Starts, log.Position{Topic: t.Name, Partition: f.U16(), Offset: f.I64()})
 	}
 	return r, true, nil
 }
 
 func receiptWeight(partitions int) int { return 2*store.EntryWeight + 10*partitions }
 
-func (n *Namespace) stageReceipt(entries []store.Entry, c *claim, r log.Receipt) []store.Entry {
-	value := make(key, 0, 34).u64(uint64(c.fingerprint)).u64(r.Seq).i64(int64(r.Arrived))
+func (n *Namespace) stageReceipt(entries []store.Entry, c *idempotencyKey, r log.Receipt) []store.Entry {
+	value := make(layout.Key, 0, 34).U64(uint64(c.fingerprint)).U64(r.Seq).I64(int64(r.Arrived))
 	for _, start := range r.Starts {
-		value = value.u16(start.Partition).i64(start.Offset)
+		value = value.U16(start.Partition).I64(start.Offset)
 	}
-	age := n.key(kindReceiptAge).u64(n.receipts.next.Add(1) - 1)
+	age := n.id.Key(layout.KindReceiptAge).U64(n.receipts.next.Add(1) - 1)
 	return append(entries,
 		store.Record(n.receiptKey(c.id[:]), value),
-		store.Record(age, append(make(key, 0, 24).i64(int64(n.staged.steady)), c.id[:]...)))
+		store.Record(age, append(make(layout.Key, 0, 24).I64(int64(n.staged.Steady)), c.id[:]...)))
 }
 
 // forgetReceipts removes those that are too old or too many.
 func (n *Namespace) forgetReceipts(now event.Time) error {
-	r, prefix := &n.receipts, n.key(kindReceiptAge)
+	r, prefix := &n.receipts, n.id.Key(layout.KindReceiptAge)
 	for r.oldest < r.next.Load() {
 		var gone []store.Entry
 		oldest := r.oldest
-		err := n.hub.store.Scan(prefix, n.key(kindReceiptAge).u64(oldest), func(i store.Item) (bool, error) {
+		err := n.hub.store.Scan(prefix, n.id.Key(layout.KindReceiptAge).U64(oldest), func(i store.Item) (bool, error) {
 			value, err := i.Value()
 			if err != nil {
 				return false, err
 			}
-			k, f := fields(i.Key()[len(prefix):]), fields(value)
-			number, came := k.u64(), event.Time(f.i64())
+			k, f := layout.Fields(i.Key()[len(prefix):]), layout.Fields(value)
+			number, came := k.U64(), event.Time(f.I64())
 			if came.Add(IdempotencyWindow) > now && r.next.Load()-number <= MaxIdempotencyKeys {
 				oldest = number
 				return false, nil
 			}
-			gone = append(gone, store.Delete(n.receiptKey(f)), store.Delete(n.key(kindReceiptAge).u64(number)))
+			gone = append(gone, store.Delete(n.receiptKey(f)), store.Delete(n.id.Key(layout.KindReceiptAge).U64(number)))
 			oldest = number + 1
 			return len(gone) < 2*receiptsPerSweepStep, nil
 		})
@@ -144,7 +147,7 @@ func (n *Namespace) forgetReceipts(now event.Time) error {
 		if r.oldest = oldest; len(gone) == 0 {
 			break
 		}
-		n.hub.litter.Add(int64(len(gone)/2) * receiptLitter)
+		n.hub.garbage.Add(int64(len(gone)/2) * receiptSizeOnDisk)
 	}
 	return nil
 }

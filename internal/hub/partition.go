@@ -1,145 +1,135 @@
 package hub
 
 import (
-	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
 
-type partition struct {
-	topic  *topic
-	number int32
+// Partition is a handle on one partition. Its exported fields never change.
+type Partition struct {
+	Topic  *Topic
+	Number int32
 
-	staged extent
-	extent              // under Hub.mu
-	fresh  []*log.Batch // under Hub.mu: the newest batches, with none missing between them
+	staged  layout.Extent // belongs to the store's commit loop
+	visible layout.Extent // under Namespace.mu
+	cached  []*log.Batch  // under Namespace.mu: the newest batches, with none missing between them
 
-	lost losses // never changed once loaded
-
-	purgedTo int64 // belongs to the janitor
+	lost     layout.Losses // never changed once loaded
+	purgedTo int64         // under Namespace.cleaning
 }
 
-// extent is what a partition holds. It is stored, so that an empty partition keeps its offsets.
-type extent struct {
-	first, next int64
-	size        int64 // of the batches, as stored
-
-	// The last compaction: when it began, how far it got, and the size that it left.
-	compactedAt   event.Time
-	compactedTo   int64
-	compactedSize int64
-
-	stretch stretch
-	// open is the transactions that have written here and not ended, oldest first. It is replaced, never changed.
-	open []openTransaction
-	// abortedTo is an offset from which no batch has been aborted.
-	abortedTo int64
+// Keys builds the partition's keys.
+func (p *Partition) Keys() layout.Partition {
+	return layout.Partition{Namespace: p.Topic.namespace.id, Topic: p.Topic.ID, Number: p.Number}
 }
 
-// hasGaps reports whether offsets may be missing for a good reason.
-func (e extent) hasGaps() bool { return e.compactedAt != 0 }
-
-func (p *partition) record() store.Entry {
-	e := p.staged
-	value := make(key, 0, 72).
-		i64(e.first).i64(e.next).i64(e.size).i64(int64(e.compactedAt)).i64(e.compactedTo).i64(e.compactedSize).
-		i64(e.stretch.size).i64(e.stretch.latest).i64(e.abortedTo)
-	for _, o := range e.open {
-		value = value.i64(o.producer).i64(o.offset).u64(o.seq)
-	}
-	return store.Bulk(p.key(kindPartition), value)
-}
-
-func parseExtent(f fields) extent {
-	e := extent{f.i64(), f.i64(), f.i64(), event.Time(f.i64()), f.i64(), f.i64(), stretch{f.i64(), f.i64()}, nil, f.i64()}
-	for len(f) > 0 {
-		e.open = append(e.open, openTransaction{f.i64(), f.i64(), f.u64()})
-	}
-	return e
-}
-
-func (t *topic) loadPartitions() error {
+func (t *Topic) loadPartitions() error {
 	n := t.namespace
-	err := n.hub.store.Records(n.key(kindPartition).u64(t.id), func(suffix, value []byte) error {
-		k := fields(suffix)
-		p := t.partitions[k.u16()]
-		p.extent = parseExtent(value)
-		p.staged = p.extent
+	err := n.hub.store.Records(n.id.Key(layout.KindPartition).U64(t.ID), func(suffix, value []byte) error {
+		k := layout.Fields(suffix)
+		p := t.Partitions[k.U16()]
+		p.visible = layout.ParseExtent(value)
+		p.staged = p.visible
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return n.hub.store.Records(n.key(kindLoss).u64(t.id), t.addLoss)
+	return n.hub.store.Records(n.id.Key(layout.KindLoss).U64(t.ID), func(suffix, value []byte) error {
+		number, loss := layout.ParseLoss(suffix, value)
+		if p, err := t.Partition(number); err == nil {
+			p.lost = append(p.lost, loss)
+		}
+		return nil
+	})
 }
 
-// partition finds a partition. The caller holds Hub.mu.
-func (n *Namespace) partition(topic string, number int32) (*partition, error) {
+// TopicIndex is a namespace's topics by id, at one moment.
+type TopicIndex map[uint64]*Topic
+
+// ReadPartition reads a topic's id and a partition's number. It gives nil for a partition that is gone.
+func (topics TopicIndex) ReadPartition(f *layout.Fields) *Partition {
+	t, number := topics[f.U64()], f.U16()
+	if t == nil || int(number) >= len(t.Partitions) {
+		return nil
+	}
+	return t.Partitions[number]
+}
+
+// partition finds a partition. The caller holds Namespace.mu.
+func (n *Namespace) partition(topic string, number int32) (*Partition, error) {
 	t, err := n.topic(topic)
 	if err != nil {
 		return nil, err
 	}
-	return t.partition(number)
+	return t.Partition(number)
 }
 
-func (t *topic) partition(number int32) (*partition, error) {
-	if number < 0 || int(number) >= len(t.partitions) {
-		return nil, noPartition(t.name, int32(len(t.partitions)), number)
+func (t *Topic) Partition(number int32) (*Partition, error) {
+	if number < 0 || int(number) >= len(t.Partitions) {
+		return nil, noPartition(t.Name, int32(len(t.Partitions)), number)
 	}
-	return t.partitions[number], nil
+	return t.Partitions[number], nil
 }
 
-func (n *Namespace) findPartition(topic string, number int32) (*partition, error) {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+func (n *Namespace) FindPartition(topic string, number int32) (*Partition, error) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	return n.partition(topic, number)
 }
 
-func (p *partition) hub() *Hub { return p.topic.namespace.hub }
+func (p *Partition) hub() *Hub { return p.Topic.namespace.hub }
 
-// visible gives what readers may see now.
-func (p *partition) visible() extent {
-	p.hub().mu.RLock()
-	defer p.hub().mu.RUnlock()
-	return p.extent
+// Extent gives what readers may see now.
+func (p *Partition) Extent() layout.Extent {
+	p.Topic.namespace.mu.RLock()
+	defer p.Topic.namespace.mu.RUnlock()
+	return p.visible
 }
 
-func (p *partition) at(offset int64) log.Position {
-	return log.Position{Topic: p.topic.name, Partition: p.number, Offset: offset}
+func (p *Partition) At(offset int64) log.Position {
+	return log.Position{Topic: p.Topic.Name, Partition: p.Number, Offset: offset}
 }
 
 // change stores entries along with a change to the extent, in turn with the
 // commits, and gives a way to wait for it.
-func (p *partition) change(change func(*extent), entries ...store.Entry) (wait func() error) {
-	var after extent
+func (p *Partition) change(change func(*layout.Extent), entries ...store.Entry) (wait func() error) {
+	var after layout.Extent
 	return p.hub().store.Start(store.Job{
 		Entries: entries,
 		Weight:  store.EntryWeight,
 		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
 			change(&p.staged)
 			after = p.staged
-			return append(entries, p.record()), nil
+			return append(entries, p.Keys().Record(p.staged)), nil
 		},
-		Done: p.hub().show(func() { p.extent, p.fresh = after, nil }),
+		Done: p.Topic.namespace.whenDurable(func() { p.visible, p.cached = after, nil }),
 	})
 }
 
 // Bounds implements log.Log.
 func (n *Namespace) Bounds(topic string, partition int32) (first, next int64, err error) {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	p, err := n.partition(topic, partition)
 	if err != nil {
 		return 0, 0, err
 	}
-	return p.first, p.next, nil
+	return p.visible.First, p.visible.Next, nil
 }
 
 // Size is the bytes that a partition's events take as stored, or 0 if there is no such partition.
 func (n *Namespace) Size(topic string, partition int32) int64 {
-	p, err := n.findPartition(topic, partition)
+	p, err := n.FindPartition(topic, partition)
 	if err != nil {
 		return 0
 	}
-	return p.visible().size
+	return p.Extent().Size
+}
+
+// Exists reports whether the partition's topic is still there.
+func (p *Partition) Exists() bool {
+	t, _ := p.Topic.namespace.FindTopic(p.Topic.Name)
+	return t == p.Topic
 }

@@ -31,7 +31,7 @@ type Published struct {
 // neither key nor partition, or removes it if nil. A nil result is no key.
 // Several goroutines call it at once, and each result must stay unchanged.
 func (n *Namespace) SetKey(topic string, key func(*event.Event) []byte) {
-	if t, err := n.findTopic(topic); err == nil {
+	if t, err := n.FindTopic(topic); err == nil {
 		t.router.SetKey(key)
 	}
 }
@@ -46,21 +46,21 @@ func (n *Namespace) Publish(topic string, events []event.Event) (log.Receipt, er
 // They get consecutive Seqs. An event goes to its Partition or, if that is
 // AnyPartition, to the one for its key. It neither changes nor keeps events.
 func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOptions) (Published, error) {
-	t, err := n.findTopic(topic)
+	t, err := n.FindTopic(topic)
 	if err != nil || len(events) == 0 {
 		return Published{}, err
 	}
 	var p publication
 	if o.IdempotencyKey != "" {
-		if p.claim, err = newClaim(t, o.IdempotencyKey, events); err != nil {
+		if p.key, err = newIdempotencyKey(t, o.IdempotencyKey, events); err != nil {
 			return Published{}, err
 		}
-		defer n.receipts.lock(p.claim.id)()
-		if receipt, found, err := n.earlierReceipt(t, p.claim); found || err != nil {
+		defer n.receipts.lock(p.key.id)()
+		if receipt, found, err := n.earlierReceipt(t, p.key); found || err != nil {
 			return Published{Receipt: receipt, Duplicate: found}, err
 		}
 	}
-	if p.events, p.size, err = t.router.Route(t.settings(), events, o.Together); err != nil {
+	if p.events, p.size, err = t.router.Route(t.Config(), events, o.Together); err != nil {
 		return Published{}, err
 	}
 	receipt, err := t.publish(&p)
@@ -70,14 +70,14 @@ func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOpt
 // PublishEach stores several batches in order and with one sync, each as
 // PublishWith would with Together. One that is refused does not hold up the others.
 func (n *Namespace) PublishEach(topic string, batches [][]event.Event) []error {
-	t, err := n.findTopic(topic)
+	t, err := n.FindTopic(topic)
 	if err != nil {
 		return slices.Repeat([]error{err}, len(batches))
 	}
 	var p publication
 	errs := make([]error, len(batches))
 	for i, events := range batches {
-		routed, size, err := t.router.Route(t.settings(), events, true)
+		routed, size, err := t.router.Route(t.Config(), events, true)
 		if p.size, errs[i] = p.size+size, err; p.events == nil {
 			p.events = routed
 		} else {

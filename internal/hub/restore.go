@@ -3,6 +3,7 @@ package hub
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -35,7 +36,7 @@ func (h *Hub) Restore(ctx context.Context, from io.Reader) (backup.Summary, erro
 		case !inNamespace(e.Key[0]):
 			return fmt.Errorf("the backup has the key %q, which is not one of a namespace", e.Key)
 		}
-		k := append(n.key(e.Key[0]), e.Key[1:]...)
+		k := append(n.id.Key(e.Key[0]), e.Key[1:]...)
 		if e.Kind == backup.Batch {
 			return filler.Add(store.SelfChecked(k, bytes.Clone(e.Value)))
 		}
@@ -46,10 +47,23 @@ func (h *Hub) Restore(ctx context.Context, from io.Reader) (backup.Summary, erro
 	}
 	for _, name := range r.Summary.Namespaces {
 		if err == nil {
-			err = h.namespaces[name].resume()
+			err = h.byName()[name].resume()
 		}
 	}
 	return r.Summary, err
+}
+
+// Reload loads a store that has been filled through [Hub.Store] with an earlier moment of another.
+// The hub must be new and not in use.
+func (h *Hub) Reload() error {
+	if err := h.load(); err != nil {
+		return err
+	}
+	var errs []error
+	for _, n := range h.byName() {
+		errs = append(errs, n.skipProducerIDs())
+	}
+	return errors.Join(errs...)
 }
 
 // resume loads a namespace that has just been restored.
@@ -58,15 +72,4 @@ func (n *Namespace) resume() error {
 		return err
 	}
 	return n.skipProducerIDs()
-}
-
-// skipProducerIDs is for a namespace that has gone back to an earlier moment.
-//
-// Producers that got their ids since may still be running. A new one with the
-// same id would have its batches taken for repeats, so ids go on from the time
-// in microseconds, which is beyond any that can have been given.
-func (n *Namespace) skipProducerIDs() error {
-	n.producers.nextID = max(n.producers.nextID, n.hub.now().UnixMicro())
-	_, err := n.NewProducer()
-	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
@@ -14,16 +15,16 @@ import (
 // retentionStep is how many batches retention weighs at a time, across a topic's partitions.
 const retentionStep = 32 << 10
 
-// aging is a batch as retention sees it.
-type aging struct {
-	partition  *partition
+// agedBatch is a batch as retention sees it.
+type agedBatch struct {
+	partition  *Partition
 	lastOffset int64
 	steady     event.Time
 	size       int64
 }
 
-// limits is what may go from a topic in one step of retention.
-type limits struct {
+// retentionLimits is what may go from a topic in one step of retention.
+type retentionLimits struct {
 	cutoff event.Time // batches are too old up to here
 	excess int64      // bytes beyond the topic's size
 	unread []int64    // for each partition, the first offset that a reader of the file needs
@@ -32,8 +33,8 @@ type limits struct {
 }
 
 // allow reports whether a batch may go, by age or, if it is surplus, by size.
-func (l limits) allow(b aging, surplus bool) bool {
-	read := b.lastOffset < l.unread[b.partition.number]
+func (l retentionLimits) allow(b agedBatch, surplus bool) bool {
+	read := b.lastOffset < l.unread[b.partition.Number]
 	return read && b.steady <= l.cutoff || surplus && (read || !l.sourced)
 }
 
@@ -46,11 +47,11 @@ func ageCutoff(config log.TopicConfig, now event.Time) event.Time {
 
 // retain removes whole batches, oldest first across the partitions, while they are
 // too old or while the rest alone fill the topic's size. It waits for the file's readers.
-func (t *topic) retain(ctx context.Context, now event.Time) (err error) {
+func (t *Topic) retain(ctx context.Context, now event.Time) (err error) {
 	for more := true; more && ctx.Err() == nil; {
-		config, size := t.settingsAndSize()
+		config, size := t.configAndSize()
 		readers := t.namespace.currentReaders() // after the settings, which are changed after the readers
-		l := limits{cutoff: ageCutoff(config, now), sourced: readers.Sourced(t.name)}
+		l := retentionLimits{cutoff: ageCutoff(config, now), sourced: readers.Sourced(t.Name)}
 		if readers.unknown {
 			l.cutoff = event.MinTime
 		}
@@ -77,8 +78,8 @@ func (t *topic) retain(ctx context.Context, now event.Time) (err error) {
 }
 
 // due picks what goes from a list by age. A batch that stays keeps the rest of its partition.
-func (l limits) due(oldest []aging) (due []aging) {
-	stays, fits := map[*partition]bool{}, false
+func (l retentionLimits) due(oldest []agedBatch) (due []agedBatch) {
+	stays, fits := map[*Partition]bool{}, false
 	for _, b := range oldest {
 		fits = fits || b.size > l.excess && b.steady > l.cutoff
 		if stays[b.partition] || !l.allow(b, !fits && b.size <= l.excess) {
@@ -92,13 +93,13 @@ func (l limits) due(oldest []aging) (due []aging) {
 }
 
 // hasAged reports whether any partition has a batch from its offset on that is not after cutoff.
-func (t *topic) hasAged(from []int64, cutoff event.Time) (aged bool, err error) {
-	for i, p := range t.partitions {
-		seen := p.visible()
-		if cutoff == event.MinTime || seen.lag(from[i]) == 0 {
+func (t *Topic) hasAged(from []int64, cutoff event.Time) (aged bool, err error) {
+	for i, p := range t.Partitions {
+		seen := p.Extent()
+		if cutoff == event.MinTime || seen.Lag(from[i]) == 0 {
 			continue
 		}
-		err := p.scan(max(from[i], seen.first), func(_ store.Item, _ int64, steady event.Time) (bool, error) {
+		err := p.scan(max(from[i], seen.First), func(_ store.Item, _ int64, steady event.Time) (bool, error) {
 			aged = steady <= cutoff
 			return false, nil
 		})
@@ -110,16 +111,16 @@ func (t *topic) hasAged(from []int64, cutoff event.Time) (aged bool, err error) 
 }
 
 // oldestBatches lists, by age, the batches that may be due. It says so if it left some of those out.
-func (t *topic) oldestBatches(l limits) (oldest []aging, cutShort bool, err error) {
+func (t *Topic) oldestBatches(l retentionLimits) (oldest []agedBatch, cutShort bool, err error) {
 	horizon := event.MaxTime // the list is complete up to here
-	for _, p := range t.partitions {
-		seen, room, bytes := p.visible(), retentionStep/len(t.partitions), int64(0)
-		if seen.first == seen.next {
+	for _, p := range t.Partitions {
+		seen, room, bytes := p.Extent(), retentionStep/len(t.Partitions), int64(0)
+		if seen.First == seen.Next {
 			continue
 		}
-		err := p.scan(seen.first, func(i store.Item, last int64, steady event.Time) (bool, error) {
-			b := aging{partition: p, lastOffset: last, steady: steady}
-			if last >= seen.next || steady > horizon || !l.allow(b, bytes < l.excess) {
+		err := p.scan(seen.First, func(i store.Item, last int64, steady event.Time) (bool, error) {
+			b := agedBatch{partition: p, lastOffset: last, steady: steady}
+			if last >= seen.Next || steady > horizon || !l.allow(b, bytes < l.excess) {
 				return false, nil
 			}
 			size, err := i.Size()
@@ -135,26 +136,26 @@ func (t *topic) oldestBatches(l limits) (oldest []aging, cutShort bool, err erro
 			return nil, false, err
 		}
 	}
-	oldest = slices.DeleteFunc(oldest, func(b aging) bool { return b.steady > horizon })
-	slices.SortStableFunc(oldest, func(a, b aging) int { return cmp.Compare(a.steady, b.steady) })
+	oldest = slices.DeleteFunc(oldest, func(b agedBatch) bool { return b.steady > horizon })
+	slices.SortStableFunc(oldest, func(a, b agedBatch) int { return cmp.Compare(a.steady, b.steady) })
 	return oldest, cutShort, nil
 }
 
 // trim moves each partition's first offset past its batches. Readers never look
 // below that, so it does no harm if the batches outlive a crash or come back.
-func trim(batches []aging) error {
-	cuts := map[*partition]aging{}
+func trim(batches []agedBatch) error {
+	cuts := map[*Partition]agedBatch{}
 	for _, b := range batches {
 		b.size += cuts[b.partition].size
 		cuts[b.partition] = b
 	}
 	var waits []func() error
 	for p, cut := range cuts {
-		p.hub().litter.Add(cut.size)
-		waits = append(waits, p.change(func(e *extent) {
-			e.first, e.size = cut.lastOffset+1, max(e.size-cut.size, 0)
-			if e.first == e.next {
-				e.size = 0
+		p.hub().garbage.Add(cut.size)
+		waits = append(waits, p.change(func(e *layout.Extent) {
+			e.First, e.Size = cut.lastOffset+1, max(e.Size-cut.size, 0)
+			if e.First == e.Next {
+				e.Size = 0
 			}
 		}))
 	}
@@ -163,21 +164,21 @@ func trim(batches []aging) error {
 
 // DeleteBefore removes a partition's events below an offset, and gives its first offset afterwards.
 func (n *Namespace) DeleteBefore(at log.Position) (first int64, err error) {
-	p, err := n.findPartition(at.Topic, at.Partition)
+	p, err := n.FindPartition(at.Topic, at.Partition)
 	if err != nil {
 		return 0, err
 	}
-	n.hub.janitor.Lock()
-	defer n.hub.janitor.Unlock()
-	seen := p.visible()
-	if at.Offset < 0 || at.Offset > seen.next {
-		return 0, p.outOfRange(at.Offset, seen)
+	n.cleaning.Lock()
+	defer n.cleaning.Unlock()
+	seen := p.Extent()
+	if at.Offset < 0 || at.Offset > seen.Next {
+		return 0, p.OutOfRange(at.Offset, seen)
 	}
-	if at.Offset <= seen.first {
-		return seen.first, nil
+	if at.Offset <= seen.First {
+		return seen.First, nil
 	}
-	cut := aging{partition: p, lastOffset: at.Offset - 1}
-	err = p.scan(seen.first, func(i store.Item, last int64, _ event.Time) (bool, error) {
+	cut := agedBatch{partition: p, lastOffset: at.Offset - 1}
+	err = p.scan(seen.First, func(i store.Item, last int64, _ event.Time) (bool, error) {
 		if last > cut.lastOffset {
 			return false, nil
 		}
@@ -188,21 +189,21 @@ func (n *Namespace) DeleteBefore(at log.Position) (first int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return at.Offset, trim([]aging{cut})
+	return at.Offset, trim([]agedBatch{cut})
 }
 
 // purge deletes the batches that lie below their partitions' first offsets.
-func (t *topic) purge() error {
+func (t *Topic) purge() error {
 	var errs []error
-	for _, p := range t.partitions {
-		if first := p.visible().first; first > p.purgedTo {
+	for _, p := range t.Partitions {
+		if first := p.Extent().First; first > p.purgedTo {
 			err := errors.Join(
-				p.hub().store.Purge(p.key(kindBatch), p.key(kindBatch).i64(first)),
-				p.hub().store.Purge(p.key(kindStretch), p.key(kindStretch).i64(first)),
+				p.hub().store.Purge(p.Keys().Key(layout.KindBatch), p.Keys().Key(layout.KindBatch).I64(first)),
+				p.hub().store.Purge(p.Keys().Key(layout.KindStretch), p.Keys().Key(layout.KindStretch).I64(first)),
 				p.purgeAborted(first),
 			)
-			if len(p.lost.within(p.purgedTo, first)) > 0 {
-				err = errors.Join(err, p.hub().store.Purge(p.key(kindLoss), p.key(kindLoss).i64(first)))
+			if len(p.lost.Within(p.purgedTo, first)) > 0 {
+				err = errors.Join(err, p.hub().store.Purge(p.Keys().Key(layout.KindLoss), p.Keys().Key(layout.KindLoss).I64(first)))
 			}
 			if err == nil {
 				p.purgedTo = first

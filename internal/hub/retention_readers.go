@@ -16,8 +16,8 @@ import (
 // readershipSetting has the stored [log.Readership], so that it also counts while no file is loaded.
 const readershipSetting = "readers"
 
-// needsNothing is the position of a reader that holds no event back.
-const needsNothing = math.MaxInt64
+// NeedsNothing is the position of a reader that holds no event back.
+const NeedsNothing = math.MaxInt64
 
 // readership is a [log.Readership] as the hub looks things up in it. It is replaced, never changed.
 type readership struct {
@@ -87,9 +87,9 @@ func (n *Namespace) SetReadership(r log.Readership) error {
 func (n *Namespace) ExpectReadership() { n.readers.CompareAndSwap(nil, &readership{unknown: true}) }
 
 // firstUnread gives for each partition the least offset that a reader of the file still needs.
-func (t *topic) firstUnread(readers *readership) ([]int64, error) {
-	least := t.everywhere(needsNothing)
-	for _, s := range readers.byTopic[t.name] {
+func (t *Topic) firstUnread(readers *readership) ([]int64, error) {
+	least := t.everywhere(NeedsNothing)
+	for _, s := range readers.byTopic[t.Name] {
 		offsets, err := t.positionsOf(s)
 		if err != nil {
 			return nil, err
@@ -101,86 +101,41 @@ func (t *topic) firstUnread(readers *readership) ([]int64, error) {
 	return least, nil
 }
 
-func (t *topic) everywhere(offset int64) []int64 {
-	return slices.Repeat([]int64{offset}, len(t.partitions))
+func (t *Topic) everywhere(offset int64) []int64 {
+	return slices.Repeat([]int64{offset}, len(t.Partitions))
 }
 
 // positionsOf gives for each partition the first offset that one reader still needs.
-func (t *topic) positionsOf(s log.Subscription) ([]int64, error) {
+func (t *Topic) positionsOf(s log.Subscription) ([]int64, error) {
 	offsets := t.everywhere(0)
 	if s.Latest {
-		offsets = t.everywhere(needsNothing)
+		offsets = t.everywhere(NeedsNothing)
 	}
-	if s.Role == string(status.Queue) {
-		return offsets, t.readQueuePositions(s, offsets)
-	}
-	if s.Group == "" || !t.readGroupPositions(s.Group, offsets) {
+	tracked, err := t.namespace.extension.Positions(t, s, offsets)
+	if !tracked {
 		t.readCheckpointPositions(s.Owner(), offsets)
 	}
-	return offsets, nil
+	return offsets, err
 }
 
-func (t *topic) readCheckpointPositions(owner string, offsets []int64) {
+func (t *Topic) readCheckpointPositions(owner string, offsets []int64) {
 	n := t.namespace
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	for _, at := range n.checkpoints[owner].Positions {
-		if at.Topic == t.name && int(at.Partition) < len(offsets) {
+		if at.Topic == t.Name && int(at.Partition) < len(offsets) {
 			offsets[at.Partition] = at.Offset
 		}
 	}
 }
 
-// readGroupPositions reports whether another process has told of any position.
-func (t *topic) readGroupPositions(name string, offsets []int64) bool {
-	groups := &t.namespace.groups
-	groups.Lock()
-	defer groups.Unlock()
-	g := groups.byName[name]
-	if g == nil || len(g.offsets) == 0 {
-		return false
-	}
-	for i, p := range t.partitions {
-		if offset, told := g.offsets[p]; told {
-			offsets[i] = offset
-		} else if isInternal(t.name) { // a process on Kafka has hidden topics of its own
-			offsets[i] = needsNothing
-		}
-	}
-	return true
-}
-
-// readQueuePositions counts what a queue has taken and not settled, and what a redrive has yet to feed it.
-func (t *topic) readQueuePositions(s log.Subscription, offsets []int64) error {
-	q, _ := t.namespace.Queue(s.Part)
-	if q == nil || q.name != s.ID { // this file is not loaded
-		q = &Queue{namespace: t.namespace, name: s.ID}
-		if err := q.load(); err != nil {
-			return err
-		}
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.feed.Topic == t.id {
-		copy(offsets, q.feed.Offsets)
-	} else if q.redrive.Topic == t.id && q.redrive.Until != 0 {
-		copy(offsets, q.redrive.Offsets)
-	}
-	for id := range q.messages {
-		if id.topic == t.id {
-			offsets[id.partition] = min(offsets[id.partition], id.offset)
-		}
-	}
-	return nil
-}
-
 // unread counts the retained offsets from some on, and estimates their bytes from the partitions' averages.
-func (t *topic) unread(from []int64) (offsets, bytes int64) {
-	for i, p := range t.partitions {
-		e := p.visible()
-		if lag := e.lag(from[i]); lag > 0 {
+func (t *Topic) unread(from []int64) (offsets, bytes int64) {
+	for i, p := range t.Partitions {
+		e := p.Extent()
+		if lag := e.Lag(from[i]); lag > 0 {
 			offsets += lag
-			bytes += int64(float64(e.size) * float64(lag) / float64(e.next-e.first))
+			bytes += int64(float64(e.Size) * float64(lag) / float64(e.Next-e.First))
 		}
 	}
 	return offsets, bytes
@@ -206,11 +161,11 @@ func (n *Namespace) Backlog(topic string) error {
 }
 
 func (n *Namespace) backlogIn(name string, readers *readership) error {
-	t, _ := n.findTopic(name)
+	t, _ := n.FindTopic(name)
 	if t == nil {
 		return nil
 	}
-	config, size := t.settingsAndSize()
+	config, size := t.configAndSize()
 	if config.RetentionSize == 0 || size < config.RetentionSize {
 		return nil
 	}
@@ -228,19 +183,19 @@ func (n *Namespace) backlogIn(name string, readers *readership) error {
 
 // Holders lists the parts for which a topic keeps events that its retention or size would remove.
 func (n *Namespace) Holders(topic string) (holders []status.Holder, err error) {
-	t, err := n.findTopic(topic)
+	t, err := n.FindTopic(topic)
 	if err != nil {
 		return nil, err
 	}
-	readers, config := n.currentReaders(), t.settings()
+	readers, config := n.currentReaders(), t.Config()
 	for _, s := range readers.byTopic[topic] {
 		from, err := t.positionsOf(s)
 		if err != nil {
 			return nil, err
 		}
-		aged, err := t.hasAged(from, ageCutoff(config, n.clock.now()))
+		aged, err := t.hasAged(from, ageCutoff(config, n.clock.Now()))
 		if err != nil {
-			return nil, asCorrupt(err)
+			return nil, AsCorrupt(err)
 		}
 		offsets, bytes := t.unread(from)
 		full := config.RetentionSize > 0 && bytes >= config.RetentionSize && readers.Sourced(topic)

@@ -11,8 +11,8 @@ import (
 
 // Router picks the keys and partitions of what is published to one topic, here or elsewhere. The zero value has no key function.
 type Router struct {
-	key  atomic.Pointer[func(*event.Event) []byte]
-	turn atomic.Uint64 // of the round robin
+	key        atomic.Pointer[func(*event.Event) []byte]
+	roundRobin atomic.Uint64 // of the round robin
 }
 
 // SetKey is as for [Namespace.SetKey].
@@ -38,7 +38,7 @@ func (r *Router) Route(config log.TopicConfig, events []event.Event, together bo
 			e.Partition = config.Hash.Partition(e.Key, config.Partitions)
 		default:
 			if !together || turn == AnyPartition {
-				turn = int32((r.turn.Add(1) - 1) % uint64(config.Partitions))
+				turn = int32((r.roundRobin.Add(1) - 1) % uint64(config.Partitions))
 			}
 			e.Partition = turn
 		}

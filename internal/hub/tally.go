@@ -4,29 +4,16 @@ import (
 	"errors"
 
 	"github.com/segmentio/encoding/json"
+
+	"github.com/weir/weir/internal/hub/layout"
 )
-
-// tally is how far each namespace had come at the last sweep. It is kept beside
-// the store, so that events can be named even when the keys that tell of them are lost.
-type tally map[uint32]namespaceTally
-
-type namespaceTally struct {
-	Name   string                `json:"name"`
-	Seq    uint64                `json:"seq"`
-	Topics map[uint64]topicTally `json:"topics"`
-}
-
-type topicTally struct {
-	topicRecord
-	Next []int64 `json:"next"`
-}
 
 // tallyPerSweep is the bytes of tally that a sweep writes on average, at most.
 const tallyPerSweep = 256 << 10
 
-// tallyNowAndThen belongs to the janitor, as does saveTally.
-func (h *Hub) tallyNowAndThen() error {
-	if h.janitor.tallyRest--; h.janitor.tallyRest >= 0 {
+// saveTallyIfDue belongs to the janitor, as does saveTally.
+func (h *Hub) saveTallyIfDue() error {
+	if h.cleaner.tallyDelay--; h.cleaner.tallyDelay >= 0 {
 		return nil
 	}
 	return h.saveTally()
@@ -34,31 +21,39 @@ func (h *Hub) tallyNowAndThen() error {
 
 func (h *Hub) saveTally() error {
 	changes := h.commits.Load() + h.declarations.Load()
-	if changes == h.janitor.tallied {
+	if changes == h.cleaner.tallied {
 		return nil
 	}
-	all := tally{}
-	h.mu.RLock()
-	for _, n := range h.namespaces {
-		all[n.id] = namespaceTally{n.name, n.head, map[uint64]topicTally{}}
-		for _, t := range n.topics {
-			next := make([]int64, len(t.partitions))
-			for i, p := range t.partitions {
-				next[i] = p.next
-			}
-			all[n.id].Topics[t.id] = topicTally{topicRecord{configRecord(t.config), t.created}, next}
-		}
+	all := layout.Tally{}
+	for _, n := range h.byName() {
+		all[n.id] = n.tally()
 	}
-	h.mu.RUnlock()
 	encoded, err := json.Marshal(all)
-	if err == nil {
-		err = h.store.SetSummary(encoded)
+	if err != nil {
+		return err
 	}
-	if err != nil && errors.Is(h.Err(), ErrDiskFull) {
-		return nil // the last one stays true
+	if err := h.store.SetSummary(encoded); err != nil {
+		if errors.Is(h.Err(), ErrDiskFull) {
+			return nil // the last tally stays true
+		}
+		return err
 	}
-	if err == nil {
-		h.janitor.tallied, h.janitor.tallyRest = changes, len(encoded)/tallyPerSweep
+	h.cleaner.tallied = changes
+	h.cleaner.tallyDelay = len(encoded) / tallyPerSweep
+	return nil
+}
+
+func (n *Namespace) tally() layout.NamespaceTally {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	topics := map[uint64]layout.TopicTally{}
+	for _, t := range n.topics {
+		next := make([]int64, len(t.Partitions))
+		for i, p := range t.Partitions {
+			next[i] = p.visible.Next
+		}
+		record := layout.TopicRecord{ConfigRecord: layout.ConfigRecord(t.config), Created: t.created}
+		topics[t.ID] = layout.TopicTally{TopicRecord: record, Next: next}
 	}
-	return err
+	return layout.NamespaceTally{Name: n.name, Seq: n.head, Topics: topics}
 }

@@ -6,76 +6,63 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/hub/layout"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store"
 )
 
-type topic struct {
-	namespace  *Namespace
-	id         uint64
-	name       string
-	created    event.Time
-	partitions []*partition
+// Topic is a handle on one topic. Its exported fields never change. A topic that is deleted and created again
+// has another handle and another ID.
+type Topic struct {
+	ID         uint64
+	Name       string
+	Partitions []*Partition
 
-	config  log.TopicConfig // under Hub.mu
-	deleted bool            // belongs to the store's loop
+	namespace *Namespace
+	created   event.Time
+	config    log.TopicConfig // under Namespace.mu
+	deleted   atomic.Bool     // set by the store's commit loop
 
-	router Router
-	joiner joiner
+	router  Router
+	batcher batcher
 }
 
-type topicRecord struct {
-	configRecord
-	Created event.Time `json:"created,omitempty"`
-}
+// Deleted reports whether the topic's deletion has been staged, after which it takes no commits.
+func (t *Topic) Deleted() bool { return t.deleted.Load() }
 
-// configRecord is the stored form of log.TopicConfig.
-type configRecord struct {
-	Name               string            `json:"name"`
-	Partitions         int32             `json:"partitions"`
-	Hash               log.Hash          `json:"hash,omitempty"`
-	Retention          time.Duration     `json:"retention,omitempty"`
-	RetentionIsDefault bool              `json:"retention_is_default,omitempty"`
-	RetentionSize      int64             `json:"retention_size,omitempty"`
-	Compact            bool              `json:"compact,omitempty"`
-	LookedUpBy         []string          `json:"looked_up_by,omitempty"`
-	MaxSize            int               `json:"max_size,omitempty"`
-	Kafka              map[string]string `json:"kafka,omitempty"`
-}
-
-func (n *Namespace) newTopic(id uint64, c log.TopicConfig, created event.Time) *topic {
-	t := &topic{namespace: n, id: id, name: c.Name, created: created, config: c}
+func (n *Namespace) newTopic(id uint64, c log.TopicConfig, created event.Time) *Topic {
+	t := &Topic{namespace: n, ID: id, Name: c.Name, created: created, config: c}
 	for number := range c.Partitions {
-		t.partitions = append(t.partitions, &partition{topic: t, number: number})
+		t.Partitions = append(t.Partitions, &Partition{Topic: t, Number: number})
 	}
 	return t
 }
 
 func (n *Namespace) loadTopics() error {
-	prefix := n.key(kindTopic)
+	prefix := n.id.Key(layout.KindTopic)
 	return n.hub.store.Scan(prefix, prefix, func(i store.Item) (bool, error) {
 		value, err := i.Value()
 		if err != nil {
 			return false, err
 		}
-		f := fields(i.Key()[len(prefix):])
-		id := f.u64()
+		f := layout.Fields(i.Key()[len(prefix):])
+		id := f.U64()
 		if len(value) == 0 {
 			n.deleted = append(n.deleted, id)
 			return true, nil
 		}
-		var r topicRecord
+		var r layout.TopicRecord
 		if err := json.Unmarshal(value, &r); err != nil {
 			return false, err
 		}
-		t := n.newTopic(id, log.TopicConfig(r.configRecord), r.Created)
-		n.topics[strings.ToLower(t.name)] = t
-		n.partitions += len(t.partitions)
+		t := n.newTopic(id, log.TopicConfig(r.ConfigRecord), r.Created)
+		n.topics[strings.ToLower(t.Name)] = t
+		n.partitions += len(t.Partitions)
 		return true, t.loadPartitions()
 	})
 }
@@ -92,7 +79,7 @@ func (n *Namespace) CreateTopic(c log.TopicConfig) error {
 	n.declaring.Lock()
 	defer n.declaring.Unlock()
 	if t := n.topics[strings.ToLower(c.Name)]; t != nil {
-		return fmt.Errorf("%w: the topic %q exists already", ErrConflict, t.name)
+		return fmt.Errorf("%w: the topic %q exists already", ErrConflict, t.Name)
 	}
 	return n.declare(c)
 }
@@ -118,7 +105,7 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	t := n.topics[strings.ToLower(c.Name)]
 	var present *log.Topic
 	if t != nil {
-		present = &log.Topic{TopicConfig: t.config, ID: t.id}
+		present = &log.Topic{TopicConfig: t.config, ID: t.ID}
 	}
 	if t != nil && t.config.IsLasting() && c.RetentionIsDefault {
 		c.Retention = 0
@@ -135,44 +122,33 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	case t == nil:
 		t = n.newTopic(0, c, event.TimeOf(n.hub.now()))
 	}
-	value, err := json.Marshal(topicRecord{configRecord(c), t.created})
+	value, err := json.Marshal(layout.TopicRecord{ConfigRecord: layout.ConfigRecord(c), Created: t.created})
 	if err != nil {
 		return err
 	}
 	return n.hub.store.Do(store.Job{
-		Weight: store.EntryWeight + store.Record(n.key(kindTopic).u64(0), value).Weight(),
+		Weight: store.EntryWeight + store.Record(n.id.Key(layout.KindTopic).U64(0), value).Weight(),
 		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
-			if t.id == 0 {
-				n.staged.topics++
-				t.id = n.staged.topics
+			if t.ID == 0 {
+				n.staged.Topics++
+				t.ID = n.staged.Topics
 			}
-			return append(entries, n.headRecord(), store.Record(n.key(kindTopic).u64(t.id), value)), nil
+			return append(entries, n.headRecord(), store.Record(n.id.Key(layout.KindTopic).U64(t.ID), value)), nil
 		},
-		Done: n.hub.show(func() {
+		Done: n.whenDurable(func() {
 			if t.config, n.topics[strings.ToLower(c.Name)] = c, t; present == nil {
-				n.partitions += len(t.partitions)
+				n.partitions += len(t.Partitions)
 			}
 			n.hub.declarations.Add(1)
 		}),
 	})
 }
 
-// show gives a job's Done that makes a durable change visible.
-func (h *Hub) show(change func()) func(error) {
-	return func(err error) {
-		if err == nil {
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			change()
-		}
-	}
-}
-
 // DeleteTopic removes a topic and all positions in it. Whoever had one there is fenced.
 func (n *Namespace) DeleteTopic(name string) error {
 	n.declaring.Lock()
 	defer n.declaring.Unlock()
-	t, err := n.findTopic(name)
+	t, err := n.FindTopic(name)
 	if err != nil {
 		return err
 	}
@@ -180,16 +156,16 @@ func (n *Namespace) DeleteTopic(name string) error {
 		return err
 	}
 	err = n.hub.store.Do(store.Job{
-		Entries: []store.Entry{store.Record(n.key(kindTopic).u64(t.id), nil)},
+		Entries: []store.Entry{store.Record(n.id.Key(layout.KindTopic).U64(t.ID), nil)},
 		Prepare: func(entries []store.Entry) ([]store.Entry, error) {
-			t.deleted = true
+			t.deleted.Store(true)
 			return entries, nil
 		},
-		Done: n.hub.show(func() {
+		Done: n.whenDurable(func() {
 			delete(n.topics, strings.ToLower(name))
-			n.partitions -= len(t.partitions)
-			n.deleted = append(n.deleted, t.id)
-			n.hub.litter.Add(t.size())
+			n.partitions -= len(t.Partitions)
+			n.deleted = append(n.deleted, t.ID)
+			n.hub.garbage.Add(t.size())
 			n.hub.declarations.Add(1)
 		}),
 	})
@@ -197,70 +173,78 @@ func (n *Namespace) DeleteTopic(name string) error {
 		return err
 	}
 	n.watchers.Notify(name)
-	return n.forgetGroupOffsets(t)
+	return n.extension.ForgetTopic(t)
 }
 
-// size is the bytes in all partitions. The caller holds Hub.mu.
-func (t *topic) size() (bytes int64) {
-	for _, p := range t.partitions {
-		bytes += p.size
+// size is the bytes in all partitions. The caller holds Namespace.mu.
+func (t *Topic) size() (bytes int64) {
+	for _, p := range t.Partitions {
+		bytes += p.visible.Size
 	}
 	return bytes
 }
 
-// settings gives the topic's present configuration.
-func (t *topic) settings() log.TopicConfig {
-	t.namespace.hub.mu.RLock()
-	defer t.namespace.hub.mu.RUnlock()
+// Config gives the topic's present configuration.
+func (t *Topic) Config() log.TopicConfig {
+	t.namespace.mu.RLock()
+	defer t.namespace.mu.RUnlock()
 	return t.config
 }
 
-func (t *topic) settingsAndSize() (log.TopicConfig, int64) {
-	t.namespace.hub.mu.RLock()
-	defer t.namespace.hub.mu.RUnlock()
+func (t *Topic) configAndSize() (log.TopicConfig, int64) {
+	t.namespace.mu.RLock()
+	defer t.namespace.mu.RUnlock()
 	return t.config, t.size()
 }
 
-// topic finds a topic by its exact name. The caller holds Hub.mu.
-func (n *Namespace) topic(name string) (*topic, error) {
+// topic finds a topic by its exact name. The caller holds Namespace.mu.
+func (n *Namespace) topic(name string) (*Topic, error) {
 	t := n.topics[strings.ToLower(name)]
-	if t == nil || t.name != name {
+	if t == nil || t.Name != name {
 		return nil, fmt.Errorf("%w: %q", log.ErrNoTopic, name)
 	}
 	return t, nil
 }
 
-func (n *Namespace) findTopic(name string) (*topic, error) {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+func (n *Namespace) FindTopic(name string) (*Topic, error) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	return n.topic(name)
 }
 
-func (n *Namespace) allTopics() []*topic {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
-	all := make([]*topic, 0, len(n.topics))
+func (n *Namespace) allTopics() []*Topic {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	all := make([]*Topic, 0, len(n.topics))
 	for _, t := range n.topics {
 		all = append(all, t)
 	}
-	slices.SortFunc(all, func(a, b *topic) int { return cmp.Compare(a.name, b.name) })
+	slices.SortFunc(all, func(a, b *Topic) int { return cmp.Compare(a.Name, b.Name) })
 	return all
 }
 
-func (n *Namespace) topicsByID() map[uint64]*topic {
-	topics := map[uint64]*topic{}
+// TopicsByID lists all topics, with Weir's own.
+func (n *Namespace) TopicsByID() TopicIndex {
+	topics := TopicIndex{}
 	for _, t := range n.allTopics() {
-		topics[t.id] = t
+		topics[t.ID] = t
 	}
 	return topics
 }
 
-// topicByID gives nil for a topic that has been deleted.
-func (n *Namespace) topicByID(id uint64) *topic {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+// WithTopicsFixed runs do while no topic is being declared or deleted.
+func (n *Namespace) WithTopicsFixed(do func() error) error {
+	n.declaring.Lock()
+	defer n.declaring.Unlock()
+	return do()
+}
+
+// TopicByID gives nil for a topic that has been deleted.
+func (n *Namespace) TopicByID(id uint64) *Topic {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	for _, t := range n.topics {
-		if t.id == id {
+		if t.ID == id {
 			return t
 		}
 	}
@@ -269,16 +253,16 @@ func (n *Namespace) topicByID(id uint64) *topic {
 
 // Topic implements log.Log.
 func (n *Namespace) Topic(name string) (log.Topic, error) {
-	t, err := n.findTopic(name)
+	t, err := n.FindTopic(name)
 	if err != nil {
 		return log.Topic{}, err
 	}
-	return log.Topic{TopicConfig: t.settings(), ID: t.id}, nil
+	return log.Topic{TopicConfig: t.Config(), ID: t.ID}, nil
 }
 
 // Created gives the time at which a topic was first declared.
 func (n *Namespace) Created(name string) (event.Time, error) {
-	t, err := n.findTopic(name)
+	t, err := n.FindTopic(name)
 	if err != nil {
 		return 0, err
 	}
@@ -287,24 +271,35 @@ func (n *Namespace) Created(name string) (event.Time, error) {
 
 // Resolve finds a topic as an outside client names it: in any case, and never one of Weir's own.
 func (n *Namespace) Resolve(name string) (log.Topic, error) {
-	n.hub.mu.RLock()
-	defer n.hub.mu.RUnlock()
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	t := n.topics[strings.ToLower(name)]
-	if t == nil || isInternal(t.name) {
+	if t == nil || IsInternal(t.Name) {
 		return log.Topic{}, fmt.Errorf("%w: %q", log.ErrNoTopic, name)
 	}
-	return log.Topic{TopicConfig: t.config, ID: t.id}, nil
+	return log.Topic{TopicConfig: t.config, ID: t.ID}, nil
 }
 
 // Topics lists the topics by name, without Weir's own.
 func (n *Namespace) Topics() []log.Topic {
 	var listed []log.Topic
 	for _, t := range n.allTopics() {
-		if !isInternal(t.name) {
-			listed = append(listed, log.Topic{TopicConfig: t.settings(), ID: t.id})
+		if !IsInternal(t.Name) {
+			listed = append(listed, log.Topic{TopicConfig: t.Config(), ID: t.ID})
 		}
 	}
 	return listed
 }
 
-func isInternal(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
+func IsInternal(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
+
+// Ends gives the namespace's next Seq and each partition's next offset, all at one moment.
+func (t *Topic) Ends() (seq uint64, offsets []int64) {
+	n := t.namespace
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	for _, p := range t.Partitions {
+		offsets = append(offsets, p.visible.Next)
+	}
+	return n.head, offsets
+}

@@ -3,13 +3,15 @@ package node
 import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp"
+	"github.com/weir/weir/internal/hub/broker"
 )
 
 // amqpDoor gives a door to the namespaces behind a gate, which is closed when the node stops.
 func (n *Node) amqpDoor(gate *access.Gate) *amqp.Door {
 	o := amqp.Options{Gate: gate, Namespaces: map[string]amqp.Namespace{}, Logger: n.options.Logger}
 	for _, ns := range n.hosted {
-		o.Namespaces[ns.name] = amqp.Namespace{Namespace: ns.local, MaxReaders: func() int {
+		b := broker.Of(ns.local)
+		o.Namespaces[ns.name] = amqp.Namespace{Log: b.Log, Groups: b.Groups, Queues: b.Queues, MaxReaders: func() int {
 			if listen := ns.service.Plan().Listen; listen != nil {
 				return listen.MaxReaders
 			}

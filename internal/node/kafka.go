@@ -1,6 +1,9 @@
 package node
 
-import "github.com/weir/weir/internal/gateway/kafka"
+import (
+	"github.com/weir/weir/internal/gateway/kafka"
+	"github.com/weir/weir/internal/hub/broker"
+)
 
 // openKafka serves the namespaces whose files name the port, until the node stops.
 func (n *Node) openKafka(at *port) {
@@ -10,7 +13,10 @@ func (n *Node) openKafka(at *port) {
 	for _, ns := range n.hosted {
 		if listen := ns.service.Plan().Listen; listen != nil && listen.Kafka == at.address {
 			declared := func(topic string) bool { return ns.service.Plan().Topics[topic] != nil }
-			o.Namespaces[ns.name] = kafka.Namespace{Namespace: ns.local, Advertise: listen.Advertise, Declared: declared}
+			b := broker.Of(ns.local)
+			o.Namespaces[ns.name] = kafka.Namespace{
+				Log: b.Log, Groups: b.Groups, Transactions: b.Transactions, Advertise: listen.Advertise, Declared: declared,
+			}
 		}
 	}
 	n.closeOnStop(kafka.Open(at.listener, o))

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
 	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/service/backend"
@@ -67,7 +68,7 @@ func (n *Node) wire(name string, memory int64) (*namespace, error) {
 	}
 	ns.service = service.New(n.calls, storage, ns.engine, ns.access, service.Options{
 		Name: name, Language: n.options.Language(nil), Logger: n.options.Logger,
-		Selected: n.choices.parts, Refusal: n.hub.Err, Local: local, OnKafka: ns.kafka != nil,
+		Selected: n.choices.parts, Refusal: n.hub.Err, Local: broker.Of(local), OnKafka: ns.kafka != nil,
 	})
 	return ns, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/engine/flow"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/metrics"
@@ -77,7 +78,7 @@ func open(o Options, kafka clusters) (*Node, error) {
 		dir = n.folder.cache()
 	}
 	var err error
-	if n.hub, err = hub.Open(dir, hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
+	if n.hub, err = broker.Open(dir, hub.Options{Logger: o.Logger, Committed: n.metrics.Committed}); err != nil {
 		return nil, adviseOnDamage(err, kafka != nil)
 	}
 	if err := expectReaders(n.hub); err != nil {

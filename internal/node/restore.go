@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/durable"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
 	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
 )
@@ -109,7 +110,7 @@ func (f folder) buildStore(o Options, fill func(*hub.Hub) error) error {
 		return err
 	}
 	defer os.RemoveAll(f.restoring())
-	h, err := hub.Open(f.restoring(), hub.Options{Logger: o.Logger, SweepEvery: -1})
+	h, err := broker.Open(f.restoring(), hub.Options{Logger: o.Logger, SweepEvery: -1})
 	if err != nil {
 		return err
 	}

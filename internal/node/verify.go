@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/verify"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/service"
 	"github.com/weir/weir/internal/service/api"
@@ -44,7 +45,7 @@ func (c *Conn) Verify(ctx context.Context) (report status.VerifyReport, err erro
 	err = c.retry(ctx, func() error {
 		locked, err := c.folder.lockedForRun()
 		if err == nil && !locked {
-			report, err = hub.VerifyFolder(ctx, c.folder.store(), service.VerifyOptions(c.namespace))
+			report, err = verify.Folder(ctx, c.folder.store(), service.VerifyOptions(c.namespace))
 		}
 		if locked || errors.Is(err, hub.ErrLocked) {
 			report, err = c.client.Verify(ctx)
@@ -61,7 +62,7 @@ func Salvage(ctx context.Context, o Options, to string) (report status.VerifyRep
 		return report, err
 	}
 	err = folder(to).build(ctx, o, func(h *hub.Hub) (err error) {
-		report, err = h.Salvage(ctx, from.store(), service.VerifyOptions(""))
+		report, err = verify.Salvage(ctx, h, from.store(), service.VerifyOptions(""))
 		if errors.Is(err, hub.ErrLocked) {
 			return api.Errorf(api.Conflict, "another process is using %s: stop it before a salvage", from)
 		}

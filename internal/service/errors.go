@@ -6,6 +6,8 @@ import (
 
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/service/api"
@@ -23,13 +25,13 @@ func Classify(err error) error {
 	case misfit, errors.Is(err, hub.ErrConflict), errors.Is(err, hub.ErrLimit):
 		code = api.Conflict
 	case errors.Is(err, log.ErrNoTopic), errors.Is(err, plan.ErrNoPart),
-		errors.Is(err, hub.ErrNoGroup), errors.Is(err, hub.ErrNoQueue):
+		errors.Is(err, group.ErrNoGroup), errors.Is(err, queue.ErrNoQueue):
 		code = api.NotFound
 	case errors.Is(err, hub.ErrInvalid), errors.Is(err, log.ErrNoPartition):
 		code = api.Invalid
 	case errors.Is(err, hub.ErrTooLarge):
 		code = api.TooLarge
-	case errors.Is(err, hub.ErrNoMember), errors.Is(err, log.ErrFenced):
+	case errors.Is(err, group.ErrNoMember), errors.Is(err, log.ErrFenced):
 		code = api.Fenced
 	case errors.Is(err, hub.ErrDiskFull):
 		code = api.DiskFull

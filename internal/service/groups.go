@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/service/api"
 )
@@ -14,7 +15,7 @@ import (
 const maxClientLength = 255
 
 // describeGroup reports only on one topic or, if topic is empty, on all.
-func describeGroup(g hub.GroupStatus, topic string) api.Group {
+func describeGroup(g group.Status, topic string) api.Group {
 	group := api.Group{Name: g.Name, Kind: string(g.Kind), Members: []api.Member{}, Partitions: []api.GroupPartition{}}
 	for _, m := range g.Members {
 		if topic == "" || slices.Contains(m.Topics, topic) {
@@ -33,7 +34,7 @@ func describeGroup(g hub.GroupStatus, topic string) api.Group {
 	return group
 }
 
-func describeAssignment(a hub.Assignment, topic string) api.Assignment {
+func describeAssignment(a group.Assignment, topic string) api.Assignment {
 	offsets := api.Cursor{}
 	for _, position := range a.Partitions {
 		if position.Topic == topic {
@@ -53,7 +54,7 @@ func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 		return groups, nil
 	}
 	err := ns.withStore(ctx, func() error {
-		for _, g := range ns.options.Local.Groups() {
+		for _, g := range ns.options.Local.Groups.List() {
 			groups = append(groups, describeGroup(g, ""))
 		}
 		return nil
@@ -64,7 +65,7 @@ func (ns *Namespace) Groups(ctx context.Context) ([]api.Group, error) {
 // Group implements [api.Groups].
 func (ns *Namespace) Group(ctx context.Context, in api.Subscription) (group api.Group, err error) {
 	err = ns.withGroup(ctx, in, func(topic string) error {
-		g, _ := ns.options.Local.Group(in.Group)
+		g, _ := ns.options.Local.Groups.Status(in.Group)
 		group = describeGroup(g, topic)
 		if len(group.Partitions) == 0 {
 			return api.Errorf(api.NotFound, "no group %q reads the topic %q", in.Group, topic)
@@ -86,7 +87,7 @@ func (ns *Namespace) Join(
 		if len(request.Client) > maxClientLength {
 			return api.Errorf(api.Invalid, "client may have at most %d bytes", maxClientLength)
 		}
-		a, err := ns.options.Local.Join(in.Group, hub.JoinRequest{
+		a, err := ns.options.Local.Groups.Join(in.Group, group.JoinRequest{
 			Topics: []string{topic}, Client: request.Client, Session: time.Duration(request.Session), Start: start,
 		})
 		assignment = describeAssignment(a, topic)
@@ -100,7 +101,7 @@ func (ns *Namespace) Heartbeat(
 	ctx context.Context, in api.Subscription, member string,
 ) (assignment api.Assignment, err error) {
 	err = ns.withGroup(ctx, in, func(topic string) error {
-		a, err := ns.options.Local.Heartbeat(in.Group, member)
+		a, err := ns.options.Local.Groups.Heartbeat(in.Group, member)
 		assignment = describeAssignment(a, topic)
 		return err
 	})
@@ -118,13 +119,13 @@ func (ns *Namespace) Checkpoint(ctx context.Context, in api.Subscription, c api.
 		for partition, offset := range c.Offsets {
 			positions = append(positions, log.Position{Topic: topic, Partition: partition, Offset: offset})
 		}
-		return ns.options.Local.CommitOffsets(in.Group, c.Member, c.Generation, positions)
+		return ns.options.Local.Groups.CommitOffsets(in.Group, c.Member, c.Generation, positions)
 	})
 }
 
 // Leave implements [api.Groups].
 func (ns *Namespace) Leave(ctx context.Context, in api.Subscription, member string) error {
-	return ns.withGroup(ctx, in, func(string) error { return ns.options.Local.Leave(in.Group, member) })
+	return ns.withGroup(ctx, in, func(string) error { return ns.options.Local.Groups.Leave(in.Group, member) })
 }
 
 // ResetGroup implements [api.Groups].
@@ -137,7 +138,7 @@ func (ns *Namespace) ResetGroup(ctx context.Context, in api.Subscription, reset 
 		if err != nil {
 			return err
 		}
-		return ns.options.Local.ResetGroup(in.Group, topic, start, reset.Partitions...)
+		return ns.options.Local.Groups.Reset(in.Group, topic, start, reset.Partitions...)
 	})
 }
 
@@ -146,7 +147,7 @@ func (ns *Namespace) DeleteGroup(ctx context.Context, name string) error {
 	if ns.options.OnKafka {
 		return errNoGroups()
 	}
-	return ns.withStore(ctx, func() error { return ns.options.Local.DeleteGroup(name) })
+	return ns.withStore(ctx, func() error { return ns.options.Local.Groups.Delete(name) })
 }
 
 func parseStart(from string) (hub.Start, error) {

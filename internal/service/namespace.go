@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/pipelines"
@@ -43,7 +43,7 @@ type Options struct {
 	// Refusal says why the data folder takes no events, or gives nil.
 	Refusal func() error
 	// Local is the namespace in the data folder, which has the consumer groups and queues.
-	Local *hub.Namespace
+	Local broker.Namespace
 	// OnKafka means that Local is only a cache, so that calls for groups and queues are refused.
 	OnKafka bool
 }

@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/spelling"
 )
 
-func queueConfigs(p *plan.Plan) (configs []hub.QueueConfig) {
+func queueConfigs(p *plan.Plan) (configs []queue.Config) {
 	for _, q := range p.Queues {
-		configs = append(configs, hub.QueueConfig{
+		configs = append(configs, queue.Config{
 			Name: q.Name, ID: q.ID, From: q.From.Name, Filter: queueFilter(q),
 			Lock: q.Lock, Attempts: q.Attempts, FIFO: q.FIFO, StartLatest: q.StartLatest,
 		})
@@ -42,7 +42,7 @@ func queueNames(p *plan.Plan) (names []string) {
 	return names
 }
 
-func describeQueue(q *hub.Queue) api.Queue {
+func describeQueue(q *queue.Queue) api.Queue {
 	s := q.Status()
 	return api.Queue{
 		Name: s.Name, From: s.From, Lock: api.Duration(s.Lock), Attempts: s.Attempts, FIFO: s.FIFO,
@@ -51,10 +51,10 @@ func describeQueue(q *hub.Queue) api.Queue {
 	}
 }
 
-func (ns *Namespace) withQueue(ctx context.Context, name string, call func(*hub.Queue) error) error {
+func (ns *Namespace) withQueue(ctx context.Context, name string, call func(*queue.Queue) error) error {
 	return ns.withPlan(ctx, func(_ context.Context, p *plan.Plan) error {
-		q, err := ns.options.Local.Queue(name)
-		if errors.Is(err, hub.ErrNoQueue) {
+		q, err := ns.options.Local.Queues.Get(name)
+		if errors.Is(err, queue.ErrNoQueue) {
 			return api.Errorf(api.NotFound, "there is no queue %q%s", name, spelling.Suggest(name, queueNames(p)))
 		}
 		if err != nil {
@@ -69,7 +69,7 @@ func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 	queues := []api.Queue{}
 	err := ns.withStore(ctx, func() error {
 		_, err := ns.ready()
-		for _, q := range ns.options.Local.Queues() {
+		for _, q := range ns.options.Local.Queues.List() {
 			queues = append(queues, describeQueue(q))
 		}
 		return err
@@ -78,15 +78,15 @@ func (ns *Namespace) Queues(ctx context.Context) ([]api.Queue, error) {
 }
 
 // Queue implements [api.Queues].
-func (ns *Namespace) Queue(ctx context.Context, name string) (queue api.Queue, err error) {
+func (ns *Namespace) Queue(ctx context.Context, name string) (described api.Queue, err error) {
 	if ns.options.OnKafka {
-		return queue, errNoQueues()
+		return described, errNoQueues()
 	}
-	err = ns.withQueue(ctx, name, func(q *hub.Queue) error {
-		queue = describeQueue(q)
+	err = ns.withQueue(ctx, name, func(q *queue.Queue) error {
+		described = describeQueue(q)
 		return nil
 	})
-	return queue, err
+	return described, err
 }
 
 // Receive implements [api.Queues].
@@ -97,7 +97,7 @@ func (ns *Namespace) Receive(ctx context.Context, name string, limit int, wait t
 	ctx, release := ns.calls.untilClosing(ctx)
 	defer release()
 	deliveries := []api.Delivery{}
-	err := ns.withQueue(ctx, name, func(q *hub.Queue) error {
+	err := ns.withQueue(ctx, name, func(q *queue.Queue) error {
 		locked, err := q.Receive(ctx, limit, wait)
 		for _, d := range locked {
 			deliveries = append(deliveries, api.Delivery{
@@ -125,7 +125,7 @@ func (ns *Namespace) Settle(
 	case how != api.Nack && (request.Delay != 0 || request.Reason != ""):
 		return settled, api.Errorf(api.Invalid, `"delay" and "reason" are for nack, and not %s`, how)
 	}
-	err = ns.withQueue(ctx, name, func(q *hub.Queue) (err error) {
+	err = ns.withQueue(ctx, name, func(q *queue.Queue) (err error) {
 		switch how {
 		case api.Ack:
 			settled.Lost, err = q.Ack(request.Receipts)
@@ -148,14 +148,14 @@ func errNoQueues() error { return NeedsHub("a queue", "Use a Kafka client's grou
 
 // configureQueues gives the hub the queues of a plan.
 func (ns *Namespace) configureQueues(p *plan.Plan) error {
-	return ns.options.Local.SetQueues(queueConfigs(p))
+	return ns.options.Local.Queues.Configure(queueConfigs(p))
 }
 
-func (ns *Namespace) removeQueue(id string) error { return ns.options.Local.RemoveQueue(id) }
+func (ns *Namespace) removeQueue(id string) error { return ns.options.Local.Queues.Remove(id) }
 
 // storedQueues lists the queues that have stored state, whether or not the file still has them.
 func (ns *Namespace) storedQueues() (parts []plan.Part, err error) {
-	topics, err := ns.options.Local.StoredQueues()
+	topics, err := ns.options.Local.Queues.Stored()
 	for _, id := range slices.Sorted(maps.Keys(topics)) {
 		parts = append(parts, plan.Part{Role: plan.QueueRole, Name: id, ID: id, Reads: []string{topics[id]}})
 	}
@@ -163,7 +163,7 @@ func (ns *Namespace) storedQueues() (parts []plan.Part, err error) {
 }
 
 func (ns *Namespace) redriveQueue(ctx context.Context, name string) (count int64, err error) {
-	err = ns.withQueue(ctx, name, func(q *hub.Queue) (err error) {
+	err = ns.withQueue(ctx, name, func(q *queue.Queue) (err error) {
 		count, err = q.Redrive()
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/engine"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/verify"
 	"github.com/weir/weir/internal/service/api"
 	"github.com/weir/weir/internal/status"
 )
@@ -69,11 +70,11 @@ func (s *Store) Verify(ctx context.Context, namespace string) (status.VerifyRepo
 		return status.VerifyReport{}, err
 	}
 	defer done()
-	report, err := s.Hub.Verify(ctx, VerifyOptions(namespace))
+	report, err := verify.Hub(ctx, s.Hub, VerifyOptions(namespace))
 	return report, Classify(err)
 }
 
 // VerifyOptions says how to check a namespace, or all if the name is empty.
-func VerifyOptions(namespace string) hub.Check {
-	return hub.Check{Namespace: namespace, Needs: engine.NeededBlobs}
+func VerifyOptions(namespace string) verify.Options {
+	return verify.Options{Namespace: namespace, Needs: engine.NeededBlobs}
 }

@@ -53,9 +53,9 @@ func (a address) node() string {
 
 // topic finds a topic by a name in any case.
 func (n Namespace) topic(name string) (log.Topic, error) {
-	t, err := n.Resolve(name)
+	t, err := n.Log.Resolve(name)
 	if err != nil {
-		return t, notFound(name, fmt.Sprintf("the namespace %q has no such topic", n.Name()))
+		return t, notFound(name, fmt.Sprintf("the namespace %q has no such topic", n.Log.Name()))
 	}
 	return t, nil
 }

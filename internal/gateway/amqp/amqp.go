@@ -20,6 +20,8 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/queue"
 )
 
 // Limits on clients, beside those of package peer.
@@ -45,7 +47,9 @@ const (
 
 // Namespace is what the door needs of one.
 type Namespace struct {
-	*hub.Namespace
+	Log    *hub.Namespace
+	Groups *group.Coordinator
+	Queues *queue.Set
 	// MaxReaders gives the present limit on a group's readers of one partition, or 0 for the default.
 	MaxReaders func() int
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -46,13 +48,13 @@ func (c *client) Explain(err error) *frame.Error {
 		condition = publisherRevoked
 	case is(access.ErrUnauthenticated, access.ErrForbidden):
 		condition = frame.Unauthorized
-	case is(log.ErrNoTopic, hub.ErrNoQueue):
+	case is(log.ErrNoTopic, queue.ErrNoQueue):
 		return frame.Errorf(frame.NotFound, "The messaging entity of this link could not be found: %v", err)
 	case is(log.ErrNoPartition, hub.ErrOutOfRange):
 		condition = outOfRange
 	case is(hub.ErrTooLarge):
 		condition = frame.MessageSizeExceeded
-	case is(hub.ErrOutranked):
+	case is(group.ErrOutranked):
 		condition = frame.Stolen
 	case is(hub.ErrLimit):
 		condition = frame.ResourceLimitExceeded

@@ -16,7 +16,7 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/codec"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -237,7 +237,7 @@ func TestAQueueSendsNoEventThatWaitedForTheClientPastItsLock(t *testing.T) {
 			await[frame.Transfer](w)
 			w.write(on(0, stall))
 			r.until("no lock is left", func() bool { return r.jobs().Locked == 0 })
-			r.ok(r.SetQueues([]hub.QueueConfig{{Name: "jobs", From: "a", Attempts: 3, Lock: time.Hour}}))
+			r.ok(r.Queues.Configure([]queue.Config{{Name: "jobs", From: "a", Attempts: 3, Lock: time.Hour}}))
 			w.write(on(0, &frame.Flow{NextIncomingID: 1, IncomingWindow: 9, HasHandle: true, DeliveryCount: 1, Credit: 1}))
 			id := await[frame.Transfer](w).ID
 			w.write(on(0, &frame.Disposition{Receiver: true, First: id, Last: id, Outcome: frame.Outcome{State: frame.Accepted}}))

@@ -56,7 +56,7 @@ func (c *client) describer(at address, token string) (*access.Grant, error) {
 }
 
 func (n Namespace) describeHub(t log.Topic) (codec.Value, error) {
-	created, err := n.Created(t.Name)
+	created, err := n.Log.Created(t.Name)
 	ids := make([]string, t.Partitions)
 	for i := range ids {
 		ids[i] = strconv.Itoa(i)
@@ -78,7 +78,7 @@ func (n Namespace) describePartition(t log.Topic, id string) (codec.Value, error
 	if err != nil {
 		return nil, err
 	}
-	span, err := n.Span(t.Name, number)
+	span, err := n.Log.Span(t.Name, number)
 	return describeAs(typePartition, t, func(w *codec.Writer) {
 		w.String("partition")
 		w.String(id)

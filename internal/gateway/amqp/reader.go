@@ -13,7 +13,7 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/codec"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 )
 
 // What a reader may say of itself when it attaches.
@@ -26,7 +26,7 @@ const (
 // reader is a link on which a client receives a partition.
 type reader struct {
 	*permit
-	events     *hub.Reader
+	events     *group.Reader
 	tellsOfEnd bool // each message says which is the partition's last
 	encoder    encoder
 	// unsent is what was read and had no credit. The collector may take it, so that a client who stops holds no memory.
@@ -43,7 +43,7 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 		return nil, err
 	}
 	properties := l.Request.Properties
-	request := hub.ReaderRequest{
+	request := group.ReaderRequest{
 		Group: at[2], Topic: topic.Name, Client: cmp.Or(properties.Get(propertyName).Text(), l.Request.Name),
 		Session: c.door.shared.Idle, Limit: p.MaxReaders(), Evict: l.Detach,
 	}
@@ -54,8 +54,8 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 	if err := cmp.Or(badPartition, badStart, badLevel); err != nil {
 		return nil, err
 	}
-	events, err := p.OpenReader(request)
-	if errors.Is(err, hub.ErrOutranked) {
+	events, err := p.Groups.OpenReader(request)
+	if errors.Is(err, group.ErrOutranked) {
 		// The SDK for Go knows this error only on a link that was attached, and would else drop the whole connection.
 		l.Detach(err)
 		return outranked{}, nil
@@ -121,7 +121,7 @@ func (r *reader) deliveryAnnotations(of *event.Event) (codec.Value, error) {
 	if !r.tellsOfEnd {
 		return nil, nil
 	}
-	span, err := r.Span(of.Topic, of.Partition)
+	span, err := r.Log.Span(of.Topic, of.Partition)
 	return codec.Encode(func(w *codec.Writer) {
 		w.Map(func() {
 			writeLast(w, w.Symbol, span)
@@ -140,5 +140,5 @@ func (r *reader) Close() {
 // outranked is the source of a link that is detached as soon as it is attached.
 type outranked struct{}
 
-func (outranked) Pull(context.Context, int, bool, peer.Send) error { return hub.ErrOutranked }
+func (outranked) Pull(context.Context, int, bool, peer.Send) error { return group.ErrOutranked }
 func (outranked) Close()                                           {}

@@ -7,7 +7,7 @@ import (
 
 	azure "github.com/Azure/go-amqp"
 
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -64,7 +64,7 @@ func TestAnOwnerLevelTakesThePartitionFromThoseNoHigher(t *testing.T) {
 	c.publish("x")
 	c.equal(c.nextBody(equal), "x")
 	c.ok(c.conn.Close())
-	c.until("the place is free", func() bool { return len(must(c.Group("$default")).Members) == 0 })
+	c.until("the place is free", func() bool { return len(must(c.Groups.Status("$default")).Members) == 0 })
 	c.equal(c.nextBody(c.dial(nil).receiver(firstOfA, nil)), "x")
 }
 
@@ -79,8 +79,8 @@ func TestCreditBoundsAReaderAndItsLagIsListed(t *testing.T) {
 	notes := c.next(reader).DeliveryAnnotations
 	c.equal([]any{notes["last_enqueued_sequence_number"], notes["last_enqueued_offset"], len(notes)}, []any{int64(4), "4", 4})
 	c.equal(c.nextBody(reader), "1")
-	c.until("the lag is 3", func() bool { return must(c.Group("$default")).Lag == 3 })
-	c.equal(must(c.Group("$default")).Members[0].Client, "billing-1")
+	c.until("the lag is 3", func() bool { return must(c.Groups.Status("$default")).Lag == 3 })
+	c.equal(must(c.Groups.Status("$default")).Members[0].Client, "billing-1")
 
 	c.ok(reader.IssueCredit(10))
 	c.equal(c.nextBody(reader)+c.nextBody(reader)+c.nextBody(reader), "234")
@@ -135,7 +135,7 @@ func TestManagementDescribesTopicsAndPartitions(t *testing.T) {
 	c.refused(c.send("$management", text("")), "amqp:precondition-failed")
 }
 
-func (r *rig) jobs() hub.QueueStatus { return must(r.Queue("jobs")).Status() }
+func (r *rig) jobs() queue.Status { return must(r.Queues.Get("jobs")).Status() }
 
 func TestAQueueTakesAcceptReleaseAndReject(t *testing.T) {
 	c := newRig(t).dial(nil)
@@ -152,7 +152,7 @@ func TestAQueueTakesAcceptReleaseAndReject(t *testing.T) {
 			c.ok(worker.ReleaseMessage(c.ctx, m))
 		}
 	}
-	c.equal(c.jobs().QueueCounts, hub.QueueCounts{Delivered: 5, Acked: 1, Failed: 2})
+	c.equal(c.jobs().Counts, queue.Counts{Delivered: 5, Acked: 1, Failed: 2})
 	failed := c.stored("jobs.failed")
 	c.equal(string(failed[0].Body)+" "+string(failed[1].Body), "bad hard")
 	c.refused(fmt.Errorf("%s", failed[0].Headers[0].Value), "no such customer")
@@ -172,7 +172,7 @@ func TestWhatAWorkerLeavesUnsettledGoesToTheNextAtOnce(t *testing.T) {
 	careless := r.dial(nil).receiver("jobs", &azure.ReceiverOptions{RequestedSenderSettleMode: azure.SenderSettleModeSettled.Ptr()})
 	r.equal(r.nextBody(careless), "left")
 	r.ok(careless.Close(r.ctx))
-	r.equal(r.jobs().QueueCounts, hub.QueueCounts{Delivered: 3, Acked: 2})
+	r.equal(r.jobs().Counts, queue.Counts{Delivered: 3, Acked: 2})
 }
 
 func TestAnOutcomeAfterTheLockHasRunOutIsRefused(t *testing.T) {

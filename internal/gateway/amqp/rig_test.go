@@ -19,6 +19,9 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/plan"
 )
@@ -32,6 +35,8 @@ func TestMain(m *testing.M) {
 type rig struct {
 	testing.TB
 	*hub.Namespace
+	Groups   *group.Coordinator
+	Queues   *queue.Set
 	ctx      context.Context
 	address  string
 	access   *access.Namespace
@@ -55,19 +60,23 @@ func (f failing) Write(line []byte) (int, error) { panic(string(line)) }
 
 func newRig(t testing.TB, options ...func(*rig)) *rig {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	h := must(hub.Open(t.TempDir(), hub.Options{SweepEvery: -1, MinFree: 1}))
+	h := must(broker.Open(t.TempDir(), hub.Options{SweepEvery: -1, MinFree: 1}))
 	r := &rig{TB: t, ctx: ctx, Namespace: must(h.Namespace("default"))}
+	b := broker.Of(r.Namespace)
+	r.Groups, r.Queues = b.Groups, b.Queues
 	r.access = must(access.Open("default", r.Namespace, time.Now))
 	for _, option := range options {
 		option(r)
 	}
 	r.ok(r.Declare(log.TopicConfig{Name: "a", Partitions: 1, MaxSize: 1 << 20}))
 	r.ok(r.Declare(log.TopicConfig{Name: "wide", Partitions: 3, MaxSize: 100}))
-	r.ok(r.SetQueues([]hub.QueueConfig{{Name: "jobs", From: "a", Attempts: 3, Lock: r.lock}}))
+	r.ok(r.Queues.Configure([]queue.Config{{Name: "jobs", From: "a", Attempts: 3, Lock: r.lock}}))
 	r.door = amqp.New(amqp.Options{
 		Gate: access.NewGate(true, r.access), Timeouts: r.timeouts,
-		Namespaces: map[string]amqp.Namespace{"default": {Namespace: r.Namespace, MaxReaders: func() int { return 2 }}},
-		Logger:     slog.New(slog.NewTextHandler(failing{t}, &slog.HandlerOptions{Level: slog.LevelError})),
+		Namespaces: map[string]amqp.Namespace{"default": {
+			Log: b.Log, Groups: b.Groups, Queues: b.Queues, MaxReaders: func() int { return 2 },
+		}},
+		Logger: slog.New(slog.NewTextHandler(failing{t}, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	r.address = listener.Addr().String()

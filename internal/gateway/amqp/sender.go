@@ -66,7 +66,7 @@ func (s *sender) Store(messages []peer.Message) []error {
 			charges, batches = append(charges, c), append(batches, events)
 		}
 	}
-	for i, err := range s.PublishEach(s.topic, batches) {
+	for i, err := range s.Log.PublishEach(s.topic, batches) {
 		c := charges[i]
 		c.grant.Settle(c.load, err == nil)
 		errs[c.message] = err

@@ -10,13 +10,13 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 	"github.com/weir/weir/internal/gateway/amqp/peer"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/queue"
 )
 
 // taker is a link on which a client works a queue.
 type taker struct {
 	*permit
-	queue   *hub.Queue
+	queue   *queue.Queue
 	encoder encoder
 }
 
@@ -25,7 +25,7 @@ func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
 		if err := g.Err(); err != nil || g.Allow(access.Listen) == nil {
 			return g, err
 		}
-		if q, err := c.namespace(g).Queue(at[0]); err != nil || g.Allow(access.Listen, q.Config().From) != nil {
+		if q, err := c.namespace(g).Queues.Get(at[0]); err != nil || g.Allow(access.Listen, q.Config().From) != nil {
 			return nil, frame.Errorf(frame.Unauthorized, "a queue needs the right listen on the topic that it reads: %s", receiveAdvice)
 		}
 		return g, nil
@@ -33,7 +33,7 @@ func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	queue, err := p.Queue(at[0])
+	q, err := p.Queues.Get(at[0])
 	if err != nil {
 		return nil, notFound(at[0], receiveAdvice)
 	}
@@ -41,7 +41,7 @@ func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
 		return nil, frame.Errorf(frame.NotImplemented, `a link from a queue takes no filter: give the queue a "when"`)
 	}
 	p.watch()
-	return &taker{permit: p, queue: queue}, nil
+	return &taker{permit: p, queue: q}, nil
 }
 
 // Pull implements peer.Source. It waits for the quota first, so that no lock runs out meanwhile.
@@ -97,7 +97,7 @@ func (t *taker) Settle(settlements []peer.Settlement) (errs []error) {
 	for len(settlements) > 0 {
 		outcome := settlements[0].Outcome
 		var receipts []string
-		for len(settlements) > 0 && settlements[0].Outcome == outcome && len(receipts) < hub.MaxReceive {
+		for len(settlements) > 0 && settlements[0].Outcome == outcome && len(receipts) < queue.MaxReceive {
 			receipts, settlements = append(receipts, settlements[0].Receipt), settlements[1:]
 		}
 		lost, err := t.apply(outcome, receipts)

@@ -69,7 +69,7 @@ func TestNothingIsServedWithoutAKeyThatStands(t *testing.T) {
 
 func TestRightsStopAtTheirTopics(t *testing.T) {
 	r := newRig(t, guarded)
-	r.ok(r.ResetGroup("theirs", "wide", hub.Start{}))
+	r.ok(r.Groups.Reset("theirs", "wide", hub.Start{}))
 	r.ok(r.send(r.client(as("ops", "ops-key")), "x"))
 	reader := r.consumer("ours", "a", as("reader", "reader-key"))
 	r.ok(reader.CommitRecords(r.ctx, r.poll(reader, 1)...))

@@ -1,8 +1,6 @@
 package kafka
 
-import (
-	"github.com/twmb/franz-go/pkg/kmsg"
-)
+import "github.com/twmb/franz-go/pkg/kmsg"
 
 // alterConfigs puts every config that it does not name back to its default.
 func (c *conn) alterConfigs(r *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {

@@ -168,5 +168,5 @@ func (c *conn) reconfigure(kind kmsg.ConfigResourceType, name string, dryRun boo
 	if dryRun {
 		return apply(&t.TopicConfig)
 	}
-	return c.hub.AlterTopic(t.Name, apply)
+	return c.namespace.Log.AlterTopic(t.Name, apply)
 }

@@ -53,7 +53,7 @@ type conn struct {
 	sasl       saslStep
 	grant      *access.Grant // nil until the client is admitted
 	unwatch    func()
-	hub        Namespace
+	namespace  Namespace
 	after      func() // if set, is called once the request's answer has gone
 	answerSize int    // about, if the answer is large
 }
@@ -203,8 +203,8 @@ func (c *conn) write(framed []byte) {
 // advertised is where the client is to find the broker.
 func (c *conn) advertised() (host string, port int32) {
 	host, number, _ := net.SplitHostPort(c.raw.LocalAddr().String())
-	host = cmp.Or(strings.Trim(c.hub.Advertise, "[]"), c.serverName, host)
-	if h, n, err := net.SplitHostPort(c.hub.Advertise); err == nil {
+	host = cmp.Or(strings.Trim(c.namespace.Advertise, "[]"), c.serverName, host)
+	if h, n, err := net.SplitHostPort(c.namespace.Advertise); err == nil {
 		host, number = h, n
 	}
 	n, _ := strconv.ParseUint(number, 10, 16)

@@ -36,7 +36,7 @@ func (c *conn) createTopics(r *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsRespo
 		case times[t.Topic] > 1 || len(r.Topics) > MaxEntries:
 			err = refuse(kerr.InvalidRequest, "a request names up to %d topics, each once", MaxEntries)
 		case err == nil && !r.ValidateOnly:
-			err = c.hub.CreateTopic(config)
+			err = c.namespace.Log.CreateTopic(config)
 		}
 		delete(times, t.Topic)
 		answer := kmsg.NewCreateTopicsResponseTopic()
@@ -56,7 +56,7 @@ func (c *conn) planTopic(t kmsg.CreateTopicsRequestTopic) (config log.TopicConfi
 	if err := cmp.Or(c.grant.Allow(access.Manage, t.Topic), checkTopicName(t.Topic)); err != nil {
 		return config, err
 	}
-	if known, err := c.hub.Resolve(t.Topic); err == nil {
+	if known, err := c.namespace.Log.Resolve(t.Topic); err == nil {
 		return config, refuse(kerr.TopicAlreadyExists, "the topic %q exists already", known.Name)
 	}
 	config = log.TopicConfig{Name: t.Topic, Partitions: t.NumPartitions}

@@ -13,7 +13,7 @@ func (c *conn) deleteGroups(r *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsRespo
 	for _, name := range distinct(r.Groups) {
 		err := c.allowGroup(access.Manage, name)
 		if err == nil {
-			err = c.hub.DeleteGroup(name)
+			err = c.namespace.Groups.Delete(name)
 		}
 		response.Groups = append(response.Groups, kmsg.DeleteGroupsResponseGroup{Group: name, ErrorCode: groupCode(err, meaning{hub.ErrConflict, kerr.NonEmptyGroup})})
 	}

@@ -33,10 +33,10 @@ func (c *conn) deleteBefore(name string, p kmsg.DeleteRecordsRequestTopicPartiti
 	case !strings.Contains(givenOf(t.TopicConfig).get(cleanupPolicy), "delete"):
 		err = kerr.PolicyViolation
 	case p.Offset == latest:
-		_, p.Offset, err = c.hub.Bounds(t.Name, p.Partition)
+		_, p.Offset, err = c.namespace.Log.Bounds(t.Name, p.Partition)
 	}
 	if err != nil {
 		return 0, err
 	}
-	return c.hub.DeleteBefore(log.Position{Topic: t.Name, Partition: p.Partition, Offset: p.Offset})
+	return c.namespace.Log.DeleteBefore(log.Position{Topic: t.Name, Partition: p.Partition, Offset: p.Offset})
 }

@@ -1,15 +1,13 @@
 package kafka
 
-import (
-	"github.com/twmb/franz-go/pkg/kmsg"
-)
+import "github.com/twmb/franz-go/pkg/kmsg"
 
 func (c *conn) deleteTopics(r *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
 	response := kmsg.NewPtrDeleteTopicsResponse()
 	for _, name := range distinct(r.TopicNames) {
 		t, err := c.changeableTopic(name)
 		if err == nil {
-			err = c.hub.DeleteTopic(t.Name)
+			err = c.namespace.Log.DeleteTopic(t.Name)
 		}
 		response.Topics = append(response.Topics, kmsg.DeleteTopicsResponseTopic{Topic: &name, ErrorCode: code(err), ErrorMessage: message(err)})
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/txn"
 )
 
 func (c *conn) describeConfigs(r *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
@@ -61,7 +61,7 @@ func brokerSettings() (all []setting) {
 		{"message.max.bytes", defaults[maxMessage]},
 		{"min.insync.replicas", "1"},
 		{"num.partitions", strconv.Itoa(defaultPartitions)},
-		{"transaction.max.timeout.ms", strconv.FormatInt(hub.MaxTransactionTimeout.Milliseconds(), 10)},
+		{"transaction.max.timeout.ms", strconv.FormatInt(txn.MaxTimeout.Milliseconds(), 10)},
 	} {
 		all = append(all, setting{pair[0], pair[1], kmsg.ConfigSourceDefaultConfig})
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/txn"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -42,18 +44,18 @@ var meanings = []meaning{
 	{log.ErrBatchTime, kerr.InvalidTimestamp},
 	{log.ErrFenced, kerr.InvalidProducerEpoch},
 	{hub.ErrOutOfRange, kerr.OffsetOutOfRange},
-	{hub.ErrSequence, kerr.OutOfOrderSequenceNumber},
-	{hub.ErrNoTransactor, kerr.InvalidProducerIDMapping},
-	{hub.ErrForeignTransactor, kerr.TransactionalIDAuthorizationFailed},
-	{hub.ErrTransactionState, kerr.InvalidTxnState},
-	{hub.ErrNoGroup, kerr.GroupIDNotFound},
-	{hub.ErrNoMember, kerr.UnknownMemberID},
-	{hub.ErrRebalancing, kerr.RebalanceInProgress},
-	{hub.ErrGeneration, kerr.IllegalGeneration},
-	{hub.ErrProtocol, kerr.InconsistentGroupProtocol},
-	{hub.ErrReplaced, kerr.FencedInstanceID},
-	{hub.ErrNeedsID, kerr.MemberIDRequired},
-	{hub.ErrGroupFull, kerr.GroupMaxSizeReached},
+	{txn.ErrSequence, kerr.OutOfOrderSequenceNumber},
+	{txn.ErrUnknownID, kerr.InvalidProducerIDMapping},
+	{txn.ErrForeignID, kerr.TransactionalIDAuthorizationFailed},
+	{txn.ErrState, kerr.InvalidTxnState},
+	{group.ErrNoGroup, kerr.GroupIDNotFound},
+	{group.ErrNoMember, kerr.UnknownMemberID},
+	{group.ErrRebalancing, kerr.RebalanceInProgress},
+	{group.ErrGeneration, kerr.IllegalGeneration},
+	{group.ErrProtocol, kerr.InconsistentGroupProtocol},
+	{group.ErrReplaced, kerr.FencedInstanceID},
+	{group.ErrNeedsID, kerr.MemberIDRequired},
+	{group.ErrGroupFull, kerr.GroupMaxSizeReached},
 	{hub.ErrTooLarge, kerr.MessageTooLarge},
 	{hub.ErrInvalid, kerr.InvalidRequest},
 	{hub.ErrLimit, kerr.PolicyViolation},

@@ -38,11 +38,11 @@ func (c *conn) fetch(r *kmsg.FetchRequest) *kmsg.FetchResponse {
 	defer cancel()
 	var topics []string
 	for _, t := range r.Topics {
-		if known, err := c.hub.Resolve(t.Topic); err == nil {
+		if known, err := c.namespace.Log.Resolve(t.Topic); err == nil {
 			topics = append(topics, known.Name)
 		}
 	}
-	changed, unwatch := c.hub.Watch(topics...)
+	changed, unwatch := c.namespace.Log.Watch(topics...)
 	defer unwatch()
 	for {
 		room := min(max(int(r.MaxBytes), 1), MaxFetchSize)
@@ -98,10 +98,10 @@ func (c *conn) find(r *kmsg.FetchRequest, name string, p kmsg.FetchRequestTopicP
 	case r.Version < 4:
 		f.err = kerr.UnsupportedVersion
 	case limit <= 0:
-		f.Offsets, f.err = c.hub.Offsets(t.Name, p.Partition)
+		f.Offsets, f.err = c.namespace.Log.Offsets(t.Name, p.Partition)
 	default:
 		from := log.Position{Topic: t.Name, Partition: p.Partition, Offset: p.FetchOffset}
-		f.Stored, f.err = c.hub.ReadStored(from, limit, hub.Isolation(r.IsolationLevel))
+		f.Stored, f.err = c.namespace.Log.ReadStored(from, limit, hub.Isolation(r.IsolationLevel))
 	}
 	return f
 }

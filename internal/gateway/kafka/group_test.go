@@ -10,17 +10,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 )
 
-func (r *rig) consumer(group, topic string, options ...kgo.Opt) *kgo.Client {
-	return r.client(append(options, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())...)
+func (r *rig) consumer(name, topic string, options ...kgo.Opt) *kgo.Client {
+	return r.client(append(options, kgo.ConsumerGroup(name), kgo.ConsumeTopics(topic), kgo.DisableAutoCommit())...)
 }
 
 // sharedBy waits until the hub's own view of the group has so many owners for the partitions of "wide".
-func (r *rig) sharedBy(group string, count int) (status hub.GroupStatus) {
+func (r *rig) sharedBy(name string, count int) (status group.Status) {
 	r.Helper()
 	r.until("the partitions are shared out", func() bool {
-		status, _ = r.Group(group)
+		status, _ = r.Groups.Status(name)
 		owners := map[string]bool{}
 		for _, p := range status.Partitions {
 			owners[p.Owner] = true
@@ -33,18 +34,18 @@ func (r *rig) sharedBy(group string, count int) (status hub.GroupStatus) {
 func TestMembersShareATopic(t *testing.T) {
 	r := newRig(t)
 	for _, balancer := range []kgo.GroupBalancer{kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()} {
-		group := balancer.ProtocolName()
-		r.ok(r.ResetGroup(group, "wide", hub.Start{}))
-		first := r.consumer(group, "wide", kgo.Balancers(balancer))
-		r.sharedBy(group, 1)
-		second := r.consumer(group, "wide", kgo.Balancers(balancer))
-		r.sharedBy(group, 2)
-		r.is(r.DeleteGroup(group), hub.ErrConflict)
-		r.is(errorOf(r.Join(group, hub.JoinRequest{Topics: []string{"wide"}})), hub.ErrConflict)
+		name := balancer.ProtocolName()
+		r.ok(r.Groups.Reset(name, "wide", hub.Start{}))
+		first := r.consumer(name, "wide", kgo.Balancers(balancer))
+		r.sharedBy(name, 1)
+		second := r.consumer(name, "wide", kgo.Balancers(balancer))
+		r.sharedBy(name, 2)
+		r.is(r.Groups.Delete(name), hub.ErrConflict)
+		r.is(errorOf(r.Groups.Join(name, group.JoinRequest{Topics: []string{"wide"}})), hub.ErrConflict)
 		first.Close()
-		r.sharedBy(group, 1)
-		described := must(kadm.NewClient(second).DescribeGroups(r.ctx, group))[group]
-		r.equal([]any{described.State, described.Protocol, len(described.AssignedPartitions()["wide"])}, []any{"Stable", group, 3})
+		r.sharedBy(name, 1)
+		described := must(kadm.NewClient(second).DescribeGroups(r.ctx, name))[name]
+		r.equal([]any{described.State, described.Protocol, len(described.AssignedPartitions()["wide"])}, []any{"Stable", name, 3})
 		second.Close()
 	}
 }
@@ -56,15 +57,15 @@ func TestAGroupHasTheSameCheckpointsAtEveryDoor(t *testing.T) {
 	r.ok(c.CommitRecords(r.ctx, r.poll(c, 1)...))
 	c.Close()
 	r.restart()
-	r.equal(must(r.Group("g")).Lag, int64(3))
+	r.equal(must(r.Groups.Status("g")).Lag, int64(3))
 
-	a := must(r.Join("g", hub.JoinRequest{Topics: []string{"a"}}))
+	a := must(r.Groups.Join("g", group.JoinRequest{Topics: []string{"a"}}))
 	a.Partitions[0].Offset++
-	r.ok(r.CommitOffsets("g", a.Member, a.Generation, a.Partitions))
+	r.ok(r.Groups.CommitOffsets("g", a.Member, a.Generation, a.Partitions))
 	admin := kadm.NewClient(r.client())
 	r.equal(must(admin.Lag(r.ctx, "g"))["g"].Lag["a"][0].Member.MemberID, a.Member)
 	r.is(errorOf(admin.DeleteGroup(r.ctx, "g")), kerr.NonEmptyGroup)
-	r.ok(r.Leave("g", a.Member))
+	r.ok(r.Groups.Leave("g", a.Member))
 
 	c = r.consumer("g", "a")
 	r.receives(c, "3 4")
@@ -72,12 +73,12 @@ func TestAGroupHasTheSameCheckpointsAtEveryDoor(t *testing.T) {
 	r.equal(must(admin.ListGroups(r.ctx)).Groups(), []string{"g"})
 	must(admin.DeleteGroup(r.ctx, "g"))
 	r.restart()
-	r.is(errorOf(r.Group("g")), hub.ErrNoGroup)
+	r.is(errorOf(r.Groups.Status("g")), group.ErrNoGroup)
 }
 
 func TestAStaticMemberRestartsWithNoRebalance(t *testing.T) {
 	r := newRig(t)
-	r.ok(r.ResetGroup("g", "wide", hub.Start{}))
+	r.ok(r.Groups.Reset("g", "wide", hub.Start{}))
 	eager := kgo.Balancers(kgo.RangeBalancer())
 	other := r.consumer("g", "wide", eager, kgo.InstanceID("other"))
 	r.sharedBy("g", 1)

@@ -9,7 +9,7 @@ import (
 func (c *conn) heartbeat(r *kmsg.HeartbeatRequest) *kmsg.HeartbeatResponse {
 	err := c.allowGroup(access.Listen, r.Group)
 	if err == nil {
-		err = c.hub.HeartbeatKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation))
+		err = c.namespace.Groups.HeartbeatKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation))
 	}
 	return &kmsg.HeartbeatResponse{ErrorCode: groupCode(err)}
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/txn"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -26,16 +26,16 @@ func (c *conn) newProducer(r *kmsg.InitProducerIDRequest) (none log.Producer, er
 	case (r.ProducerID < 0) != (r.ProducerEpoch < 0):
 		return none, kerr.InvalidRequest
 	case r.TransactionalID == nil:
-		return c.hub.NewProducer()
+		return c.namespace.Log.NewProducer()
 	}
-	return c.hub.ClaimTransactor(c.transactor(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
+	return c.namespace.Transactions.InitProducer(c.transactor(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
 }
 
-func (c *conn) transactor(name string, id int64, epoch int16) hub.Transactor {
+func (c *conn) transactor(name string, id int64, epoch int16) txn.Client {
 	may := func(right access.Right) func(string, int32) bool {
 		return func(topic string, partition int32) bool {
 			return c.grant.AllowPartition(right, topic, partition) == nil
 		}
 	}
-	return hub.Transactor{Name: name, Producer: log.Producer{ID: id, Epoch: epoch}, MaySend: may(access.Send), MayRead: may(access.Listen)}
+	return txn.Client{Name: name, Producer: log.Producer{ID: id, Epoch: epoch}, MaySend: may(access.Send), MayRead: may(access.Listen)}
 }

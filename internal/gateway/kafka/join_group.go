@@ -10,24 +10,25 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 )
 
 func (c *conn) joinGroup(r *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	host, _, _ := net.SplitHostPort(c.raw.RemoteAddr().String())
-	join := hub.KafkaJoin{
-		KafkaMember: hub.KafkaMember{Group: r.Group, ID: r.MemberID, Instance: text(r.InstanceID)},
-		Client:      c.client, Host: "/" + host, Family: r.ProtocolType, TwoSteps: r.Version >= 4,
+	join := group.KafkaJoin{
+		KafkaMember: group.KafkaMember{Group: r.Group, ID: r.MemberID, Instance: text(r.InstanceID)},
+		Client:      c.client, Host: "/" + host, ProtocolType: r.ProtocolType, TwoSteps: r.Version >= 4,
 		Session: duration(r.SessionTimeoutMillis), Rebalance: duration(r.RebalanceTimeoutMillis),
 	}
 	if join.Rebalance <= 0 {
 		join.Rebalance = join.Session
 	}
 	for _, p := range r.Protocols {
-		join.Protocols = append(join.Protocols, hub.KafkaProtocol{Name: p.Name, Metadata: bytes.Clone(p.Metadata)})
+		join.Protocols = append(join.Protocols, group.KafkaProtocol{Name: p.Name, Metadata: bytes.Clone(p.Metadata)})
 	}
-	joined, err := hub.KafkaJoined{}, c.allowGroup(access.Listen, r.Group)
+	joined, err := group.KafkaJoined{}, c.allowGroup(access.Listen, r.Group)
 	if err == nil {
-		joined, err = c.hub.JoinKafka(c.ctx, join)
+		joined, err = c.namespace.Groups.JoinKafka(c.ctx, join)
 	}
 	response := kmsg.NewPtrJoinGroupResponse()
 	response.MemberID = cmp.Or(joined.ID, r.MemberID)

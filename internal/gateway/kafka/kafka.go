@@ -17,6 +17,8 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
+	"github.com/weir/weir/internal/hub/txn"
 )
 
 // Limits on clients.
@@ -53,7 +55,9 @@ const (
 
 // Namespace is what the door needs of one.
 type Namespace struct {
-	*hub.Namespace
+	Log          *hub.Namespace
+	Groups       *group.Coordinator
+	Transactions *txn.Coordinator
 	// Advertise is the host, or host and port, that clients are sent to. Empty is where they reached the door.
 	Advertise string
 	// Declared reports whether the Weir file has a topic, which clients then cannot alter or delete.

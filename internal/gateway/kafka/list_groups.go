@@ -14,11 +14,11 @@ func (c *conn) listGroups(r *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
 	for _, state := range r.StatesFilter {
 		states[strings.ToLower(state)] = true
 	}
-	for _, g := range c.hub.Groups() {
-		status, err := c.hub.KafkaGroup(g.Name)
+	for _, g := range c.namespace.Groups.List() {
+		status, err := c.namespace.Groups.KafkaStatus(g.Name)
 		wanted := len(states) == 0 || states[strings.ToLower(string(status.State))]
 		if err == nil && wanted && c.allowGroup(access.Listen, g.Name) == nil {
-			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{Group: g.Name, ProtocolType: status.Family, GroupState: string(status.State)})
+			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{Group: g.Name, ProtocolType: status.ProtocolType, GroupState: string(status.State)})
 		}
 	}
 	return response

@@ -40,15 +40,15 @@ func (c *conn) locate(name string, p kmsg.ListOffsetsRequestTopicPartition, leve
 	if err = cmp.Or(err, checkEpoch(p.CurrentLeaderEpoch), c.ctx.Err()); err != nil {
 		return hub.NotFound(), err
 	}
-	switch offsets, err := c.hub.Offsets(t.Name, p.Partition); {
+	switch offsets, err := c.namespace.Log.Offsets(t.Name, p.Partition); {
 	case err != nil || p.Timestamp == latest:
 		return hub.Timed{Offset: offsets.End(level), Millis: -1}, err
 	case p.Timestamp == earliest:
 		return hub.Timed{Offset: offsets.First, Millis: -1}, nil
 	case p.Timestamp == greatestTime:
-		return c.hub.Newest(t.Name, p.Partition)
+		return c.namespace.Log.Newest(t.Name, p.Partition)
 	case p.Timestamp < 0:
 		return hub.NotFound(), kerr.UnsupportedVersion
 	}
-	return c.hub.FirstSince(t.Name, p.Partition, p.Timestamp, level)
+	return c.namespace.Log.FirstSince(t.Name, p.Partition, p.Timestamp, level)
 }

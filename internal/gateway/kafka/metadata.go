@@ -17,9 +17,9 @@ func (c *conn) metadata(r *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	response := kmsg.NewPtrMetadataResponse()
 	host, port := c.advertised()
 	response.Brokers = []kmsg.MetadataResponseBroker{{NodeID: brokerID, Host: host, Port: port}}
-	response.ClusterID, response.ControllerID = new("weir-"+c.hub.Name()), brokerID
+	response.ClusterID, response.ControllerID = new("weir-"+c.namespace.Log.Name()), brokerID
 	if r.Topics == nil || r.Version == 0 && len(r.Topics) == 0 {
-		for _, t := range c.hub.Topics() {
+		for _, t := range c.namespace.Log.Topics() {
 			if _, err := c.visibleTopic(t.Name); err == nil {
 				response.Topics = append(response.Topics, describeTopic(t.Name, t.Partitions, nil))
 			}
@@ -50,12 +50,12 @@ func (c *conn) findOrCreate(name string, create bool) (log.Topic, error) {
 	}
 	config := log.TopicConfig{Name: name, Partitions: defaultPartitions}
 	if err = configure(&config, nil); err == nil {
-		err = c.hub.CreateTopic(config)
+		err = c.namespace.Log.CreateTopic(config)
 	}
 	if err != nil && !errors.Is(err, hub.ErrConflict) {
 		return t, err
 	}
-	return c.hub.Resolve(name)
+	return c.namespace.Log.Resolve(name)
 }
 
 func describeTopic(name string, partitions int32, err error) kmsg.MetadataResponseTopic {

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -15,13 +15,13 @@ import (
 type offsetBundle struct {
 	conn    *conn
 	refusal error // of them all
-	offsets []hub.KafkaOffset
+	offsets []group.KafkaOffset
 	codes   []*int16 // where the outcome goes
 }
 
-func (b *offsetBundle) add(o hub.KafkaOffset, outcome *int16) {
+func (b *offsetBundle) add(o group.KafkaOffset, outcome *int16) {
 	t, err := b.conn.partition(access.Listen, o.Topic, o.Partition)
-	if err == nil && len(o.Text) > hub.MaxRemark {
+	if err == nil && len(o.Text) > group.MaxOffsetMetadata {
 		err = kerr.OffsetMetadataTooLarge
 	}
 	if *outcome = groupCode(cmp.Or(b.refusal, err)); *outcome == 0 {
@@ -30,7 +30,7 @@ func (b *offsetBundle) add(o hub.KafkaOffset, outcome *int16) {
 	}
 }
 
-func (b *offsetBundle) commit(store func([]hub.KafkaOffset) error) {
+func (b *offsetBundle) commit(store func([]group.KafkaOffset) error) {
 	if len(b.offsets) == 0 {
 		return
 	}
@@ -40,10 +40,10 @@ func (b *offsetBundle) commit(store func([]hub.KafkaOffset) error) {
 	}
 }
 
-func checkpoint(topic string, partition int32, offset int64, epoch int32, remark *string) hub.KafkaOffset {
-	return hub.KafkaOffset{
-		Position: log.Position{Topic: topic, Partition: partition, Offset: offset},
-		Remark:   hub.Remark{LeaderEpoch: epoch, Text: text(remark)},
+func checkpoint(topic string, partition int32, offset int64, epoch int32, remark *string) group.KafkaOffset {
+	return group.KafkaOffset{
+		Position:       log.Position{Topic: topic, Partition: partition, Offset: offset},
+		OffsetMetadata: group.OffsetMetadata{LeaderEpoch: epoch, Text: text(remark)},
 	}
 }
 
@@ -58,8 +58,8 @@ func (c *conn) offsetCommit(r *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitRespo
 		}
 		response.Topics = append(response.Topics, kmsg.OffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
 	}
-	bundle.commit(func(offsets []hub.KafkaOffset) error {
-		return c.hub.CommitKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
+	bundle.commit(func(offsets []group.KafkaOffset) error {
+		return c.namespace.Groups.CommitKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
 	})
 	return response
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *conn) offsetDelete(r *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
-	_, missing := c.hub.Group(r.Group)
+	_, missing := c.namespace.Groups.Status(r.Group)
 	response := &kmsg.OffsetDeleteResponse{ErrorCode: groupCode(cmp.Or(c.allowGroup(access.Manage, r.Group), missing))}
 	if response.ErrorCode != 0 {
 		return response
@@ -21,7 +21,7 @@ func (c *conn) offsetDelete(r *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteRespo
 		for _, p := range t.Partitions {
 			known, err := c.partition(access.Manage, t.Topic, p.Partition)
 			if err == nil {
-				err = c.hub.DeleteOffset(r.Group, known.Name, p.Partition)
+				err = c.namespace.Groups.DeleteOffset(r.Group, known.Name, p.Partition)
 			}
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetDeleteResponseTopicPartition{
 				Partition: p.Partition, ErrorCode: groupCode(err, meaning{hub.ErrConflict, kerr.GroupSubscribedToTopic}),

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -18,8 +18,8 @@ func (c *conn) offsetFetch(r *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse
 	if refused != nil && r.Version >= 2 {
 		return response
 	}
-	all := c.hub.KafkaOffsets(r.Group)
-	stored := map[log.Position]hub.KafkaOffset{}
+	all := c.namespace.Groups.KafkaOffsets(r.Group)
+	stored := map[log.Position]group.KafkaOffset{}
 	for _, o := range all {
 		stored[log.Position{Topic: o.Topic, Partition: o.Partition}] = o
 	}
@@ -29,7 +29,7 @@ func (c *conn) offsetFetch(r *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse
 	answered := map[log.Position]bool{}
 	for _, t := range r.Topics {
 		topic := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
-		known, _ := c.hub.Resolve(t.Topic)
+		known, _ := c.namespace.Log.Resolve(t.Topic)
 		err := cmp.Or(refused, c.grant.Allow(access.Listen, t.Topic))
 		for _, number := range t.Partitions {
 			at := log.Position{Topic: known.Name, Partition: number}
@@ -51,8 +51,8 @@ func (c *conn) offsetFetch(r *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse
 	return response
 }
 
-func topicsOf(offsets []hub.KafkaOffset) (topics []kmsg.OffsetFetchRequestTopic) {
-	slices.SortFunc(offsets, func(a, b hub.KafkaOffset) int {
+func topicsOf(offsets []group.KafkaOffset) (topics []kmsg.OffsetFetchRequestTopic) {
+	slices.SortFunc(offsets, func(a, b group.KafkaOffset) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
 	for i, o := range offsets {

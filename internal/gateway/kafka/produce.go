@@ -39,9 +39,9 @@ func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
 		if err != nil {
 			return func() kmsg.Response { c.hangUp(nil); return nil }
 		}
-		p.response.ThrottleMillis, pending = millis(debt), c.hub.Produce(p.batches)
+		p.response.ThrottleMillis, pending = millis(debt), c.namespace.Transactions.Produce(p.batches)
 	}
-	grant, topics := c.grant, c.hub
+	grant, topics := c.grant, c.namespace.Log
 	return func() kmsg.Response {
 		for i, a := range p.accepted {
 			receipt, err := pending[i].Wait()
@@ -102,7 +102,7 @@ func (c *conn) check(p *production, r *kmsg.ProduceRequest, name string, sent km
 	if p.expanded += batch.Expanded; err != nil {
 		if culprit, ok := errors.AsType[*log.RecordError](err); ok {
 			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: int32(culprit.Index), ErrorMessage: message(err)}}
-			answer.LogStartOffset, _, _ = c.hub.Bounds(t.Name, sent.Partition)
+			answer.LogStartOffset, _, _ = c.namespace.Log.Bounds(t.Name, sent.Partition)
 		}
 		return err
 	}

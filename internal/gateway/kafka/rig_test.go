@@ -24,6 +24,8 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/kafka"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
+	"github.com/weir/weir/internal/hub/group"
 	"github.com/weir/weir/internal/log"
 )
 
@@ -33,6 +35,8 @@ const patience = time.Minute
 type rig struct {
 	testing.TB
 	*hub.Namespace
+	Groups *group.Coordinator
+
 	ctx     context.Context
 	dir     string
 	address string
@@ -70,19 +74,24 @@ func newRig(t testing.TB, options ...func(*rig)) *rig {
 }
 
 func (r *rig) start() {
-	r.hub = must(hub.Open(r.dir, hub.Options{
+	r.hub = must(broker.Open(r.dir, hub.Options{
 		SweepEvery: -1, MinFree: 1, Committed: func(time.Duration) { r.syncs.Add(1) },
 		Now: func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
 	}))
 	r.Namespace = must(r.hub.Namespace("default"))
+	b := broker.Of(r.Namespace)
+	r.Groups = b.Groups
 	r.access = must(access.Open("default", r.Namespace, time.Now))
 	r.access.Configure(r.rules)
 	listener := must(net.Listen("tcp", r.address))
 	r.address = listener.Addr().String()
 	r.door = kafka.Open(listener, kafka.Options{
 		Gate: access.NewGate(true, r.access), TLS: r.tls,
-		Logger:     slog.New(slog.NewTextHandler(failer{r.TB}, &slog.HandlerOptions{Level: slog.LevelError})),
-		Namespaces: map[string]kafka.Namespace{"default": {Namespace: r.Namespace, Declared: func(topic string) bool { return topic == "a" }}},
+		Logger: slog.New(slog.NewTextHandler(failer{r.TB}, &slog.HandlerOptions{Level: slog.LevelError})),
+		Namespaces: map[string]kafka.Namespace{"default": {
+			Log: b.Log, Groups: b.Groups, Transactions: b.Transactions,
+			Declared: func(topic string) bool { return topic == "a" },
+		}},
 	})
 }
 

@@ -18,7 +18,7 @@ func (c *conn) admit(credentials access.Credentials) error {
 		return err
 	}
 	c.unwatch()
-	c.grant, c.hub, c.unwatch = grant, c.door.Namespaces[grant.Namespace()], grant.Watch(c.hangUp)
+	c.grant, c.namespace, c.unwatch = grant, c.door.Namespaces[grant.Namespace()], grant.Watch(c.hangUp)
 	return nil
 }
 
@@ -27,13 +27,13 @@ func (c *conn) topic(right access.Right, name string) (log.Topic, error) {
 	if err := c.grant.Allow(right, name); err != nil {
 		return log.Topic{}, err
 	}
-	return c.hub.Resolve(name)
+	return c.namespace.Log.Resolve(name)
 }
 
 // visibleTopic is topic for any right.
 func (c *conn) visibleTopic(name string) (log.Topic, error) {
 	if c.grant.Allow(access.Send, name) == nil {
-		return c.hub.Resolve(name)
+		return c.namespace.Log.Resolve(name)
 	}
 	return c.topic(access.Listen, name)
 }
@@ -43,7 +43,7 @@ func (c *conn) partition(right access.Right, name string, number int32) (log.Top
 	if err := c.grant.AllowPartition(right, name, number); err != nil {
 		return log.Topic{}, err
 	}
-	t, err := c.hub.Resolve(name)
+	t, err := c.namespace.Log.Resolve(name)
 	if err == nil && (number < 0 || number >= t.Partitions) {
 		err = fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, name, t.Partitions-1, number)
 	}
@@ -53,7 +53,7 @@ func (c *conn) partition(right access.Right, name string, number int32) (log.Top
 // changeableTopic finds one that the client may alter or delete.
 func (c *conn) changeableTopic(name string) (log.Topic, error) {
 	t, err := c.topic(access.Manage, name)
-	if err == nil && c.hub.Declared(t.Name) {
+	if err == nil && c.namespace.Declared(t.Name) {
 		err = refuse(kerr.PolicyViolation, "the topic %q is in the Weir file: change it there", t.Name)
 	}
 	return t, err
@@ -65,7 +65,7 @@ func (c *conn) allowGroup(right access.Right, group string) error {
 		return nil
 	}
 	allowed := c.grant.Has(right)
-	status, _ := c.hub.Group(group)
+	status, _ := c.namespace.Groups.Status(group)
 	for _, p := range status.Partitions {
 		allowed = allowed && c.grant.Allow(right, p.Topic) == nil
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/group"
 )
 
 func (c *conn) txnOffsetCommit(r *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
@@ -20,9 +20,9 @@ func (c *conn) txnOffsetCommit(r *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCo
 		}
 		response.Topics = append(response.Topics, kmsg.TxnOffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
 	}
-	bundle.commit(func(offsets []hub.KafkaOffset) error {
+	bundle.commit(func(offsets []group.KafkaOffset) error {
 		who := c.transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch)
-		return c.hub.CommitInTransaction(who, member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
+		return c.namespace.Transactions.CommitOffsets(who, member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
 	})
 	return response
 }

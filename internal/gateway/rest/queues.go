@@ -6,7 +6,7 @@ import (
 
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/internal/access"
-	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/queue"
 	"github.com/weir/weir/internal/service/api"
 )
 
@@ -22,7 +22,7 @@ func getQueue(c *call) error {
 
 // receive waits for the quota first, so that no lock runs out meanwhile.
 func receive(c *call) error {
-	limit, maxErr := c.number("max", 1, 1, hub.MaxReceive)
+	limit, maxErr := c.number("max", 1, 1, queue.MaxReceive)
 	wait, waitErr := c.wait()
 	if err := cmp.Or(maxErr, waitErr, c.decode(&struct{}{})); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/gateway/kafka"
 	"github.com/weir/weir/internal/hub"
+	"github.com/weir/weir/internal/hub/broker"
 	"github.com/weir/weir/internal/kafkalog"
 	"github.com/weir/weir/internal/log/memlog"
 )
@@ -33,7 +34,7 @@ type Broker struct {
 func Start(t testing.TB) *Broker {
 	t.Helper()
 	b := &Broker{Address: "127.0.0.1:0", t: t}
-	h, err := hub.Open(t.TempDir(), hub.Options{MinFree: 1})
+	h, err := broker.Open(t.TempDir(), hub.Options{MinFree: 1})
 	b.check(err)
 	t.Cleanup(func() {
 		b.Stop()
@@ -45,9 +46,13 @@ func Start(t testing.TB) *Broker {
 	rules, err := access.Open(namespace, topics, time.Now)
 	b.check(err)
 	rules.Configure(access.Rules{})
+	parts := broker.Of(topics)
 	b.options = kafka.Options{
 		Gate: access.NewGate(true, rules), Logger: slog.New(slog.DiscardHandler),
-		Namespaces: map[string]kafka.Namespace{namespace: {Namespace: topics, Declared: func(string) bool { return false }}},
+		Namespaces: map[string]kafka.Namespace{namespace: {
+			Log: topics, Groups: parts.Groups, Transactions: parts.Transactions,
+			Declared: func(string) bool { return false },
+		}},
 	}
 	b.Resume()
 	return b
