@@ -30,7 +30,7 @@ type target string
 var targets = []target{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"}
 
 // shipped is what an archive has of the checkout: the README, and the manual and examples that it links to.
-var shipped = []string{"LICENSE", "README.md", "docs", "examples", "deploy/weir.service"}
+var shipped = []string{"LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs", "examples", "deploy/weir.service"}
 
 func main() {
 	log.SetFlags(0)
