@@ -74,7 +74,7 @@ func TestFollowingStoppedAtAnyByte(t *testing.T) {
 			text = text[n:]
 			marks, err := decodeMarks(s.cursor)
 			must(t, err)
-			r := &fileReader{pattern: newPattern(path), options: Options{Follow: true}, marks: marks}
+			r := &fileReader{pattern: newPattern(path), options: Options{Follow: true}, marks: marks, backlog: newBacklog(&s)}
 			r.out = newBatch(&s, func() ([]byte, error) { return encodeMarks(r.marks) })
 			must(t, errors.Join(r.pass(t.Context()), r.out.commit()))
 			r.marks[0].release()
