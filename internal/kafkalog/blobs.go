@@ -16,19 +16,20 @@ const (
 // maxCacheChanges keeps a commit to the cache within what a store takes at once.
 const maxCacheChanges = 2000
 
-// shelf is the blobs in the cache whose spaces have a prefix, which it hides.
-type shelf struct {
-	cache  log.Log
+// blobCache is the part of the local cache whose spaces have a prefix. Its callers do not see the prefix.
+type blobCache struct {
+	log    log.Log
 	prefix string
 }
 
-// blobChanges has the last word on each blob: its data, or nil to drop it.
+// blobChanges has the latest change to each blob: its data, or nil to drop it.
 type blobChanges map[log.BlobID][]byte
 
 func (b blobChanges) add(c log.Commit) {
 	for _, blob := range c.Put {
-		if b[blob.ID] = blob.Data; blob.Data == nil {
-			b[blob.ID] = []byte{}
+		b[blob.ID] = blob.Data
+		if blob.Data == nil {
+			b[blob.ID] = []byte{} // nil would drop it
 		}
 	}
 	for _, id := range c.Drop {
@@ -37,53 +38,54 @@ func (b blobChanges) add(c log.Commit) {
 }
 
 // store makes the changes under c's lease. Its checkpoint goes with the last of them.
-func (s shelf) store(c log.Commit, changes blobChanges) error {
+func (b blobCache) store(c log.Commit, changes blobChanges) error {
 	part := log.Commit{Lease: c.Lease}
 	for id, data := range changes {
-		if id.Space = s.prefix + id.Space; data == nil {
+		id.Space = b.prefix + id.Space
+		if data == nil {
 			part.Drop = append(part.Drop, id)
 		} else {
 			part.Put = append(part.Put, log.Blob{ID: id, Data: data})
 		}
 		if len(part.Put)+len(part.Drop) == maxCacheChanges {
-			if _, err := s.cache.Commit(part).Wait(); err != nil {
+			if _, err := b.log.Commit(part).Wait(); err != nil {
 				return err
 			}
 			part = log.Commit{Lease: c.Lease}
 		}
 	}
 	part.Checkpoint = c.Checkpoint
-	_, err := s.cache.Commit(part).Wait()
+	_, err := b.log.Commit(part).Wait()
 	return err
 }
 
-func (s shelf) blob(id log.BlobID) ([]byte, error) {
-	id.Space = s.prefix + id.Space
-	return s.cache.Blob(id)
+func (b blobCache) blob(id log.BlobID) ([]byte, error) {
+	id.Space = b.prefix + id.Space
+	return b.log.Blob(id)
 }
 
-func (s shelf) list() (ids []log.BlobID, err error) {
-	all, err := s.cache.Blobs()
+func (b blobCache) list() (ids []log.BlobID, err error) {
+	all, err := b.log.Blobs()
 	for _, id := range all {
-		if space, ours := strings.CutPrefix(id.Space, s.prefix); ours {
+		if space, ours := strings.CutPrefix(id.Space, b.prefix); ours {
 			ids = append(ids, log.BlobID{Space: space, Number: id.Number})
 		}
 	}
 	return ids, err
 }
 
-// empty forgets how far the shelf has come before it drops anything, so that a crash between does no harm.
-func (s shelf) empty(lease log.Lease) error {
-	if err := s.store(log.Commit{Lease: lease, Checkpoint: &log.Checkpoint{}}, nil); err != nil {
+// empty removes the checkpoint before the blobs, so that a crash in between does no harm.
+func (b blobCache) empty(lease log.Lease) error {
+	if err := b.store(log.Commit{Lease: lease, Checkpoint: &log.Checkpoint{}}, nil); err != nil {
 		return err
 	}
-	ids, err := s.list()
+	ids, err := b.list()
 	if err != nil || len(ids) == 0 {
 		return err
 	}
 	changes := blobChanges{}
 	changes.add(log.Commit{Drop: ids})
-	return s.store(log.Commit{Lease: lease}, changes)
+	return b.store(log.Commit{Lease: lease}, changes)
 }
 
 // Blob implements [log.Log].
@@ -100,13 +102,13 @@ func (l *Log) KeepCaches(changelogs ...string) error {
 		return err
 	}
 	for _, prefix := range owners {
-		kept := slices.ContainsFunc(changelogs, func(name string) bool { return strings.HasPrefix(prefix, changelogSpace(name)) })
-		if kept || !strings.HasPrefix(prefix, stateSpace) {
+		isOf := func(changelog string) bool { return strings.HasPrefix(prefix, changelogSpace(changelog)) }
+		if slices.ContainsFunc(changelogs, isOf) || !strings.HasPrefix(prefix, stateSpace) {
 			continue
 		}
 		lease, err := cache.Claim(prefix)
 		if err == nil {
-			err = shelf{cache, prefix}.empty(lease)
+			err = blobCache{cache, prefix}.empty(lease)
 		}
 		if err != nil {
 			return err

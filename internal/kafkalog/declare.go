@@ -27,7 +27,7 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 	if len(configs) == 0 {
 		return nil
 	}
-	configs, notes := l.spareLasting(configs)
+	configs, notes := l.keepLasting(configs)
 	var names []string
 	for _, c := range configs {
 		if err := c.Check(nil); err != nil {
@@ -39,7 +39,8 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 	created := map[string]bool{}
 	err := l.retry(l.running, func(ctx context.Context) (err error) {
 		var brokers int
-		if found, brokers, err = l.describe(ctx, names...); err != nil {
+		found, brokers, err = l.describe(ctx, names...)
+		if err != nil {
 			return err
 		}
 		request := kmsg.NewPtrCreateTopicsRequest()
@@ -62,24 +63,24 @@ func (l *Log) DeclareAll(configs ...log.TopicConfig) error {
 			return err
 		}
 		if created[t.kafka] && !isHidden(c.Name) {
-			notes = append(notes, l.board.record(createdKey+c.Name, t.identity()))
+			notes = append(notes, l.metadata.record(createdKey+c.Name, t.identity()))
 		}
 		now := l.adjust(t, l.wanted(c, configs), created[t.kafka])
-		l.amend(c.Name, func(t *topic) { t.TopicConfig, t.settings, t.declared = c, now, true })
+		l.update(c.Name, func(t *topic) { t.TopicConfig, t.settings, t.declared = c, now, true })
 	}
-	return l.pin(l.running, notes...)
+	return l.writeMetadata(l.running, notes...)
 }
 
 func (t *topic) identity() []byte { return strconv.AppendUint(nil, t.ID, 16) }
 
-// wanted gives the settings for c. Those that look it up may be declared beside it.
+// wanted gives the settings for c. The topics in its LookedUpBy may be in beside, and not exist yet.
 func (l *Log) wanted(c log.TopicConfig, beside []log.TopicConfig) settings {
 	var versions time.Duration
 	for _, name := range c.LookedUpBy {
 		if i := slices.IndexFunc(beside, func(c log.TopicConfig) bool { return c.Name == name }); i >= 0 {
-			versions = max(versions, cmp.Or(beside[i].Retention, noEnd))
+			versions = max(versions, cmp.Or(beside[i].Retention, forever))
 		} else if t, err := l.topic(name); err == nil {
-			versions = max(versions, cmp.Or(t.Retention, noEnd))
+			versions = max(versions, cmp.Or(t.Retention, forever))
 		}
 	}
 	if l.Held(c.Name) != nil {
@@ -120,8 +121,8 @@ func (l *Log) create(ctx context.Context, request *kmsg.CreateTopicsRequest, cre
 		case refusal == nil:
 			created[t.Topic] = true
 		case errors.Is(refusal, kerr.TopicAlreadyExists):
-		case t.ErrorMessage != nil && !mayPass(refusal):
-			err = final{fmt.Errorf("cannot create the Kafka topic %q: %s", t.Topic, *t.ErrorMessage)}
+		case t.ErrorMessage != nil && !isRetriable(refusal):
+			err = permanent{fmt.Errorf("cannot create the Kafka topic %q: %s", t.Topic, *t.ErrorMessage)}
 		default:
 			err = fmt.Errorf("cannot create the Kafka topic %q: %w", t.Topic, refusal)
 		}
@@ -129,7 +130,7 @@ func (l *Log) create(ctx context.Context, request *kmsg.CreateTopicsRequest, cre
 	return err
 }
 
-// adjust gives the settings that the topic has afterwards.
+// adjust changes a topic's settings if Weir created it, and gives those that it has afterwards.
 func (l *Log) adjust(t *topic, wanted settings, isNew bool) settings {
 	var changes []kadm.AlterConfig
 	for name, value := range wanted {

@@ -9,24 +9,24 @@ import (
 	"github.com/weir/weir/internal/wake"
 )
 
-// settling is how long a reader with an end waits for open transactions before it.
+// commitDelay is how long a reader with an end waits for open transactions before it.
 // Kafka answers a commit before it has told the partitions.
-const settling = 2 * time.Second
+const commitDelay = 2 * time.Second
 
-// follower reads in rounds. A round asks where the partitions stand, and takes
-// them in turn up to there. A reader with an end keeps the goal of its first round.
+// follower reads in passes. A pass asks where the partitions stand, and takes
+// them in turn up to there. A reader with an end keeps the goal of its first pass.
 type follower struct {
-	log     *Log
-	options log.ReadOptions
-	at      []log.Position
-	stable  []int64 // the ends of this round; nil between rounds
-	turn    int
-	goals   []goal // the oldest that is not met, and the newest
-	horizon uint64
-	began   time.Time
+	log           *Log
+	options       log.ReadOptions
+	at            []log.Position
+	stable        []int64 // the ends of this pass; nil between passes
+	nextPartition int     // in at
+	goals         []goal  // the oldest that is not met, and the newest
+	horizon       uint64
+	began         time.Time
 }
 
-// goal is the offsets at which a reader has had all that was committed before a ticket.
+// goal is the offsets up to which a reader must read, to have had all that was committed before Head gave a ticket.
 type goal struct {
 	ticket  uint64
 	written []int64
@@ -50,7 +50,7 @@ func (f *follower) Next() (*log.Chunk, error) {
 		}
 		fresh := f.stable == nil
 		if fresh {
-			if err := f.beginRound(); err != nil {
+			if err := f.beginPass(); err != nil {
 				return nil, err
 			}
 		}
@@ -64,8 +64,11 @@ func (f *follower) Next() (*log.Chunk, error) {
 		if !fresh {
 			continue
 		}
-		settles := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < settling
-		if again := settles && wake.After(f.log.running, minBackoff) == nil; !again {
+		awaitsCommit := f.bounded() && len(f.goals) > 0 && time.Since(f.began) < commitDelay
+		if !awaitsCommit {
+			return nil, nil
+		}
+		if err := wake.After(f.log.running, minBackoff); err != nil {
 			return nil, nil
 		}
 	}
@@ -75,7 +78,7 @@ func (f *follower) reached(offsets []int64) bool {
 	return slices.EqualFunc(f.at, offsets, func(at log.Position, offset int64) bool { return at.Offset >= offset })
 }
 
-func (f *follower) beginRound() error {
+func (f *follower) beginPass() error {
 	next := goal{ticket: cmp.Or(f.options.Until, f.log.Head())}
 	var topics []string
 	for _, at := range f.at {
@@ -91,10 +94,13 @@ func (f *follower) beginRound() error {
 			return noPartition(at.Topic, at.Partition)
 		}
 		extent := extents[at.Topic][at.Partition]
-		stable[i], next.written = extent.Stable, append(next.written, extent.Written)
+		stable[i] = extent.Stable
+		next.written = append(next.written, extent.Written)
 	}
-	if f.stable = stable; !f.bounded() || len(f.goals) == 0 {
-		f.goals, f.began = append(f.goals[:min(len(f.goals), 1)], next), time.Now()
+	f.stable = stable
+	if !f.bounded() || len(f.goals) == 0 {
+		f.goals = append(f.goals[:min(len(f.goals), 1)], next)
+		f.began = time.Now()
 	}
 	if f.bounded() {
 		for i, end := range f.goals[0].written {
@@ -104,23 +110,35 @@ func (f *follower) beginRound() error {
 	return nil
 }
 
-// read gives the next chunk of the round, or nil at its end.
+// wants reports whether a fetch's event is from the writer that was asked for, if any was.
+func (f *follower) wants(writers []string, index int) bool {
+	if f.options.Writer == "" {
+		return true
+	}
+	return writers != nil && writers[index] == f.options.Writer
+}
+
+// read gives the next chunk of the pass, or nil at its end.
 func (f *follower) read() (*log.Chunk, error) {
 	for idle := 0; idle < len(f.at); {
-		at, end := &f.at[f.turn], f.stable[f.turn]
-		f.turn = (f.turn + 1) % len(f.at)
-		if idle++; at.Offset >= end {
+		at, end := &f.at[f.nextPartition], f.stable[f.nextPartition]
+		f.nextPartition = (f.nextPartition + 1) % len(f.at)
+		idle++
+		if at.Offset >= end {
 			continue
 		}
-		fetched, err := f.log.Fetch(f.log.running, *at, cmp.Or(f.options.ChunkBytes, usualFetch/4), nil)
+		fetched, err := f.log.Fetch(f.log.running, *at, cmp.Or(f.options.ChunkBytes, defaultFetch/4), nil)
 		if err != nil {
 			return nil, err
 		}
-		if fetched.Next > at.Offset || wake.After(f.log.running, minBackoff) == nil { // a broker may hold back a client that is over its quota
+		if fetched.Next > at.Offset {
 			idle = 0
+		} else if err := wake.After(f.log.running, minBackoff); err == nil {
+			idle = 0 // a broker may give nothing to a client that is over its quota, so ask again
 		}
 		var expired []log.Expiry
-		if at.Offset += fetched.Expired; fetched.Expired > 0 {
+		at.Offset += fetched.Expired
+		if fetched.Expired > 0 {
 			expired = []log.Expiry{{Position: *at, Count: fetched.Expired}}
 		}
 		if f.bounded() {
@@ -130,7 +148,7 @@ func (f *follower) read() (*log.Chunk, error) {
 		events := fetched.Events[:0]
 		for i, e := range fetched.Events {
 			log.TakeClock(&e)
-			if e.Offset < at.Offset && (f.options.Writer == "" || fetched.Writers != nil && fetched.Writers[i] == f.options.Writer) {
+			if e.Offset < at.Offset && f.wants(fetched.Writers, i) {
 				events = append(events, e)
 			}
 		}

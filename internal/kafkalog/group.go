@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	heartbeat     = 500 * time.Millisecond
-	leavePatience = 3 * time.Second
+	heartbeat    = 500 * time.Millisecond
+	leaveTimeout = 3 * time.Second
 )
 
 // member is a consumer that reads nothing: its partitions only stand for jobs.
@@ -29,18 +29,18 @@ type member struct {
 	stop   context.CancelFunc
 	topics map[string]string // by Kafka's names
 
-	mu      sync.Mutex // held during each call of duties
-	duties  log.RebalanceListener
-	held    map[string][]int32
-	left    bool
-	refusal string // the last that was logged
+	mu       sync.Mutex // held during each call of listener
+	listener log.RebalanceListener
+	held     map[string][]int32
+	left     bool
+	refusal  string // the last that was logged
 }
 
 func (l *Log) group() string { return l.names.own("processes") }
 
 // Join implements [log.Cluster].
-func (l *Log) Join(topics []string, duties log.RebalanceListener) (log.Membership, error) {
-	m := &member{log: l, duties: duties, topics: map[string]string{}, held: map[string][]int32{}}
+func (l *Log) Join(topics []string, listener log.RebalanceListener) (log.Membership, error) {
+	m := &member{log: l, listener: listener, topics: map[string]string{}, held: map[string][]int32{}}
 	if len(topics) == 0 {
 		return m, nil
 	}
@@ -49,13 +49,12 @@ func (l *Log) Join(topics []string, duties log.RebalanceListener) (log.Membershi
 	}
 	ctx, stop := context.WithCancel(l.running)
 	client, err := l.newClient(
-		kgo.WithContext(ctx), kgo.WithHooks(m), kgo.ConsumerGroup(l.group()), kgo.ConsumeTopics(slices.Collect(maps.Keys(m.topics))...),
+		kgo.WithContext(ctx), kgo.WithHooks(m),
+		kgo.ConsumerGroup(l.group()), kgo.ConsumeTopics(slices.Collect(maps.Keys(m.topics))...),
 		kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(l.options.Session), kgo.HeartbeatInterval(min(heartbeat, l.options.Session/4)),
 		kgo.OnPartitionsAssigned(m.take), kgo.OnPartitionsRevoked(m.drop), kgo.OnPartitionsLost(m.drop),
-		kgo.AdjustFetchOffsetsFn(func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
-			return nil, nil
-		}),
+		kgo.AdjustFetchOffsetsFn(fetchNothing),
 	)
 	if err != nil {
 		stop()
@@ -65,6 +64,10 @@ func (l *Log) Join(topics []string, duties log.RebalanceListener) (log.Membershi
 	return m, nil
 }
 
+func fetchNothing(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	return nil, nil
+}
+
 func (m *member) take(_ context.Context, _ *kgo.Client, assigned map[string][]int32) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -72,7 +75,7 @@ func (m *member) take(_ context.Context, _ *kgo.Client, assigned map[string][]in
 		_, added := split(assigned[topic], m.held[topic])
 		if name, offered := m.topics[topic]; offered && len(added) > 0 && !m.left {
 			m.held[topic] = append(m.held[topic], added...)
-			m.duties.Take(name, added)
+			m.listener.Take(name, added)
 		}
 	}
 }
@@ -85,9 +88,10 @@ func (m *member) drop(_ context.Context, _ *kgo.Client, revoked map[string][]int
 
 func (m *member) dropHeld(revoked map[string][]int32) {
 	for _, topic := range slices.Sorted(maps.Keys(revoked)) {
-		var gone []int32
-		if gone, m.held[topic] = split(m.held[topic], revoked[topic]); len(gone) > 0 {
-			m.duties.Drop(m.topics[topic], gone)
+		gone, kept := split(m.held[topic], revoked[topic])
+		m.held[topic] = kept
+		if len(gone) > 0 {
+			m.listener.Drop(m.topics[topic], gone)
 		}
 	}
 }
@@ -110,7 +114,8 @@ func (m *member) OnGroupManageError(err error) {
 	defer m.mu.Unlock()
 	if _, refused := errors.AsType[*kerr.Error](err); refused && !m.left && m.refusal != err.Error() {
 		m.refusal = err.Error()
-		m.log.options.Logger.Warn("this process is not in its Kafka group, and is joining again", "group", m.log.group(), "cause", err)
+		m.log.options.Logger.Warn("this process is not in its Kafka group, and is joining again",
+			"group", m.log.group(), "cause", err)
 	}
 }
 
@@ -126,8 +131,10 @@ func (m *member) Confirm(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		// With either of these the coordinator still knows the member, which keeps its partitions until it drops them.
-		if err = kerr.ErrorForCode(response.ErrorCode); err == nil || errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) {
+		err = kerr.ErrorForCode(response.ErrorCode)
+		// The coordinator then still knows the member, which keeps its partitions until it drops them.
+		isRebalancing := errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration)
+		if err == nil || isRebalancing {
 			return nil
 		}
 		return fmt.Errorf("this process is not in the Kafka group %q: %w", request.Group, err)
@@ -136,14 +143,14 @@ func (m *member) Confirm(ctx context.Context) error {
 
 func (m *member) Leave() {
 	m.mu.Lock()
-	again := m.left
+	hadLeft := m.left
 	m.left = true
 	m.dropHeld(maps.Clone(m.held))
 	m.mu.Unlock()
-	if again || m.client == nil {
+	if hadLeft || m.client == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), leavePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	_ = m.client.LeaveGroupContext(ctx) // or else its session runs out
 	m.stop()
@@ -152,7 +159,7 @@ func (m *member) Leave() {
 
 // Offered implements [log.Cluster].
 func (l *Log) Offered(ctx context.Context) (topics []string, err error) {
-	group, err := l.describeGroup(ctx, true) // until it is settled, Kafka does not say what the members offer
+	group, err := l.describeGroup(ctx, true) // until it is stable, Kafka does not say what the members offer
 	for _, name := range group.JoinTopics() {
 		topics = append(topics, l.names.fromKafka(name))
 	}
@@ -166,13 +173,14 @@ func (l *Log) Members(ctx context.Context) (int, error) {
 	return len(group.Members), err
 }
 
-func (l *Log) describeGroup(ctx context.Context, settled bool) (group kadm.DescribedGroup, err error) {
+func (l *Log) describeGroup(ctx context.Context, stable bool) (group kadm.DescribedGroup, err error) {
 	err = l.retry(ctx, func(ctx context.Context) error {
 		groups, err := kadm.NewClient(l.client).DescribeGroups(ctx, l.group())
-		switch group = groups[l.group()]; {
+		group = groups[l.group()]
+		switch {
 		case err != nil || errors.Is(group.Err, kerr.GroupIDNotFound):
 			return err
-		case settled && len(group.Members) > 0 && group.State != "Stable":
+		case stable && len(group.Members) > 0 && group.State != "Stable":
 			return fmt.Errorf("the group %q is still dealing out its jobs", group.Group)
 		}
 		return group.Err

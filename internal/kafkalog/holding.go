@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// passing is the age up to which a transaction holds nobody back, as every commit of Weir's own is one.
-	passing = 2 * time.Second
-	// holdingPatience bounds a look at the transactions, which a status waits for.
-	holdingPatience = 2 * time.Second
+	// minHoldingAge is the age from which an open transaction is reported. Every commit of Weir's own is a brief one.
+	minHoldingAge = 2 * time.Second
+	// holdingTimeout bounds a look at the transactions, which a status waits for.
+	holdingTimeout = 2 * time.Second
 )
 
 var _ log.Transactional = (*Log)(nil)
 
 // Holding implements [log.Transactional]. It goes by the offsets that Bounds last had.
 func (l *Log) Holding(positions []log.Position) *log.OpenTransaction {
-	ctx, cancel := context.WithTimeout(l.running, holdingPatience)
+	ctx, cancel := context.WithTimeout(l.running, holdingTimeout)
 	defer cancel()
 	for _, at := range positions {
 		extent, known := l.lastExtent(at)
@@ -34,7 +34,7 @@ func (l *Log) Holding(positions []log.Position) *log.OpenTransaction {
 			continue
 		}
 		since := time.UnixMilli(batch.MaxTimestamp)
-		if time.Since(since).Abs() > passing {
+		if time.Since(since).Abs() > minHoldingAge {
 			id := l.transactionalID(ctx, batch.ProducerID)
 			return &log.OpenTransaction{Position: at, ID: id, Producer: batch.ProducerID, Since: since}
 		}
@@ -51,7 +51,7 @@ func (l *Log) lastExtent(at log.Position) (extent log.Extent, known bool) {
 	return extent, false
 }
 
-// uncommittedBatch reads the one at a position. Unlike DescribeProducers, that works with every broker.
+// uncommittedBatch reads the batch at a position. Unlike DescribeProducers, that works with every broker.
 func (l *Log) uncommittedBatch(ctx context.Context, at log.Position) (batch kmsg.RecordBatch, err error) {
 	err = l.askLeaderOnce(ctx, at, func(ctx context.Context, t *topic) error {
 		partition := kmsg.NewFetchRequestTopicPartition()

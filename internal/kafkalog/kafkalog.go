@@ -1,7 +1,7 @@
 // Package kafkalog is a log.Cluster on Apache Kafka, or on a hub's Kafka door.
 //
 // A commit is a Kafka transaction, and a lease is the epoch of a transactional
-// id. Checkpoints and posts are records in one compacted topic, the board.
+// id. Checkpoints and notes are records in the metadata topic, which is compacted.
 package kafkalog
 
 import (
@@ -30,10 +30,10 @@ import (
 const DefaultSession = 10 * time.Second
 
 const (
-	// patience is how long a call goes on trying when the brokers do not answer.
-	patience   = 15 * time.Second
-	minBackoff = 10 * time.Millisecond
-	maxBackoff = 500 * time.Millisecond
+	// retryTimeout is how long a call goes on trying when the brokers do not answer.
+	retryTimeout = 15 * time.Second
+	minBackoff   = 10 * time.Millisecond
+	maxBackoff   = 500 * time.Millisecond
 )
 
 var errClosed = errors.New("the connection to Kafka has been closed")
@@ -54,14 +54,14 @@ type Options struct {
 
 // Log is one process's connection to a namespace.
 type Log struct {
-	options Options
-	names   names
-	client  *kgo.Client // for all but transactions, groups and requests that wait
-	board   *board
-	poller  poller
-	scratch shelf
-	tickets atomic.Uint64
-	trouble atomic.Pointer[error]
+	options     Options
+	names       names
+	client      *kgo.Client // for all but transactions, groups and requests that wait
+	metadata    *metadata
+	poller      poller
+	scratch     blobCache
+	tickets     atomic.Uint64
+	unreachable atomic.Pointer[error]
 
 	running context.Context
 	stop    context.CancelFunc
@@ -78,15 +78,16 @@ type Log struct {
 
 var _ log.Cluster = (*Log)(nil)
 
-// Open connects, creates the board if there is none, and reads it. ctx may cut
-// it short. Brokers that refuse the connection are not waited for.
+// Open connects, creates the metadata topic if there is none, and reads it.
+// ctx may cut it short. Brokers that refuse the connection are not waited for.
 func Open(ctx context.Context, o Options) (*Log, error) {
 	l, err := dial(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	keep := context.AfterFunc(ctx, l.stop)
-	if err = l.openBoard(); !keep() {
+	detach := context.AfterFunc(ctx, l.stop)
+	err = l.openMetadata()
+	if interrupted := !detach(); interrupted {
 		err = ctx.Err()
 	}
 	if err != nil {
@@ -94,7 +95,7 @@ func Open(ctx context.Context, o Options) (*Log, error) {
 		return nil, err
 	}
 	l.tasks.Go(l.poll)
-	l.startWriter(&writer{id: l.names.own("process." + rand.Text()), shelf: l.scratch})
+	l.startWriter(&writer{id: l.names.own("process." + rand.Text()), blobs: l.scratch})
 	return l, nil
 }
 
@@ -108,7 +109,7 @@ func Namespaces(ctx context.Context, o Options) (namespaces []string, err error)
 	topics, err := l.prefixed(ctx)
 	for _, name := range topics {
 		rest, hidden := strings.CutPrefix(name, kafkaclient.HiddenPrefix)
-		if namespace, rest, _ := strings.Cut(rest, "."); hidden && log.InternalPrefix+rest == boardTopic {
+		if namespace, rest, _ := strings.Cut(rest, "."); hidden && log.InternalPrefix+rest == metadataTopic {
 			namespaces = append(namespaces, namespace)
 		}
 	}
@@ -118,27 +119,30 @@ func Namespaces(ctx context.Context, o Options) (namespaces []string, err error)
 func dial(ctx context.Context, o Options) (*Log, error) {
 	o.Session, o.Logger = cmp.Or(o.Session, DefaultSession), cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	l := &Log{
-		options: o, names: newNames(o.Prefix, o.Namespace), scratch: shelf{o.Cache, scratchSpace},
+		options: o, names: newNames(o.Prefix, o.Namespace), scratch: blobCache{o.Cache, scratchSpace},
 		topics: map[string]*topic{}, writers: map[string]*writer{},
 	}
 	l.poller.init()
 	var err error
-	if l.client, err = l.newClient(kgo.RetryTimeout(time.Second), kgo.AllowIdempotentProduceCancellation()); err != nil {
+	l.client, err = l.newClient(kgo.RetryTimeout(time.Second), kgo.AllowIdempotentProduceCancellation())
+	if err != nil {
 		return nil, err
 	}
 	l.running, l.stop = context.WithCancel(context.Background())
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
-	if err = l.client.Ping(limited); err == nil {
+	err = l.client.Ping(limited)
+	if err == nil {
 		return l, nil
 	}
-	if l.Close(); mayPass(err) {
+	l.Close()
+	if isRetriable(err) {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", log.ErrUnreachable, err))
 	}
 	return nil, fmt.Errorf("the Kafka brokers refuse this client: %w", err)
 }
 
-// Close waits for the commits that are queued. Memberships are left before it.
+// Close waits for the commits that are queued. Leave any membership first.
 func (l *Log) Close() {
 	l.mu.Lock()
 	l.closed = true
@@ -160,25 +164,29 @@ func (l *Log) Head() uint64 { return l.tickets.Add(1) }
 
 // Err says why the brokers cannot be reached now, or is nil.
 func (l *Log) Err() error {
-	if err := l.trouble.Load(); err != nil {
+	if err := l.unreachable.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
 func (l *Log) setReachable(cause error) {
-	if cause == nil {
-		if l.trouble.Swap(nil) != nil {
-			l.options.Logger.Info("the Kafka brokers can be reached again")
-		}
-	} else if l.trouble.Swap(new(fmt.Errorf("%w: %w", log.ErrUnreachable, cause))) == nil {
+	var now *error
+	if cause != nil {
+		now = new(fmt.Errorf("%w: %w", log.ErrUnreachable, cause))
+	}
+	before := l.unreachable.Swap(now)
+	switch {
+	case before != nil && now == nil:
+		l.options.Logger.Info("the Kafka brokers can be reached again")
+	case before == nil && now != nil:
 		l.options.Logger.Error("the Kafka brokers cannot be reached; trying until they can", "cause", cause)
 	}
 }
 
 func (l *Log) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(slices.Concat(l.options.Client, []kgo.Opt{
-		kgo.DisableClientMetrics(), kgo.DialTimeout(patience / 3), kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.DisableClientMetrics(), kgo.DialTimeout(retryTimeout / 3), kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(backoff), kgo.ProducerLinger(0), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.BrokerMaxWriteBytes(kafkaclient.MaxRequest), kgo.ProducerBatchMaxBytesFn(l.batchLimit),
 	}, more)...)
@@ -186,13 +194,14 @@ func (l *Log) newClient(more ...kgo.Opt) (*kgo.Client, error) {
 
 func backoff(tries int) time.Duration { return wake.Backoff(minBackoff, maxBackoff, tries) }
 
-// final marks an error that trying again would not mend.
-type final struct{ error }
+// permanent marks an error that trying again would not mend.
+type permanent struct{ cause error }
 
-func (f final) Unwrap() error { return f.error }
+func (p permanent) Error() string { return p.cause.Error() }
+func (p permanent) Unwrap() error { return p.cause }
 
-func mayPass(err error) bool {
-	if _, is := errors.AsType[final](err); is {
+func isRetriable(err error) bool {
+	if _, is := errors.AsType[permanent](err); is {
 		return false
 	}
 	if _, is := errors.AsType[*kadm.AuthError](err); is {
@@ -204,20 +213,22 @@ func mayPass(err error) bool {
 
 // retry calls try until it succeeds, fails for good, or has taken too long.
 func (l *Log) retry(ctx context.Context, try func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
 	defer context.AfterFunc(l.running, cancel)()
 	var cause error
 	for tries := 0; ; tries++ {
 		err := try(limited)
-		if err == nil || !mayPass(err) {
+		if err == nil || !isRetriable(err) {
 			return err
 		}
 		if cause == nil || limited.Err() == nil {
 			cause = err
 		}
+		if err := wake.After(limited, backoff(tries)); err == nil {
+			continue
+		}
 		switch {
-		case wake.After(limited, backoff(tries)) == nil:
 		case l.running.Err() != nil:
 			return errClosed
 		case ctx.Err() != nil:

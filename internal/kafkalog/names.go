@@ -3,6 +3,7 @@ package kafkalog
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -31,7 +32,8 @@ func (n names) topic(name string) string {
 func (n names) own(rest string) string {
 	name := n.hidden + rest
 	legal := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' {
+		isAlphanumeric := r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+		if isAlphanumeric || r == '.' || r == '_' {
 			return r
 		}
 		return '-'

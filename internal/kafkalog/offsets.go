@@ -17,27 +17,29 @@ import (
 
 const readCommitted = 1
 
-// landmark is a place in a partition, as ListOffsets names it.
-type landmark struct {
+// offsetSpec is a place in a partition, as ListOffsets names it.
+type offsetSpec struct {
 	timestamp int64
 	isolation int8
 }
 
 var (
-	firstOffset   = landmark{timestamp: -2}
-	stableOffset  = landmark{timestamp: -1, isolation: readCommitted}
-	writtenOffset = landmark{timestamp: -1}
+	firstOffset   = offsetSpec{timestamp: -2}
+	stableOffset  = offsetSpec{timestamp: -1, isolation: readCommitted}
+	writtenOffset = offsetSpec{timestamp: -1}
 )
 
 // Extents implements [log.Cluster].
 func (l *Log) Extents(ctx context.Context, topics ...string) (map[string][]log.Extent, error) {
 	var first, stable, written map[string][]int64
 	err := l.retry(ctx, func(ctx context.Context) (err error) {
-		if first, err = l.offsets(ctx, topics, firstOffset); err == nil {
-			if stable, err = l.offsets(ctx, topics, stableOffset); err == nil {
-				written, err = l.offsets(ctx, topics, writtenOffset)
-			}
+		if first, err = l.offsets(ctx, topics, firstOffset); err != nil {
+			return err
 		}
+		if stable, err = l.offsets(ctx, topics, stableOffset); err != nil {
+			return err
+		}
+		written, err = l.offsets(ctx, topics, writtenOffset)
 		return err
 	})
 	if err != nil {
@@ -60,7 +62,8 @@ func (l *Log) OffsetsAt(ctx context.Context, name string, at event.Time) (offset
 		if err != nil {
 			return err
 		}
-		found, err := l.offsets(ctx, []string{name}, landmark{log.Millis(at.Add(time.Millisecond - 1)), readCommitted})
+		roundedUp := log.Millis(at.Add(time.Millisecond - 1))
+		found, err := l.offsets(ctx, []string{name}, offsetSpec{roundedUp, readCommitted})
 		offsets = ends[name]
 		for p, offset := range found[name] {
 			if offset >= 0 && p < len(offsets) {
@@ -72,8 +75,8 @@ func (l *Log) OffsetsAt(ctx context.Context, name string, at event.Time) (offset
 	return offsets, err
 }
 
-// offset retries until it has a landmark of one partition.
-func (l *Log) offset(ctx context.Context, name string, partition int32, of landmark) (offset int64, err error) {
+// offset retries until it has one offset of one partition.
+func (l *Log) offset(ctx context.Context, name string, partition int32, of offsetSpec) (offset int64, err error) {
 	err = l.askLeader(ctx, log.Position{Topic: name, Partition: partition}, func(ctx context.Context, t *topic) error {
 		found := map[string][]int64{t.kafka: make([]int64, len(t.leaders))}
 		err := l.listOffsets(ctx, t.leaders[partition], of.request().add(t, partition), found)
@@ -84,12 +87,13 @@ func (l *Log) offset(ctx context.Context, name string, partition int32, of landm
 }
 
 // offsets asks all leaders once. Beside an error it gives what it did learn, and -1 for the rest.
-func (l *Log) offsets(ctx context.Context, topics []string, of landmark) (map[string][]int64, error) {
+func (l *Log) offsets(ctx context.Context, topics []string, of offsetSpec) (map[string][]int64, error) {
 	var failure error
-	byName, byKafka, requests := map[string][]int64{}, map[string][]int64{}, map[int32]*listing{}
+	byName, byKafka, requests := map[string][]int64{}, map[string][]int64{}, map[int32]*offsetsRequest{}
 	for _, name := range topics {
 		t, err := l.locate(ctx, name)
-		if failure = cmp.Or(failure, err); err != nil || byName[name] != nil {
+		failure = cmp.Or(failure, err)
+		if err != nil || byName[name] != nil {
 			continue
 		}
 		byName[name] = slices.Repeat([]int64{-1}, len(t.leaders))
@@ -110,42 +114,44 @@ func (l *Log) offsets(ctx context.Context, topics []string, of landmark) (map[st
 	for range requests {
 		failure = cmp.Or(failure, <-failures)
 	}
+	isByTime := of.timestamp >= 0
 	for name, offsets := range byName {
-		if slices.Contains(offsets, -1) && (of.timestamp < 0 || failure != nil) { // else no event is that new
-			l.doubt(name)
+		mayBeAbsent := isByTime && failure == nil // -1 then says that no event is that new
+		if slices.Contains(offsets, -1) && !mayBeAbsent {
+			l.invalidate(name)
 			failure = cmp.Or(failure, errNoAnswer)
 		}
 	}
 	return byName, failure
 }
 
-// listing is a request to one leader.
-type listing struct {
-	*kmsg.ListOffsetsRequest
+// offsetsRequest is a request to one leader.
+type offsetsRequest struct {
+	body      *kmsg.ListOffsetsRequest
 	timestamp int64
 }
 
-func (m landmark) request() *listing {
+func (s offsetSpec) request() *offsetsRequest {
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel = m.isolation
-	return &listing{request, m.timestamp}
+	request.IsolationLevel = s.isolation
+	return &offsetsRequest{request, s.timestamp}
 }
 
-func (r *listing) add(t *topic, partition int32) *listing {
-	if len(r.Topics) == 0 || r.Topics[len(r.Topics)-1].Topic != t.kafka {
-		r.Topics = append(r.Topics, kmsg.ListOffsetsRequestTopic{Topic: t.kafka})
+func (r *offsetsRequest) add(t *topic, partition int32) *offsetsRequest {
+	if len(r.body.Topics) == 0 || r.body.Topics[len(r.body.Topics)-1].Topic != t.kafka {
+		r.body.Topics = append(r.body.Topics, kmsg.ListOffsetsRequestTopic{Topic: t.kafka})
 	}
-	p, last := kmsg.NewListOffsetsRequestTopicPartition(), &r.Topics[len(r.Topics)-1]
+	p, last := kmsg.NewListOffsetsRequestTopicPartition(), &r.body.Topics[len(r.body.Topics)-1]
 	p.Partition, p.Timestamp = partition, r.timestamp
 	last.Partitions = append(last.Partitions, p)
 	return r
 }
 
-func (l *Log) listOffsets(ctx context.Context, leader int32, request *listing, into map[string][]int64) error {
+func (l *Log) listOffsets(ctx context.Context, leader int32, request *offsetsRequest, into map[string][]int64) error {
 	if leader < 0 {
-		return fmt.Errorf("topic %q: %w", request.Topics[0].Topic, kerr.LeaderNotAvailable)
+		return fmt.Errorf("topic %q: %w", request.body.Topics[0].Topic, kerr.LeaderNotAvailable)
 	}
-	response, err := request.RequestWith(ctx, l.client.Broker(int(leader)))
+	response, err := request.body.RequestWith(ctx, l.client.Broker(int(leader)))
 	if err != nil {
 		return err
 	}

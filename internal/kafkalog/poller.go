@@ -17,8 +17,8 @@ const (
 	idlePoll = 100 * time.Millisecond
 	// busyFor is how long polling stays quick after a change.
 	busyFor = time.Second
-	// boundsLast is long enough for a caller to go through a topic's partitions with one answer.
-	boundsLast = 5 * time.Millisecond
+	// boundsLifetime is long enough for a caller to go through a topic's partitions with one answer.
+	boundsLifetime = 5 * time.Millisecond
 )
 
 // poller looks for commits to the topics that are watched.
@@ -40,8 +40,8 @@ func (p *poller) init() {
 	p.wake, p.watched, p.bounds = make(chan struct{}, 1), map[string]int{}, map[string]bounds{}
 }
 
-// outdate is called when this process has changed some topic.
-func (p *poller) outdate() {
+// invalidate is called when this process has changed some topic.
+func (p *poller) invalidate() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.bounds = map[string]bounds{} // an answer on its way goes to the old map
@@ -52,7 +52,8 @@ func (p *poller) count(topics []string, by int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, name := range topics {
-		if p.watched[name] += by; p.watched[name] == 0 {
+		p.watched[name] += by
+		if p.watched[name] == 0 {
 			delete(p.watched, name)
 		}
 	}
@@ -77,7 +78,7 @@ func (l *Log) poll() {
 		p.mu.Lock()
 		topics := slices.Collect(maps.Keys(p.watched))
 		p.mu.Unlock()
-		ctx, cancel := context.WithTimeout(l.running, patience)
+		ctx, cancel := context.WithTimeout(l.running, retryTimeout)
 		stable, err := l.offsets(ctx, topics, stableOffset)
 		cancel()
 		for name, offsets := range stable {
@@ -110,7 +111,7 @@ func (l *Log) Bounds(topic string, partition int32) (first, next int64, err erro
 	known := p.bounds
 	b := known[topic]
 	p.mu.Unlock()
-	if time.Since(b.at) > boundsLast {
+	if time.Since(b.at) > boundsLifetime {
 		extents, err := l.Extents(l.running, topic)
 		if err != nil {
 			return 0, 0, err
@@ -127,5 +128,5 @@ func (l *Log) Bounds(topic string, partition int32) (first, next int64, err erro
 }
 
 func noPartition(topic string, partition int32) error {
-	return final{fmt.Errorf("%w: %d in topic %q", log.ErrNoPartition, partition, topic)}
+	return permanent{fmt.Errorf("%w: %d in topic %q", log.ErrNoPartition, partition, topic)}
 }

@@ -15,14 +15,14 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// abortPatience bounds an abort, which is a courtesy: a claim or the timeout would do it too.
-const abortPatience = time.Second
+// abortTimeout bounds an abort, which only saves time: the next claim or Kafka's timeout would abort too.
+const abortTimeout = time.Second
 
 // producer is one epoch of a transactional id. It is closed after any error.
 //
 // Left to itself the client would take a new epoch and go on, and so undo the
 // fencing, or commit the half of a transaction that came after an abort. No
-// commit is therefore sent unless the epoch is the one that the last left.
+// commit is therefore sent unless the epoch is the one that the last commit left.
 type producer struct {
 	client *kgo.Client
 	epoch  epoch
@@ -39,7 +39,7 @@ func (l *Log) newProducer(ctx context.Context, id string) (p *producer, err erro
 		client, err := l.newClient(kgo.TransactionalID(id), kgo.TransactionTimeout(l.options.Session),
 			kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32), kgo.ConcurrentTransactionsBackoff(minBackoff/2))
 		if err != nil {
-			return final{err}
+			return permanent{err}
 		}
 		p = &producer{client: client}
 		if p.epoch, err = p.current(ctx); err != nil {
@@ -70,21 +70,22 @@ func (p *producer) checkEpoch(ctx context.Context) error {
 // transact stores all the records or none, and sets their offsets.
 // Unless its error is ErrUnknown, none was stored.
 func (p *producer) transact(ctx context.Context, records []*kgo.Record) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, retryTimeout)
 	defer cancel()
 	if err := p.produce(ctx, records); err != nil {
-		ctx, cancel := context.WithTimeout(ctx, abortPatience)
+		ctx, cancel := context.WithTimeout(ctx, abortTimeout)
 		defer cancel()
 		if p.client.AbortBufferedRecords(ctx) == nil && p.checkEpoch(ctx) == nil {
 			_ = p.client.EndTransaction(ctx, kgo.TryAbort)
 		}
-		return explain(err)
+		return timeoutAsUnreachable(err)
 	}
 	// Even a refusal may be the answer to a second try, after the first was stored.
 	if err := p.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return fmt.Errorf("%w: %w", log.ErrUnknown, explain(err))
+		return fmt.Errorf("%w: %w", log.ErrUnknown, timeoutAsUnreachable(err))
 	}
-	p.epoch, _ = p.current(context.WithoutCancel(ctx)) // Kafka 4 gives each transaction its own; a failure shows at the next
+	// Kafka 4 gives each transaction its own epoch. If this fails, the next transaction's check fails too.
+	p.epoch, _ = p.current(context.WithoutCancel(ctx))
 	return nil
 }
 
@@ -113,17 +114,19 @@ func (p *producer) produce(ctx context.Context, records []*kgo.Record) error {
 	return p.checkEpoch(ctx)
 }
 
-func explain(err error) error {
+func timeoutAsUnreachable(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: no answer in %v", log.ErrUnreachable, patience)
+		return fmt.Errorf("%w: no answer in %v", log.ErrUnreachable, retryTimeout)
 	}
 	return err
 }
 
-// isLasting reports whether the brokers would refuse the same commit under a new claim too.
-func isLasting(err error) bool {
+// isPermanentRefusal reports whether the brokers would refuse the same commit under a new claim too.
+func isPermanentRefusal(err error) bool {
 	refusal, _ := errors.AsType[*kerr.Error](err)
-	return slices.Contains([]*kerr.Error{kerr.TopicAuthorizationFailed, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord}, refusal)
+	return slices.Contains([]*kerr.Error{
+		kerr.TopicAuthorizationFailed, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord,
+	}, refusal)
 }
 
 func isFencing(err error) bool {

@@ -15,14 +15,15 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// A record's timestamp is its arrival, so that an old event does not expire at once. These headers say the rest.
+// A record's timestamp is its arrival, so that an old event does not expire at once.
+// Headers carry the event's own time and its writer.
 const (
 	timeHeader   = "weir-time"
 	writerHeader = "weir-writer"
-	// namedWriters starts the writers that a reader may ask for.
+	// namedWriters starts the names of the writers that a reader may ask for.
 	namedWriters = "pipeline/"
-	// madeUpKey starts the key of an event that has none in a compacted topic, where Kafka would refuse it.
-	madeUpKey = "weir-no-key-"
+	// syntheticKey starts the key of an event that has none in a compacted topic, where Kafka would refuse it.
+	syntheticKey = "weir-no-key-"
 )
 
 // recordsOf gives the events of a commit as records, in the order of each partition.
@@ -49,13 +50,16 @@ func (l *Log) recordsOf(sealed *log.Sealed, now time.Time) ([]kgo.Record, error)
 			e := &events[i]
 			switch size := e.Size(); {
 			case size > limit:
-				return nil, fmt.Errorf("an event of %d bytes is over the %s of the Kafka topic %q, which is %d", size, maxMessage, t.kafka, limit)
+				return nil, fmt.Errorf("an event of %d bytes is over the %s of the Kafka topic %q, which is %d",
+					size, maxMessage, t.kafka, limit)
 			case t.Compact && e.Key == nil:
-				e.Key = []byte(madeUpKey + rand.Text())
+				e.Key = []byte(syntheticKey + rand.Text())
 			case t.Compact && len(e.Body) == 0:
 				e.Body = nil // only this deletes a key in Kafka
 			}
-			records = append(records, kgo.Record{Topic: t.kafka, Partition: b.Partition, Key: e.Key, Value: e.Body, Headers: headers.of(e), Timestamp: now})
+			records = append(records, kgo.Record{
+				Topic: t.kafka, Partition: b.Partition, Key: e.Key, Value: e.Body, Headers: headers.of(e), Timestamp: now,
+			})
 		}
 	}
 	return records, nil
@@ -77,7 +81,8 @@ func (m *headerMaker) of(e *event.Event) []kgo.RecordHeader {
 	for _, h := range e.Headers {
 		m.all = append(m.all, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 	}
-	if at := len(m.times); e.HasTime {
+	if e.HasTime {
+		at := len(m.times)
 		m.times = e.Time.UTC().AppendFormat(m.times, time.RFC3339Nano)
 		m.all = append(m.all, kgo.RecordHeader{Key: timeHeader, Value: m.times[at:]})
 	}
@@ -100,7 +105,7 @@ func eventsOf(records []*kgo.Record, topic string, spent []event.Event) (events 
 		e.Key, e.Body, e.Time, e.Arrived = r.Key, r.Value, arrived, arrived
 		e.Topic, e.Partition, e.Offset = topic, r.Partition, r.Offset
 		e.Seq, e.HasTime, e.Headers = 0, false, nil
-		if bytes.HasPrefix(e.Key, []byte(madeUpKey)) {
+		if bytes.HasPrefix(e.Key, []byte(syntheticKey)) {
 			e.Key = nil
 		}
 		for _, h := range r.Headers {
@@ -163,7 +168,8 @@ func unwrapValue(e *event.Event) ([]byte, error) {
 	case len(e.Body) == 0:
 		return nil, nil
 	case e.Body[0] != valueFormat:
-		return nil, final{fmt.Errorf("%w: offset %d of topic %q was not written by this version of Weir", log.ErrCorrupt, e.Offset, e.Topic)}
+		return nil, permanent{fmt.Errorf("%w: offset %d of topic %q was not written by this version of Weir",
+			log.ErrCorrupt, e.Offset, e.Topic)}
 	}
 	return e.Body[1:], nil
 }

@@ -14,7 +14,7 @@ import (
 // FuzzRecords reads what any producer may have left in a topic or a changelog.
 func FuzzRecords(f *testing.F) {
 	f.Add([]byte("7 job/0"), []byte("\x01state"), timeHeader, []byte("2026-04-03T14:30:05.25Z"))
-	f.Add([]byte(madeUpKey), []byte{}, writerHeader, []byte("pipeline/job"))
+	f.Add([]byte(syntheticKey), []byte{}, writerHeader, []byte("pipeline/job"))
 	f.Fuzz(func(t *testing.T, key, body []byte, name string, value []byte) {
 		record := &kgo.Record{Key: key, Value: body, Headers: []kgo.RecordHeader{{Key: name, Value: value}}}
 		events, _ := eventsOf([]*kgo.Record{record}, "topic", nil)

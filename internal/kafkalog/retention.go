@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// Keys on the board, each followed by a topic's name.
+// Keys in the metadata topic, each followed by a topic's name.
 const (
 	heldKey    = "held/"    // its retention by age is off; the value is Hold's note
 	lastingKey = "lasting/" // its default retention is for ever
@@ -20,13 +20,13 @@ const (
 
 // owns reports whether Weir created the topic, and so may alter it.
 func (l *Log) owns(t *topic) bool {
-	creator, _ := l.board.get(createdKey + t.Name)
+	creator, _ := l.metadata.get(createdKey + t.Name)
 	return isHidden(t.Name) || bytes.Equal(creator, t.identity())
 }
 
 // Held gives the note with which a topic is held, or nil.
 func (l *Log) Held(name string) []byte {
-	note, _ := l.board.get(heldKey + name)
+	note, _ := l.metadata.get(heldKey + name)
 	return note
 }
 
@@ -35,8 +35,11 @@ func (l *Log) Held(name string) []byte {
 // while the hold is needed, as two that disagree for a moment may overwrite each other.
 func (l *Log) Hold(ctx context.Context, name string, note []byte) error {
 	t := l.cached(name)
-	if t == nil || t.Retention == 0 || !l.owns(t) || note == nil && l.Held(name) == nil {
+	if t == nil || t.Retention == 0 || !l.owns(t) {
 		return nil
+	}
+	if note == nil && l.Held(name) == nil {
+		return nil // there is no hold to release
 	}
 	retention := "-1"
 	if note == nil {
@@ -46,7 +49,7 @@ func (l *Log) Hold(ctx context.Context, name string, note []byte) error {
 	if err != nil || bytes.Equal(note, l.Held(name)) {
 		return err
 	}
-	return l.pin(ctx, l.board.record(heldKey+name, note))
+	return l.writeMetadata(ctx, l.metadata.record(heldKey+name, note))
 }
 
 func (l *Log) alter(ctx context.Context, t *topic, changes ...kadm.AlterConfig) error {
@@ -57,23 +60,23 @@ func (l *Log) alter(ctx context.Context, t *topic, changes ...kadm.AlterConfig) 
 	})
 }
 
-// spareLasting gives configs with no default retention for the topics that have been
-// lasting, and the records that keep the board up to date on which those are.
-func (l *Log) spareLasting(configs []log.TopicConfig) (spared []log.TopicConfig, notes []*kgo.Record) {
+// keepLasting gives configs with no default retention for the topics that have been
+// lasting, and the records that keep the metadata topic up to date on which those are.
+func (l *Log) keepLasting(configs []log.TopicConfig) (kept []log.TopicConfig, notes []*kgo.Record) {
 	for _, c := range configs {
-		note, _ := l.board.get(lastingKey + c.Name)
+		note, _ := l.metadata.get(lastingKey + c.Name)
 		wasLasting := note != nil
 		switch {
 		case wasLasting && c.RetentionIsDefault:
 			c.Retention = 0
 		case wasLasting && !c.IsLasting():
-			notes = append(notes, l.board.record(lastingKey+c.Name, nil))
+			notes = append(notes, l.metadata.record(lastingKey+c.Name, nil))
 		case !wasLasting && c.IsLasting():
-			notes = append(notes, l.board.record(lastingKey+c.Name, []byte("yes")))
+			notes = append(notes, l.metadata.record(lastingKey+c.Name, []byte("yes")))
 		}
-		spared = append(spared, c)
+		kept = append(kept, c)
 	}
-	return spared, notes
+	return kept, notes
 }
 
 // ProgressGroup names the consumer group in which TellProgress shows a part's positions, where there is no prefix.

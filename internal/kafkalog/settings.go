@@ -25,10 +25,10 @@ func settingNames() []string {
 }
 
 const (
-	usualBatch   = 1 << 20 // which Kafka allows unless it is told otherwise
+	defaultBatch = 1 << 20 // which Kafka allows unless it is told otherwise
 	hiddenEvent  = 8 << 20
 	smallSegment = 16 << 20 // Kafka compacts only the segments that are full
-	noEnd        = 100 * 365 * 24 * time.Hour
+	forever      = 100 * 365 * 24 * time.Hour
 )
 
 // settings is some of a topic's configs, as Kafka writes them.
@@ -57,7 +57,7 @@ func settingsOf(c log.TopicConfig, versions time.Duration) settings {
 		}
 		s.set(compactionLag, versions.Milliseconds())
 	}
-	size := max(cmp.Or(c.MaxSize, hiddenEvent), usualBatch)
+	size := max(cmp.Or(c.MaxSize, hiddenEvent), defaultBatch)
 	if isHidden(c.Name) {
 		size = max(size, hiddenEvent)
 	}
@@ -67,11 +67,12 @@ func settingsOf(c log.TopicConfig, versions time.Duration) settings {
 
 // describe is the reverse of settingsOf.
 func (s settings) describe(c *log.TopicConfig) {
-	c.Compact, c.MaxSize = strings.Contains(s[cleanupPolicy], "compact"), max(s.batchLimit()-kafkaclient.Framing, s.batchLimit()/2)
+	c.Compact = strings.Contains(s[cleanupPolicy], "compact")
+	c.MaxSize = max(s.batchLimit()-kafkaclient.Framing, s.batchLimit()/2)
 	if !strings.Contains(s[cleanupPolicy], "delete") {
 		return
 	}
-	if ms := s.number(retentionMs); ms > 0 && ms < noEnd.Milliseconds() {
+	if ms := s.number(retentionMs); ms > 0 && ms < forever.Milliseconds() {
 		c.Retention = time.Duration(ms) * time.Millisecond
 	}
 	if size := s.number(retentionBytes); size > 0 && size < math.MaxInt32<<20 {
@@ -81,7 +82,8 @@ func (s settings) describe(c *log.TopicConfig) {
 
 func (s settings) batchLimit() int {
 	const smallest = 512 // that the client accepts
-	return int(min(max(cmp.Or(s.number(maxMessage), usualBatch), smallest), kafkaclient.MaxEventSize+kafkaclient.Framing))
+	limit := cmp.Or(s.number(maxMessage), defaultBatch)
+	return int(min(max(limit, smallest), kafkaclient.MaxEventSize+kafkaclient.Framing))
 }
 
 func (l *Log) batchLimit(kafka string) int32 {
@@ -92,22 +94,22 @@ func (l *Log) batchLimit(kafka string) int32 {
 			return int32(t.settings.batchLimit())
 		}
 	}
-	return usualBatch
+	return defaultBatch
 }
 
 // shortfall names the settings by which a topic would lose or refuse what one with the wanted settings keeps.
 func (s settings) shortfall(wanted settings) (names []string) {
-	var is, should log.TopicConfig
-	is.Partitions, should.Partitions = 1, 1
-	s.describe(&is)
+	var actual, should log.TopicConfig
+	actual.Partitions, should.Partitions = 1, 1
+	s.describe(&actual)
 	wanted.describe(&should)
-	less := func(is, should int64) bool { return is > 0 && (should == 0 || is < should) }
+	less := func(actual, should int64) bool { return actual > 0 && (should == 0 || actual < should) }
 	for i, short := range []bool{
-		is.Compact != should.Compact,
-		less(int64(is.Retention), int64(should.Retention)),
-		less(is.RetentionSize, should.RetentionSize),
+		actual.Compact != should.Compact,
+		less(int64(actual.Retention), int64(should.Retention)),
+		less(actual.RetentionSize, should.RetentionSize),
 		s.batchLimit() < should.MaxSize,
-		is.Compact && s.number(compactionLag) < wanted.number(compactionLag),
+		actual.Compact && s.number(compactionLag) < wanted.number(compactionLag),
 	} {
 		if short {
 			names = append(names, settingNames()[i])

@@ -20,25 +20,25 @@ import (
 )
 
 const (
-	// newsTravels is how long some brokers may not know of a topic that others do.
-	newsTravels = 3 * time.Second
-	// describeEvery is how soon it shows that a topic in use has gained partitions, or has been made anew.
-	describeEvery = 10 * time.Second
+	// propagationDelay is how long some brokers may not know of a topic that others do.
+	propagationDelay = 3 * time.Second
+	// describeInterval is how soon it shows that a topic in use has gained partitions, or has been made anew.
+	describeInterval = 10 * time.Second
 )
 
-// topic is what is known of one. It is replaced, and never changed.
+// topic is what is known of a Kafka topic. It is replaced, and never changed.
 type topic struct {
 	log.Topic
-	kafka    string
-	uuid     [16]byte // zero if the brokers have no topic ids
-	leaders  []int32
-	trusted  time.Time // until when, unless a leader fails us
-	settings settings
-	declared bool
-	since    time.Time
+	kafka      string
+	uuid       [16]byte // zero if the brokers have no topic ids
+	leaders    []int32
+	validUntil time.Time // of leaders, unless a request to one fails
+	settings   settings
+	declared   bool
+	since      time.Time
 }
 
-func noTopic(name string) error { return final{fmt.Errorf("%w: %q", log.ErrNoTopic, name)} }
+func noTopic(name string) error { return permanent{fmt.Errorf("%w: %q", log.ErrNoTopic, name)} }
 
 func (t *topic) check(partition int32) error {
 	if partition < 0 || int(partition) >= len(t.leaders) {
@@ -53,8 +53,8 @@ func (l *Log) cached(name string) *topic {
 	return l.topics[name]
 }
 
-// amend changes what is known of a topic, if anything is.
-func (l *Log) amend(name string, change func(*topic)) {
+// update changes what is known of a topic, if anything is.
+func (l *Log) update(name string, change func(*topic)) {
 	l.topicsMu.Lock()
 	defer l.topicsMu.Unlock()
 	if t := l.topics[name]; t != nil {
@@ -70,13 +70,13 @@ func (l *Log) forget(name string) {
 	delete(l.topics, name)
 }
 
-// doubt has a topic's leaders looked up before they are next used.
-func (l *Log) doubt(name string) { l.amend(name, func(t *topic) { t.trusted = time.Time{} }) }
+// invalidate has a topic's leaders looked up before they are next used.
+func (l *Log) invalidate(name string) { l.update(name, func(t *topic) { t.validUntil = time.Time{} }) }
 
 // locate makes one attempt to give a topic with its leaders.
 func (l *Log) locate(ctx context.Context, name string) (*topic, error) {
 	known := l.cached(name)
-	if known != nil && time.Now().Before(known.trusted) {
+	if known != nil && time.Now().Before(known.validUntil) {
 		return known, nil
 	}
 	found, _, err := l.describe(ctx, name)
@@ -85,7 +85,7 @@ func (l *Log) locate(ctx context.Context, name string) (*topic, error) {
 		return nil, err
 	case found[name] != nil:
 		return found[name], nil
-	case known != nil && time.Since(known.since) < newsTravels:
+	case known != nil && time.Since(known.since) < propagationDelay:
 		return nil, kerr.UnknownTopicOrPartition
 	}
 	l.forget(name)
@@ -97,7 +97,8 @@ func (l *Log) describe(ctx context.Context, names ...string) (map[string]*topic,
 	request, byKafka := kmsg.NewPtrMetadataRequest(), map[string]string{}
 	for _, name := range names {
 		kafka := l.names.topic(name)
-		byKafka[kafka], request.Topics = name, append(request.Topics, kmsg.MetadataRequestTopic{Topic: &kafka})
+		byKafka[kafka] = name
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &kafka})
 	}
 	response, err := request.RequestWith(ctx, l.client)
 	if err != nil {
@@ -116,10 +117,13 @@ func (l *Log) describe(ctx context.Context, names ...string) (map[string]*topic,
 		if known := l.cached(name); known != nil && known.uuid == t.uuid {
 			*t = *known
 		} else {
-			t.Name, t.ID, fresh = name, xxhash.Sum64(append(t.uuid[:], t.kafka...)), append(fresh, t)
+			t.Name, t.ID = name, xxhash.Sum64(append(t.uuid[:], t.kafka...))
+			fresh = append(fresh, t)
 		}
-		slices.SortFunc(m.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
-		t.Partitions, t.leaders, t.trusted = int32(len(m.Partitions)), nil, time.Now().Add(describeEvery)
+		slices.SortFunc(m.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int {
+			return cmp.Compare(a.Partition, b.Partition)
+		})
+		t.Partitions, t.leaders, t.validUntil = int32(len(m.Partitions)), nil, time.Now().Add(describeInterval)
 		for _, p := range m.Partitions {
 			t.leaders = append(t.leaders, p.Leader)
 		}
@@ -152,7 +156,8 @@ func (l *Log) readSettings(ctx context.Context, topics []*topic) error {
 	}
 	for _, t := range topics {
 		resource, err := described.On(t.kafka, nil)
-		if err = cmp.Or(err, resource.Err); err != nil {
+		err = cmp.Or(err, resource.Err)
+		if err != nil {
 			return fmt.Errorf("the settings of topic %q: %w", t.kafka, err)
 		}
 		t.settings = settings{}
@@ -167,8 +172,8 @@ func (l *Log) readSettings(ctx context.Context, topics []*topic) error {
 }
 
 func (l *Log) topic(name string) (t *topic, err error) {
-	if t = l.cached(name); t != nil {
-		return t, nil
+	if known := l.cached(name); known != nil {
+		return known, nil
 	}
 	err = l.retry(l.running, func(ctx context.Context) error {
 		t, err = l.locate(ctx, name)
@@ -189,12 +194,13 @@ func (l *Log) Topic(name string) (log.Topic, error) {
 // TopicNames lists the topics that have the prefix, but for those that any namespace keeps for itself.
 func (l *Log) TopicNames(ctx context.Context) ([]string, error) {
 	names, err := l.prefixed(ctx)
-	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, kafkaclient.HiddenPrefix) }), err
+	hasHiddenPrefix := func(name string) bool { return strings.HasPrefix(name, kafkaclient.HiddenPrefix) }
+	return slices.DeleteFunc(names, hasHiddenPrefix), err
 }
 
 // Created lists the topics that were created through this namespace, but for its hidden ones.
 func (l *Log) Created() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.board.under(createdKey, ""))), isHidden)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.metadata.list(createdKey, ""))), isHidden)
 }
 
 func (l *Log) prefixed(ctx context.Context) (names []string, err error) {
@@ -230,16 +236,17 @@ func (l *Log) DeleteTopic(name string) error {
 	if err != nil || isHidden(name) {
 		return err
 	}
-	return l.pin(l.running, l.board.record(createdKey+name, nil))
+	return l.writeMetadata(l.running, l.metadata.record(createdKey+name, nil))
 }
 
 // Trim implements [log.Cluster].
 func (l *Log) Trim(ctx context.Context, before log.Position) error {
-	defer l.poller.outdate()
+	defer l.poller.invalidate()
 	return l.askLeader(ctx, before, func(ctx context.Context, t *topic) error {
 		request := kmsg.NewPtrDeleteRecordsRequest()
 		request.Topics = []kmsg.DeleteRecordsRequestTopic{{
-			Topic: t.kafka, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: before.Partition, Offset: before.Offset}},
+			Topic:      t.kafka,
+			Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: before.Partition, Offset: before.Offset}},
 		}}
 		response, err := request.RequestWith(ctx, l.client.Broker(int(t.leaders[before.Partition])))
 		if err != nil {
@@ -267,11 +274,12 @@ func (l *Log) askLeaderOnce(ctx context.Context, at log.Position, ask func(conte
 	if err := t.check(at.Partition); err != nil {
 		return err
 	}
-	if err = kerr.LeaderNotAvailable; t.leaders[at.Partition] >= 0 {
+	err = kerr.LeaderNotAvailable
+	if t.leaders[at.Partition] >= 0 {
 		err = ask(ctx, t)
 	}
 	if err != nil {
-		l.doubt(at.Topic)
+		l.invalidate(at.Topic)
 		return fmt.Errorf("partition %d of topic %q: %w", at.Partition, t.kafka, err)
 	}
 	return nil

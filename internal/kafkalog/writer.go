@@ -28,7 +28,7 @@ type writer struct {
 	id        string
 	lease     log.Lease
 	producer  *producer // for the zero Lease, made when needed
-	shelf     shelf
+	blobs     blobCache
 	changelog *changelog // nil if its blobs are scratch
 
 	mu            sync.Mutex
@@ -39,7 +39,7 @@ type writer struct {
 }
 
 type pending struct {
-	log.Commit
+	commit  log.Commit
 	records []kgo.Record
 	done    chan struct{}
 	receipt log.Receipt
@@ -52,7 +52,7 @@ func (p *pending) Wait() (log.Receipt, error) {
 }
 
 func (p *pending) finish(err error) *pending {
-	p.Commit, p.records, p.err = log.Commit{}, nil, err
+	p.commit, p.records, p.err = log.Commit{}, nil, err
 	close(p.done)
 	return p
 }
@@ -66,19 +66,20 @@ func (l *Log) claim(ctx context.Context, owner string, restore func(*writer) err
 	if owner == "" {
 		return log.Lease{}, errors.New("a claim needs an owner")
 	}
-	w := &writer{id: l.names.own(owner), lease: log.Lease{Owner: owner, Epoch: l.Head()}, shelf: l.scratch}
+	w := &writer{id: l.names.own(owner), lease: log.Lease{Owner: owner, Epoch: l.Head()}, blobs: l.scratch}
 	var err error
 	if w.producer, err = l.newProducer(ctx, w.id); err != nil {
 		return log.Lease{}, err
 	}
-	if err = restore(w); err == nil {
+	err = restore(w)
+	if err == nil {
 		err = l.Sync(ctx)
 	}
 	if err == nil && !l.startWriter(w) {
 		err = errClosed
 	}
 	if err != nil {
-		w.hangUp()
+		w.closeProducer()
 		return log.Lease{}, err
 	}
 	return w.lease, nil
@@ -93,7 +94,8 @@ func (l *Log) startWriter(w *writer) bool {
 	if former := l.writers[w.lease.Owner]; former != nil {
 		former.refuse(log.ErrFenced)
 	}
-	w.log, w.changed.L, l.writers[w.lease.Owner] = l, &w.mu, w
+	w.log, w.changed.L = l, &w.mu
+	l.writers[w.lease.Owner] = w
 	l.writing.Go(w.run)
 	return true
 }
@@ -110,7 +112,7 @@ func (l *Log) Release(lease log.Lease) {
 
 // Commit implements [log.Log].
 func (l *Log) Commit(c log.Commit) log.Pending {
-	p := &pending{Commit: c, done: make(chan struct{})}
+	p := &pending{commit: c, done: make(chan struct{})}
 	l.mu.Lock()
 	w := l.writers[c.Lease.Owner]
 	l.mu.Unlock()
@@ -122,18 +124,24 @@ func (l *Log) Commit(c log.Commit) log.Pending {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.refusal == nil && (w.bytes >= maxQueuedBytes || w.events >= maxQueuedEvents || len(w.queue) >= maxQueuedCommits) {
+	for w.refusal == nil && w.isFull() {
 		w.changed.Wait()
 	}
 	if w.refusal != nil {
 		return p.finish(w.refusal)
 	}
-	w.queue, w.bytes, w.events = append(w.queue, p), w.bytes+c.Events.Size(), w.events+c.Events.Len()
+	w.queue = append(w.queue, p)
+	w.bytes += c.Events.Size()
+	w.events += c.Events.Len()
 	for _, blob := range c.Put {
 		w.bytes += len(blob.Data)
 	}
 	w.changed.Broadcast()
 	return p
+}
+
+func (w *writer) isFull() bool {
+	return w.bytes >= maxQueuedBytes || w.events >= maxQueuedEvents || len(w.queue) >= maxQueuedCommits
 }
 
 func (w *writer) leased() bool { return w.lease != log.Lease{} }
@@ -158,7 +166,7 @@ func (w *writer) take() (group []*pending) {
 	return group
 }
 
-func (w *writer) hangUp() {
+func (w *writer) closeProducer() {
 	if w.producer != nil {
 		w.producer.client.Close()
 		w.producer = nil
@@ -166,9 +174,10 @@ func (w *writer) hangUp() {
 }
 
 func (w *writer) run() {
-	defer w.hangUp()
+	defer w.closeProducer()
 	for group := w.take(); group != nil; group = w.take() {
-		if !w.commit(group) && w.leased() {
+		allStored := w.commit(group)
+		if !allStored && w.leased() {
 			w.refuse(log.ErrFenced)
 			finishAll(w.take(), log.ErrFenced)
 		}
@@ -181,21 +190,26 @@ func finishAll(group []*pending, err error) {
 	}
 }
 
-// commit reports whether all were stored. One that is faulty fails alone, and under a lease with all after it.
+// commit reports whether all were stored.
+// A faulty commit fails alone or, under a lease, together with all that follow it.
 func (w *writer) commit(group []*pending) bool {
-	now, sound := time.Now(), make([]*pending, 0, len(group))
+	now, valid := time.Now(), make([]*pending, 0, len(group))
 	for i, p := range group {
 		var err error
-		if p.records, err = w.log.recordsOf(p.Events, now); err == nil {
-			sound = append(sound, p)
-		} else if p.finish(err); w.leased() {
+		p.records, err = w.log.recordsOf(p.commit.Events, now)
+		if err == nil {
+			valid = append(valid, p)
+			continue
+		}
+		p.finish(err)
+		if w.leased() {
 			finishAll(group[i+1:], log.ErrFenced)
 			break
 		}
 	}
-	err := w.store(sound)
-	finishAll(sound, err)
-	return err == nil && len(sound) == len(group)
+	err := w.store(valid)
+	finishAll(valid, err)
+	return err == nil && len(valid) == len(group)
 }
 
 func (w *writer) store(group []*pending) (err error) {
@@ -210,13 +224,15 @@ func (w *writer) store(group []*pending) (err error) {
 		for i := range p.records {
 			records = append(records, &p.records[i])
 		}
-		if blobs.add(p.Commit); p.Checkpoint != nil {
-			last = p.Checkpoint
+		blobs.add(p.commit)
+		if p.commit.Checkpoint != nil {
+			last = p.commit.Checkpoint
 		}
 	}
 	changes := w.changelog.records(blobs)
-	if records = append(records, changes...); last != nil {
-		if note, err = w.log.board.checkpoint(w.lease.Owner, last); err != nil {
+	records = append(records, changes...)
+	if last != nil {
+		if note, err = w.log.metadata.checkpoint(w.lease.Owner, last); err != nil {
 			return err
 		}
 		records = append(records, note)
@@ -225,7 +241,7 @@ func (w *writer) store(group []*pending) (err error) {
 		return err
 	}
 	if note != nil {
-		w.log.board.wrote(note)
+		w.log.metadata.putOwn(note)
 	}
 	for _, p := range group {
 		p.receipt = w.log.receipt(p)
@@ -234,7 +250,7 @@ func (w *writer) store(group []*pending) (err error) {
 		return nil
 	}
 	if w.changelog == nil {
-		err = w.shelf.store(log.Commit{}, blobs)
+		err = w.blobs.store(log.Commit{}, blobs)
 	} else {
 		err = w.changelog.cache(blobs, changes[len(changes)-1].Offset+1)
 	}
@@ -254,22 +270,24 @@ func (w *writer) transact(records []*kgo.Record) (err error) {
 			return err
 		}
 	}
-	if err = w.producer.transact(w.log.running, records); err == nil {
-		w.log.poller.outdate()
+	err = w.producer.transact(w.log.running, records)
+	if err == nil {
+		w.log.poller.invalidate()
 		return nil
 	}
-	w.hangUp()
+	w.closeProducer()
 	switch {
 	case errors.Is(err, log.ErrUnknown):
 		return err
 	case !w.leased() && !fresh && !errors.Is(err, log.ErrUnreachable):
 		return w.transact(records) // the brokers forget an id that has been idle for days
-	case !w.leased(), isLasting(err):
+	case !w.leased(), isPermanentRefusal(err):
 		return err
 	case isFencing(err):
 		return log.ErrFenced
 	}
-	w.log.options.Logger.Warn("a commit to Kafka failed, and its work will be done again", "owner", w.lease.Owner, "cause", err)
+	w.log.options.Logger.Warn("a commit to Kafka failed, and its work will be done again",
+		"owner", w.lease.Owner, "cause", err)
 	return notStored{err}
 }
 
@@ -282,7 +300,7 @@ func (e notStored) Unwrap() []error { return []error{log.ErrFenced, e.cause} }
 func (l *Log) receipt(p *pending) log.Receipt {
 	r, at := log.Receipt{Seq: l.Head(), Arrived: event.TimeOf(time.Now())}, 0
 	started := map[log.Position]bool{}
-	for _, b := range p.Events.Batches() {
+	for _, b := range p.commit.Events.Batches() {
 		if start := (log.Position{Topic: b.Topic, Partition: b.Partition}); !started[start] {
 			started[start] = true
 			start.Offset = p.records[at].Offset

@@ -147,12 +147,13 @@ func (b *Batch) parse(stored []byte) error {
 	count, plainSize := be.Uint32(stored[38:]), be.Uint32(stored[42:])
 	b.Count, b.plainSize = int(count), int(plainSize)
 	b.payload, b.payloadSum = stored[end:], be.Uint32(stored[50:])
+	seqsFit := b.FirstSeq != 0 && b.LastSeq >= b.FirstSeq && b.LastSeq-b.FirstSeq < maxSeqSpan
+	offsetsFit := b.FirstOffset >= 0 && b.LastOffset >= b.FirstOffset
+	countFits := count <= plainSize/minRecordSize && uint64(count) <= b.LastSeq-b.FirstSeq+1
 	switch {
 	case int64(len(b.payload)) != int64(be.Uint32(stored[46:])):
 		return errors.New("the batch is cut short")
-	case b.FirstSeq == 0 || b.LastSeq < b.FirstSeq || b.LastSeq-b.FirstSeq >= maxSeqSpan,
-		b.FirstOffset < 0 || b.LastOffset < b.FirstOffset,
-		plainSize > maxPlainSize || count > plainSize/minRecordSize || uint64(count) > b.LastSeq-b.FirstSeq+1:
+	case !seqsFit || !offsetsFit || !countFits || plainSize > maxPlainSize:
 		return errors.New("the batch's header is impossible")
 	}
 	return eachSection(stored[headerSize:end], func(tag uint64, data []byte) bool {
@@ -183,10 +184,11 @@ func appendSection(dst []byte, tag uint64, data []byte) []byte {
 // eachSection calls use, which reports whether it knows the tag.
 func eachSection(sections []byte, use func(tag uint64, data []byte) bool) error {
 	for at := 0; at < len(sections); {
-		tag, lengthAt := uvarint(sections, at)
-		length, dataAt := uvarint(sections, lengthAt)
+		tag, sizeAt := uvarint(sections, at)
+		length, dataAt := uvarint(sections, sizeAt)
 		var data []byte
-		if data, at = take(sections, dataAt, length); at > len(sections) {
+		data, at = take(sections, dataAt, length)
+		if at > len(sections) {
 			return errors.New("a section is cut short")
 		}
 		if !use(tag, data) && tag%2 == 0 {

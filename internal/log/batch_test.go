@@ -113,7 +113,7 @@ func FuzzBatch(f *testing.F) {
 			}
 			return
 		}
-		ranked, err := interleave(make([]event.Event, 0, b.Count), []piece{{Batch: b}}, b.LastSeq)
+		ranked, err := interleave(make([]event.Event, 0, b.Count), []piece{{batch: b}}, b.LastSeq)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -129,9 +129,9 @@ const benchEvents = 4800 // about one chunk
 
 func benchDraft(bodies [][]byte) *Draft {
 	d := NewDraft("")
-	lane := d.Topic("flights")
+	topic := d.Topic("flights")
 	for i, body := range bodies {
-		lane.Add(int32(i*7/3%4), &event.Event{Key: body[74:77], Body: body})
+		topic.Add(int32(i*7/3%4), &event.Event{Key: body[74:77], Body: body})
 	}
 	return d
 }
@@ -155,7 +155,7 @@ func BenchmarkSeal(b *testing.B) {
 func BenchmarkEvents(b *testing.B) {
 	chunk := Chunk{count: benchEvents}
 	for _, batch := range benchDraft(benchBodies()).Seal().Batches() {
-		chunk.pieces = append(chunk.pieces, piece{Batch: batch.Stamp(0, 1, 0), to: benchEvents})
+		chunk.pieces = append(chunk.pieces, piece{batch: batch.Stamp(0, 1, 0), to: benchEvents})
 	}
 	events := make([]event.Event, 0, benchEvents)
 	for b.Loop() {

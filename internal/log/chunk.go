@@ -31,11 +31,11 @@ type Expiry struct {
 
 // piece is the part of a batch from one offset up to another.
 type piece struct {
-	*Batch
+	batch    *Batch
 	from, to int64
 }
 
-func (p piece) whole() bool { return p.from <= p.FirstOffset && p.to > p.LastOffset }
+func (p piece) whole() bool { return p.from <= p.batch.FirstOffset && p.to > p.batch.LastOffset }
 
 // Len is the number of events, or more if the chunk begins or ends inside a batch.
 func (c *Chunk) Len() int { return c.count }
@@ -45,14 +45,14 @@ func (c *Chunk) Len() int { return c.count }
 func (c *Chunk) Events(dst []event.Event) ([]event.Event, error) {
 	all := append(slices.Grow(dst, c.count), c.decoded...)
 	for pieces := c.pieces; len(pieces) > 0; {
-		n, last := 1, pieces[0].LastSeq
-		for ; n < len(pieces) && pieces[n].FirstSeq <= last; n++ {
-			last = max(last, pieces[n].LastSeq)
+		n, last := 1, pieces[0].batch.LastSeq
+		for ; n < len(pieces) && pieces[n].batch.FirstSeq <= last; n++ {
+			last = max(last, pieces[n].batch.LastSeq)
 		}
 		start := len(all)
 		var err error
 		if n == 1 {
-			all, err = pieces[0].Events(all)
+			all, err = pieces[0].batch.Events(all)
 		} else {
 			all, err = interleave(all, pieces[:n], last)
 		}
@@ -68,23 +68,24 @@ func (c *Chunk) Events(dst []event.Event) ([]event.Event, error) {
 // interleave appends the events of batches whose Seqs overlap. It first finds
 // the place of each, so that no event is compared or moved.
 func interleave(dst []event.Event, pieces []piece, last uint64) ([]event.Event, error) {
-	places := newRanks(pieces[0].FirstSeq, last)
+	places := newRanks(pieces[0].batch.FirstSeq, last)
 	batches := make([]opened, len(pieces))
 	for i, p := range pieces {
 		var err error
-		if batches[i], err = p.open(); err == nil {
+		batches[i], err = p.batch.open()
+		if err == nil {
 			err = places.mark(&batches[i])
 		}
 		if err != nil {
-			return nil, p.damaged(err)
+			return nil, p.batch.damaged(err)
 		}
 	}
 	start := len(dst)
 	dst = dst[:start+places.count()]
-	clear(dst[start:]) // which fetches the memory in one sweep, and not a miss at a time
+	clear(dst[start:]) // this brings the memory into the cache in one pass, and not a miss at a time
 	for i := range batches {
 		if err := batches[i].decode(dst[start:], places); err != nil {
-			return nil, batches[i].damaged(err)
+			return nil, batches[i].batch.damaged(err)
 		}
 	}
 	return dst, nil
@@ -98,7 +99,7 @@ func trim(events []event.Event, pieces []piece) []event.Event {
 			if partial == nil {
 				partial = map[Position]piece{}
 			}
-			partial[Position{Topic: p.Topic, Partition: p.Partition}] = p
+			partial[Position{Topic: p.batch.Topic, Partition: p.batch.Partition}] = p
 		}
 	}
 	if partial == nil {
@@ -126,10 +127,11 @@ func newRanks(first, last uint64) *ranks {
 }
 
 func (r *ranks) mark(o *opened) error {
-	at, seq := 0, o.FirstSeq-1
-	for range o.Count {
+	at, seq := 0, o.batch.FirstSeq-1
+	for range o.batch.Count {
 		var skipped uint64
-		if skipped, at = o.skipped(at); skipped >= o.LastSeq-seq {
+		skipped, at = o.skipped(at)
+		if skipped >= o.batch.LastSeq-seq {
 			return errRecords
 		}
 		seq += skipped + 1

@@ -35,7 +35,7 @@ type Cluster interface {
 	// does not wait for any to come. Their Seqs are 0. They are written over spent, if that has room.
 	Fetch(ctx context.Context, from Position, maxBytes int, spent []event.Event) (Fetched, error)
 
-	// Sync brings the copy of checkpoints and posts up to date.
+	// Sync brings the copy of checkpoints and notes up to date.
 	Sync(ctx context.Context) error
 	// Post stores a note that anyone may replace, or removes it if data is nil.
 	// Stamps grow, across all names, and are above 0. Every process sees notes in that order.
@@ -56,7 +56,7 @@ type Cluster interface {
 	Release(Lease)
 
 	// Join offers this process for the partitions of some topics, each of which
-	// stands for a job. The cluster deals them out among those who offer.
+	// stands for a job. The cluster divides them among those who offer.
 	Join(topics []string, duties RebalanceListener) (Membership, error)
 	// Offered lists the topics for which some process has joined.
 	Offered(ctx context.Context) ([]string, error)
@@ -73,7 +73,8 @@ func TakeClock(e *event.Event) []byte {
 		return nil
 	}
 	clock := e.Headers[last].Value
-	if e.Headers = e.Headers[:last:last]; last == 0 {
+	e.Headers = e.Headers[:last:last]
+	if last == 0 {
 		e.Headers = nil
 	}
 	return clock

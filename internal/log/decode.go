@@ -21,7 +21,8 @@ func uvarint(data []byte, at int) (n uint64, next int) {
 	for shift := uint(0); uint(at) < uint(len(data)); shift += 7 {
 		b := data[at]
 		n |= uint64(b&0x7f) << (shift & 63)
-		if at++; b < 0x80 {
+		at++
+		if b < 0x80 {
 			return n, at
 		}
 	}
@@ -46,7 +47,7 @@ func nullable(data []byte, at int, length uint64) (taken []byte, next int) {
 
 // opened is a batch whose payload has been checked and decompressed.
 type opened struct {
-	*Batch
+	batch                *Batch
 	kafka                []byte
 	records, seqs, times []byte
 	baseMillis           int64
@@ -60,14 +61,14 @@ func (b *Batch) open() (opened, error) {
 	case kafkaAttributes(o.kafka)&kafkaCodecBits == kafkaPlain:
 		o.records = o.kafka[kafkaHeaderSize:]
 	default:
-		o.records, err = expand(make([]byte, 0, min(b.plainSize, MaxExpanded)+bytes.MinRead), o.kafka)
+		o.records, err = decompress(make([]byte, 0, min(b.plainSize, MaxExpanded)+bytes.MinRead), o.kafka)
 	}
 	return o, err
 }
 
 // unwrap takes off the envelope, and leaves the records as Kafka has them.
 func (b *Batch) unwrap() (opened, error) {
-	o := opened{Batch: b}
+	o := opened{batch: b}
 	plain, err := b.plain()
 	switch {
 	case err != nil:
@@ -80,11 +81,12 @@ func (b *Batch) unwrap() (opened, error) {
 		return o, err
 	}
 	be := binary.BigEndian
-	if len(o.kafka) < kafkaHeaderSize || o.kafka[16] != kafkaMagic || int(be.Uint32(o.kafka[57:])) != b.Count {
+	isRecordBatch := len(o.kafka) >= kafkaHeaderSize && o.kafka[magicAt] == kafkaMagic
+	if !isRecordBatch || int(be.Uint32(o.kafka[countAt:])) != b.Count {
 		return o, errors.New("the record batch does not match its envelope")
 	}
 	o.appendTime = kafkaAttributes(o.kafka)&kafkaAppendTime != 0
-	o.baseMillis = int64(be.Uint64(o.kafka[27:]))
+	o.baseMillis = int64(be.Uint64(o.kafka[baseTimeAt:]))
 	return o, nil
 }
 
@@ -143,12 +145,12 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 		data               = o.records
 		at, seqsAt, timeAt int
 		n                  uint64
-		seq, offset        = o.FirstSeq - 1, o.FirstOffset - 1
+		seq, offset        = o.batch.FirstSeq - 1, o.batch.FirstOffset - 1
 		spare              []event.Header
 	)
-	for i := range o.Count {
+	for i := range o.batch.Count {
 		n, seqsAt = o.skipped(seqsAt)
-		if n >= o.LastSeq-seq {
+		if n >= o.batch.LastSeq-seq {
 			return errRecords
 		}
 		seq += n + 1
@@ -157,7 +159,7 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 			place = ranks.of(seq)
 		}
 		e := &dst[place]
-		e.Topic, e.Partition, e.Seq, e.Arrived = o.Topic, o.Partition, seq, o.Arrived
+		e.Topic, e.Partition, e.Seq, e.Arrived = o.batch.Topic, o.batch.Partition, seq, o.batch.Arrived
 
 		n, at = uvarint(data, at)
 		end := uint64(at) + n>>1
@@ -169,13 +171,14 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 			time, hasTime = time+event.Time(unzigzag(n-1)), n != 0
 		}
 		if !hasTime {
-			time = o.Arrived
+			time = o.batch.Arrived
 		}
 		e.Time, e.HasTime = time, hasTime
 
 		n, at = uvarint(data, at)
 		before := offset
-		if offset = o.FirstOffset + unzigzag(n); offset <= before || offset > o.LastOffset {
+		offset = o.batch.FirstOffset + unzigzag(n)
+		if offset <= before || offset > o.batch.LastOffset {
 			return errRecords
 		}
 		e.Offset = offset
@@ -185,8 +188,9 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 		n, at = uvarint(data, at)
 		e.Body, at = nullable(data, at, n)
 		e.Headers = nil
-		if n, at = uvarint(data, at); n > 0 {
-			e.Headers, at = readHeaders(data, at, n>>1, &spare, o.Count-i)
+		n, at = uvarint(data, at)
+		if n > 0 {
+			e.Headers, at = readHeaders(data, at, n>>1, &spare, o.batch.Count-i)
 		}
 		if uint64(at) != end {
 			return errRecords
@@ -200,7 +204,7 @@ func (o *opened) decode(dst []event.Event, ranks *ranks) error {
 
 // readHeaders takes a record's headers out of spare. When that runs out it
 // allocates for all remaining records at once, taking them to be like this one.
-func readHeaders(data []byte, at int, count uint64, spare *[]event.Header, records int) (headers []event.Header, next int) {
+func readHeaders(data []byte, at int, count uint64, spare *[]event.Header, records int) ([]event.Header, int) {
 	const maxSpare = 1024
 	if count > uint64(len(data)-at)/2 {
 		return nil, len(data) + 1
@@ -208,7 +212,8 @@ func readHeaders(data []byte, at int, count uint64, spare *[]event.Header, recor
 	if count > uint64(len(*spare)) {
 		*spare = make([]event.Header, max(count, min(count*uint64(records), maxSpare)))
 	}
-	headers, *spare = (*spare)[:count:count], (*spare)[count:]
+	headers := (*spare)[:count:count]
+	*spare = (*spare)[count:]
 	for i := range headers {
 		var name []byte
 		n, next := uvarint(data, at)

@@ -3,7 +3,7 @@ package log
 import "github.com/weir/weir/engine/event"
 
 // A draft is cut when its open batches hold between minCut and maxCut bytes.
-// The more partitions it writes to the later, so that batches do not get tiny.
+// The more partitions it writes to, the later that is, so that batches do not get tiny.
 const (
 	minCut      = 128 << 10
 	cutPerBatch = 32 << 10
@@ -17,7 +17,7 @@ const (
 // its open batches end at the same event, and new ones begin.
 type Draft struct {
 	writer string
-	lanes  map[string]*TopicDraft
+	topics map[string]*TopicDraft
 	all    []*builder // in the order of their first events
 	cuts   int
 	cutAt  struct{ builder, size int } // where the last cut fell
@@ -25,7 +25,7 @@ type Draft struct {
 	size   int
 }
 
-// TopicDraft is the way into a draft for one topic.
+// TopicDraft adds the events of one topic to a draft.
 type TopicDraft struct {
 	draft *Draft
 	topic string
@@ -39,29 +39,30 @@ type slot struct {
 
 // NewDraft starts a draft. Writer says who wrote its events, and may be empty.
 func NewDraft(writer string) *Draft {
-	return &Draft{writer: writer, lanes: map[string]*TopicDraft{}}
+	return &Draft{writer: writer, topics: map[string]*TopicDraft{}}
 }
 
-// Topic gives the lane of a topic, which stays valid until Seal.
+// Topic gives the part of the draft that is for one topic. It stays valid until Seal.
 func (d *Draft) Topic(name string) *TopicDraft {
-	lane := d.lanes[name]
-	if lane == nil {
-		lane = &TopicDraft{draft: d, topic: name}
-		d.lanes[name] = lane
+	topic := d.topics[name]
+	if topic == nil {
+		topic = &TopicDraft{draft: d, topic: name}
+		d.topics[name] = topic
 	}
-	return lane
+	return topic
 }
 
 // Add copies e's key, body, headers and time to the end of a partition.
-// Seq follows the order of the calls across all lanes of the draft.
-func (l *TopicDraft) Add(partition int32, e *event.Event) {
-	d := l.draft
-	if missing := int(partition) + 1 - len(l.slots); missing > 0 {
-		l.slots = append(l.slots, make([]slot, missing)...)
+// Seq follows the order of the calls across all topics of the draft.
+func (t *TopicDraft) Add(partition int32, e *event.Event) {
+	d := t.draft
+	if missing := int(partition) + 1 - len(t.slots); missing > 0 {
+		t.slots = append(t.slots, make([]slot, missing)...)
 	}
-	seq, s := uint64(d.count), &l.slots[partition]
+	seq, s := uint64(d.count), &t.slots[partition]
 	if s.builder == nil || s.cuts != d.cuts {
-		*s = slot{newBuilder(Batch{Topic: l.topic, Partition: partition, FirstSeq: seq, Writer: d.writer}), d.cuts}
+		s.builder = newBuilder(Batch{Topic: t.topic, Partition: partition, FirstSeq: seq, Writer: d.writer})
+		s.cuts = d.cuts
 		d.all = append(d.all, s.builder)
 	}
 	batch := &s.builder.batch
@@ -69,7 +70,8 @@ func (l *TopicDraft) Add(partition int32, e *event.Event) {
 	d.size += s.builder.add(e, batch.LastOffset, seq)
 	d.count++
 
-	if open := d.size - d.cutAt.size; open >= minCut && open >= min((len(d.all)-d.cutAt.builder)*cutPerBatch, maxCut) {
+	openBytes, openBatches := d.size-d.cutAt.size, len(d.all)-d.cutAt.builder
+	if openBytes >= minCut && openBytes >= min(openBatches*cutPerBatch, maxCut) {
 		d.cuts++
 		d.cutAt.builder, d.cutAt.size = len(d.all), d.size
 	}
@@ -81,7 +83,7 @@ func (d *Draft) Len() int { return d.count }
 // Size is the number of bytes that the events take before compression.
 func (d *Draft) Size() int { return d.size }
 
-// Seal checksums and compresses the batches, which spends the draft. It gives nil for an empty one.
+// Seal checksums and compresses the batches. The draft must not be used again. An empty one gives nil.
 func (d *Draft) Seal() *Sealed {
 	if d.count == 0 {
 		return nil
@@ -91,8 +93,8 @@ func (d *Draft) Seal() *Sealed {
 		s.batches[i] = b.finish()
 		s.size += s.batches[i].Size()
 	}
-	for _, lane := range d.lanes {
-		*lane = TopicDraft{} // its builders now belong to other drafts
+	for _, topic := range d.topics {
+		*topic = TopicDraft{} // its builders now belong to other drafts
 	}
 	*d = Draft{}
 	return s

@@ -21,6 +21,26 @@ const (
 	minRecordSize   = 7
 )
 
+// Where the fields of its header start. The base offset is at 0.
+const (
+	lengthAt          = 8 // of all that follows this field
+	leaderEpochAt     = 12
+	magicAt           = 16
+	checksumAt        = 17 // of all that follows this field
+	attributesAt      = 21
+	lastOffsetDeltaAt = 23
+	baseTimeAt        = 27
+	maxTimeAt         = 35
+	producerAt        = 43
+	epochAt           = 51
+	sequenceAt        = 53
+	countAt           = 57
+)
+
+func setKafkaChecksum(kafka []byte) {
+	binary.BigEndian.PutUint32(kafka[checksumAt:], checksum(kafka[attributesAt:]))
+}
+
 const (
 	nanosPerMilli = 1_000_000
 	// compressFrom is the size below which compression gains too little to pay.
@@ -111,13 +131,14 @@ func (b *builder) addTime(e *event.Event) int64 {
 	return millis - b.baseMillis
 }
 
-// finish checksums and compresses. The builder is spent.
+// finish checksums and compresses. The builder must not be used again.
 func (b *builder) finish() *Batch {
 	b.frame()
 	if b.skipsSeqs {
 		b.records = appendSection(b.records, sectionSeqs, b.seqs)
 	}
-	if b.finerTimes || b.timed > 0 && b.timed < b.batch.Count {
+	partlyTimed := b.timed > 0 && b.timed < b.batch.Count
+	if b.finerTimes || partlyTimed {
 		b.records = appendSection(b.records, sectionTimes, b.times)
 	}
 	batch := b.batch
@@ -141,19 +162,19 @@ func (b *builder) frame() {
 	}
 	b.records[binary.MaxVarintLen32] &^= 0x80
 
-	be.PutUint32(kafka[8:], uint32(len(kafka)-12))
-	kafka[16] = kafkaMagic
+	be.PutUint32(kafka[lengthAt:], uint32(len(kafka)-leaderEpochAt))
+	kafka[magicAt] = kafkaMagic
 	if b.timed == 0 {
-		be.PutUint16(kafka[21:], kafkaAppendTime)
+		be.PutUint16(kafka[attributesAt:], kafkaAppendTime)
 	}
-	be.PutUint32(kafka[23:], uint32(b.batch.LastOffset-b.batch.FirstOffset))
-	be.PutUint64(kafka[27:], uint64(b.baseMillis))
-	be.PutUint64(kafka[35:], uint64(b.maxMillis))
-	for i := 43; i < 57; i++ {
+	be.PutUint32(kafka[lastOffsetDeltaAt:], uint32(b.batch.LastOffset-b.batch.FirstOffset))
+	be.PutUint64(kafka[baseTimeAt:], uint64(b.baseMillis))
+	be.PutUint64(kafka[maxTimeAt:], uint64(b.maxMillis))
+	for i := producerAt; i < countAt; i++ {
 		kafka[i] = 0xff // no producer id, epoch or sequence
 	}
-	be.PutUint32(kafka[57:], uint32(b.batch.Count))
-	be.PutUint32(kafka[17:], checksum(kafka[21:]))
+	be.PutUint32(kafka[countAt:], uint32(b.batch.Count))
+	setKafkaChecksum(kafka)
 }
 
 // compress gives a payload that shares nothing with plain.

@@ -69,15 +69,15 @@ func lookup3(key []byte) int16 {
 		if len(key) == 0 {
 			break
 		}
-		for i, turn := range [...]int{4, 6, 8, 16, 19, 4} {
+		for i, rotation := range [...]int{4, 6, 8, 16, 19, 4} {
 			x, y, z := i%3, (i+1)%3, (i+2)%3
-			v[x] = (v[x] - v[z]) ^ bits.RotateLeft32(v[z], turn)
+			v[x] = (v[x] - v[z]) ^ bits.RotateLeft32(v[z], rotation)
 			v[z] += v[y]
 		}
 	}
-	for i, turn := range [...]int{14, 11, 25, 16, 4, 14, 24} {
+	for i, rotation := range [...]int{14, 11, 25, 16, 4, 14, 24} {
 		x, y := (i+2)%3, (i+1)%3
-		v[x] = (v[x] ^ v[y]) - bits.RotateLeft32(v[y], turn)
+		v[x] = (v[x] ^ v[y]) - bits.RotateLeft32(v[y], rotation)
 	}
 	return int16(v[2] ^ v[1])
 }

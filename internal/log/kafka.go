@@ -22,7 +22,7 @@ const (
 	kafkaControl       = 0x20
 )
 
-func kafkaAttributes(kafka []byte) uint16 { return binary.BigEndian.Uint16(kafka[21:]) }
+func kafkaAttributes(kafka []byte) uint16 { return binary.BigEndian.Uint16(kafka[attributesAt:]) }
 
 // UsesZstd reports whether a batch in Kafka's format needs a client that knows that codec.
 func UsesZstd(kafka []byte) bool {
@@ -41,15 +41,17 @@ func Markers(partitions []Position, producer Producer, commit bool, at event.Tim
 	framed.add(&outcome, 0, 0)
 	framed.frame()
 	kafka := framed.records[recordsAt-kafkaHeaderSize:]
-	be.PutUint16(kafka[21:], kafkaTransactional|kafkaControl)
-	be.PutUint64(kafka[43:], uint64(producer.ID))
-	be.PutUint16(kafka[51:], uint16(producer.Epoch))
-	be.PutUint32(kafka[17:], checksum(kafka[21:]))
+	be.PutUint16(kafka[attributesAt:], kafkaTransactional|kafkaControl)
+	be.PutUint64(kafka[producerAt:], uint64(producer.ID))
+	be.PutUint16(kafka[epochAt:], uint16(producer.Epoch))
+	setKafkaChecksum(kafka)
 	for _, p := range partitions {
 		b := wrap(p.Topic, p.Partition, kafka, 1, len(kafka))
 		b.FirstSeq, b.LastSeq, b.latest = uint64(s.count), uint64(s.count), noTimestamp
 		b.Role, b.ProducerID = Marker, producer.ID
-		s.batches, s.count, s.size = append(s.batches, b), s.count+1, s.size+b.Size()
+		s.batches = append(s.batches, b)
+		s.count++
+		s.size += b.Size()
 	}
 	return s
 }
@@ -81,11 +83,11 @@ func (b *Batch) AppendKafka(dst []byte) ([]byte, error) {
 	dst = append(dst, o.kafka...)
 	kafka := dst[start:]
 	be.PutUint64(kafka, uint64(b.FirstOffset))
-	be.PutUint32(kafka[12:], 0) // the leader's epoch
+	be.PutUint32(kafka[leaderEpochAt:], 0)
 	if o.appendTime {
-		be.PutUint64(kafka[27:], uint64(Millis(b.Arrived)))
-		be.PutUint64(kafka[35:], uint64(Millis(b.Arrived)))
-		be.PutUint32(kafka[17:], checksum(kafka[21:]))
+		be.PutUint64(kafka[baseTimeAt:], uint64(Millis(b.Arrived)))
+		be.PutUint64(kafka[maxTimeAt:], uint64(Millis(b.Arrived)))
+		setKafkaChecksum(kafka)
 	}
 	return dst, nil
 }

@@ -86,7 +86,8 @@ type TopicConfig struct {
 	Partitions int32
 	Hash       Hash
 	Retention  time.Duration // by arrival; 0 is for ever
-	// RetentionIsDefault says that no user chose Retention. It then gives way where the topic [TopicConfig.IsLasting].
+	// RetentionIsDefault says that no user chose Retention.
+	// It then gives way where the topic [TopicConfig.IsLasting].
 	RetentionIsDefault bool
 	RetentionSize      int64 // 0 is no limit
 	Compact            bool
@@ -162,7 +163,8 @@ type Commit struct {
 	Put        []Blob
 	// Drop is garbage once the rest is stored. It may outlive a crash.
 	Drop []BlobID
-	// HadRoom says that the writer has just asked [Limited.Room]. The commit is then taken unless the disk is quite full.
+	// HadRoom says that the writer has just asked [Limited.Room].
+	// The commit is then taken unless the disk is quite full.
 	HadRoom bool
 }
 

@@ -74,15 +74,16 @@ func Produce(kafka []byte, partition int32, rules ProduceRules) (p Produced, err
 		return p, err
 	}
 	attributes, records := kafkaAttributes(kafka), kafka[kafkaHeaderSize:]
-	p.Producer = Producer{int64(be.Uint64(kafka[43:])), int16(be.Uint16(kafka[51:]))}
-	p.Sequence, p.Transactional = int32(be.Uint32(kafka[53:])), attributes&kafkaTransactional != 0
-	if p.Producer.ID < 0 && (p.Transactional || p.Producer.ID != NoProducer) || p.Producer.ID >= 0 && (p.Sequence < 0 || p.Producer.Epoch < 0) {
+	p.Producer = Producer{int64(be.Uint64(kafka[producerAt:])), int16(be.Uint16(kafka[epochAt:]))}
+	p.Sequence, p.Transactional = int32(be.Uint32(kafka[sequenceAt:])), attributes&kafkaTransactional != 0
+	if !p.hasValidProducer() {
 		return p, fmt.Errorf("%w: its producer id, epoch or sequence is negative", ErrBatchInvalid)
 	}
 	if attributes&kafkaCodecBits != kafkaPlain {
 		buffer := scratch.Get().(*[]byte)
-		records, err = expand((*buffer)[:0], kafka)
-		if p.Expanded = len(records); cap(records) <= maxPooled {
+		records, err = decompress((*buffer)[:0], kafka)
+		p.Expanded = len(records)
+		if cap(records) <= maxPooled {
 			*buffer = records
 			defer scratch.Put(buffer)
 		}
@@ -93,18 +94,19 @@ func Produce(kafka []byte, partition int32, rules ProduceRules) (p Produced, err
 			return p, fmt.Errorf("%w: its records cannot be decompressed: %w", ErrBatchDamaged, err)
 		}
 	}
-	count := int(be.Uint32(kafka[57:]))
-	latest, err := rules.check(records, count, int64(be.Uint64(kafka[27:])))
+	count := int(be.Uint32(kafka[countAt:]))
+	latest, err := rules.check(records, count, int64(be.Uint64(kafka[baseTimeAt:])))
 	if err != nil {
 		return p, err
 	}
 	if rules.AppendTime {
 		attributes, latest = attributes|kafkaAppendTime, noTimestamp
 	}
-	if attributes != kafkaAttributes(kafka) || latest != int64(be.Uint64(kafka[35:])) { // some clients leave it out
-		be.PutUint16(kafka[21:], attributes)
-		be.PutUint64(kafka[35:], uint64(latest))
-		be.PutUint32(kafka[17:], checksum(kafka[21:]))
+	wrongMaxTime := latest != int64(be.Uint64(kafka[maxTimeAt:])) // some clients leave it out
+	if attributes != kafkaAttributes(kafka) || wrongMaxTime {
+		be.PutUint16(kafka[attributesAt:], attributes)
+		be.PutUint64(kafka[maxTimeAt:], uint64(latest))
+		setKafkaChecksum(kafka)
 	}
 	b := wrap(rules.Name, partition, kafka, count, len(records))
 	b.latest, b.untimed = latest, rules.AppendTime
@@ -113,6 +115,13 @@ func Produce(kafka []byte, partition int32, rules ProduceRules) (p Produced, err
 	}
 	p.Events = &Sealed{batches: []*Batch{b}, count: count, size: b.Size()}
 	return p, nil
+}
+
+func (p Produced) hasValidProducer() bool {
+	if p.Producer.ID < 0 {
+		return p.Producer.ID == NoProducer && !p.Transactional
+	}
+	return p.Sequence >= 0 && p.Producer.Epoch >= 0
 }
 
 func wrap(topic string, partition int32, kafka []byte, count, plainSize int) *Batch {
@@ -124,25 +133,26 @@ func wrap(topic string, partition int32, kafka []byte, count, plainSize int) *Ba
 
 func checkKafkaHeader(kafka []byte) error {
 	be := binary.BigEndian
-	if len(kafka) == 0 || len(kafka) > 16 && kafka[16] != kafkaMagic {
-		return fmt.Errorf("%w: each partition of a request needs one batch, in version %d of the format", ErrBatchInvalid, kafkaMagic)
+	if len(kafka) == 0 || len(kafka) > magicAt && kafka[magicAt] != kafkaMagic {
+		return fmt.Errorf("%w: each partition of a request needs one batch, in version %d of the format",
+			ErrBatchInvalid, kafkaMagic)
 	}
 	if len(kafka) < kafkaHeaderSize {
 		return fmt.Errorf("%w: it is cut short", ErrBatchDamaged)
 	}
-	length, attributes := int64(be.Uint32(kafka[8:]))+12, kafkaAttributes(kafka)
-	switch count := int64(be.Uint32(kafka[57:])); {
+	length, attributes := int64(be.Uint32(kafka[lengthAt:]))+leaderEpochAt, kafkaAttributes(kafka)
+	switch count := int64(be.Uint32(kafka[countAt:])); {
 	case length < kafkaHeaderSize || length > int64(len(kafka)):
 		return fmt.Errorf("%w: it claims %d bytes and has %d", ErrBatchDamaged, length, len(kafka))
 	case length < int64(len(kafka)):
 		return fmt.Errorf("%w: each partition of a request has only one batch", ErrBatchInvalid)
-	case checksum(kafka[21:]) != be.Uint32(kafka[17:]):
+	case checksum(kafka[attributesAt:]) != be.Uint32(kafka[checksumAt:]):
 		return fmt.Errorf("%w: it fails its checksum", ErrBatchDamaged)
 	case attributes&kafkaControl != 0:
 		return fmt.Errorf("%w: only the broker writes control batches", ErrBatchInvalid)
 	case attributes&kafkaAppendTime != 0:
 		return fmt.Errorf("%w: only the broker sets the append time", ErrBatchTime)
-	case count == 0 || count > MaxExpanded/minRecordSize || count != int64(be.Uint32(kafka[23:]))+1:
+	case count == 0 || count > MaxExpanded/minRecordSize || count != int64(be.Uint32(kafka[lastOffsetDeltaAt:]))+1:
 		return fmt.Errorf("%w: its count of records, %d, does not fit its offsets or its size", ErrBatchInvalid, count)
 	}
 	return nil
@@ -150,7 +160,7 @@ func checkKafkaHeader(kafka []byte) error {
 
 // check walks the records more strictly than any client does, and gives their latest timestamp.
 func (r *ProduceRules) check(records []byte, count int, baseMillis int64) (latest int64, err error) {
-	in := strict{data: records}
+	in := strictReader{data: records}
 	latest = noTimestamp
 	for i := range count {
 		length := in.varint(binary.MaxVarintLen32)
@@ -174,7 +184,8 @@ func (r *ProduceRules) check(records []byte, count int, baseMillis int64) (lates
 		case millis < -maxMillis || millis > maxMillis:
 			return 0, &RecordError{i, ErrBatchTime, "is outside the years 1678 to 2262"}
 		case r.MaxSize > 0 && size > r.MaxSize:
-			return 0, fmt.Errorf("%w: record %d has %d bytes, and the max_size of topic %q is %d", ErrBatchTooLarge, i, size, r.Name, r.MaxSize)
+			return 0, fmt.Errorf("%w: record %d has %d bytes, and the max_size of topic %q is %d",
+				ErrBatchTooLarge, i, size, r.Name, r.MaxSize)
 		case key == nil && r.Compact:
 			return 0, &RecordError{i, ErrBatchInvalid, fmt.Sprintf("has no key, and topic %q is compacted", r.Name)}
 		}
@@ -187,18 +198,18 @@ func (r *ProduceRules) check(records []byte, count int, baseMillis int64) (lates
 	return latest, nil
 }
 
-// strict reads bytes from outside. After a fault it is bad and gives zeros, so that callers need check only once.
-type strict struct {
+// strictReader reads bytes from outside. After a fault it is bad and gives zeros, so that callers need check only once.
+type strictReader struct {
 	data []byte
 	at   int
 	bad  bool
 }
 
-func (s *strict) more() bool { return s.at < len(s.data) }
+func (s *strictReader) more() bool { return s.at < len(s.data) }
 
-func (s *strict) fail() { s.at, s.bad = len(s.data), true }
+func (s *strictReader) fail() { s.at, s.bad = len(s.data), true }
 
-func (s *strict) take(n uint64) []byte {
+func (s *strictReader) take(n uint64) []byte {
 	if n > uint64(len(s.data)-s.at) {
 		s.fail()
 		return nil
@@ -208,9 +219,10 @@ func (s *strict) take(n uint64) []byte {
 }
 
 // varint reads a signed number of at most so many bytes.
-func (s *strict) varint(longest int) int64 {
+func (s *strictReader) varint(longest int) int64 {
 	n, size := binary.Varint(s.data[s.at:])
-	if size <= 0 || size > longest || longest == binary.MaxVarintLen32 && n != int64(int32(n)) {
+	overflows := longest == binary.MaxVarintLen32 && n != int64(int32(n))
+	if size <= 0 || size > longest || overflows {
 		s.fail()
 		return 0
 	}
@@ -218,7 +230,7 @@ func (s *strict) varint(longest int) int64 {
 	return n
 }
 
-func (s *strict) bytes() []byte {
+func (s *strictReader) bytes() []byte {
 	length := s.varint(binary.MaxVarintLen32)
 	if length == -1 {
 		return nil

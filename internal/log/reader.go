@@ -49,7 +49,7 @@ type Reader struct {
 }
 
 type cursor struct {
-	Position
+	at      Position
 	seq     uint64   // no event left in the partition is below it
 	batches []*Batch // read ahead; may have been let go to save memory
 }
@@ -59,7 +59,7 @@ func NewReader(l Batches, from []Position, options ReadOptions) *Reader {
 	options.ChunkBytes = cmp.Or(options.ChunkBytes, defaultChunkBytes)
 	r := &Reader{log: l, options: options, cursors: make([]cursor, len(from))}
 	for i, p := range from {
-		r.cursors[i].Position = p
+		r.cursors[i].at = p
 		r.idle = append(r.idle, &r.cursors[i])
 	}
 	return r
@@ -72,13 +72,13 @@ func (r *Reader) Horizon() uint64 { return r.horizon }
 func (r *Reader) Positions() []Position {
 	all := make([]Position, len(r.cursors))
 	for i := range r.cursors {
-		all[i] = r.cursors[i].Position
+		all[i] = r.cursors[i].at
 	}
 	return all
 }
 
 // Next gives the next chunk, or nil when the reader has caught up. It never
-// waits. After an error the reader is spent, and its positions mean nothing.
+// waits. After an error the reader cannot go on, and its positions mean nothing.
 func (r *Reader) Next() (*Chunk, error) {
 	if r.err != nil {
 		return nil, r.err
@@ -88,7 +88,8 @@ func (r *Reader) Next() (*Chunk, error) {
 		limit = min(limit, r.options.Until)
 	}
 	chunk := &Chunk{}
-	if r.err = r.poll(chunk, limit); r.err == nil {
+	r.err = r.poll(chunk, limit)
+	if r.err == nil {
 		r.err = r.gather(chunk)
 	}
 	if r.err != nil {
@@ -117,7 +118,7 @@ func (r *Reader) poll(chunk *Chunk, limit uint64) error {
 		if err := r.fetch(chunk, c); err != nil {
 			return err
 		}
-		r.file(c)
+		r.requeue(c)
 	}
 	return nil
 }
@@ -138,7 +139,7 @@ func (r *Reader) gather(chunk *Chunk) error {
 				return err
 			}
 			if len(c.batches) == 0 || c.seq > expected { // retention or compaction came between
-				r.file(c)
+				r.requeue(c)
 				continue
 			}
 		}
@@ -147,7 +148,8 @@ func (r *Reader) gather(chunk *Chunk) error {
 		if err != nil {
 			return err
 		}
-		if p.from < p.to && (r.options.Writer == "" || r.options.Writer == b.Writer) {
+		isWanted := r.options.Writer == "" || r.options.Writer == b.Writer
+		if p.from < p.to && isWanted {
 			chunk.pieces = append(chunk.pieces, p)
 			chunk.count += b.Count
 			size += b.plainSize
@@ -165,29 +167,29 @@ func (r *Reader) gather(chunk *Chunk) error {
 			}
 			r.accept(chunk, c, f)
 		}
-		r.file(c)
+		r.requeue(c)
 	}
-	slices.SortFunc(chunk.pieces, func(a, b piece) int { return cmp.Compare(a.FirstSeq, b.FirstSeq) })
+	slices.SortFunc(chunk.pieces, func(a, b piece) int { return cmp.Compare(a.batch.FirstSeq, b.batch.FirstSeq) })
 	return nil
 }
 
 // take moves c over its next batch, or as much of it as lies below the limit.
 func (r *Reader) take(c *cursor) (piece, error) {
 	b := c.batches[0]
-	p := piece{Batch: b, from: c.Offset, to: b.LastOffset + 1}
+	p := piece{batch: b, from: c.at.Offset, to: b.LastOffset + 1}
 	if b.LastSeq >= r.limit {
 		events, err := b.Events(nil)
 		if err != nil {
 			return p, err
 		}
 		for i := range events {
-			if e := &events[i]; e.Seq >= r.limit && e.Offset >= c.Offset {
-				p.to, c.Offset, c.seq = e.Offset, e.Offset, e.Seq
+			if e := &events[i]; e.Seq >= r.limit && e.Offset >= c.at.Offset {
+				p.to, c.at.Offset, c.seq = e.Offset, e.Offset, e.Seq
 				return p, nil
 			}
 		}
 	}
-	c.Offset = p.to
+	c.at.Offset = p.to
 	c.batches[0] = nil
 	c.batches = c.batches[1:]
 	r.ahead -= b.Size()
@@ -207,7 +209,7 @@ func (r *Reader) fetch(chunk *Chunk, c *cursor) error {
 }
 
 func (r *Reader) read(c *cursor) (Fetch, error) {
-	return r.log.Read(c.Position, max(chunksPerFetch*r.options.ChunkBytes/len(r.cursors), minFetchBytes))
+	return r.log.Read(c.at, max(chunksPerFetch*r.options.ChunkBytes/len(r.cursors), minFetchBytes))
 }
 
 // postpone leaves a gap to the next chunk. Callers move past a chunk's gaps before
@@ -217,7 +219,8 @@ func (r *Reader) postpone(c *cursor, f Fetch) {
 		if f.HeldAt != 0 {
 			r.limit = min(r.limit, f.HeldAt)
 		}
-		r.idle, r.held = append(r.idle, c), true // so that it is read again
+		r.idle = append(r.idle, c)
+		r.held = true // so that it is read again
 		return
 	}
 	c.seq = f.Batches[0].FirstSeq
@@ -226,14 +229,14 @@ func (r *Reader) postpone(c *cursor, f Fetch) {
 
 func (r *Reader) accept(chunk *Chunk, c *cursor, f Fetch) {
 	if f.Expired > 0 {
-		c.Offset += f.Expired
-		chunk.Expired = append(chunk.Expired, Expiry{Position: c.Position, Count: f.Expired})
+		c.at.Offset += f.Expired
+		chunk.Expired = append(chunk.Expired, Expiry{Position: c.at, Count: f.Expired})
 	}
 	if f.HeldAt != 0 {
 		r.limit, r.held = min(r.limit, f.HeldAt), true
 	}
 	if len(f.Batches) == 0 {
-		c.Offset = max(c.Offset, f.End)
+		c.at.Offset = max(c.at.Offset, f.End)
 		return
 	}
 	c.batches = slices.Clone(f.Batches)
@@ -243,8 +246,8 @@ func (r *Reader) accept(chunk *Chunk, c *cursor, f Fetch) {
 	}
 }
 
-// file puts c among the waiting or the idle.
-func (r *Reader) file(c *cursor) {
+// requeue puts c among the waiting or the idle.
+func (r *Reader) requeue(c *cursor) {
 	if len(c.batches) == 0 {
 		r.idle = append(r.idle, c)
 		return

@@ -27,8 +27,9 @@ func (c TopicConfig) Check(present *Topic) error {
 	case present.Name != c.Name:
 		return fmt.Errorf("topic %q differs only in case from the topic %q, which exists", c.Name, present.Name)
 	case present.Partitions != c.Partitions:
-		return fmt.Errorf("topic %q has partitions: %d, which cannot change to %d, because keys would move to other partitions and lose their order; "+
-			"keep the count, or use a new topic", c.Name, present.Partitions, c.Partitions)
+		return fmt.Errorf("topic %q has partitions: %d, which cannot change to %d, "+
+			"because keys would move to other partitions and lose their order; keep the count, or use a new topic",
+			c.Name, present.Partitions, c.Partitions)
 	}
 	return nil
 }

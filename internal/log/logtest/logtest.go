@@ -101,7 +101,8 @@ func topics(s *suite) {
 	config := log.TopicConfig{Name: "Orders", Partitions: 3}
 	s.equal("declaring", s.log.Declare(config), nil)
 	id := must(s.log.Topic("Orders")).ID
-	config.Hash, config.Retention, config.Compact, config.LookedUpBy, config.MaxSize = log.HashEventHubs, time.Hour, true, []string{"x"}, 9
+	config.Hash, config.Retention, config.Compact = log.HashEventHubs, time.Hour, true
+	config.LookedUpBy, config.MaxSize = []string{"x"}, 9
 	s.equal("changing", s.log.Declare(config), nil)
 	s.restart()
 	s.equal("the topic", must(s.log.Topic("Orders")), log.Topic{TopicConfig: config, ID: id})
@@ -110,8 +111,12 @@ func topics(s *suite) {
 		name       string
 		partitions int32
 		reason     string
-	}{{"Orders", 4, "lose their order"}, {"orders", 3, "only in case"}, {"x", 0, "1 to 1024"}, {"x", 1025, "1 to 1024"}, {"", 1, "needs a name"}} {
-		if err := s.log.Declare(log.TopicConfig{Name: wrong.name, Partitions: wrong.partitions}); err == nil || !strings.Contains(err.Error(), wrong.reason) {
+	}{
+		{"Orders", 4, "lose their order"}, {"orders", 3, "only in case"},
+		{"x", 0, "1 to 1024"}, {"x", 1025, "1 to 1024"}, {"", 1, "needs a name"},
+	} {
+		err := s.log.Declare(log.TopicConfig{Name: wrong.name, Partitions: wrong.partitions})
+		if err == nil || !strings.Contains(err.Error(), wrong.reason) {
 			s.Errorf("declaring %+v gave %v", wrong, err)
 		}
 	}
@@ -131,7 +136,10 @@ func roundTrip(s *suite) {
 		{Topic: "a", Partition: 1, Key: []byte{}, Body: []byte("empty key"), Time: now},
 		{Topic: "b", Key: []byte("k"), Time: -1, HasTime: true},
 		{Topic: "a", Body: bytes.Repeat([]byte("long "), 9000), Time: now + 1, HasTime: true},
-		{Topic: "a", Partition: 1, Offset: 1, Body: []byte{}, Headers: []event.Header{{Name: "h", Value: []byte("v")}, {Name: "h"}}, Time: now},
+		{
+			Topic: "a", Partition: 1, Offset: 1, Body: []byte{},
+			Headers: []event.Header{{Name: "h", Value: []byte("v")}, {Name: "h"}}, Time: now,
+		},
 	}
 	s.equal("the first head", s.log.Head(), uint64(1))
 	s.equal("the receipt", s.commit(log.Commit{Events: sealed(events...)}), log.Receipt{Seq: 1, Arrived: now,
@@ -142,7 +150,8 @@ func roundTrip(s *suite) {
 	for range 2 {
 		s.equal("the events", s.read("a", "b"), events)
 		s.equal("the head", s.log.Head(), uint64(5))
-		s.equal("the ends", must(log.Newest(s.log, "a")), []log.Position{{Topic: "a", Offset: 1}, {Topic: "a", Partition: 1, Offset: 2}})
+		s.equal("the ends", must(log.Newest(s.log, "a")),
+			[]log.Position{{Topic: "a", Offset: 1}, {Topic: "a", Partition: 1, Offset: 2}})
 		s.restart()
 	}
 }
@@ -186,8 +195,14 @@ func fencing(s *suite) {
 }
 
 func checkpoints(s *suite) {
-	c := log.Checkpoint{Positions: []log.Position{{Topic: "a", Offset: 7}, {Topic: "a", Partition: 1023}, {Topic: "b", Offset: 1 << 40}}, Data: []byte("cursor")}
-	blobs := []log.Blob{{ID: log.BlobID{Space: "s", Number: 1}, Data: []byte("small")}, {ID: log.BlobID{Space: "s", Number: 2}, Data: make([]byte, 3<<20)}}
+	c := log.Checkpoint{
+		Positions: []log.Position{{Topic: "a", Offset: 7}, {Topic: "a", Partition: 1023}, {Topic: "b", Offset: 1 << 40}},
+		Data:      []byte("cursor"),
+	}
+	blobs := []log.Blob{
+		{ID: log.BlobID{Space: "s", Number: 1}, Data: []byte("small")},
+		{ID: log.BlobID{Space: "s", Number: 2}, Data: make([]byte, 3<<20)},
+	}
 	s.commit(log.Commit{Lease: must(s.log.Claim("me")), Checkpoint: &c, Put: blobs})
 	s.restart()
 	s.equal("the checkpoint", must(s.log.Checkpoint("me")), c)
@@ -225,7 +240,8 @@ func wide(s *suite) {
 	}
 	s.commit(log.Commit{Events: sealed(events...), Put: blobs})
 	s.restart()
-	s.equal("the bodies", slices.EqualFunc(s.read(names...), events, func(a, b event.Event) bool { return bytes.Equal(a.Body, b.Body) }), true)
+	sameBody := func(a, b event.Event) bool { return bytes.Equal(a.Body, b.Body) }
+	s.equal("the bodies", slices.EqualFunc(s.read(names...), events, sameBody), true)
 	s.equal("a blob", must(s.log.Blob(ids[5])), blobs[5].Data)
 	s.commit(log.Commit{Drop: ids})
 	s.restart()
@@ -243,7 +259,8 @@ func concurrency(s *suite) {
 	for w := range writers {
 		wg.Go(func() {
 			for i := range each {
-				s.log.Commit(log.Commit{Events: sealed(event.Event{Topic: "a", Partition: int32(i % 4), Key: []byte{byte(w)}, Body: fmt.Append(nil, i)})})
+				e := event.Event{Topic: "a", Partition: int32(i % 4), Key: []byte{byte(w)}, Body: fmt.Append(nil, i)}
+				s.log.Commit(log.Commit{Events: sealed(e)})
 			}
 		})
 	}

@@ -30,7 +30,7 @@ type Log struct {
 	checkpoints map[string]log.Checkpoint
 	blobs       map[log.BlobID][]byte
 	faults      Faults
-	dice        *rand.Rand
+	random      *rand.Rand
 }
 
 type topic struct {
@@ -64,7 +64,7 @@ func New(now func() time.Time) *Log {
 func (l *Log) SetFaults(f Faults) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.faults, l.dice = f, rand.New(rand.NewPCG(f.Seed, 0))
+	l.faults, l.random = f, rand.New(rand.NewPCG(f.Seed, 0))
 }
 
 // Trim removes the events before a position, as retention would.
@@ -170,7 +170,8 @@ func (l *Log) Read(from log.Position, maxBytes int) (log.Fetch, error) {
 	f := log.Fetch{Expired: max(p.first-from.Offset, 0)}
 	for _, b := range p.from(max(from.Offset, p.first)) {
 		f.Batches = append(f.Batches, b)
-		if maxBytes -= b.Size(); maxBytes <= 0 {
+		maxBytes -= b.Size()
+		if maxBytes <= 0 {
 			break
 		}
 	}
@@ -263,7 +264,7 @@ func (l *Log) Commit(c log.Commit) log.Pending {
 	return o
 }
 
-func (l *Log) oneIn(n int) bool { return n > 0 && l.dice.IntN(n) == 0 }
+func (l *Log) oneIn(n int) bool { return n > 0 && l.random.IntN(n) == 0 }
 
 func (l *Log) store(c log.Commit) outcome {
 	batches := c.Events.Batches()
@@ -286,7 +287,7 @@ func (l *Log) store(c log.Commit) outcome {
 		p.batches = append(p.batches, b.Stamp(p.next, l.head, l.arrived))
 		p.next += int64(b.Count)
 		if l.faults.Gaps {
-			p.next += l.dice.Int64N(3)
+			p.next += l.random.Int64N(3)
 		}
 		l.watchers.Notify(b.Topic)
 	}

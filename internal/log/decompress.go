@@ -43,9 +43,9 @@ var (
 	})
 )
 
-// expand appends the decompressed records of a Kafka batch to an empty buffer.
+// decompress appends the decompressed records of a Kafka batch to an empty buffer.
 // Even after an error it gives what it had made, which tells the work done.
-func expand(buffer, kafka []byte) ([]byte, error) {
+func decompress(buffer, kafka []byte) ([]byte, error) {
 	packed := kafka[kafkaHeaderSize:]
 	switch codec := kafkaAttributes(kafka) & kafkaCodecBits; codec {
 	case kafkaGzip:
@@ -56,7 +56,7 @@ func expand(buffer, kafka []byte) ([]byte, error) {
 		}
 		return readBounded(buffer, r)
 	case kafkaSnappy:
-		return expandSnappy(buffer, packed)
+		return decompressSnappy(buffer, packed)
 	case kafkaLZ4:
 		r := lz4Readers.Get().(*lz4.Reader)
 		defer lz4Readers.Put(r)
@@ -67,7 +67,8 @@ func expand(buffer, kafka []byte) ([]byte, error) {
 		if err != nil {
 			return buffer, err
 		}
-		if buffer, err = decoder.DecodeAll(packed, buffer); errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(buffer) > MaxExpanded {
+		buffer, err = decoder.DecodeAll(packed, buffer)
+		if errors.Is(err, zstd.ErrDecoderSizeExceeded) || len(buffer) > MaxExpanded {
 			err = errExpands
 		}
 		return buffer, err
@@ -85,11 +86,11 @@ func readBounded(buffer []byte, r io.Reader) ([]byte, error) {
 	return all.Bytes(), err
 }
 
-func expandSnappy(buffer, packed []byte) (_ []byte, err error) {
+func decompressSnappy(buffer, packed []byte) (_ []byte, err error) {
 	if len(packed) < xerialHeaderSize || !bytes.HasPrefix(packed, []byte(xerialMagic)) {
 		return appendSnappy(buffer, packed)
 	}
-	for in := (strict{data: packed, at: xerialHeaderSize}); in.more() && err == nil; {
+	for in := (strictReader{data: packed, at: xerialHeaderSize}); in.more() && err == nil; {
 		length := in.take(4)
 		if in.bad {
 			return buffer, io.ErrUnexpectedEOF
