@@ -155,8 +155,11 @@ func cut(code byte, data []byte) (content, rest []byte, ok bool) {
 	var size uint64
 	if code < firstSized {
 		size = width(code)
-	} else if size, data, ok = cutNumber(code, data); !ok {
-		return nil, nil, false
+	} else {
+		size, data, ok = cutNumber(code, data)
+		if !ok {
+			return nil, nil, false
+		}
 	}
 	if size > uint64(len(data)) {
 		return nil, nil, false

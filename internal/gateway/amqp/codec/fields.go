@@ -36,7 +36,8 @@ func (f *Fields) fail(format string, args ...any) {
 
 // Next gives an item that is null or has one of the types, or any type if none is given.
 func (f *Fields) Next(allowed ...Type) (v Value) {
-	if f.read++; f.More() {
+	f.read++
+	if f.More() {
 		v, f.items = next(f.items)
 	}
 	if len(allowed) > 0 && !v.IsNull() && !slices.Contains(allowed, v.Type()) {

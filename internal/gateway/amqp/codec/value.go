@@ -112,7 +112,8 @@ func (v Value) Pairs() iter.Seq2[Value, Value] {
 		for items := v.items(Map); len(items) > 0; {
 			var key, value Value
 			key, items = next(items)
-			if value, items = next(items); !yield(key, value) {
+			value, items = next(items)
+			if !yield(key, value) {
 				return
 			}
 		}

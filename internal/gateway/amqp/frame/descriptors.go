@@ -32,7 +32,8 @@ var names = [...]string{
 	codeEnd: "amqp:end:list", codeClose: "amqp:close:list", codeError: "amqp:error:list",
 	codeSource: "amqp:source:list", codeTarget: "amqp:target:list", codeSASLInit: "amqp:sasl-init:list",
 
-	Accepted: "amqp:accepted:list", Rejected: "amqp:rejected:list", Released: "amqp:released:list", Modified: "amqp:modified:list",
+	Accepted: "amqp:accepted:list", Rejected: "amqp:rejected:list",
+	Released: "amqp:released:list", Modified: "amqp:modified:list",
 
 	SectionHeader: "amqp:header:list", SectionDeliveryAnnotations: "amqp:delivery-annotations:map",
 	SectionAnnotations: "amqp:message-annotations:map", SectionProperties: "amqp:properties:list",

@@ -99,7 +99,8 @@ func decode(data []byte, sasl bool) (any, error) {
 		return nil, Errorf(DecodeError, "a frame holds no performative that a server takes")
 	}
 	fields := list.Fields()
-	if body.decode(&fields); fields.Err() != nil {
+	body.decode(&fields)
+	if fields.Err() != nil {
 		return nil, Errorf(DecodeError, "%s cannot be read: %v", names[code], fields.Err())
 	}
 	return body, nil

@@ -66,10 +66,12 @@ func (m *Message) add(code uint8, v codec.Value) error {
 		return Errorf(DecodeError, "the message holds something that is not a section")
 	}
 	isBody := code >= SectionData && code <= SectionValue
+	// A body may have several sections of data, or several sequences, but only one value.
+	bodyIsClosed := m.BodyKind != 0 && (m.BodyKind != code || code == SectionValue)
 	switch {
 	case v.Type() != want && !v.IsNull():
 		return Errorf(DecodeError, "the section %s holds a %s", names[code], v.Type())
-	case *into != nil, isBody && m.BodyKind != 0 && (m.BodyKind != code || code == SectionValue):
+	case *into != nil, isBody && bodyIsClosed:
 		return Errorf(DecodeError, "the section %s is one too many", names[code])
 	case isBody:
 		m.BodyKind, m.Body = code, append(m.Body, v)

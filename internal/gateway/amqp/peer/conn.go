@@ -21,14 +21,14 @@ const (
 	writeAhead = 256 << 10
 	// minHeartbeat is the shortest time between two heartbeats, whatever a client asks for.
 	minHeartbeat = 50 * time.Millisecond
-	// closePatience is how long a client has to take the last frames and hang up.
-	closePatience = time.Second
+	// closeTimeout is how long a client has to take the last frames and hang up.
+	closeTimeout = time.Second
 )
 
 // Conn is one client's connection.
 //
 // One goroutine reads frames, one writes them, each link has its own, and the
-// caller of Serve keeps the time. All state is under mu, and a frame is queued
+// caller of Serve watches the timeouts. All state is under mu, and a frame is queued
 // under the same hold of it as the change that the frame tells of. The host is
 // never called under mu, and nobody waits for the network with it.
 //
@@ -36,13 +36,13 @@ const (
 // finished. So a client that has closed knows that its messages are stored, its
 // outcomes have taken effect and its place as a reader is free.
 type Conn struct {
-	options *Options
-	socket  net.Conn
-	host    Host
-	since   time.Time
-	trusted atomic.Bool
-	lapsed  atomic.Int64 // when trust last ended, after since
-	heard   atomic.Int64 // when the last frame came, after since
+	options    *Options
+	socket     net.Conn
+	host       Host
+	since      time.Time
+	trusted    atomic.Bool
+	trustEnded atomic.Int64 // when trust last ended, as nanoseconds after since
+	lastFrame  atomic.Int64 // when the last frame came, likewise
 
 	ctx      context.Context // ends when no more frames will be handled
 	stop     context.CancelCauseFunc
@@ -82,13 +82,13 @@ func New(ctx context.Context, socket net.Conn, o *Options) *Conn {
 	return c
 }
 
-// Trust lifts the limits for strangers.
+// Trust lifts the tighter limits on a stranger, which is a client that has not authenticated.
 func (c *Conn) Trust() { c.trusted.Store(true) }
 
-// Distrust makes the client a stranger again, with a stranger's time to be trusted.
+// Distrust makes the client a stranger again. It then has [Timeouts.Greeting] to authenticate anew.
 func (c *Conn) Distrust() {
 	if c.trusted.Swap(false) {
-		c.lapsed.Store(int64(time.Since(c.since)))
+		c.trustEnded.Store(int64(time.Since(c.since)))
 	}
 }
 
@@ -121,15 +121,15 @@ func (c *Conn) Serve(host Host) error {
 		select {
 		case <-c.tick.C:
 			host.Review()
-			c.keepTime()
+			c.checkTimeouts()
 		case <-c.ctx.Done():
 		}
 	}
 	cause, _ := errors.AsType[*frame.Error](context.Cause(c.ctx))
 	c.finish(cause)
-	impatience := time.AfterFunc(closePatience, func() { _ = c.socket.Close() })
+	forceClose := time.AfterFunc(closeTimeout, func() { _ = c.socket.Close() })
 	transport.Wait()
-	impatience.Stop()
+	forceClose.Stop()
 	_ = c.socket.Close()
 	return context.Cause(c.ctx)
 }
@@ -153,21 +153,22 @@ func (c *Conn) locked(do func()) {
 	do()
 }
 
-func (c *Conn) keepTime() {
+func (c *Conn) checkTimeouts() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	age, lapsed, limits := time.Since(c.since), time.Duration(c.lapsed.Load()), c.options.Timeouts
+	age, trustEnded, limits := time.Since(c.since), time.Duration(c.trustEnded.Load()), c.options.Timeouts
 	switch began := c.oldestUnfinished(); {
-	case !c.Trusted() && lapsed == 0 && age > limits.Greeting:
+	case !c.Trusted() && trustEnded == 0 && age > limits.Greeting:
 		c.Close(frame.Errorf(frame.Unauthorized, "the client did not authenticate within %v", limits.Greeting))
-	case !c.Trusted() && age-lapsed > limits.Greeting: // forced, so that an SDK that was idle connects again
+	case !c.Trusted() && age-trustEnded > limits.Greeting: // forced, so that an SDK that was idle connects again
 		c.Close(frame.Errorf(frame.ConnectionForced, "the client has had no valid token for %v", limits.Greeting))
-	case age-time.Duration(c.heard.Load()) > limits.Idle:
+	case age-time.Duration(c.lastFrame.Load()) > limits.Idle:
 		c.Close(frame.Errorf(frame.ConnectionForced, "the client has sent nothing for %v", limits.Idle))
 	case time.Since(began) > limits.Transfer:
 		c.Close(frame.Errorf(frame.ConnectionForced, "a message has taken more than %v to arrive", limits.Transfer))
 	case c.options.Memory.shortSince(began.Add(limits.Hoard)):
-		c.Close(frame.Errorf(frame.ConnectionForced, "a message has taken more than %v to arrive, in memory that other clients need", limits.Hoard))
+		c.Close(frame.Errorf(frame.ConnectionForced,
+			"a message has taken more than %v to arrive, in memory that other clients need", limits.Hoard))
 	case c.heartbeats && len(c.out.Bytes) == 0:
 		c.queue(0, nil)
 	}
@@ -221,12 +222,14 @@ func (c *Conn) queue(channel uint16, p frame.Performative) {
 }
 
 func (c *Conn) write() {
-	for spare := []byte(nil); ; {
-		if spare = c.takeQueued(spare); len(spare) == 0 {
+	var frames []byte
+	for {
+		frames = c.takeQueued(frames)
+		if len(frames) == 0 {
 			break
 		}
 		_ = c.socket.SetWriteDeadline(time.Now().Add(c.options.Transfer))
-		if _, err := c.socket.Write(spare); err != nil {
+		if _, err := c.socket.Write(frames); err != nil {
 			c.stop(err)
 			_ = c.socket.Close()
 			return

@@ -23,18 +23,18 @@ const (
 // incoming is a link on which the client sends. Messages gather while the sink
 // stores those before them, so a client that does not wait shares the cost of a store.
 type incoming struct {
-	*Link
+	link    *Link
 	sink    Sink
 	maxSize int
 
-	arriving *delivery
-	inbox    []*delivery
-	owed     int64 // messages that have used credit, and have no outcome yet
-	more     chan struct{}
+	arriving   *delivery
+	inbox      []*delivery
+	unanswered int64 // messages that have used credit, and have no outcome yet
+	more       chan struct{}
 }
 
 type delivery struct {
-	Message
+	message Message
 	id      uint32
 	settled bool // the client wants no outcome
 	began   time.Time
@@ -48,7 +48,7 @@ func (l *Link) openSink(answer *frame.Attach) (start func(), err error) {
 	sink, maxSize, err := l.session.conn.host.Sink(l)
 	answer.MaxMessageSize = uint64(maxSize)
 	return func() {
-		l.in = &incoming{Link: l, sink: sink, maxSize: maxSize, more: make(chan struct{}, 1)}
+		l.in = &incoming{link: l, sink: sink, maxSize: maxSize, more: make(chan struct{}, 1)}
 		l.deliveryCount = l.Request.InitialDeliveryCount
 		l.in.topUp()
 		l.run(l.in.storeAll)
@@ -57,27 +57,29 @@ func (l *Link) openSink(answer *frame.Attach) (start func(), err error) {
 
 // topUp needs mu, as does all below but storeAll and store.
 func (in *incoming) topUp() {
-	if !in.ended && in.credit+in.owed <= linkCredit/2 {
-		in.credit = linkCredit - in.owed
-		in.sendFlow(false)
+	if !in.link.ended && in.link.credit+in.unanswered <= linkCredit/2 {
+		in.link.credit = linkCredit - in.unanswered
+		in.link.sendFlow(false)
 	}
 }
 
 func (in *incoming) transfer(t *frame.Transfer) error {
-	c := in.session.conn
+	c := in.link.session.conn
 	if in.arriving == nil {
 		if !t.HasID {
 			return frame.Errorf(frame.InvalidField, "the first transfer of a message has no delivery-id")
 		}
-		if in.credit == 0 {
-			in.fail(frame.Errorf(frame.TransferLimitExceeded, "the client sent a message for which it had no credit"))
+		if in.link.credit == 0 {
+			in.link.fail(frame.Errorf(frame.TransferLimitExceeded, "the client sent a message for which it had no credit"))
 			return nil
 		}
-		in.credit, in.owed, in.deliveryCount = in.credit-1, in.owed+1, in.deliveryCount+1
-		in.arriving = &delivery{Message: Message{Format: t.Format}, id: t.ID, began: time.Now()}
+		in.link.credit--
+		in.link.deliveryCount++
+		in.unanswered++
+		in.arriving = &delivery{message: Message{Format: t.Format}, id: t.ID, began: time.Now()}
 		if t.More && in.borrows() {
 			in.arriving.buffer = buffers.Get().(*[]byte)
-			in.arriving.Payload = (*in.arriving.buffer)[:0]
+			in.arriving.message.Payload = (*in.arriving.buffer)[:0]
 		}
 	}
 	d := in.arriving
@@ -87,10 +89,12 @@ func (in *incoming) transfer(t *frame.Transfer) error {
 		in.topUp()
 		return nil
 	}
-	if in.add(d, t.Payload); !t.More {
-		c.unfinished -= len(d.Payload)
-		c.waiting += len(d.Payload) + deliveryWeight
-		in.arriving, in.inbox = nil, append(in.inbox, d)
+	in.add(d, t.Payload)
+	if !t.More {
+		c.unfinished -= len(d.message.Payload)
+		c.waiting += len(d.message.Payload) + deliveryWeight
+		in.arriving = nil
+		in.inbox = append(in.inbox, d)
 		wake.Up(in.more)
 	}
 	return nil
@@ -98,45 +102,63 @@ func (in *incoming) transfer(t *frame.Transfer) error {
 
 // add keeps a part of a message, or else refuses the whole and lets go of it.
 func (in *incoming) add(d *delivery, part []byte) {
-	c := in.session.conn
-	switch size := len(d.Payload) + len(part); {
-	case d.refusal != nil:
-		return
-	case size > in.maxSize:
-		d.refusal = frame.Errorf(frame.MessageSizeExceeded, "a message on this link may have %d bytes", in.maxSize)
-	case c.unfinished+len(part) > MaxUnfinished, in.borrows() && !c.options.Memory.borrow(len(part), c.unfinished, c.unfinished == len(d.Payload)):
-		d.refusal = c.options.Busy
-	default:
-		if size > cap(d.Payload) {
-			d.Payload = slices.Grow(d.Payload, max(len(part), len(d.Payload))) // append would copy a large one many times
-		}
-		d.Payload = append(d.Payload, part...)
-		c.unfinished += len(part)
+	c := in.link.session.conn
+	if d.refusal != nil {
 		return
 	}
-	c.unfinished -= len(d.Payload)
-	in.release(d)
+	d.refusal = in.reserve(d, len(part))
+	payload := d.message.Payload
+	if d.refusal != nil {
+		c.unfinished -= len(payload)
+		in.release(d)
+		return
+	}
+	if len(payload)+len(part) > cap(payload) {
+		payload = slices.Grow(payload, max(len(part), len(payload))) // append would copy a large one many times
+	}
+	d.message.Payload = append(payload, part...)
+	c.unfinished += len(part)
 }
 
+// reserve finds memory for more bytes of a message, or says why the message is refused.
+func (in *incoming) reserve(d *delivery, more int) *frame.Error {
+	c, size := in.link.session.conn, len(d.message.Payload)
+	switch {
+	case size+more > in.maxSize:
+		return frame.Errorf(frame.MessageSizeExceeded, "a message on this link may have %d bytes", in.maxSize)
+	case c.unfinished+more > MaxUnfinished:
+		return c.options.Busy
+	case !in.borrows():
+		return nil
+	}
+	isOnlyMessage := c.unfinished == size
+	if granted := c.options.Memory.borrow(more, c.unfinished, isOnlyMessage); !granted {
+		return c.options.Busy
+	}
+	return nil
+}
+
+// borrows reports whether the link's messages count against the server's [Memory].
 func (in *incoming) borrows() bool { return in.maxSize > MaxFrameSize }
 
 func (in *incoming) release(d *delivery) {
 	if in.borrows() {
-		in.session.conn.options.Memory.release(len(d.Payload))
+		in.link.session.conn.options.Memory.release(len(d.message.Payload))
 	}
-	if d.buffer != nil && cap(d.Payload) <= maxPooled {
-		*d.buffer = d.Payload
+	if d.buffer != nil && cap(d.message.Payload) <= maxPooled {
+		*d.buffer = d.message.Payload
 		buffers.Put(d.buffer)
 	}
-	d.Payload, d.buffer = nil, nil
+	d.message.Payload, d.buffer = nil, nil
 }
 
 // abandon forgets the message that is arriving.
 func (in *incoming) abandon() {
 	if d := in.arriving; d != nil {
-		in.session.conn.unfinished -= len(d.Payload)
+		in.link.session.conn.unfinished -= len(d.message.Payload)
 		in.release(d)
-		in.arriving, in.owed = nil, in.owed-1
+		in.arriving = nil
+		in.unanswered--
 	}
 }
 
@@ -144,7 +166,7 @@ func (in *incoming) abandon() {
 func (in *incoming) storeAll() {
 	defer in.sink.Close()
 	for live := true; live; {
-		live = in.await(in.more)
+		live = in.link.await(in.more)
 		for deliveries := in.take(!live); len(deliveries) > 0; deliveries = in.take(!live) {
 			in.store(deliveries)
 		}
@@ -152,13 +174,13 @@ func (in *incoming) storeAll() {
 }
 
 func (in *incoming) take(last bool) (deliveries []*delivery) {
-	in.session.conn.locked(func() {
+	in.link.session.conn.locked(func() {
 		if last {
-			in.end()
+			in.link.end()
 		}
 		n := 0
 		for size := 0; n < len(in.inbox) && size < maxStored; n++ {
-			size += len(in.inbox[n].Payload)
+			size += len(in.inbox[n].message.Payload)
 		}
 		deliveries, in.inbox = in.inbox[:n:n], in.inbox[n:]
 	})
@@ -166,19 +188,20 @@ func (in *incoming) take(last bool) (deliveries []*delivery) {
 }
 
 func (in *incoming) store(deliveries []*delivery) {
-	c := in.session.conn
+	c := in.link.session.conn
 	var (
 		whole    []*delivery
 		messages []Message
 	)
 	for _, d := range deliveries {
 		if d.refusal == nil {
-			whole, messages = append(whole, d), append(messages, d.Message)
+			whole = append(whole, d)
+			messages = append(messages, d.message)
 		}
 	}
 	defer c.locked(func() { // even after a panic, as the memory is everyone's
 		for _, d := range deliveries {
-			c.waiting -= len(d.Payload) + deliveryWeight
+			c.waiting -= len(d.message.Payload) + deliveryWeight
 			in.release(d)
 		}
 		c.room.Broadcast()
@@ -198,13 +221,15 @@ func (in *incoming) answer(deliveries []*delivery) {
 			outcome = frame.Outcome{State: frame.Rejected, Error: d.refusal}
 		}
 		if !d.settled {
-			in.session.queue(&frame.Disposition{Receiver: true, First: d.id, Last: d.id, Settled: true, Outcome: outcome})
+			in.link.session.queue(&frame.Disposition{
+				Receiver: true, First: d.id, Last: d.id, Settled: true, Outcome: outcome,
+			})
 		} else if d.refusal != nil {
-			in.loss = d.refusal // only a detach can say so, and the client's own may have come first
-			in.fail(d.refusal)
+			in.link.loss = d.refusal // only a detach can say so, and the client's own may have come first
+			in.link.fail(d.refusal)
 		}
 	}
-	in.owed -= int64(len(deliveries))
-	in.sendFailure()
+	in.unanswered -= int64(len(deliveries))
+	in.link.sendFailure()
 	in.topUp()
 }

@@ -52,7 +52,9 @@ func (l *Link) fail(failure *frame.Error) {
 // sendFailure needs mu. The detach waits for the outcomes of the messages that
 // are being stored, since a client takes an outcome after it for a fault of the whole session.
 func (l *Link) sendFailure() {
-	if l.failure != nil && l.answered && !l.detached && (l.in == nil || l.in.owed == 0) {
+	isDue := l.failure != nil && l.answered && !l.detached
+	isStoring := l.in != nil && l.in.unanswered != 0
+	if isDue && !isStoring {
 		l.detached = true
 		l.session.queue(&frame.Detach{Handle: l.Request.Handle, Closed: true, Error: l.failure})
 	}
@@ -90,18 +92,23 @@ func (s *session) attach(a *frame.Attach) error {
 	l := &Link{Request: a, session: s}
 	l.ctx, l.cancel = context.WithCancel(c.ctx)
 	answer := &frame.Attach{
-		Name: a.Name, Handle: a.Handle, Receiver: !a.Receiver, SendMode: a.SendMode, ReceiveMode: a.ReceiveMode, Source: a.Source, Target: a.Target,
+		Name: a.Name, Handle: a.Handle, Receiver: !a.Receiver,
+		SendMode: a.SendMode, ReceiveMode: a.ReceiveMode, Source: a.Source, Target: a.Target,
 	}
 	var (
 		start   func()
 		refusal error
 	)
 	if a.Receiver {
-		if start, refusal = l.openSource(); refusal != nil {
+		start, refusal = l.openSource()
+		if refusal != nil {
 			answer.Source = nil
 		}
-	} else if start, refusal = l.openSink(answer); refusal != nil {
-		answer.Target = nil
+	} else {
+		start, refusal = l.openSink(answer)
+		if refusal != nil {
+			answer.Target = nil
+		}
 	}
 	if refusal != nil {
 		l.Detach(refusal)
@@ -110,7 +117,8 @@ func (s *session) attach(a *frame.Attach) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	a.Offered, a.Desired, a.Properties = nil, nil, nil
-	s.links[a.Handle], l.answered = l, true
+	s.links[a.Handle] = l
+	l.answered = true
 	c.links++
 	s.queue(answer)
 	l.sendFailure()
@@ -127,9 +135,11 @@ func (s *session) checkAttach(a *frame.Attach) error {
 	case s.links[a.Handle] != nil:
 		return frame.Errorf(frame.HandleInUse, "a link has the handle %d already", a.Handle)
 	case c.links >= limit || a.Handle >= MaxLinks:
-		return frame.Errorf(frame.ResourceLimitExceeded, "the connection may have %d links, with handles below %d", limit, MaxLinks)
+		return frame.Errorf(frame.ResourceLimitExceeded,
+			"the connection may have %d links, with handles below %d", limit, MaxLinks)
 	case size > MaxAttachSize:
-		return frame.Errorf(frame.ResourceLimitExceeded, "the name, source and target of a link may have %d bytes together", MaxAttachSize)
+		return frame.Errorf(frame.ResourceLimitExceeded,
+			"the name, source and target of a link may have %d bytes together", MaxAttachSize)
 	case size+otherFields > c.maxFrame:
 		return frame.Errorf(frame.FrameSizeTooSmall, "the answer to an attach does not fit the client's max-frame-size")
 	case a.SendMode > frame.SendMixed || a.ReceiveMode > 1:
@@ -146,7 +156,8 @@ func (s *session) detach(d *frame.Detach) error {
 	s.conn.endLinks(l)
 	s.conn.locked(func() {
 		delete(s.links, d.Handle)
-		if s.conn.links--; l.failure == nil {
+		s.conn.links--
+		if l.failure == nil {
 			s.queue(&frame.Detach{Handle: d.Handle, Closed: d.Closed, Error: l.loss})
 		}
 	})
@@ -155,10 +166,13 @@ func (s *session) detach(d *frame.Detach) error {
 
 // sendFlow needs mu.
 func (l *Link) sendFlow(drained bool) {
-	l.session.sendFlow(frame.Flow{HasHandle: true, Handle: l.Request.Handle, DeliveryCount: l.deliveryCount, Credit: uint32(l.credit), Drain: drained})
+	l.session.sendFlow(frame.Flow{
+		HasHandle: true, Handle: l.Request.Handle,
+		DeliveryCount: l.deliveryCount, Credit: uint32(l.credit), Drain: drained,
+	})
 }
 
-// await reports false once the link has ended.
+// await waits for a signal. It reports false once the link has ended.
 func (l *Link) await(signal <-chan struct{}) bool {
 	select {
 	case <-signal:

@@ -6,8 +6,8 @@ import (
 )
 
 // Memory lends connections the bytes of messages, from their first frame until
-// their sink has had them. No connection may hold more than it leaves free, and
-// while one that asks for little is refused, those who dawdle with theirs are closed.
+// their sink has had them. No connection may hold more than it leaves free. When one is
+// refused room for its only message, connections that are slow to finish theirs are closed.
 type Memory struct {
 	mu      sync.Mutex
 	free    int
@@ -37,7 +37,7 @@ func (m *Memory) release(bytes int) {
 	m.free += bytes
 }
 
-// shortSince reports whether a modest connection has been refused after t.
+// shortSince reports whether a connection has been refused room for its only message after t.
 func (m *Memory) shortSince(t time.Time) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -16,7 +16,7 @@ var errEnded = errors.New("the link has ended")
 // The client's max-message-size is left for it to enforce: Azure's SDK for
 // Python names one that a message of the largest size outgrows with its annotations.
 type outgoing struct {
-	*Link
+	link   *Link
 	source Source
 
 	draining  bool
@@ -24,15 +24,18 @@ type outgoing struct {
 	credited  chan struct{}
 	sent      int // during this Pull
 
-	awaited int // deliveries that have a receipt, and that the source has yet to settle
-	decided []decided
-	decides chan struct{}
+	awaited    int // deliveries that have a receipt, and that the source has yet to settle
+	decided    []decided
+	hasDecided chan struct{}
 }
 
 func (l *Link) openSource() (start func(), err error) {
 	source, err := l.session.conn.host.Source(l)
 	return func() {
-		l.out = &outgoing{Link: l, source: source, interrupt: func() {}, credited: make(chan struct{}, 1), decides: make(chan struct{}, 1)}
+		l.out = &outgoing{
+			link: l, source: source, interrupt: func() {},
+			credited: make(chan struct{}, 1), hasDecided: make(chan struct{}, 1),
+		}
 		l.run(l.out.serve)
 	}, err
 }
@@ -45,22 +48,22 @@ func (o *outgoing) serve() {
 	if settler, ok := o.source.(Settler); ok {
 		defer o.startSettling(settler)()
 	}
-	for o.ctx.Err() == nil {
+	for o.link.ctx.Err() == nil {
 		if pulled, err := o.pull(); err != nil {
-			o.Detach(err)
+			o.link.Detach(err)
 		} else if !pulled {
-			o.await(o.credited)
+			o.link.await(o.credited)
 		}
 	}
 }
 
-// grant takes the client's word on credit. It needs mu.
+// grant applies the credit that the client has given. It needs mu.
 func (o *outgoing) grant(f *frame.Flow) {
-	o.credit, o.draining = left(f.Credit, f.DeliveryCount, o.deliveryCount), f.Drain
-	if o.draining && o.credit == 0 {
+	o.link.credit, o.draining = left(f.Credit, f.DeliveryCount, o.link.deliveryCount), f.Drain
+	if o.draining && o.link.credit == 0 {
 		o.drained()
 	}
-	if o.draining || o.credit == 0 {
+	if o.draining || o.link.credit == 0 {
 		o.interrupt()
 	}
 	wake.Up(o.credited)
@@ -68,33 +71,36 @@ func (o *outgoing) grant(f *frame.Flow) {
 
 // drained uses up the credit, and says so. It needs mu.
 func (o *outgoing) drained() {
-	o.deliveryCount += uint32(o.credit)
-	o.credit, o.draining = 0, false
-	o.sendFlow(true)
+	o.link.deliveryCount += uint32(o.link.credit)
+	o.link.credit, o.draining = 0, false
+	o.link.sendFlow(true)
 }
 
 // pull asks the source once, if the link can send.
 func (o *outgoing) pull() (pulled bool, err error) {
-	ctx, cancel := context.WithCancel(o.ctx)
+	ctx, cancel := context.WithCancel(o.link.ctx)
 	defer cancel()
 	var (
 		credit   int
 		draining bool
 	)
-	o.session.conn.locked(func() {
-		credit, draining = int(min(o.credit, int64(MaxUnsettled-o.awaited))), o.draining
-		if o.sent = 0; !draining {
+	o.link.session.conn.locked(func() {
+		credit, draining = int(min(o.link.credit, int64(MaxUnsettled-o.awaited))), o.draining
+		o.sent = 0
+		if !draining {
 			o.interrupt = cancel
 		}
 	})
 	if credit > 0 {
 		err := o.source.Pull(ctx, credit, !draining, o.send)
-		if err != nil && o.ctx.Err() == nil && !errors.Is(err, context.Canceled) {
+		if err != nil && o.link.ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 			return true, err
 		}
 	}
-	o.session.conn.locked(func() {
-		if o.ctx.Err() == nil && o.draining && (o.credit == 0 || draining && o.sent == 0) {
+	o.link.session.conn.locked(func() {
+		sourceIsEmpty := draining && o.sent == 0
+		cannotSendMore := o.link.credit == 0 || sourceIsEmpty
+		if o.link.ctx.Err() == nil && o.draining && cannotSendMore {
 			o.drained()
 		}
 	})
@@ -102,33 +108,45 @@ func (o *outgoing) pull() (pulled bool, err error) {
 }
 
 func (o *outgoing) send(payload []byte, receipt string, by time.Time) error {
-	s, c := o.session, o.session.conn
+	s, c := o.link.session, o.link.session.conn
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t := frame.Transfer{Handle: o.Request.Handle, HasID: true, Settled: receipt == "" && o.Request.SendMode != frame.SendUnsettled}
-	if !by.IsZero() && (!o.awaitRoom() || o.credit == 0 || time.Now().After(by)) {
-		return ErrUnsent
+	settled := receipt == "" && o.link.Request.SendMode != frame.SendUnsettled
+	t := frame.Transfer{Handle: o.link.Request.Handle, HasID: true, Settled: settled}
+	if !by.IsZero() {
+		hasRoom := o.awaitRoom()
+		if !hasRoom || o.link.credit == 0 || time.Now().After(by) {
+			return ErrUnsent
+		}
 	}
-	if !o.awaitTurn() {
+	if !o.awaitCredit() {
 		o.orphan(receipt)
 		return errEnded
 	}
-	t.ID, s.nextDelivery, s.sending = s.nextDelivery, s.nextDelivery+1, o.Link
-	o.credit, o.deliveryCount, o.sent = o.credit-1, o.deliveryCount+1, o.sent+1
+	t.ID = s.nextDelivery
+	s.nextDelivery++
+	s.sending = o.link
+	o.link.credit--
+	o.link.deliveryCount++
+	o.sent++
 	if receipt != "" {
 		s.unsettled[t.ID] = unsettled{o, receipt}
 		o.awaited++
 	}
 	for {
 		size := min(len(payload), c.maxFrame-frame.TransferOverhead)
-		t.Payload, payload, t.More = payload[:size], payload[size:], size < len(payload)
-		s.nextOutgoing, s.window = s.nextOutgoing+1, s.window-1
-		if s.queue(&t); !t.More || !o.awaitRoom() {
+		t.Payload, t.More = payload[:size], size < len(payload)
+		payload = payload[size:]
+		s.nextOutgoing++
+		s.window--
+		s.queue(&t)
+		if !t.More || !o.awaitRoom() {
 			break
 		}
 		t.HasID = false
 	}
-	if s.sending = nil; !t.HasID || t.More { // only then can another have come to wait for its turn
+	s.sending = nil
+	if !t.HasID || t.More { // only a message of several frames can have kept another link waiting
 		c.room.Broadcast()
 	}
 	if t.More {
@@ -137,16 +155,16 @@ func (o *outgoing) send(payload []byte, receipt string, by time.Time) error {
 	return nil
 }
 
-// awaitTurn waits until a message can begin. It needs mu, and lets go of it meanwhile.
-func (o *outgoing) awaitTurn() bool {
-	mu := &o.session.conn.mu
+// awaitCredit waits until a message can begin. It needs mu, and lets go of it meanwhile.
+func (o *outgoing) awaitCredit() bool {
+	mu := &o.link.session.conn.mu
 	for o.awaitRoom() {
-		if o.credit > 0 {
+		if o.link.credit > 0 {
 			return true
 		}
 		// The client has taken back credit that the source was told of.
 		mu.Unlock()
-		o.await(o.credited)
+		o.link.await(o.credited)
 		mu.Lock()
 	}
 	return false
@@ -154,9 +172,10 @@ func (o *outgoing) awaitTurn() bool {
 
 // awaitRoom waits until a frame can be queued. It needs mu.
 func (o *outgoing) awaitRoom() bool {
-	s, c := o.session, o.session.conn
-	for o.ctx.Err() == nil {
-		if s.window > 0 && len(c.out.Bytes) < writeAhead && (s.sending == nil || s.sending == o.Link) {
+	s, c := o.link.session, o.link.session.conn
+	for o.link.ctx.Err() == nil {
+		sessionIsFree := s.sending == nil || s.sending == o.link
+		if s.window > 0 && len(c.out.Bytes) < writeAhead && sessionIsFree {
 			return true
 		}
 		c.room.Wait()

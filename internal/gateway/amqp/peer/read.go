@@ -19,16 +19,22 @@ func (c *Conn) read(in io.Reader) error {
 		if err != nil {
 			return err
 		}
-		c.heard.Store(int64(time.Since(c.since)))
+		c.lastFrame.Store(int64(time.Since(c.since)))
 		if err := c.handle(f); err != nil {
 			return err
 		}
 		c.locked(func() {
-			for c.ctx.Err() == nil && (len(c.out.Bytes) > c.limit(2*writeAhead, maxStrangerWaiting) || c.waiting > c.limit(maxWaiting, maxStrangerWaiting)) {
+			for c.ctx.Err() == nil && c.isBackedUp() {
 				c.room.Wait()
 			}
 		})
 	}
+}
+
+// isBackedUp reports whether too much waits to be written or stored for the client to be read further. It needs mu.
+func (c *Conn) isBackedUp() bool {
+	unwritten := len(c.out.Bytes)
+	return unwritten > c.limit(2*writeAhead, maxStrangerWaiting) || c.waiting > c.limit(maxWaiting, maxStrangerWaiting)
 }
 
 // greet exchanges the protocol's headers, with SASL between them if the client wants it.
@@ -42,7 +48,8 @@ func (c *Conn) greet(frames *frame.Reader) error {
 			c.sendHeader(frame.HeaderAMQP, opening)
 			return nil
 		}
-		if c.sendHeader(offer, greeting); string(header) != offer {
+		c.sendHeader(offer, greeting)
+		if string(header) != offer {
 			return frame.Errorf(frame.FramingError, "the client does not speak AMQP 1.0, or expects TLS where there is none")
 		}
 		if err := c.authenticate(frames); err != nil {
@@ -55,7 +62,8 @@ func (c *Conn) sendHeader(header string, next phase) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.phase != closed {
-		c.out.Bytes, c.phase = append(c.out.Bytes, header...), next
+		c.out.Bytes = append(c.out.Bytes, header...)
+		c.phase = next
 		c.written.Signal()
 	}
 }
@@ -116,7 +124,8 @@ func (c *Conn) open(o *frame.Open) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.maxFrame = int(min(o.MaxFrameSize, MaxFrameSize))
-	if c.heartbeats = o.IdleTimeout > 0; c.heartbeats {
+	c.heartbeats = o.IdleTimeout > 0
+	if c.heartbeats {
 		c.tick.Reset(min(max(o.IdleTimeout/3, minHeartbeat), c.options.tick()))
 	}
 	c.sendOpen()
@@ -126,5 +135,8 @@ func (c *Conn) open(o *frame.Open) error {
 // sendOpen needs mu.
 func (c *Conn) sendOpen() {
 	c.phase = opened
-	c.queue(0, &frame.Open{Container: c.options.Container, MaxFrameSize: MaxFrameSize, ChannelMax: MaxSessions - 1, IdleTimeout: c.options.Idle / 2})
+	c.queue(0, &frame.Open{
+		Container:    c.options.Container,
+		MaxFrameSize: MaxFrameSize, ChannelMax: MaxSessions - 1, IdleTimeout: c.options.Idle / 2,
+	})
 }

@@ -34,13 +34,17 @@ func (c *Conn) begin(channel uint16, b *frame.Begin) error {
 	case c.sessions[channel] != nil:
 		return frame.Errorf(frame.IllegalState, "channel %d has a session already", channel)
 	case len(c.sessions) >= limit || channel >= MaxSessions:
-		return frame.Errorf(frame.ResourceLimitExceeded, "the connection may have %d sessions, on channels below %d", limit, MaxSessions)
+		return frame.Errorf(frame.ResourceLimitExceeded,
+			"the connection may have %d sessions, on channels below %d", limit, MaxSessions)
 	}
 	c.sessions[channel] = &session{
 		conn: c, channel: channel, links: map[uint32]*Link{}, unsettled: map[uint32]unsettled{},
 		nextIncoming: b.NextOutgoingID, announced: b.NextOutgoingID, window: int64(b.IncomingWindow),
 	}
-	c.queue(channel, &frame.Begin{RemoteChannel: uint32(channel), IncomingWindow: incomingWindow, OutgoingWindow: math.MaxInt32, HandleMax: MaxLinks - 1})
+	c.queue(channel, &frame.Begin{
+		RemoteChannel:  uint32(channel),
+		IncomingWindow: incomingWindow, OutgoingWindow: math.MaxInt32, HandleMax: MaxLinks - 1,
+	})
 	return nil
 }
 
@@ -88,8 +92,8 @@ func (s *session) link(handle uint32) (*Link, error) {
 // queue needs mu.
 func (s *session) queue(p frame.Performative) { s.conn.queue(s.channel, p) }
 
-// left gives what remains of an allowance that was granted when its counter,
-// which wraps round, stood at then.
+// left gives what remains of an allowance. Its counter, which wraps round,
+// stood at then when the allowance was granted, and has since come to now.
 func left(allowance, then, now uint32) int64 {
 	return max(int64(allowance)-int64(max(int32(now-then), 0)), 0)
 }
@@ -98,7 +102,8 @@ func (s *session) flow(f *frame.Flow) error {
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
 	wasShut := s.window == 0
-	if s.window = left(f.IncomingWindow, f.NextIncomingID, s.nextOutgoing); wasShut {
+	s.window = left(f.IncomingWindow, f.NextIncomingID, s.nextOutgoing)
+	if wasShut {
 		s.conn.room.Broadcast()
 	}
 	if !f.HasHandle {
@@ -122,7 +127,8 @@ func (s *session) flow(f *frame.Flow) error {
 
 // sendFlow adds the session's part to f. It needs mu.
 func (s *session) sendFlow(f frame.Flow) {
-	f.NextIncomingID, f.IncomingWindow, f.NextOutgoingID, f.OutgoingWindow = s.nextIncoming, incomingWindow, s.nextOutgoing, math.MaxInt32
+	f.NextIncomingID, f.IncomingWindow = s.nextIncoming, incomingWindow
+	f.NextOutgoingID, f.OutgoingWindow = s.nextOutgoing, math.MaxInt32
 	s.announced = s.nextIncoming
 	s.queue(&f)
 }
@@ -130,7 +136,8 @@ func (s *session) sendFlow(f frame.Flow) {
 func (s *session) transfer(t *frame.Transfer) error {
 	s.conn.mu.Lock()
 	defer s.conn.mu.Unlock()
-	if s.nextIncoming++; s.nextIncoming-s.announced >= incomingWindow/2 {
+	s.nextIncoming++
+	if s.nextIncoming-s.announced >= incomingWindow/2 {
 		s.sendFlow(frame.Flow{})
 	}
 	l, err := s.link(t.Handle)

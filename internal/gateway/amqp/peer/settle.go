@@ -15,15 +15,16 @@ type unsettled struct {
 	receipt string
 }
 
-// decided is one whose outcome the source has yet to hear.
+// decided is a delivery whose outcome the source has yet to hear.
 type decided struct {
-	Settlement
-	id      uint32
-	confirm bool // the client waits to be told that it has taken effect
+	settlement Settlement
+	id         uint32
+	confirm    bool // the client waits to be told that it has taken effect
 }
 
 func (s *session) disposition(d *frame.Disposition) {
-	if !d.Receiver || d.State == 0 && !d.Settled {
+	hasOutcome := d.State != 0 || d.Settled
+	if !d.Receiver || !hasOutcome {
 		return
 	}
 	s.conn.mu.Lock()
@@ -36,7 +37,7 @@ func (s *session) disposition(d *frame.Disposition) {
 		u := s.unsettled[id]
 		delete(s.unsettled, id)
 		u.link.decided = append(u.link.decided, decided{Settlement{u.receipt, d.Outcome}, id, !d.Settled})
-		wake.Up(u.link.decides)
+		wake.Up(u.link.hasDecided)
 	}
 	if len(ids) == 0 && !d.Settled { // they had no receipts, so nothing is left to do
 		s.queue(&frame.Disposition{First: d.First, Last: d.Last, Settled: true, Outcome: frame.Outcome{State: d.State}})
@@ -59,21 +60,21 @@ func (s *session) unsettledIn(first, span uint32) (ids []uint32) {
 // orphan gives a receipt no outcome, as its link has ended. It needs mu.
 func (o *outgoing) orphan(receipt string) {
 	if receipt != "" {
-		o.decided = append(o.decided, decided{Settlement: Settlement{Receipt: receipt}})
+		o.decided = append(o.decided, decided{settlement: Settlement{Receipt: receipt}})
 	}
 }
 
 // startSettling hands outcomes to the source. finish, which follows the last Pull, hands over all that is left.
 func (o *outgoing) startSettling(settler Settler) (finish func()) {
-	s, c := o.session, o.session.conn
+	s, c := o.link.session, o.link.session.conn
 	var settling sync.WaitGroup
 	settling.Go(func() {
-		for o.await(o.decides) {
+		for o.link.await(o.hasDecided) {
 			c.guard(func() { o.settle(settler) })
 		}
 	})
 	return func() {
-		o.cancel()
+		o.link.cancel()
 		settling.Wait()
 		c.locked(func() {
 			for id, u := range s.unsettled {
@@ -88,24 +89,28 @@ func (o *outgoing) startSettling(settler Settler) (finish func()) {
 }
 
 func (o *outgoing) settle(settler Settler) {
-	c := o.session.conn
+	c := o.link.session.conn
 	var all []decided
-	if c.locked(func() { all, o.decided = o.decided, nil }); len(all) == 0 {
+	c.locked(func() { all, o.decided = o.decided, nil })
+	if len(all) == 0 {
 		return
 	}
 	settlements := make([]Settlement, len(all))
 	for i := range all {
-		settlements[i] = all[i].Settlement
+		settlements[i] = all[i].settlement
 	}
 	for i, err := range settler.Settle(settlements) {
-		if all[i].Error = nil; err != nil {
-			all[i].Outcome = frame.Outcome{State: frame.Rejected, Error: c.host.Explain(err)}
+		all[i].settlement.Error = nil
+		if err != nil {
+			all[i].settlement.Outcome = frame.Outcome{State: frame.Rejected, Error: c.host.Explain(err)}
 		}
 	}
 	c.locked(func() {
 		for _, d := range all {
 			if d.confirm {
-				o.session.queue(&frame.Disposition{First: d.id, Last: d.id, Settled: true, Outcome: d.Outcome})
+				o.link.session.queue(&frame.Disposition{
+					First: d.id, Last: d.id, Settled: true, Outcome: d.settlement.Outcome,
+				})
 			}
 		}
 		o.awaited -= len(all)
