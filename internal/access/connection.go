@@ -35,8 +35,11 @@ func ParseConnection(text string) (c Connection, err error) {
 			c.Plain, _ = strconv.ParseBool(value)
 		}
 	}
-	if c.Host == "" || c.Token == "" && (c.Policy == "" || c.Key == "") {
-		return c, refuse(ErrUnauthenticated, "a connection string needs Endpoint, and either SharedAccessSignature or SharedAccessKeyName and SharedAccessKey")
+	hasKey := c.Policy != "" && c.Key != ""
+	hasCredentials := c.Token != "" || hasKey
+	if c.Host == "" || !hasCredentials {
+		return c, refuse(ErrUnauthenticated, "a connection string needs Endpoint, "+
+			"and either SharedAccessSignature or SharedAccessKeyName and SharedAccessKey")
 	}
 	return c, nil
 }

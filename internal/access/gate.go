@@ -25,12 +25,12 @@ type Gate struct {
 	loopback   bool
 }
 
-// NewGate makes the gate of an address. Unless that is a loopback one, it shuts
-// out of a namespace that has no policies and is not [Rules.Anonymous].
+// NewGate makes the gate of an address. Unless that is a loopback one, it admits
+// nobody to a namespace that has no policies and is not [Rules.Anonymous].
 func NewGate(loopback bool, namespaces ...*Namespace) *Gate { return &Gate{namespaces, loopback} }
 
 // IsLocalName reports whether a host, with or without a port, can only be this machine.
-// A web page can have its own host name resolve here, so a [Grant.LocalOnly] is for no other.
+// A [Grant.LocalOnly] must be used under no other name, since a web page can have its own resolve to this machine.
 func IsLocalName(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	if address, err := netip.ParseAddr(name); err == nil {
@@ -57,12 +57,13 @@ func (g *Gate) Admit(c Credentials) (*Grant, error) {
 	}
 	var issuer *Namespace
 	if t != nil {
-		issuer = g.at(t.host)
+		issuer = g.ofHost(t.host)
 	}
-	chosen := g.at(c.Host)
+	chosen := g.ofHost(c.Host)
 	switch {
 	case c.Namespace != "":
-		if chosen = g.named(c.Namespace); chosen == nil {
+		chosen = g.named(c.Namespace)
+		if chosen == nil {
 			return nil, refuse(ErrNoNamespace, "the namespace %q is not served here", c.Namespace)
 		}
 	case chosen != nil:
@@ -117,7 +118,7 @@ func checked(grant *Grant) (*Grant, error) {
 	return grant, nil
 }
 
-// unknownKey does not tell a wrong policy from a wrong key.
+// unknownKey gives the same message for a wrong policy and a wrong key, so that names cannot be guessed.
 func unknownKey(c Credentials) error {
 	switch {
 	case c.Token != "":
@@ -129,13 +130,14 @@ func unknownKey(c Credentials) error {
 }
 
 func (g *Gate) named(name string) *Namespace {
-	if i := slices.IndexFunc(g.namespaces, func(n *Namespace) bool { return strings.EqualFold(n.name, name) }); i >= 0 {
+	hasName := func(n *Namespace) bool { return strings.EqualFold(n.name, name) }
+	if i := slices.IndexFunc(g.namespaces, hasName); i >= 0 {
 		return g.namespaces[i]
 	}
 	return nil
 }
 
-func (g *Gate) at(host string) *Namespace {
+func (g *Gate) ofHost(host string) *Namespace {
 	if end := strings.IndexAny(host, ".:"); end >= 0 {
 		host = host[:end]
 	}
@@ -159,11 +161,16 @@ func (n *Namespace) verify(c Credentials, t *token) *Grant {
 	grant := &Grant{namespace: n, policy: policy, key: policy.Keys[i]}
 	if t != nil {
 		grant.scope, grant.expires = t.scope, t.expires
-		if s := t.scope; len(s) == 3 && (strings.EqualFold(s[1], Publishers) || strings.EqualFold(s[1], "publisher")) {
-			grant.scope, grant.publisher = s[:1], s[2]
+		if isPublisherPath(t.scope) {
+			grant.scope, grant.publisher = t.scope[:1], t.scope[2]
 		}
 	}
 	return grant
+}
+
+// isPublisherPath reports whether a path is TOPIC/publishers/NAME. It takes the singular too.
+func isPublisherPath(path []string) bool {
+	return len(path) == 3 && (strings.EqualFold(path[1], Publishers) || strings.EqualFold(path[1], "publisher"))
 }
 
 // sameSecret takes a time that tells nothing of either, not even its length.

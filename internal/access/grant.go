@@ -49,7 +49,7 @@ func (g *Grant) LocalOnly() bool { return g.policy == nil && !g.anonymous }
 func (g *Grant) Err() error {
 	n := g.namespace
 	switch {
-	case !g.stands(n.rules.Load()):
+	case !g.isStillGivenBy(n.rules.Load()):
 		return refuse(ErrUnauthenticated, "the namespace's keys or rights have changed")
 	case !g.expires.IsZero() && !n.now().Before(g.expires):
 		return refuse(ErrUnauthenticated, "the token expired at %s", g.expires.UTC().Format(time.RFC3339))
@@ -59,14 +59,30 @@ func (g *Grant) Err() error {
 	return nil
 }
 
-func (g *Grant) stands(rules *Rules) bool {
+func (g *Grant) isStillGivenBy(rules *Rules) bool {
 	old := g.policy
 	if old == nil {
 		return len(rules.Policies) == 0 && (rules.Anonymous || !g.anonymous)
 	}
 	now := rules.policy(old.Name)
-	return now == old || now != nil && slices.Contains(now.Keys, g.key) && slices.Equal(now.Topics, old.Topics) &&
-		now.Send == old.Send && now.Listen == old.Listen && now.Manage == old.Manage
+	if now == old {
+		return true
+	}
+	if now == nil {
+		return false
+	}
+	sameRights := now.Send == old.Send && now.Listen == old.Listen && now.Manage == old.Manage
+	return sameRights && slices.Contains(now.Keys, g.key) && slices.Equal(now.Topics, old.Topics)
+}
+
+func hasRight(p *plan.Policy, right Right) bool {
+	switch right {
+	case Send:
+		return p.Send || p.Manage
+	case Listen:
+		return p.Listen || p.Manage
+	}
+	return p.Manage
 }
 
 // Allow checks a right on a path: nothing for the whole namespace, a topic, or
@@ -83,7 +99,7 @@ func (g *Grant) Allow(right Right, path ...string) error {
 		return refuse(ErrForbidden, "the token is only for %q", strings.Join(g.scope, "/"))
 	case p == nil:
 		return nil
-	case !p.Manage && (right != Send || !p.Send) && (right != Listen || !p.Listen):
+	case !hasRight(p, right):
 		return refuse(ErrForbidden, "the policy %q does not have the right %s", p.Name, right)
 	case len(p.Topics) == 0:
 		return nil
@@ -157,8 +173,10 @@ func (g *Grant) allowEvents(topic string, events []event.Event) error {
 	key := []byte(g.publisher)
 	for i := range events {
 		e := &events[i]
-		if e.Partition >= 0 || e.Key != nil && string(e.Key) != g.publisher {
-			return refuse(ErrInvalid, "event %d names a partition or another key, but a publisher's events have its name, %q, as their key", i+1, g.publisher)
+		hasOtherKey := e.Key != nil && string(e.Key) != g.publisher
+		if e.Partition >= 0 || hasOtherKey {
+			return refuse(ErrInvalid, "event %d names a partition or another key, "+
+				"but a publisher's events have its name, %q, as their key", i+1, g.publisher)
 		}
 		e.Key = key
 	}

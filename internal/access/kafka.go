@@ -8,8 +8,10 @@ import (
 
 // Has reports whether the grant has a right on anything at all.
 func (g *Grant) Has(right Right) bool {
-	p := g.policy
-	return g.Err() == nil && g.publisher == "" && (p == nil || p.Manage || right == Send && p.Send || right == Listen && p.Listen)
+	if g.Err() != nil || g.publisher != "" {
+		return false
+	}
+	return g.policy == nil || hasRight(g.policy, right)
 }
 
 // AllowPartition checks a right on one partition. A publisher may not choose its own.
@@ -24,7 +26,6 @@ func (g *Grant) AllowPartition(right Right, topic string, partition int32) error
 // refuse them. It waits until the namespace is out of debt, charges for the
 // load, and gives the time until that is paid for. Call Settle afterwards.
 func (g *Grant) Borrow(ctx context.Context, load Load) (time.Duration, error) {
-	const longestNap = 250 * time.Millisecond // as the units may change
 	n := g.namespace
 	for {
 		debt, taken := n.quota.borrow(n.now(), load)
@@ -35,7 +36,7 @@ func (g *Grant) Borrow(ctx context.Context, load Load) (time.Duration, error) {
 			return debt, nil
 		}
 		select {
-		case <-time.After(min(debt, longestNap)):
+		case <-time.After(min(debt, maxSleep)):
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
 		}
@@ -66,7 +67,8 @@ func (q *quota) borrow(now time.Time, load Load) (debt time.Duration, taken bool
 	}
 	q.refill(now)
 	owed := func() time.Duration { return q.timeFor(max(-q.eventsIn, -q.bytesIn, 0)) }
-	if taken = owed() == 0; taken {
+	taken = owed() == 0
+	if taken {
 		q.eventsIn -= float64(load.Events) / UnitEventsIn
 		q.bytesIn -= float64(load.Bytes) / UnitBytesIn
 	}

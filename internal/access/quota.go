@@ -13,6 +13,9 @@ const (
 	UnitBytesOut = 2 << 20
 )
 
+// maxSleep bounds one wait for the quota, as a reload may add units meanwhile.
+const maxSleep = 250 * time.Millisecond
+
 // quota keeps three balances, in seconds of one unit, so each grows by the
 // number of units every second, up to one second's worth.
 //
@@ -44,7 +47,8 @@ func (q *quota) resize(now time.Time, units int) {
 	defer q.mu.Unlock()
 	q.refill(now)
 	added := max(float64(units)-q.units, 0)
-	if q.units = float64(units); units == 0 {
+	q.units = float64(units)
+	if units == 0 {
 		q.eventsIn, q.bytesIn, q.bytesOut = 0, 0, 0
 	}
 	q.credit(added, &q.eventsIn, &q.bytesIn, &q.bytesOut)
@@ -58,7 +62,8 @@ func (q *quota) take(now time.Time, load Load) error {
 	}
 	q.refill(now)
 	events, bytes := float64(load.Events)/UnitEventsIn, float64(load.Bytes)/UnitBytesIn
-	if wait := q.timeFor(max(min(events, q.units)-q.eventsIn, min(bytes, q.units)-q.bytesIn)); wait > 0 {
+	shortfall := max(min(events, q.units)-q.eventsIn, min(bytes, q.units)-q.bytesIn)
+	if wait := q.timeFor(shortfall); wait > 0 {
 		return &Throttled{Units: int(q.units), RetryAfter: (wait + time.Millisecond - 1).Truncate(time.Millisecond)}
 	}
 	q.eventsIn -= events
@@ -98,16 +103,15 @@ func (g *Grant) Sent(load Load) time.Duration {
 
 // Wait returns once the namespace's quota has room for more reading, or with the cause of ctx's end.
 func (g *Grant) Wait(ctx context.Context) error {
-	const longestNap = 250 * time.Millisecond // as the units may change
 	n := g.namespace
 	for {
-		nap := min(n.quota.spend(n.now(), 0), longestNap)
-		if nap == 0 {
+		sleep := min(n.quota.spend(n.now(), 0), maxSleep)
+		if sleep == 0 {
 			return nil
 		}
 		select {
-		case <-time.After(nap):
-			n.meters.add(g, Meter{Slowed: nap.Seconds()})
+		case <-time.After(sleep):
+			n.meters.add(g, Meter{Slowed: sleep.Seconds()})
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}

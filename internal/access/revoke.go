@@ -22,8 +22,9 @@ func (r revocation) setting() string { return revokedPrefix + r.topic + "/" + r.
 
 // CheckPublisher refuses a name that could not stand in a token's path.
 func CheckPublisher(name string) error {
-	if name == "" || len(name) > MaxPublisherLength || !utf8.ValidString(name) ||
-		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+	isForbidden := func(r rune) bool { return r == '/' || unicode.IsControl(r) }
+	fits := name != "" && len(name) <= MaxPublisherLength
+	if !fits || !utf8.ValidString(name) || strings.ContainsFunc(name, isForbidden) {
 		return refuse(ErrInvalid, `a publisher's name is 1 to %d bytes of text with no "/"`, MaxPublisherLength)
 	}
 	return nil
@@ -53,7 +54,8 @@ func (n *Namespace) Revoke(topic, publisher string) error {
 	case n.isRevoked(topic, publisher):
 		return refuse(ErrConflict, "the publisher %q is revoked already", publisher)
 	case len(n.revoked) >= MaxRevoked:
-		return refuse(ErrConflict, "%d publishers are revoked, which is the limit: replace the key, or resume those whose tokens have expired", MaxRevoked)
+		return refuse(ErrConflict, "%d publishers are revoked, which is the limit: "+
+			"replace the key, or resume those whose tokens have expired", MaxRevoked)
 	}
 	err := n.setRevoked(topic, publisher, publisher)
 	n.review()

@@ -21,7 +21,8 @@ const MaxCredentialLength = 8 << 10
 func Sign(uri, policy, key string, expires time.Time) string {
 	resource, expiry := url.QueryEscape(uri), strconv.FormatInt(expires.Unix(), 10)
 	signed := base64.StdEncoding.EncodeToString(signature(key, resource, expiry))
-	return TokenPrefix + "sr=" + resource + "&sig=" + url.QueryEscape(signed) + "&se=" + expiry + "&skn=" + url.QueryEscape(policy)
+	return TokenPrefix + "sr=" + resource + "&sig=" + url.QueryEscape(signed) +
+		"&se=" + expiry + "&skn=" + url.QueryEscape(policy)
 }
 
 // signature uses the key's own bytes and the resource as the token spells it,
@@ -45,7 +46,8 @@ type token struct {
 func parseToken(text string) (*token, error) {
 	fields, ok := strings.CutPrefix(strings.TrimSpace(text), TokenPrefix)
 	if !ok || len(text) > MaxCredentialLength {
-		return nil, refuse(ErrUnauthenticated, "a token starts with %q, and has at most %d bytes", TokenPrefix, MaxCredentialLength)
+		return nil, refuse(ErrUnauthenticated, "a token starts with %q, and has at most %d bytes",
+			TokenPrefix, MaxCredentialLength)
 	}
 	t := &token{}
 	var signed string

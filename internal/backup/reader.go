@@ -81,7 +81,7 @@ func (r *Reader) Each(take func(Entry) error) error {
 			return fmt.Errorf("the backup failed at byte %d while it was taken: %s", r.frameAt, e.Value)
 		case e.Kind == Namespace:
 			r.Summary.Namespaces = append(r.Summary.Namespaces, string(e.Key))
-		case e.Kind != Record && e.Kind != Batch || len(e.Key) == 0 || len(r.Summary.Namespaces) == 0:
+		case !e.isData() || len(r.Summary.Namespaces) == 0:
 			return r.damaged(fmt.Sprintf("a frame of kind %q has no place there", e.Kind))
 		}
 		if err := take(e); err != nil {
@@ -89,6 +89,8 @@ func (r *Reader) Each(take func(Entry) error) error {
 		}
 	}
 }
+
+func (e Entry) isData() bool { return (e.Kind == Record || e.Kind == Batch) && len(e.Key) > 0 }
 
 // Check reads a backup to its end, and gives no error only if it is whole.
 func Check(in io.Reader) (Summary, error) {
@@ -136,11 +138,14 @@ func (r *Reader) frame() (Entry, error) {
 func (r *Reader) checked(size int) ([]byte, error) {
 	r.buffer = slices.Grow(r.buffer[:0], size+crc32.Size)[:size+crc32.Size]
 	n, err := io.ReadFull(r.in, r.buffer)
-	if r.Summary.Size += int64(n); err != nil {
+	r.Summary.Size += int64(n)
+	if err != nil {
 		return nil, r.unreadable(err)
 	}
-	if r.sum.add(r.buffer[:size]); uint32(r.sum) != binary.BigEndian.Uint32(r.buffer[size:]) {
-		return nil, fmt.Errorf("the backup is damaged: bytes %d to %d%s fail their checksum", r.frameAt, r.Summary.Size-1, r.within())
+	r.sum.add(r.buffer[:size])
+	if uint32(r.sum) != binary.BigEndian.Uint32(r.buffer[size:]) {
+		return nil, fmt.Errorf("the backup is damaged: bytes %d to %d%s fail their checksum",
+			r.frameAt, r.Summary.Size-1, r.within())
 	}
 	return r.buffer[:size], nil
 }

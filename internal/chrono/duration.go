@@ -36,7 +36,8 @@ func ParseDuration(text string) (total time.Duration, err error) {
 		if term, rest, err = cutTerm(rest); err != nil {
 			return 0, err
 		}
-		if total += term; total < 0 {
+		total += term
+		if total < 0 {
 			return 0, ErrTooLong
 		}
 	}
@@ -66,7 +67,8 @@ func cutTerm(text string) (term time.Duration, rest string, err error) {
 	if points := strings.Count(number, "."); points > 1 || points == len(number) {
 		return 0, "", ErrSyntax
 	}
-	if term, err = time.ParseDuration(number + unit); err != nil || term > math.MaxInt64/times {
+	term, err = time.ParseDuration(number + unit)
+	if err != nil || term > math.MaxInt64/times {
 		return 0, "", ErrTooLong
 	}
 	return term * times, rest, nil

@@ -40,11 +40,11 @@ type Rig struct {
 	Log  *memlog.Log
 	Plan *plan.Plan
 
-	t      testing.TB
-	parts  []flow.Part
-	dice   *rand.Rand
-	memory int64
-	turns  map[string]int32
+	t       testing.TB
+	parts   []flow.Part
+	random  *rand.Rand
+	memory  int64
+	unkeyed map[string]int32 // counts each topic's events that were placed round robin
 }
 
 // Run publishes inputs, flushes, and stops. The seed picks batch sizes, restarts,
@@ -54,7 +54,8 @@ type Rig struct {
 func Run(t testing.TB, parts []flow.Part, file string, inputs []Input, seed uint64) *Rig {
 	t.Helper()
 	r := New(t, parts, file, seed)
-	tables := slices.IndexFunc(inputs, func(in Input) bool { return in.Topic == "" || r.Plan.Topics[in.Topic].LookedUpBy == nil })
+	isNotLookedUp := func(in Input) bool { return in.Topic == "" || r.Plan.Topics[in.Topic].LookedUpBy == nil }
+	tables := slices.IndexFunc(inputs, isNotLookedUp)
 	if tables < 0 {
 		tables = len(inputs)
 	}
@@ -64,14 +65,14 @@ func Run(t testing.TB, parts []flow.Part, file string, inputs []Input, seed uint
 	for inputs = inputs[tables:]; len(inputs) > 0; {
 		size := len(inputs)
 		if seed != 0 {
-			size = min(size, 1+r.dice.IntN(1<<r.dice.IntN(8)))
+			size = min(size, 1+r.random.IntN(1<<r.random.IntN(8)))
 		}
 		r.Publish(inputs[:size]...)
 		inputs = inputs[size:]
-		if seed != 0 && r.dice.IntN(3) == 0 {
+		if seed != 0 && r.random.IntN(3) == 0 {
 			r.Settle(false)
 		}
-		if seed != 0 && r.dice.IntN(5) == 0 {
+		if seed != 0 && r.random.IntN(5) == 0 {
 			r.Restart()
 		}
 	}
@@ -84,10 +85,16 @@ func Run(t testing.TB, parts []flow.Part, file string, inputs []Input, seed uint
 // New loads a file on an empty store. Nothing runs until Start.
 func New(t testing.TB, parts []flow.Part, file string, seed uint64) *Rig {
 	t.Helper()
-	r := &Rig{Log: memlog.New(Arrival), t: t, parts: parts, dice: rand.New(rand.NewPCG(seed, 1)), memory: 64 << 20, turns: map[string]int32{}}
+	r := &Rig{
+		Log: memlog.New(Arrival), t: t, parts: parts,
+		random: rand.New(rand.NewPCG(seed, 1)), memory: 64 << 20, unkeyed: map[string]int32{},
+	}
 	if seed != 0 {
-		r.memory = []int64{1, 4 << 10, 64 << 10, 64 << 20}[r.dice.IntN(4)]
-		r.Log.SetFaults(memlog.Faults{Seed: seed, Gaps: r.dice.IntN(2) == 0, FenceOneIn: 10 * r.dice.IntN(3), LoseAckOneIn: 10 * r.dice.IntN(3)})
+		r.memory = []int64{1, 4 << 10, 64 << 10, 64 << 20}[r.random.IntN(4)]
+		r.Log.SetFaults(memlog.Faults{
+			Seed: seed, Gaps: r.random.IntN(2) == 0,
+			FenceOneIn: 10 * r.random.IntN(3), LoseAckOneIn: 10 * r.random.IntN(3),
+		})
 	}
 	r.Plan = r.Compile(file)
 	r.boot()
@@ -106,7 +113,9 @@ func (r *Rig) Compile(file string) *plan.Plan {
 }
 
 func (r *Rig) boot() {
-	r.Engine = engine.New(engine.Options{Log: r.Log, Memory: r.memory, Logger: slog.New(slog.DiscardHandler), Now: Arrival})
+	r.Engine = engine.New(engine.Options{
+		Log: r.Log, Memory: r.memory, Logger: slog.New(slog.DiscardHandler), Now: Arrival,
+	})
 	r.must(r.Load(r.Plan, nil))
 }
 
@@ -148,8 +157,8 @@ func (r *Rig) place(topic *plan.Topic, e *event.Event) int32 {
 	if partition := PlaceByKey(topic, e); partition >= 0 {
 		return partition
 	}
-	r.turns[topic.Name]++
-	return (r.turns[topic.Name] - 1) % topic.Partitions
+	r.unkeyed[topic.Name]++
+	return (r.unkeyed[topic.Name] - 1) % topic.Partitions
 }
 
 // PlaceByKey gives e the topic's key and returns its partition, or -1 if there is no key.
@@ -178,7 +187,8 @@ func (r *Rig) read(topic, writer string) (events []event.Event) {
 	reader := r.Log.Follow(from, log.ReadOptions{Writer: writer})
 	for {
 		chunk, err := reader.Next()
-		if r.must(err); chunk == nil {
+		r.must(err)
+		if chunk == nil {
 			return events
 		}
 		more, err := chunk.Events(nil)
