@@ -41,7 +41,7 @@ type door struct {
 // amqp carries the same events through the AMQP door and the Kafka door. The clients run on the same cores.
 func amqp(b *bench) error {
 	doors := []door{{"AMQP, Azure's SDK for Go", sendAMQP, receiveAMQP}, {"Kafka, franz-go", sendKafka, receiveKafka}}
-	bodies, results := randomBodies(b.scaled(doorEvents)/doorPartitions), make([]carried, len(doors))
+	bodies, results := randomBodies(b.scaled(doorEvents)/doorPartitions), make([]throughput, len(doors))
 	var shares []float64
 	for round := range b.rounds {
 		for i, d := range doors {
@@ -51,9 +51,11 @@ func amqp(b *bench) error {
 		}
 		shares = append(shares, results[0].produced[round]/results[1].produced[round])
 	}
-	table("Batches of 1 KB events through Weir's doors: 4 partitions, a client for each", "door", "sent a second", "received a second", "memory")
+	table("Batches of 1 KB events through Weir's doors: 4 partitions, a client for each",
+		"door", "sent a second", "received a second", "memory")
 	for i, d := range doors {
-		fmt.Printf("| %s | %.0f | %.0f | %.0f MB |\n", d.name, median(results[i].produced), median(results[i].consumed), median(results[i].anonMB))
+		fmt.Printf("| %s | %.0f | %.0f | %.0f MB |\n", d.name,
+			median(results[i].produced), median(results[i].consumed), median(results[i].anonMB))
 	}
 	fmt.Printf("\nAMQP sends %.0f events a second (goal: %d), at %.2f of the Kafka door's rate (goal: %.2f).\n",
 		median(results[0].produced), amqpGoalRate, median(shares), amqpGoalShare)
@@ -72,7 +74,7 @@ func randomBodies(count int) (bodies [][]byte) {
 }
 
 // throughDoor sends the bodies to each partition of a new hub, and reads them back.
-func (b *bench) throughDoor(number int, d door, bodies [][]byte, into *carried) error {
+func (b *bench) throughDoor(number int, d door, bodies [][]byte, into *throughput) error {
 	var port string
 	hub, err := startBroker(b.path("broker"), func(dir, awaited string) (*exec.Cmd, error) {
 		other, err := freePort()
@@ -105,16 +107,18 @@ func (b *bench) throughDoor(number int, d door, bodies [][]byte, into *carried) 
 		}
 		return err
 	})
-	into.produced, into.consumed, into.anonMB = append(into.produced, sent), append(into.consumed, received), append(into.anonMB, peak())
+	into.produced = append(into.produced, sent)
+	into.consumed = append(into.consumed, received)
+	into.anonMB = append(into.anonMB, peak())
 	return errors.Join(sendErr, receiveErr)
 }
 
 // inEachPartition runs them side by side, and gives the events a second.
-func inEachPartition(events int, carry func(partition int) error) (rate float64, err error) {
+func inEachPartition(events int, work func(partition int) error) (rate float64, err error) {
 	var all sync.WaitGroup
 	errs, start := make([]error, doorPartitions), time.Now()
 	for partition := range errs {
-		all.Go(func() { errs[partition] = carry(partition) })
+		all.Go(func() { errs[partition] = work(partition) })
 	}
 	all.Wait()
 	return float64(events*doorPartitions) / time.Since(start).Seconds(), errors.Join(errs...)

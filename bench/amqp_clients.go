@@ -11,7 +11,8 @@ import (
 )
 
 func eventHubsConnection(port string) string {
-	return "Endpoint=sb://127.0.0.1:" + port + "/;SharedAccessKeyName=bench;SharedAccessKey=bench-key;UseDevelopmentEmulator=true"
+	return "Endpoint=sb://127.0.0.1:" + port + "/;" +
+		"SharedAccessKeyName=bench;SharedAccessKey=bench-key;UseDevelopmentEmulator=true"
 }
 
 // sendAMQP fills each batch, and waits until it is accepted before it begins the next.
@@ -22,7 +23,8 @@ func sendAMQP(ctx context.Context, port string, partition int, bodies [][]byte) 
 	}
 	defer producer.Close(ctx)
 	for len(bodies) > 0 {
-		batch, err := producer.NewEventDataBatch(ctx, &azeventhubs.EventDataBatchOptions{PartitionID: new(strconv.Itoa(partition))})
+		options := &azeventhubs.EventDataBatchOptions{PartitionID: new(strconv.Itoa(partition))}
+		batch, err := producer.NewEventDataBatch(ctx, options)
 		for err == nil && len(bodies) > 0 {
 			if err = batch.AddEventData(&azeventhubs.EventData{Body: bodies[0]}, nil); err == nil {
 				bodies = bodies[1:]
@@ -39,12 +41,15 @@ func sendAMQP(ctx context.Context, port string, partition int, bodies [][]byte) 
 }
 
 func receiveAMQP(ctx context.Context, port string, partition, count int, take func([]byte)) error {
-	consumer, err := azeventhubs.NewConsumerClientFromConnectionString(eventHubsConnection(port), "events", azeventhubs.DefaultConsumerGroup, nil)
+	consumer, err := azeventhubs.NewConsumerClientFromConnectionString(eventHubsConnection(port),
+		"events", azeventhubs.DefaultConsumerGroup, nil)
 	if err != nil {
 		return err
 	}
 	defer consumer.Close(ctx)
-	reader, err := consumer.NewPartitionClient(strconv.Itoa(partition), &azeventhubs.PartitionClientOptions{StartPosition: azeventhubs.StartPosition{Earliest: new(true)}})
+	reader, err := consumer.NewPartitionClient(strconv.Itoa(partition), &azeventhubs.PartitionClientOptions{
+		StartPosition: azeventhubs.StartPosition{Earliest: new(true)},
+	})
 	for err == nil && count > 0 {
 		var events []*azeventhubs.ReceivedEventData
 		events, err = reader.ReceiveEvents(ctx, min(count, 100), nil)
@@ -57,12 +62,14 @@ func receiveAMQP(ctx context.Context, port string, partition, count int, take fu
 }
 
 func franzClient(port string, options ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(append(options, kgo.SeedBrokers("127.0.0.1:"+port), kgo.SASL(plain.Auth{User: "bench", Pass: "bench-key"}.AsMechanism()))...)
+	login := plain.Auth{User: "bench", Pass: "bench-key"}.AsMechanism()
+	return kgo.NewClient(append(options, kgo.SeedBrokers("127.0.0.1:"+port), kgo.SASL(login))...)
 }
 
 // sendKafka has the client's defaults, under which several batches are on their way at once, but no compression.
 func sendKafka(ctx context.Context, port string, partition int, bodies [][]byte) error {
-	client, err := franzClient(port, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	client, err := franzClient(port,
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err != nil {
 		return err
 	}
@@ -75,7 +82,8 @@ func sendKafka(ctx context.Context, port string, partition int, bodies [][]byte)
 }
 
 func receiveKafka(ctx context.Context, port string, partition, count int, take func([]byte)) error {
-	client, err := franzClient(port, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{"events": {int32(partition): kgo.NewOffset().AtStart()}}))
+	start := map[string]map[int32]kgo.Offset{"events": {int32(partition): kgo.NewOffset().AtStart()}}
+	client, err := franzClient(port, kgo.ConsumePartitions(start))
 	if err != nil {
 		return err
 	}

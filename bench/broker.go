@@ -28,7 +28,8 @@ func (b *bench) weirBroker(dir, port string) (*exec.Cmd, error) {
 func kafkaBroker(dir, port string) (*exec.Cmd, error) {
 	controller, err := freePort()
 	cmd := exec.Command("../.ci/kafka/broker", dir, port, controller)
-	cmd.Env = append(cmd.Environ(), "KAFKA_OPTS=-Xms1G -Xmx1G -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35")
+	cmd.Env = append(cmd.Environ(),
+		"KAFKA_OPTS=-Xms1G -Xmx1G -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35")
 	return cmd, err
 }
 
@@ -75,7 +76,8 @@ func (b *broker) watchMemory() (peak func() float64) { return watchMemory(b.cmd.
 
 // tool runs one of Kafka's command-line tools on a topic.
 func (b *broker) tool(class, topic string, args ...string) (string, error) {
-	cmd := exec.Command("../.ci/kafka/java", append([]string{"org.apache.kafka.tools." + class, "--bootstrap-server", b.addr, "--topic", topic}, args...)...)
+	common := []string{"org.apache.kafka.tools." + class, "--bootstrap-server", b.addr, "--topic", topic}
+	cmd := exec.Command("../.ci/kafka/java", append(common, args...)...)
 	cmd.Env = append(cmd.Environ(), "KAFKA_OPTS=-Xmx512M -Duser.language=en -Duser.country=US")
 	return output(cmd)
 }

@@ -55,9 +55,11 @@ func capture(b *bench) error {
 			r.aloneRatio = append(r.aloneRatio, results[0].alone[round]/alone.seconds)
 		}
 	}
-	table("Flights into an archive", "sink", "from a file", "rate to the file sink's", "from the topic", "rate to the file sink's")
+	table("Flights into an archive",
+		"sink", "from a file", "rate to the file sink's", "from the topic", "rate to the file sink's")
 	for i, r := range results {
-		fmt.Printf("| %s | %.2f s | %.2f | %.2f s | %.2f |\n", sinks[i].title, median(r.whole), median(r.wholeRatio), median(r.alone), median(r.aloneRatio))
+		fmt.Printf("| %s | %.2f s | %.2f | %.2f s | %.2f |\n", sinks[i].title,
+			median(r.whole), median(r.wholeRatio), median(r.alone), median(r.aloneRatio))
 	}
 	return b.footprint()
 }
@@ -67,7 +69,8 @@ func (b *bench) captureRound(input string, a archiving) (whole, alone usage, sum
 	if err != nil {
 		return
 	}
-	if whole, err = measure(exec.Command(b.weir, "run", file, "--data", data, "--only", "departures", "--only", "first")); err != nil {
+	both := exec.Command(b.weir, "run", file, "--data", data, "--only", "departures", "--only", "first")
+	if whole, err = measure(both); err != nil {
 		return
 	}
 	if alone, err = measure(exec.Command(b.weir, "run", file, "--data", data, "--only", "again")); err != nil {

@@ -23,8 +23,8 @@ topics:
   flights: {partitions: %d, key: origin, time: date}
 `
 
-// stand is a broker whose topic "flights" has been filled.
-type stand struct {
+// filledBroker is a broker whose topic "flights" has been filled.
+type filledBroker struct {
 	*bench
 	broker   *broker
 	input    dataset
@@ -33,8 +33,8 @@ type stand struct {
 	workers  []*worker
 }
 
-// entrant is an engine, and how it did in each round.
-type entrant struct {
+// engineResults is an engine, and how it did in each round.
+type engineResults struct {
 	name string
 	processor
 	job                                           string // the latest
@@ -44,17 +44,17 @@ type entrant struct {
 
 // cluster runs the hourly aggregate from topic to topic on Apache Kafka, beside Kafka Streams.
 func cluster(b *bench) (err error) {
-	s := &stand{bench: b}
+	s := &filledBroker{bench: b}
 	defer s.close()
 	if err := s.fill(); err != nil {
 		return err
 	}
-	weir := &entrant{name: "Weir", processor: weirProcessor{b.weir, s.broker.addr}}
-	streams := &entrant{name: "Streams", processor: &streamsProcessor{broker: s.broker.addr}}
+	weir := &engineResults{name: "Weir", processor: weirProcessor{b.weir, s.broker.addr}}
+	streams := &engineResults{name: "Streams", processor: &streamsProcessor{broker: s.broker.addr}}
 	// Round 0 is not counted: it warms both JVMs, that of Streams and the broker's.
 	for round := range b.rounds + 1 {
-		for _, e := range []*entrant{weir, streams} {
-			if err := s.lap(e, round); err != nil {
+		for _, e := range []*engineResults{weir, streams} {
+			if err := s.timeRun(e, round); err != nil {
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
 		}
@@ -67,7 +67,7 @@ func cluster(b *bench) (err error) {
 	return nil
 }
 
-func (s *stand) fill() (err error) {
+func (s *filledBroker) fill() (err error) {
 	_, installErr := output(exec.Command("../.ci/kafka/install"))
 	if s.input, err = s.flightSet(s.scaled(flightEvents)); err != nil || installErr != nil {
 		return errors.Join(err, installErr)
@@ -84,7 +84,8 @@ func (s *stand) fill() (err error) {
 		return err
 	}
 	lines := filepath.Join(s.input.dir, "flights.jsonl")
-	rows, err := s.duckDB(fmt.Sprintf("select count(distinct (origin, date_trunc('hour', date::timestamp))) from read_json(%s)", sqlText(lines)), "answer")
+	const hours = "select count(distinct (origin, date_trunc('hour', date::timestamp))) from read_json(%s)"
+	rows, err := s.duckDB(fmt.Sprintf(hours, sqlText(lines)), "answer")
 	file, _, jobErr := s.job(fmt.Sprintf(flightsLoader, lines, clusterPartitions))
 	if err := errors.Join(err, jobErr); err != nil {
 		return err
@@ -96,29 +97,32 @@ func (s *stand) fill() (err error) {
 	return s.closeWindows()
 }
 
-func (s *stand) loader(stdin string, args ...string) error {
+func (s *filledBroker) loader(stdin string, args ...string) error {
 	cmd := exec.Command(s.weir, append(args, "--data", s.path("job/data"))...)
 	cmd.Stdin = strings.NewReader(stdin)
 	_, err := output(cmd)
 	return err
 }
 
-// closeWindows adds a much later flight to each partition, for Streams has no flush. Its own window stays open until the next call.
-func (s *stand) closeWindows() error {
-	if s.closings++; s.closings > 1 {
+// closeWindows adds a much later flight to each partition, for Streams has no flush.
+// That flight's own window stays open until the next call.
+func (s *filledBroker) closeWindows() error {
+	s.closings++
+	if s.closings > 1 {
 		s.rows += clusterPartitions
 	}
 	date := s.began.AddDate(0, -1, s.closings).UTC().Format(time.RFC3339)
 	for partition := range clusterPartitions {
 		flight := fmt.Sprintf(`{"date":%q,"delay":0,"origin":"last-%d"}`, date, partition)
-		if err := s.loader(flight, "publish", "flights", "--partition", fmt.Sprint(partition), "--key", fmt.Sprint("last-", partition)); err != nil {
+		key := fmt.Sprint("last-", partition)
+		if err := s.loader(flight, "publish", "flights", "--partition", fmt.Sprint(partition), "--key", key); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *stand) close() {
+func (s *filledBroker) close() {
 	for _, w := range s.workers {
 		w.kill()
 	}
@@ -127,7 +131,7 @@ func (s *stand) close() {
 	}
 }
 
-func (s *stand) start(e *entrant) (*worker, error) {
+func (s *filledBroker) start(e *engineResults) (*worker, error) {
 	dir := s.path(fmt.Sprint("job/worker-", len(s.workers)))
 	if err := emptyDir(dir); err != nil {
 		return nil, err
@@ -140,7 +144,7 @@ func (s *stand) start(e *entrant) (*worker, error) {
 }
 
 // awaitRows has kcat copy a job's rows to a folder, and returns when the last has been committed.
-func (s *stand) awaitRows(job string) (dir string, err error) {
+func (s *filledBroker) awaitRows(job string) (dir string, err error) {
 	dir = s.path("rows/" + job)
 	if err := emptyDir(dir); err != nil {
 		return "", err
@@ -152,14 +156,15 @@ func (s *stand) awaitRows(job string) (dir string, err error) {
 	defer rows.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), workerPatience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "kcat", "-C", "-q", "-b", s.broker.addr, "-t", job, "-o", "beginning", "-c", fmt.Sprint(s.rows),
+	cmd := exec.CommandContext(ctx, "kcat", "-C", "-q", "-b", s.broker.addr, "-t", job,
+		"-o", "beginning", "-c", fmt.Sprint(s.rows),
 		"-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=50", "-X", "queued.min.messages=10000000", "-X", "queued.max.messages.kbytes=2000000")
 	cmd.Stdout = rows
 	_, err = measure(cmd)
 	return dir, err
 }
 
-func (s *stand) lap(e *entrant, round int) error {
+func (s *filledBroker) timeRun(e *engineResults, round int) error {
 	e.job = fmt.Sprint(strings.ToLower(e.name), round)
 	if err := s.loader("", "topics", "create", e.job, "--partitions", fmt.Sprint(clusterPartitions)); err != nil {
 		return err
@@ -178,9 +183,15 @@ func (s *stand) lap(e *entrant, round int) error {
 		return err
 	}
 	if round > 0 {
-		e.rate, e.anonMB, e.startUp = append(e.rate, events/seconds), append(e.anonMB, memory), append(e.startUp, began.Sub(launched).Seconds())
+		e.rate = append(e.rate, events/seconds)
+		e.anonMB = append(e.anonMB, memory)
+		e.startUp = append(e.startUp, began.Sub(launched).Seconds())
 		e.micros, e.microsOfBroker = append(e.micros, micros), append(e.microsOfBroker, microsOfBroker)
-		if err := s.record(sample{Suite: "cluster", Workload: "on-kafka", Engine: strings.ToLower(e.name), Events: s.input.events, Seconds: seconds, AnonMB: memory}); err != nil {
+		result := sample{
+			Suite: "cluster", Workload: "on-kafka", Engine: strings.ToLower(e.name),
+			Events: s.input.events, Seconds: seconds, AnonMB: memory,
+		}
+		if err := s.record(result); err != nil {
 			return err
 		}
 	}
@@ -193,7 +204,7 @@ func (s *stand) lap(e *entrant, round int) error {
 }
 
 // takeOver resumes the last job in two workers and kills the first. It times the next rows, which need every partition.
-func (s *stand) takeOver(e *entrant) error {
+func (s *filledBroker) takeOver(e *engineResults) error {
 	victim, err := s.start(e)
 	if err != nil {
 		return err
@@ -214,7 +225,7 @@ func (s *stand) takeOver(e *entrant) error {
 }
 
 // topicBytes sums the broker's segments, which are compressed.
-func (s *stand) topicBytes() (map[string]int64, error) {
+func (s *filledBroker) topicBytes() (map[string]int64, error) {
 	segments, err := filepath.Glob(filepath.Join(s.broker.dir, "data", "*", "*.log*"))
 	sizes := map[string]int64{}
 	for _, segment := range segments {
@@ -228,10 +239,11 @@ func (s *stand) topicBytes() (map[string]int64, error) {
 	return sizes, err
 }
 
-func (s *stand) print(weir, streams *entrant, sizes map[string]int64) {
-	table(fmt.Sprintf("The hourly aggregate on Apache Kafka: %d flights, %d partitions, exactly once", s.input.events, clusterPartitions),
+func (s *filledBroker) print(weir, streams *engineResults, sizes map[string]int64) {
+	table(fmt.Sprintf("The hourly aggregate on Apache Kafka: %d flights, %d partitions, exactly once",
+		s.input.events, clusterPartitions),
 		"engine", "events a second", "memory", "processor time an event", "the broker's", "start-up", "taking over after a kill")
-	for _, e := range []*entrant{weir, streams} {
+	for _, e := range []*engineResults{weir, streams} {
 		fmt.Printf("| %s | %.0f | %.0f MB | %.2f µs | %.2f µs | %.1f s | %.1f s |\n", e.name,
 			median(e.rate), median(e.anonMB), median(e.micros), median(e.microsOfBroker), median(e.startUp), e.takeOver)
 	}
@@ -242,13 +254,15 @@ func (s *stand) print(weir, streams *entrant, sizes map[string]int64) {
 		}
 		return median(ratios)
 	}
-	fmt.Printf("| Weir to Streams | %.2f | %.2f | %.2f | %.2f | | |\n", paired(weir.rate, streams.rate), paired(weir.anonMB, streams.anonMB),
+	fmt.Printf("| Weir to Streams | %.2f | %.2f | %.2f | %.2f | | |\n",
+		paired(weir.rate, streams.rate), paired(weir.anonMB, streams.anonMB),
 		paired(weir.micros, streams.micros), paired(weir.microsOfBroker, streams.microsOfBroker))
 
 	table("Written to the broker, after compression", "topic", "bytes for each event of input")
 	for _, topic := range slices.Sorted(maps.Keys(sizes)) {
 		words := strings.FieldsFunc(topic, func(r rune) bool { return r == '.' || r == '-' })
-		if sizes[topic] > 0 && (topic == "flights" || slices.Contains(words, weir.job) || slices.Contains(words, streams.job)) {
+		isMeasured := topic == "flights" || slices.Contains(words, weir.job) || slices.Contains(words, streams.job)
+		if sizes[topic] > 0 && isMeasured {
 			fmt.Printf("| %s | %.2f |\n", topic, float64(sizes[topic])/float64(s.input.events))
 		}
 	}

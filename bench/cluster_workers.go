@@ -68,7 +68,7 @@ func (w *worker) kill() {
 
 // processor starts and stops the workers of one engine.
 type processor interface {
-	// start returns when the job has been dealt its work. The folder is empty.
+	// start returns when the job has been assigned its partitions. The folder is empty.
 	start(job, dir string) (*worker, error)
 	stop(*worker) error
 }
@@ -96,7 +96,8 @@ func (p weirProcessor) start(job, dir string) (*worker, error) {
 	if err := os.WriteFile(file, fmt.Appendf(nil, hourlyOnKafka, job, clusterPartitions), 0o644); err != nil {
 		return nil, err
 	}
-	w, err := startWorker(exec.Command(p.program, "run", file, "--kafka", p.broker, "--keep-running", "--data", filepath.Join(dir, "data")), dir)
+	cmd := exec.Command(p.program, "run", file, "--kafka", p.broker, "--keep-running", "--data", filepath.Join(dir, "data"))
+	w, err := startWorker(cmd, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +117,13 @@ type streamsProcessor struct {
 }
 
 func (p *streamsProcessor) start(job, dir string) (w *worker, err error) {
-	if w, p.idle = p.idle, nil; w == nil {
+	w, p.idle = p.idle, nil
+	if w == nil {
 		// The compiler has a JVM of its own, so that its memory is not counted.
 		classes := filepath.Join(dir, "classes")
-		if _, err := output(exec.Command("../.ci/kafka/java", "com.sun.tools.javac.Main", "-proc:none", "-d", classes, "peers/streams/Hourly.java")); err != nil {
+		javac := exec.Command("../.ci/kafka/java", "com.sun.tools.javac.Main",
+			"-proc:none", "-d", classes, "peers/streams/Hourly.java")
+		if _, err := output(javac); err != nil {
 			return nil, err
 		}
 		cmd := exec.Command("../.ci/kafka/java", "Hourly", p.broker, filepath.Join(dir, "state"))

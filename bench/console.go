@@ -56,14 +56,16 @@ func (b *bench) consolePage(name, page, polled string) error {
 	}
 	defer signal(syscall.SIGKILL)
 	polls := func() float64 {
-		count, _ := s.metric(fmt.Sprintf(`weir_http_requests_total{route="GET %s",status="200"}`, polled)) // absent until the first
+		// The metric is absent until the first request.
+		count, _ := s.metric(fmt.Sprintf(`weir_http_requests_total{route="GET %s",status="200"}`, polled))
 		return count
 	}
 	var acknowledged int64
 	var without, with, lost, dearer []float64
 	for began := time.Now(); polls() < 5; {
 		warmUp, err := s.loadSlice()
-		if acknowledged += warmUp.events; err != nil || time.Since(began) > time.Minute {
+		acknowledged += warmUp.events
+		if err != nil || time.Since(began) > time.Minute {
 			return cmp.Or(err, errors.New("the page does not ask the hub"))
 		}
 	}
@@ -87,13 +89,15 @@ func (b *bench) consolePage(name, page, polled string) error {
 	if err != nil || int64(stored) != acknowledged {
 		return cmp.Or(err, fmt.Errorf("%d events were acknowledged, and %.0f stored", acknowledged, stored))
 	}
-	fmt.Printf("| %s | %.0f/s | %.0f/s | %.1f%% | %+.1f%% |\n", name, median(without), median(with), 100*median(lost), 100*median(dearer))
+	fmt.Printf("| %s | %.0f/s | %.0f/s | %.1f%% | %+.1f%% |\n", name,
+		median(without), median(with), 100*median(lost), 100*median(dearer))
 	return nil
 }
 
 // openBrowser gives a function that signals all of the browser's processes.
 func (b *bench) openBrowser(url string) (signal func(syscall.Signal), err error) {
-	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+	cmd := exec.Command("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--window-size=1280,800", "--user-data-dir="+b.path("job/browser"), url)
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
@@ -103,7 +107,8 @@ func (b *bench) openBrowser(url string) (signal func(syscall.Signal), err error)
 		return nil, fmt.Errorf("%w: .ci/console/install installs it", err)
 	}
 	return func(s syscall.Signal) {
-		if _ = syscall.Kill(-cmd.Process.Pid, s); s == syscall.SIGKILL {
+		_ = syscall.Kill(-cmd.Process.Pid, s)
+		if s == syscall.SIGKILL {
 			_ = cmd.Wait() // it was killed
 		}
 	}, nil

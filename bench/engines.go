@@ -45,7 +45,8 @@ func (b *bench) duckDBEngine() engine {
 			return sample{}, err
 		}
 		rows := sqlText(filepath.Join(out, "rows.jsonl"))
-		seconds, err := b.duckDB(fmt.Sprintf("%s copy (%s) to %s (format json)", s.declarations, s.sections[w.query], rows), "seconds")
+		script := fmt.Sprintf("%s copy (%s) to %s (format json)", s.declarations, s.sections[w.query], rows)
+		seconds, err := b.duckDB(script, "seconds")
 		return sample{Seconds: seconds}, err
 	}}
 }

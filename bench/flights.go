@@ -15,14 +15,15 @@ func flightQueries() []string {
 	return []string{"filter", "tumbling", "hopping", "sessions", "lookup", "join"}
 }
 
-// flights races the engines on real data.
+// flights compares the engines on real data.
 func flights(b *bench) error {
 	// A larger heap would only swell the memory that Flink is charged with.
 	cluster := &flink{bench: b, heap: "1g"}
 	defer cluster.stop()
 	of := func(name, query string, events int, engines ...engine) workload {
 		input := func() (dataset, error) { return b.flightSet(b.scaled(events)) }
-		return workload{"flights", name, query, filepath.Join("flights", query+".yaml"), input, append([]engine{b.weirEngine()}, engines...)}
+		withWeir := append([]engine{b.weirEngine()}, engines...)
+		return workload{"flights", name, query, filepath.Join("flights", query+".yaml"), input, withWeir}
 	}
 	var workloads []workload
 	for _, name := range flightQueries() {
@@ -32,7 +33,7 @@ func flights(b *bench) error {
 		}
 		workloads = append(workloads, w)
 	}
-	return b.race(append(workloads, of("short-filter", "filter", benthosEvents, b.benthosEngine())))
+	return b.compare(append(workloads, of("short-filter", "filter", benthosEvents, b.benthosEngine())))
 }
 
 // usualDestinations makes the table for the lookup.
@@ -42,10 +43,12 @@ copy (select origin as key, mode(destination) as value from read_json(%s) group 
 func (b *bench) flightSet(events int) (dataset, error) {
 	dir, err := b.inputDir(fmt.Sprintf("flights-%d", events), func(dir string) error {
 		file := filepath.Join(dir, "flights.jsonl")
-		if err := writeFile(file, func(w io.Writer) error { return b.writeFlights(w, func(int) int { return events }) }); err != nil {
+		write := func(w io.Writer) error { return b.writeFlights(w, func(int) int { return events }) }
+		if err := writeFile(file, write); err != nil {
 			return err
 		}
-		if _, err := b.duckDB(fmt.Sprintf(usualDestinations, sqlText(file), sqlText(filepath.Join(dir, "table.jsonl"))), "seconds"); err != nil {
+		script := fmt.Sprintf(usualDestinations, sqlText(file), sqlText(filepath.Join(dir, "table.jsonl")))
+		if _, err := b.duckDB(script, "seconds"); err != nil {
 			return err
 		}
 		return split(file)

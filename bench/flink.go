@@ -83,7 +83,8 @@ func (f *flink) start() error {
 	if _, err := output(exec.Command("peers/flink/install", home)); err != nil {
 		return err
 	}
-	cmd := exec.Command("java", "-Xmx"+f.heap, "-XX:+UseParallelGC", "-Djava.io.tmpdir="+scratch, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
+	cmd := exec.Command("java", "-Xmx"+f.heap, "-XX:+UseParallelGC", "-Djava.io.tmpdir="+scratch,
+		"-Dorg.slf4j.simpleLogger.defaultLogLevel=error",
 		"-cp", fmt.Sprintf("%[1]s/classes:%[1]s/jars/*", home), "Cluster", scratch)
 	cmd.Stderr = &f.log
 	requests, inErr := cmd.StdinPipe()

@@ -30,7 +30,7 @@ func (g goal) met() bool {
 }
 
 func (r results) goals() []goal {
-	flights, nexmark := r.leads(flightQueries()), r.leads(nexmarkRaced())
+	flights, nexmark := r.leads(flightQueries()), r.leads(nexmarkCompared())
 	versus := func(shape, other string, of func(sample) float64) figure {
 		return ratio(r.of(shape, "weir"), r.of(other, "weir"), of)
 	}

@@ -59,7 +59,8 @@ func (b *bench) grow(s shape) error {
 	if err != nil {
 		return err
 	}
-	used, err := measure(exec.Command("taskset", "--cpu-list", fmt.Sprint("0-", s.cores-1), b.weir, "run", file, "--data", data))
+	cores := fmt.Sprint("0-", s.cores-1)
+	used, err := measure(exec.Command("taskset", "--cpu-list", cores, b.weir, "run", file, "--data", data))
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,10 @@ func (b *bench) grow(s shape) error {
 			return fmt.Errorf("the windows hold %.0f events, not %d", counted, read)
 		}
 	}
-	return b.record(sample{Suite: "growth", Workload: s.name, Engine: "weir", Events: read, Seconds: used.seconds, AnonMB: used.anonMB})
+	return b.record(sample{
+		Suite: "growth", Workload: s.name, Engine: "weir",
+		Events: read, Seconds: used.seconds, AnonMB: used.anonMB,
+	})
 }
 
 func (s shape) file(input string) string {
@@ -87,5 +91,6 @@ func (s shape) file(input string) string {
 			fmt.Fprintf(&pipelines, "  pipeline-%d-%d: {from: topic-%[1]d, steps: %[3]s, to: totals}\n", t, r, steps)
 		}
 	}
-	return fmt.Sprintf("sources:\n%stopics:\n%spipelines:\n%ssinks:\n  out: {from: totals, file: totals.jsonl}\n", &sources, &topics, &pipelines)
+	return fmt.Sprintf("sources:\n%stopics:\n%spipelines:\n%ssinks:\n  out: {from: totals, file: totals.jsonl}\n",
+		&sources, &topics, &pipelines)
 }

@@ -39,7 +39,8 @@ func hub(b *bench) error {
 			return err
 		}
 		err = part(b, s)
-		if s.stop(); err != nil {
+		s.stop()
+		if err != nil {
 			return err
 		}
 	}
@@ -102,7 +103,8 @@ func main() {
 		log.Fatal(err)
 	}
 	log.Print("http://", listener.Addr())
-	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) })))
+	created := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }
+log.Fatal(http.Serve(listener, http.HandlerFunc(created)))
 }
 `
 

@@ -45,13 +45,17 @@ func postRate(b *bench, s *server) error {
 		if err := cmp.Or(emptyErr, err); err != nil {
 			return err
 		}
-		ours, theirs, shares, acknowledged = append(ours, rate), append(theirs, ceiling), append(shares, rate/ceiling), acknowledged+count
+		ours = append(ours, rate)
+		theirs = append(theirs, ceiling)
+		shares = append(shares, rate/ceiling)
+		acknowledged += count
 	}
 	stored, err := s.metric(`weir_topic_events_total{namespace="default",topic="posts"}`)
 	if err != nil || int64(stored) != acknowledged {
 		return cmp.Or(err, fmt.Errorf("%d events were acknowledged, and %.0f stored", acknowledged, stored))
 	}
-	table(fmt.Sprintf("One event a POST, on %d connections", hubConnections), "Weir, signed and synced", "a Go handler that does nothing", "share")
+	table(fmt.Sprintf("One event a POST, on %d connections", hubConnections),
+		"Weir, signed and synced", "a Go handler that does nothing", "share")
 	fmt.Printf("| %.0f/s | %.0f/s | %.0f%% |\n", median(ours), median(theirs), 100*median(shares))
 	return nil
 }
@@ -107,7 +111,8 @@ func latency(s *server, perPost int) error {
 	}
 	slices.Sort(delays)
 	at := func(share float64) float64 { return delays[int(share*float64(len(delays)-1))].Seconds() * 1000 }
-	table(fmt.Sprintf("From publish to filtered output, at %d events a second, %d a POST", rate, perPost), "median", "p99", "slowest")
+	table(fmt.Sprintf("From publish to filtered output, at %d events a second, %d a POST", rate, perPost),
+		"median", "p99", "slowest")
 	fmt.Printf("| %.1f ms | %.1f ms | %.1f ms |\n", at(0.5), at(0.99), at(1))
 	return nil
 }
@@ -148,6 +153,7 @@ func diskLevel(_ *bench, s *server) error {
 	}
 	table(fmt.Sprintf("The disk at %d MB/s for %d s, with retention: 3s", megabytesASecond, seconds),
 		"written", "most live", "peak in the first half", "peak in the second", "twice the live data and 256 MB", "once idle")
-	fmt.Printf("| %.0f MB | %.0f MB | %.0f MB | %.0f MB | %.0f MB | %.0f MB |\n", events/2, live, peaks[0], peaks[1], 2*live+256, disk)
+	fmt.Printf("| %.0f MB | %.0f MB | %.0f MB | %.0f MB | %.0f MB | %.0f MB |\n",
+		events/2, live, peaks[0], peaks[1], 2*live+256, disk)
 	return nil
 }

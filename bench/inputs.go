@@ -52,7 +52,8 @@ func writeFile(path string, write func(io.Writer) error) error {
 // leastSplitBytes keeps a small file whole. One reader could finish its half and take the other, whose events would be late.
 const leastSplitBytes = 16 << 20
 
-// split deals the lines of NAME.jsonl in turn to two files in NAME.split, for peers that give each file one reader.
+// split writes the lines of NAME.jsonl alternately to two files in NAME.split,
+// for peers that give each file one reader.
 // Both span the whole time, so that the readers' clocks move together.
 func split(path string) error {
 	text, err := os.ReadFile(path)
@@ -61,11 +62,11 @@ func split(path string) error {
 		return err
 	}
 	var halves [2]bytes.Buffer
-	turn := 0
+	half := 0
 	for line := range bytes.Lines(text) {
-		halves[turn].Write(line)
+		halves[half].Write(line)
 		if len(text) >= leastSplitBytes {
-			turn = 1 - turn
+			half = 1 - half
 		}
 	}
 	for i := range halves {
@@ -125,10 +126,10 @@ func (b *bench) readFlights() ([][]string, error) {
 // readings is made-up events of which each key has one a second.
 func (b *bench) readings(events, keys int) (string, error) {
 	return b.input(fmt.Sprintf("readings-%d-%d.jsonl", events, keys), func(w io.Writer) error {
-		dice := rand.New(rand.NewPCG(1, 1))
+		random := rand.New(rand.NewPCG(1, 1))
 		for n := range events {
 			millis := 1_700_000_000_000 + int64(n)*1000/int64(keys)
-			fmt.Fprintf(w, `{"t":%d,"k":"key-%d","v":%d,"parts":[1,2]}`+"\n", millis, n*7919%keys, dice.IntN(100))
+			fmt.Fprintf(w, `{"t":%d,"k":"key-%d","v":%d,"parts":[1,2]}`+"\n", millis, n*7919%keys, random.IntN(100))
 		}
 		return nil
 	})

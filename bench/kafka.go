@@ -11,8 +11,8 @@ import (
 // load is one topic's worth of events.
 type load struct{ bytes, events int }
 
-// carried is how a broker did under a load. Each slice has a value for each round.
-type carried struct{ produced, p99, consumed, anonMB []float64 }
+// throughput is how a broker did under a load. Each slice has a value for each round.
+type throughput struct{ produced, p99, consumed, anonMB []float64 }
 
 // kafka runs Kafka's own performance tools, with their default settings, against each broker in turn.
 func kafka(b *bench) error {
@@ -20,18 +20,18 @@ func kafka(b *bench) error {
 		return err
 	}
 	loads := []load{{100, 1_000_000}, {1024, 150_000}}
-	contenders := []contender{
+	brokerSetups := []brokerSetup{
 		{"Weir", b.weirBroker, nil},
 		{"Kafka, flush.messages=1", kafkaBroker, []string{"--config", "flush.messages=1"}},
 		{"Kafka, default (no sync)", kafkaBroker, nil},
 	}
-	results := make([][]carried, len(contenders))
+	results := make([][]throughput, len(brokerSetups))
 	for i := range results {
-		results[i] = make([]carried, len(loads))
+		results[i] = make([]throughput, len(loads))
 	}
 	for range b.rounds {
-		for i, c := range contenders {
-			if err := c.carry(b.path("broker"), loads, results[i]); err != nil {
+		for i, c := range brokerSetups {
+			if err := c.runLoads(b.path("broker"), loads, results[i]); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 		}
@@ -39,7 +39,7 @@ func kafka(b *bench) error {
 	table("Kafka's performance tools: one client, 4 partitions, acks=all",
 		"event", "broker", "produced a second", "p99 latency", "consumed a second", "memory")
 	for j, l := range loads {
-		for i, c := range contenders {
+		for i, c := range brokerSetups {
 			r := results[i][j]
 			fmt.Printf("| %d B | %s | %.0f | %.0f ms | %.0f | %.0f MB |\n",
 				l.bytes, c.name, median(r.produced), median(r.p99), median(r.consumed), median(r.anonMB))
@@ -48,21 +48,21 @@ func kafka(b *bench) error {
 	return nil
 }
 
-// contender is a broker, and the options with which its topics are created.
-type contender struct {
+// brokerSetup is a broker, and the options with which its topics are created.
+type brokerSetup struct {
 	name    string
 	command func(dir, port string) (*exec.Cmd, error)
 	options []string
 }
 
-func (c contender) carry(dir string, loads []load, results []carried) error {
+func (c brokerSetup) runLoads(dir string, loads []load, results []throughput) error {
 	broker, err := startBroker(dir, c.command)
 	if err != nil {
 		return err
 	}
 	defer broker.stop()
 	// An unmeasured load comes first, so that Kafka's code has been compiled.
-	if err := c.measure(broker, "warm-up", load{100, 300_000}, &carried{}); err != nil {
+	if err := c.measure(broker, "warm-up", load{100, 300_000}, &throughput{}); err != nil {
 		return err
 	}
 	for i, l := range loads {
@@ -73,14 +73,17 @@ func (c contender) carry(dir string, loads []load, results []carried) error {
 	return nil
 }
 
-func (c contender) measure(broker *broker, topic string, l load, into *carried) error {
+func (c brokerSetup) measure(broker *broker, topic string, l load, into *throughput) error {
 	events := strconv.Itoa(l.events)
-	if _, err := broker.tool("TopicCommand", topic, append([]string{"--create", "--partitions", "4"}, c.options...)...); err != nil {
+	create := append([]string{"--create", "--partitions", "4"}, c.options...)
+	if _, err := broker.tool("TopicCommand", topic, create...); err != nil {
 		return err
 	}
 	peak := broker.watchMemory()
-	produced, produceErr := broker.tool("ProducerPerformance", topic, "--num-records", events, "--record-size", strconv.Itoa(l.bytes), "--throughput", "-1")
-	consumed, consumeErr := broker.tool("ConsumerPerformance", topic, "--num-records", events, "--timeout", "120000")
+	produced, produceErr := broker.tool("ProducerPerformance", topic,
+		"--num-records", events, "--record-size", strconv.Itoa(l.bytes), "--throughput", "-1")
+	consumed, consumeErr := broker.tool("ConsumerPerformance", topic,
+		"--num-records", events, "--timeout", "120000")
 	into.anonMB = append(into.anonMB, peak())
 	if err := errors.Join(produceErr, consumeErr); err != nil {
 		return err
@@ -93,7 +96,9 @@ func (c contender) measure(broker *broker, topic string, l load, into *carried) 
 	if err := errors.Join(sentErr, readErr); err != nil {
 		return err
 	}
-	into.produced, into.p99, into.consumed = append(into.produced, sent[0]), append(into.p99, sent[1]), append(into.consumed, read[0])
+	into.produced = append(into.produced, sent[0])
+	into.p99 = append(into.p99, sent[1])
+	into.consumed = append(into.consumed, read[0])
 	return nil
 }
 

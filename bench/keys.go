@@ -37,7 +37,8 @@ func manyKeys(b *bench) error {
 	if err != nil {
 		return err
 	}
-	query := fmt.Sprintf("select abs(count(*) - %d) + abs(sum(n) - %d) from read_json(%s)", keys, events, sqlText(b.path("job/totals.jsonl")))
+	query := fmt.Sprintf("select abs(count(*) - %d) + abs(sum(n) - %d) from read_json(%s)",
+		keys, events, sqlText(b.path("job/totals.jsonl")))
 	off, err := b.duckDB(query, "answer")
 	if err != nil {
 		return err

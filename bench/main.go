@@ -64,7 +64,8 @@ func (c *choice) set(names string) error {
 func main() {
 	b := &bench{began: time.Now()}
 	flag.StringVar(&b.work, "work", filepath.Join(os.TempDir(), "weir-bench"), "the folder for inputs, stores and peers")
-	flag.StringVar(&b.flights, "flights", "", "a gzipped CSV of a quarter's flights: date, delay, distance, origin, destination")
+	flag.StringVar(&b.flights, "flights", "",
+		"a gzipped CSV of a quarter's flights: date, delay, distance, origin, destination")
 	flag.IntVar(&b.rounds, "rounds", 3, "how many paired runs each median is of")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the number of events in flights, nexmark, growth and cluster")
 	flag.Func("only", "run just these `workloads`, such as tumbling,q5", b.only.set)

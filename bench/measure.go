@@ -31,7 +31,8 @@ func measure(cmd *exec.Cmd) (u usage, err error) {
 		case <-time.After(20 * time.Millisecond):
 			u.anonMB = max(u.anonMB, anonMB(cmd.Process.Pid))
 		case err := <-ended:
-			if u.seconds = time.Since(start).Seconds(); err != nil {
+			u.seconds = time.Since(start).Seconds()
+			if err != nil {
 				return u, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 			}
 			return u, nil

@@ -23,12 +23,12 @@ func nexmarkNames() (names []string) {
 	return names
 }
 
-// nexmarkRaced leaves out q6, which the published suite does not run on Flink.
-func nexmarkRaced() []string {
+// nexmarkCompared leaves out q6, which the published suite does not run on Flink.
+func nexmarkCompared() []string {
 	return slices.DeleteFunc(nexmarkNames(), func(name string) bool { return name == "q6" })
 }
 
-// nexmark races the engines on the queries in examples/nexmark.
+// nexmark compares the engines on the queries in examples/nexmark.
 func nexmark(b *bench) error {
 	// The joins keep every event on the heap.
 	cluster := &flink{bench: b, heap: "4g"}
@@ -37,12 +37,13 @@ func nexmark(b *bench) error {
 	for _, name := range nexmarkNames() {
 		file := filepath.Join(nexmarkDir, name+".yaml")
 		engines := []engine{b.weirEngine(), b.duckDBEngine()}
-		if slices.Contains(nexmarkRaced(), name) {
+		if slices.Contains(nexmarkCompared(), name) {
 			engines = append(engines, cluster.engine())
 		}
-		workloads = append(workloads, workload{"nexmark", name, name, file, func() (dataset, error) { return b.nexmarkSet(file) }, engines})
+		input := func() (dataset, error) { return b.nexmarkSet(file) }
+		workloads = append(workloads, workload{"nexmark", name, name, file, input, engines})
 	}
-	return b.race(workloads)
+	return b.compare(workloads)
 }
 
 // nexmarkSet counts only the kinds of event that the query reads. Most events are bids, so
@@ -63,7 +64,8 @@ func (b *bench) nexmarkSet(query string) (dataset, error) {
 		}
 	}
 	dir, err := b.inputDir(fmt.Sprint("nexmark-", events), func(dir string) error {
-		if _, err := output(exec.Command("go", "run", "-C", nexmarkDir, ".", "-events", fmt.Sprint(events), "-into", dir)); err != nil {
+		generate := exec.Command("go", "run", "-C", nexmarkDir, ".", "-events", fmt.Sprint(events), "-into", dir)
+		if _, err := output(generate); err != nil {
 			return err
 		}
 		return errors.Join(split(dir+"/people.jsonl"), split(dir+"/auctions.jsonl"), split(dir+"/bids.jsonl"))

@@ -43,7 +43,9 @@ func postgres(b *bench) error {
 		if err != nil {
 			return err
 		}
-		peer, sink, ratio = append(peer, copied.seconds), append(sink, written.seconds), append(ratio, copied.seconds/written.seconds)
+		peer = append(peer, copied.seconds)
+		sink = append(sink, written.seconds)
+		ratio = append(ratio, copied.seconds/written.seconds)
 	}
 	rows, err := server.query("select count(*) from ours")
 	if err != nil {

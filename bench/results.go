@@ -23,7 +23,8 @@ type sample struct {
 	Deploy   float64   `json:"deploy,omitempty"` // nor are these, to plan and deploy its job
 }
 
-// results holds the newest samples of each engine on each workload, so that Weir can be run alone beside a peer's earlier ones.
+// results holds the newest samples of each engine on each workload,
+// so that Weir can be run alone beside a peer's earlier ones.
 type results []sample
 
 func (b *bench) readResults() (r results, err error) {

@@ -58,7 +58,8 @@ func steps(b *bench) error {
 		if t.wider != "" {
 			overlap = fmt.Sprintf("%.2f", base[t.name+"-wider"]/base[t.name])
 		}
-		fmt.Printf("| %s | %.0f | %.2f | %.2f | %s |\n", t.name, base[t.name], base[t.name]/tenth[t.name], moreKeys[t.name]/base[t.name], overlap)
+		fmt.Printf("| %s | %.0f | %.2f | %.2f | %s |\n",
+			t.name, base[t.name], base[t.name]/tenth[t.name], moreKeys[t.name]/base[t.name], overlap)
 	}
 	return nil
 }
@@ -82,7 +83,8 @@ func (b *bench) stepCosts(events, keys int, wider bool) (map[string]float64, err
 		costs[name] = 0
 	}
 	for _, t := range trials() {
-		if add(t.name, t.steps); wider && t.wider != "" {
+		add(t.name, t.steps)
+		if wider && t.wider != "" {
 			add(t.name+"-wider", t.wider)
 		}
 	}

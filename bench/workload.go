@@ -31,8 +31,8 @@ type engine struct {
 	run  func(w workload, in dataset, out string) (sample, error)
 }
 
-// race runs the chosen workloads. One that fails does not cost the others their run.
-func (b *bench) race(workloads []workload) (failures error) {
+// compare runs the chosen workloads. One that fails does not cost the others their run.
+func (b *bench) compare(workloads []workload) (failures error) {
 	for _, w := range workloads {
 		if !b.only.has(w.name) {
 			continue
@@ -41,7 +41,7 @@ func (b *bench) race(workloads []workload) (failures error) {
 		if err != nil {
 			return err
 		}
-		if err := b.laps(w, in); err != nil {
+		if err := b.timeRounds(w, in); err != nil {
 			fmt.Fprintln(os.Stderr, w.suite, w.name, "failed")
 			failures = errors.Join(failures, err)
 		}
@@ -49,14 +49,14 @@ func (b *bench) race(workloads []workload) (failures error) {
 	return failures
 }
 
-// laps has the engines take turns within each round, so that a drift in the machine's speed hits all alike.
-func (b *bench) laps(w workload, in dataset) error {
+// timeRounds runs every engine in each round, so that a drift in the speed of the machine hits all alike.
+func (b *bench) timeRounds(w workload, in dataset) error {
 	for round := range b.rounds {
 		for _, e := range w.engines {
 			if !b.engines.has(e.name) {
 				continue
 			}
-			if err := b.lap(w, in, e, round == 0 && b.check); err != nil {
+			if err := b.timeRun(w, in, e, round == 0 && b.check); err != nil {
 				return fmt.Errorf("%s on %s: %w", w.name, e.name, err)
 			}
 		}
@@ -64,7 +64,7 @@ func (b *bench) laps(w workload, in dataset) error {
 	return nil
 }
 
-func (b *bench) lap(w workload, in dataset, e engine, check bool) error {
+func (b *bench) timeRun(w workload, in dataset, e engine, check bool) error {
 	out := b.path("rows/" + w.name + "-" + e.name)
 	if err := emptyDir(out); err != nil {
 		return err

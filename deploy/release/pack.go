@@ -22,7 +22,9 @@ func packTar(folder string, files []file, modified time.Time) ([]byte, error) {
 	compressed := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressed)
 	for _, f := range files {
-		header := &tar.Header{Name: path.Join(folder, f.path), Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: modified}
+		header := &tar.Header{
+			Name: path.Join(folder, f.path), Mode: int64(f.mode), Size: int64(len(f.content)), ModTime: modified,
+		}
 		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}

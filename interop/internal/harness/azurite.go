@@ -18,7 +18,8 @@ type Azurite struct {
 func StartAzurite(t *testing.T) *Azurite {
 	t.Helper()
 	port := FreePort(t)
-	a := &Azurite{Account: "weir", Key: base64.StdEncoding.EncodeToString([]byte("for tests only")), Address: "127.0.0.1:" + port}
+	key := base64.StdEncoding.EncodeToString([]byte("for tests only"))
+	a := &Azurite{Account: "weir", Key: key, Address: "127.0.0.1:" + port}
 	cmd := exec.Command(Need(t, "node"), Installed(t, "azurite", "node_modules/azurite/dist/src/blob/main.js"),
 		"--blobHost", "127.0.0.1", "--blobPort", port, "--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent")
 	cmd.Dir, cmd.Env = t.TempDir(), append(cmd.Environ(), "AZURITE_ACCOUNTS="+a.Account+":"+a.Key)

@@ -68,7 +68,8 @@ func InRepository(path string) string {
 var repository, _ = filepath.Abs(filepath.Join("..", ".."))
 
 var buildWeir = sync.OnceValue(func() error {
-	if out, err := exec.Command("go", "build", "-C", InRepository("."), "-o", "bin/weir", "./cmd/weir").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-C", InRepository("."), "-o", "bin/weir", "./cmd/weir")
+	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building weir: %w\n%s", err, out)
 	}
 	return nil

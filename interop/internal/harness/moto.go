@@ -23,7 +23,8 @@ func Moto(t *testing.T) string {
 	port := FreePort(t)
 	cmd := exec.Command(Installed(t, "moto", "bin/moto_server"), "--host", "127.0.0.1", "--port", port)
 	// Python's SDK takes even an empty profile for a name.
-	cmd.Env = slices.DeleteFunc(append(cmd.Environ(), AWSEnvironment()...), func(v string) bool { return strings.HasPrefix(v, "AWS_PROFILE=") })
+	isProfile := func(v string) bool { return strings.HasPrefix(v, "AWS_PROFILE=") }
+	cmd.Env = slices.DeleteFunc(append(cmd.Environ(), AWSEnvironment()...), isProfile)
 	server, address := Launch(t, cmd), "127.0.0.1:"+port
 	Eventually(t, func() error {
 		server.MustBeRunning(t)

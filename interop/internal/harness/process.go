@@ -48,7 +48,8 @@ type Process struct {
 func Launch(t *testing.T, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{Cmd: cmd, ended: make(chan struct{})}
-	if cmd.Stderr = &p.Log; cmd.Stdout == nil {
+	cmd.Stderr = &p.Log
+	if cmd.Stdout == nil {
 		cmd.Stdout = &p.Log
 	}
 	Must(t, cmd.Start())
@@ -57,7 +58,8 @@ func Launch(t *testing.T, cmd *exec.Cmd) *Process {
 		_ = cmd.Wait() // the outcome is in cmd.ProcessState
 	}()
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() && p.Log.Tail() != "" {
+		p.Kill()
+		if t.Failed() && p.Log.Tail() != "" {
 			t.Logf("%s:\n%s", cmd, p.Log.Tail())
 		}
 	})
