@@ -69,6 +69,9 @@ func Start(ctx context.Context, o Options, plans []*plan.Plan, choices Choices) 
 
 // begin opens the doors last or, on Kafka, first: there they must say why the process is waiting.
 func (n *Node) begin(ctx context.Context, plans []*plan.Plan) error {
+	if err := n.checkMoved(plans); err != nil {
+		return err
+	}
 	if err := n.bind(plans); err != nil {
 		return err
 	}
