@@ -34,8 +34,8 @@ func (l *loader) traceSupply(root *tree.Node, absent outline) {
 	for _, p := range l.plan.Pipelines {
 		for _, in := range clockedInputs(p) {
 			in.StatedLateness = in.StatedLateness || statesLateness(root, in.Topic.Name)
-			for _, out := range p.To {
-				out.Topic.Supply = out.Topic.Supply.Or(in.Topic.Supply)
+			for _, out := range writtenTopics(p) {
+				out.Supply = out.Supply.Or(in.Topic.Supply)
 			}
 		}
 	}
@@ -54,6 +54,14 @@ func (l *loader) traceSupply(root *tree.Node, absent outline) {
 			}
 		}
 	}
+}
+
+func writtenTopics(p *plan.Pipeline) []*plan.Topic {
+	topics := []*plan.Topic{p.Late, p.Failed}
+	for _, out := range p.To {
+		topics = append(topics, out.Topic)
+	}
+	return topics
 }
 
 func clockedInputs(p *plan.Pipeline) []*plan.Input {

@@ -38,7 +38,8 @@ func (u *Upstream) Filling(topic string) bool {
 func (u *Upstream) feeding(topic string) (sources []*plan.Source, pipelines []*plan.Pipeline) {
 	topics := map[string]bool{topic: true}
 	for _, p := range slices.Backward(u.Plan.Pipelines) {
-		if slices.ContainsFunc(p.To, func(out plan.Output) bool { return topics[out.Topic.Name] }) {
+		isUpstream := func(out plan.Output) bool { return topics[out.Topic.Name] }
+		if slices.ContainsFunc(p.To, isUpstream) || topics[p.Late.Name] || topics[p.Failed.Name] {
 			pipelines = append(pipelines, p)
 			for _, in := range p.Inputs {
 				topics[in.Topic.Name] = topics[in.Topic.Name] || p.Clocked(in.Topic.Name)
