@@ -12,7 +12,8 @@ import (
 
 var errDamaged = errors.New("a stored value is damaged")
 
-// storesLocale is set in the first byte of a value that its Locale follows.
+// A stored value starts with a byte that has its kind in the low half and its spelling above that.
+// storesLocale is set in that byte if a Locale follows.
 const storesLocale = 0x80
 
 // Encode appends v in a form from which [Decode] restores its kind, its JSON text and its locale.
@@ -52,7 +53,7 @@ func Decode(b []byte) (v Value, rest []byte, err error) {
 	return v, in.Rest(), nil
 }
 
-// What a stored row holds of its Event.
+// These flags say what a stored row holds of its Event.
 const (
 	storesEvent     = 1 << iota
 	storesPublished // the published body, which differs from the row's

@@ -101,7 +101,9 @@ func (r *recentTimes) json(t Time) []byte {
 		}
 	}
 	i := r.oldest
-	r.times[i], r.texts[i], r.oldest = t, Instant(t).AppendJSON(r.texts[i][:0]), 1-i
+	r.times[i] = t
+	r.texts[i] = Instant(t).AppendJSON(r.texts[i][:0])
+	r.oldest = 1 - i
 	return r.texts[i]
 }
 
@@ -128,4 +130,5 @@ func appendTime(dst []byte, t Time) []byte {
 	return append(dst, 'Z')
 }
 
+// putPair writes n as two digits.
 func putPair(dst []byte, n int) { dst[1], dst[0] = '0'+byte(n)%10, '0'+byte(n)/10 }

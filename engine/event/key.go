@@ -17,7 +17,7 @@ const (
 	keyNil
 	keyFalse
 	keyTrue
-	keyNumber // the float, and from exactFloats up the excess
+	keyNumber // the float, followed from exactFloats up by its excess
 	keyString
 	keyTime
 	keyDuration
@@ -53,7 +53,8 @@ func appendStringKey(dst []byte, s string) []byte {
 	dst = append(dst, keyString)
 	for _, c := range asBytes(s) {
 		if c <= keyEscape {
-			dst, c = append(dst, keyEscape), c+1
+			dst = append(dst, keyEscape)
+			c++
 		}
 		dst = append(dst, c)
 	}
@@ -79,8 +80,8 @@ func (v Value) appendNumberKey(dst []byte) []byte {
 	return dst
 }
 
-// isCapped reports whether an excess may stand for a larger one. The whole integer then follows
-// it in a key, in hugeSize bytes, and raised by hugeBias so that it is positive.
+// isCapped reports whether an excess was too large for an int64, and so does not identify its integer.
+// In a key the whole integer then follows, in hugeSize bytes, with hugeBias added to make it positive.
 func isCapped(excess int64) bool { return excess == math.MinInt64 || excess == math.MaxInt64 }
 
 const hugeSize = 129

@@ -15,7 +15,7 @@ type Row struct {
 	Event *Event
 	Time  Time
 	Key   []byte
-	// Clock is that of the event's partition before it came. At MinTime the row is never late.
+	// Clock is the clock of the event's partition just before the event came. At MinTime the row is never late.
 	Clock Time
 	// Turn grows with each row that reaches a step, and orders rows of one Time.
 	Turn uint64
@@ -26,17 +26,17 @@ type Row struct {
 	// to find the keys that it stored there. Weir fills it in.
 	KeysAsWritten bool
 
-	layout  *Layout
-	base    []byte
-	edits   []edit
-	merged  []byte // base with the edits, once Body has been asked for
-	scanned bool
-	fault   error   // why base is not an object
-	slots   []Value // own, or those lent to LoadScanned
-	own     []Value
-	times   *recentTimes // nil until a time is written
-	nests   []nest       // by slot; nil until a member is read
-	epoch   uint64       // counts the bases
+	layout     *Layout
+	base       []byte // the JSON text under the edits
+	edits      []edit
+	merged     []byte // base with the edits, once Body has been asked for
+	scanned    bool
+	scanErr    error   // why base is not an object
+	slots      []Value // own, or those given to LoadScanned
+	own        []Value
+	times      *recentTimes    // nil until a time is written
+	objects    []scannedObject // by slot; nil until a member is read
+	generation uint64          // grows each time that base is replaced
 }
 
 // edit sets or drops a field. A field that was dropped and set again has one of each, in that order.
@@ -90,9 +90,10 @@ func (r *Row) Replace(v Value) {
 	}
 }
 
+// rebase replaces the body, and discards the edits and what was scanned.
 func (r *Row) rebase(body []byte) {
-	r.base, r.edits, r.merged, r.scanned, r.fault = body, r.edits[:0], nil, false, nil
-	r.epoch++
+	r.base, r.edits, r.merged, r.scanned, r.scanErr = body, r.edits[:0], nil, false, nil
+	r.generation++
 }
 
 // Check says why the body is not a JSON object, if it is not.
@@ -100,7 +101,7 @@ func (r *Row) Check() error {
 	if !r.scanned {
 		r.scan()
 	}
-	return r.fault
+	return r.scanErr
 }
 
 // scan stays a call so that Check and Get, which are on every path, are small enough to inline.
@@ -108,7 +109,8 @@ func (r *Row) Check() error {
 //go:noinline
 func (r *Row) scan() {
 	r.slots, r.scanned = r.own, true
-	if r.fault = r.layout.Scan(r.base, r.slots); r.fault != nil {
+	r.scanErr = r.layout.Scan(r.base, r.slots)
+	if r.scanErr != nil {
 		clear(r.slots)
 	}
 }
@@ -119,10 +121,10 @@ func (r *Row) Get(f *Field) (Value, error) {
 	if !r.scanned {
 		r.scan()
 	}
-	if r.slots[f.slot].IsNil() && r.fault == nil {
-		f.missed.raise()
+	if r.slots[f.slot].IsNil() && r.scanErr == nil {
+		f.missed.set()
 	}
-	return r.slots[f.slot], r.fault
+	return r.slots[f.slot], r.scanErr
 }
 
 // Set replaces a field where it stands, or adds it last. It does nothing to a row that fails Check.
@@ -132,7 +134,7 @@ func (r *Row) Set(f *Field, v Value) {
 	}
 	r.store(f, v)
 	if !v.IsNil() {
-		f.seen.raise()
+		f.seen.set()
 	}
 	for i := range r.edits {
 		if e := &r.edits[i]; e.field == f && !e.dropped {
@@ -202,7 +204,8 @@ func (r *Row) appendMerged(dst []byte) []byte {
 		case i < 0:
 			dst = append(append(append(name.AppendJSON(dst), ':'), value...), ',')
 		case !slices.Contains(written, i):
-			dst, written = r.appendEdit(dst, &r.edits[i]), append(written, i)
+			dst = r.appendEdit(dst, &r.edits[i])
+			written = append(written, i)
 		}
 		return true
 	})
@@ -249,7 +252,7 @@ func (r *Row) Value() (Value, error) {
 // edits of one do not show in the other.
 func (r *Row) CopyFrom(other *Row) {
 	r.Event, r.Time, r.Key, r.Clock, r.Turn = other.Event, other.Time, other.Key, other.Clock, other.Turn
-	r.base, r.merged, r.scanned, r.fault = other.base, other.merged, other.scanned, other.fault
+	r.base, r.merged, r.scanned, r.scanErr = other.base, other.merged, other.scanned, other.scanErr
 	r.edits = append(r.edits[:0], other.edits...)
 	if other.scanned {
 		copy(r.own, other.slots)

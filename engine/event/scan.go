@@ -13,7 +13,7 @@ import (
 const maxDepth = 512
 
 // The skip functions check the JSON that starts at b[i] and return the index
-// after it. A negative result is a fault: tooDeep, or ^n for a wrong byte at n.
+// after it. A negative result is an error: tooDeep, or ^n for a wrong byte at n.
 const tooDeep = math.MinInt
 
 // Parse reads one JSON value, which must be UTF-8 and nest at most 512 deep.
@@ -27,7 +27,7 @@ func Parse(text []byte) (Value, error) {
 	return valueOf(text[start:end]), nil
 }
 
-// checkEnd explains a fault, or anything but space after the value that ends at i.
+// checkEnd takes the result i of a skip function. It explains an error, or anything but space after the value.
 func checkEnd(b []byte, i int) error {
 	switch {
 	case i == tooDeep:
@@ -35,7 +35,8 @@ func checkEnd(b []byte, i int) error {
 	case i < 0:
 		i = ^i
 	default:
-		if i = skipSpace(b, i); i == len(b) {
+		i = skipSpace(b, i)
+		if i == len(b) {
 			return nil
 		}
 	}
@@ -52,7 +53,7 @@ func checkEnd(b []byte, i int) error {
 	return fmt.Errorf("not JSON: unexpected %q at byte %d", r, i+1)
 }
 
-// at gives b[i], or past the end a byte that JSON has no place for.
+// at gives b[i]. Past the end it gives 0, which is valid nowhere in JSON.
 func at(b []byte, i int) byte {
 	if uint(i) < uint(len(b)) {
 		return b[i]
@@ -68,7 +69,7 @@ func skipSpace(b []byte, i int) int {
 	return i
 }
 
-// skipValue lets arrays and objects nest depth more levels.
+// skipValue skips any value. Its arrays and objects may nest depth more levels.
 func skipValue(b []byte, i, depth int) int {
 	switch at(b, i) {
 	case '"':
@@ -97,28 +98,33 @@ func skipWord(b []byte, i int, word string) int {
 	return i + len(word)
 }
 
-// skipList skips an array or an object, whichever bracket closes.
+// skipList skips an array or an object, given its closing bracket.
 func skipList(b []byte, i, depth int, bracket byte) int {
 	if depth == 0 {
 		return tooDeep
 	}
-	if i = skipSpace(b, i+1); at(b, i) == bracket {
+	i = skipSpace(b, i+1)
+	if at(b, i) == bracket {
 		return i + 1
 	}
 	for {
 		if bracket == '}' {
-			if i, _ = skipString(b, i); i < 0 {
+			i, _ = skipString(b, i)
+			if i < 0 {
 				return i
 			}
-			if i = skipSpace(b, i); at(b, i) != ':' {
+			i = skipSpace(b, i)
+			if at(b, i) != ':' {
 				return ^i
 			}
 			i = skipSpace(b, i+1)
 		}
-		if i = skipValue(b, i, depth-1); i < 0 {
+		i = skipValue(b, i, depth-1)
+		if i < 0 {
 			return i
 		}
-		switch i = skipSpace(b, i); at(b, i) {
+		i = skipSpace(b, i)
+		switch at(b, i) {
 		case ',':
 			i = skipSpace(b, i+1)
 		case bracket:
@@ -132,23 +138,25 @@ func skipList(b []byte, i, depth int, bracket byte) int {
 // isPlain reports whether c is ASCII that stands for itself in a JSON string.
 func isPlain(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' }
 
+// A word is eight bytes in a uint64, the first lowest, which are all tested at once.
 const (
 	wordSize = 8
-	ones     = 0x0101010101010101
+	ones     = 0x0101010101010101 // a 1 in each byte
 )
 
-// unplain sets the top bit of each byte of word that is not plain. A
-// subtraction's borrow can mark a byte wrongly, but only above a true mark.
-func unplain(word uint64) (marks uint64) {
+// markSpecial sets the top bit of each byte of word that is not plain. Only the first
+// mark can be trusted, as a subtraction's borrow may set a false one above it.
+func markSpecial(word uint64) (marks uint64) {
 	return (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & (ones * 0x80)
 }
 
+// firstMark gives the index of the first marked byte, or wordSize if there is none.
 func firstMark(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
 
 // skipPlain skips plain bytes a word at a time. It may stop early near the end of b.
 func skipPlain(b []byte, i int) int {
 	for ; i+wordSize <= len(b); i += wordSize {
-		if marks := unplain(binary.LittleEndian.Uint64(b[i : i+wordSize : i+wordSize])); marks != 0 {
+		if marks := markSpecial(binary.LittleEndian.Uint64(b[i : i+wordSize : i+wordSize])); marks != 0 {
 			return i + firstMark(marks)
 		}
 	}
@@ -168,7 +176,9 @@ func skipString(b []byte, i int) (end int, form spelling) {
 		case c == '"':
 			return i + 1, form
 		case c == '\\':
-			if i, form = skipEscape(b, i+1), escaped; i < 0 {
+			form = escaped
+			i = skipEscape(b, i+1)
+			if i < 0 {
 				return i, form
 			}
 		case c < ' ':
@@ -190,7 +200,7 @@ func skipEscape(b []byte, i int) int {
 		return i + 1
 	case 'u':
 		for n := i + 1; n <= i+4; n++ {
-			if c := at(b, n); !isDigit(c) && c|0x20-'a' > 'f'-'a' {
+			if !isHexDigit(at(b, n)) {
 				return ^n
 			}
 		}
@@ -199,7 +209,12 @@ func skipEscape(b []byte, i int) int {
 	return ^i
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
+func isDigit(c byte) bool    { return c-'0' <= 9 }
+func isHexDigit(c byte) bool { return isDigit(c) || toLower(c)-'a' <= 'f'-'a' }
+func isLetter(c byte) bool   { return toLower(c)-'a' <= 'z'-'a' }
+
+// toLower is right for letters, and makes no letter of any other byte.
+func toLower(c byte) byte { return c | 0x20 }
 
 func skipNumber(b []byte, i int) int {
 	if at(b, i) == '-' {
@@ -213,8 +228,9 @@ func skipNumber(b []byte, i int) int {
 	if at(b, i) == '.' {
 		i = skipDigits(b, i+1)
 	}
-	if at(b, i)|0x20 == 'e' {
-		if i++; at(b, i) == '+' || at(b, i) == '-' {
+	if toLower(at(b, i)) == 'e' {
+		i++
+		if at(b, i) == '+' || at(b, i) == '-' {
 			i++
 		}
 		i = skipDigits(b, i)
@@ -222,7 +238,7 @@ func skipNumber(b []byte, i int) int {
 	return i
 }
 
-// skipDigits wants at least one.
+// skipDigits skips one digit or more.
 func skipDigits(b []byte, i int) int {
 	start := i
 	for isDigit(at(b, i)) {

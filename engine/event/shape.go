@@ -20,14 +20,14 @@ const (
 type shape struct {
 	gaps []gap // before each value
 	tail string
-	// whole says that the values fill every slot.
-	whole bool
+	// fillsAll says that the values fill every slot.
+	fillsAll bool
 }
 
 // gap is text like `,"delay":`.
 type gap struct {
 	text string
-	// words is text's first 16 bytes, and masks covers those that it has.
+	// words is the first 16 bytes of text. masks leaves out the bytes past its end.
 	words, masks [2]uint64
 	slot         int // of the value that follows; negative if nothing reads it
 }
@@ -41,7 +41,7 @@ func newGap(text []byte, slot int) gap {
 	return g
 }
 
-// shapeOf takes a body that is a valid object.
+// shapeOf learns the shape of a body, which must be a valid object.
 func (l *Layout) shapeOf(body []byte) *shape {
 	if len(body) > maxShapeBody {
 		body = asBytes(emptyObject)
@@ -52,11 +52,12 @@ func (l *Layout) shapeOf(body []byte) *shape {
 		if f := l.find(name.Text(), headOf(name.Text())); f != nil {
 			slot = f.slot
 		}
-		s.gaps, end = append(s.gaps, newGap(body[end:start], slot)), start+len(value)
+		s.gaps = append(s.gaps, newGap(body[end:start], slot))
+		end = start + len(value)
 		return true
 	})
 	s.tail = string(body[end:])
-	s.whole = !slices.ContainsFunc(l.read, func(f *Field) bool {
+	s.fillsAll = !slices.ContainsFunc(l.read, func(f *Field) bool {
 		return !slices.ContainsFunc(s.gaps, func(g gap) bool { return g.slot == f.slot })
 	})
 	return s
@@ -69,30 +70,40 @@ func (s *shape) scan(b []byte, slots []Value) bool {
 	if len(b) < wordSize {
 		return false
 	}
-	if !s.whole {
+	if !s.fillsAll {
 		clear(slots)
 	}
 	end := 0
 	for i := range s.gaps {
 		g := &s.gaps[i]
 		start := end + len(g.text)
-		if start >= len(b) || wordAt(b, end)&g.masks[0] != g.words[0] || wordAt(b, end+wordSize)&g.masks[1] != g.words[1] ||
-			len(g.text) > 2*wordSize && asString(b[end:start]) != g.text {
+		if start >= len(b) {
+			return false
+		}
+		if wordAt(b, end)&g.masks[0] != g.words[0] || wordAt(b, end+wordSize)&g.masks[1] != g.words[1] {
+			return false
+		}
+		if len(g.text) > 2*wordSize && asString(b[end:start]) != g.text {
 			return false
 		}
 		if b[start] == '"' {
-			marks := uint64(0)
-			for end = start + 1 - wordSize; marks == 0; marks = unplain(wordAt(b, end)) {
+			end = start + 1
+			marks := markSpecial(wordAt(b, end))
+			for marks == 0 { // the zeros past the end of b stop this
 				end += wordSize
+				marks = markSpecial(wordAt(b, end))
 			}
-			if end += firstMark(marks); at(b, end) == '"' {
-				if end++; g.slot >= 0 {
+			end += firstMark(marks)
+			if at(b, end) == '"' {
+				end++
+				if g.slot >= 0 {
 					slots[g.slot] = stringOf(b[start:end], plain)
 				}
 				continue
 			}
 		} else if n, length := wordInteger(wordAt(b, start)); length > 0 {
-			if end = start + length; g.slot >= 0 {
+			end = start + length
+			if g.slot >= 0 {
 				slots[g.slot] = Value{kind: KindInt, text: asString(b[start:end]), bits: uint64(n)}
 			}
 			continue
@@ -127,7 +138,10 @@ func wordInteger(word uint64) (n int64, length int) {
 	word >>= negative * 8
 	digits := word ^ ones*'0'
 	count := uint(firstMark((digits | (digits + ones*(0x80-10))) & (ones * 0x80)))
-	if next := byte(word >> (count * 8)); next != ',' && next != '}' || count == 0 || byte(digits) == 0 && count > 1 {
+	if count == 0 || !endsMember(byte(word>>(count*8))) {
+		return 0, 0
+	}
+	if byte(digits) == 0 && count > 1 { // JSON has no leading zeros
 		return 0, 0
 	}
 	// Pairs of digits, then fours, then all eight.

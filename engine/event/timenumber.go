@@ -20,12 +20,14 @@ func mayBeDate(n float64) bool {
 	if n < endOf1970 {
 		return n >= leastEightDigits || n > leastDayNumber && n < mostDayNumber
 	}
-	return n >= 1900e8 && n < 2200e8 || n >= 1900e10 && n < 2200e10
+	withMinutes := n >= 1900e8 && n < 2200e8 // like 202603010810
+	withSeconds := n >= 1900e10 && n < 2200e10
+	return withMinutes || withSeconds
 }
 
-func doubtfulNumber(v Value) error {
+func ambiguousNumber(v Value) error {
 	return fmt.Errorf(`the number %s would be a time in 1970, so it needs a time_format: %q for a spreadsheet's `+
-		`day numbers, a pattern such as "%%d%%m%%Y", or "%%s" for seconds since 1970`, brief(v), timetext.Spreadsheet)
+		`day numbers, a pattern such as "%%d%%m%%Y", or "%%s" for seconds since 1970`, shortJSON(v), timetext.Spreadsheet)
 }
 
 // isEpochText reports whether text is a quoted count of seconds or smaller units
@@ -36,6 +38,7 @@ func isEpochText(text string) bool {
 	return digits >= 10 && digits%3 == 1 && at(b, 0) == '1' && skipNumber(b, 0) == len(b)
 }
 
+// sinceEpoch reads a count since 1970. Its size says whether it counts seconds, or milli-, micro- or nanoseconds.
 func sinceEpoch(number Value) (Time, error) {
 	perSecond := int64(1e9)
 	switch size := math.Abs(number.Float()); {

@@ -19,8 +19,8 @@ type TimeParser timetext.Parser
 func (p *TimeParser) textParser() *timetext.Parser { return (*timetext.Parser)(p) }
 
 // NewTimeParser makes a parser for a strftime pattern, or for "spreadsheet" day numbers.
-// With no pattern it reads RFC 3339, other spellings that leave no doubt, and numbers since
-// 1970, whose size gives their unit. Times that name no zone are in zone, or in UTC if that is nil.
+// With no pattern it reads RFC 3339, other spellings that can mean only one date, and numbers
+// since 1970, whose size gives their unit. Times that name no zone are in zone, or in UTC if that is nil.
 func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
 	p, err := timetext.NewParser(strftime, zone)
 	return (*TimeParser)(p), err
@@ -30,8 +30,8 @@ func NewTimeParser(strftime string, zone *time.Location) (*TimeParser, error) {
 // It fails on a date with no year, and puts a mere time of day on 1 January 1900.
 func (p *TimeParser) Parse(v Value) (Time, error) { return p.ParseBefore(v, MinTime) }
 
-// ParseBefore is Parse for an event that arrived at the given time. A date that
-// is not whole is completed so that the time lies nearest before that.
+// ParseBefore is Parse for an event that arrived at the given time. A partial date,
+// such as syslog's with no year, is completed so that the time lies nearest before the arrival.
 func (p *TimeParser) ParseBefore(v Value, arrived Time) (Time, error) {
 	hasFormat := p.textParser().Format() != ""
 	if v.spelling == plain && !hasFormat {
@@ -76,9 +76,9 @@ func (p *TimeParser) ParseAnyYear(v Value, arrived Time) (time.Time, error) {
 		t, err := parseEpoch(v, text, p.textParser().Format())
 		return t.UTC(), err
 	case err != nil:
-		return time.Time{}, fmt.Errorf("the time %s %w", brief(v), err)
+		return time.Time{}, fmt.Errorf("the time %s %w", shortJSON(v), err)
 	case m.IsAmbiguous():
-		p.textParser().WarnOnce(m, brief(v))
+		p.textParser().WarnOnce(m, shortJSON(v))
 	}
 	return m.Time, nil
 }
@@ -89,9 +89,9 @@ func parseEpoch(v Value, text, format string) (Time, error) {
 	case format == "%s" && v.IsNumber() && math.Abs(v.Float()) < 1e11:
 		return sinceEpoch(v)
 	case format != "":
-		return 0, fmt.Errorf("%s is not a time of the form %q", brief(v), format)
+		return 0, fmt.Errorf("%s is not a time of the form %q", shortJSON(v), format)
 	case v.IsNumber() && v.Float() < endOf1970 && mayBeDate(v.Float()):
-		return 0, doubtfulNumber(v)
+		return 0, ambiguousNumber(v)
 	case v.IsNumber():
 		return sinceEpoch(v)
 	case isEpochText(text):
@@ -102,17 +102,22 @@ func parseEpoch(v Value, text, format string) (Time, error) {
 
 func unreadableTime(v Value) error {
 	text := asBytes(strings.TrimSpace(v.Text()))
-	switch digits := skipDigits(text, 0); {
+	digits := skipDigits(text, 0)
+	isDayOrMonth := digits == 1 || digits == 2
+	isSeparator := strings.IndexByte("/.-", at(text, digits)) >= 0
+	switch {
 	case digits == 4 && at(text, 4) == '-':
-		return fmt.Errorf("%s is not a valid time; if it is not meant to be like 2026-04-03T14:30:00Z, it needs a time_format", brief(v))
-	case digits > 0 && digits <= 2 && strings.IndexByte("/.-", at(text, digits)) >= 0 && isDigit(at(text, digits+1)):
-		return fmt.Errorf("the time %s needs a time_format that says which is the day and which the month, such as \"%%d%[2]c%%m%[2]c%%Y\"", brief(v), text[digits])
+		return fmt.Errorf("%s is not a valid time; if it is not meant to be like 2026-04-03T14:30:00Z, "+
+			"it needs a time_format", shortJSON(v))
+	case isDayOrMonth && isSeparator && isDigit(at(text, digits+1)):
+		return fmt.Errorf("the time %s needs a time_format that says which is the day and which the month, "+
+			`such as "%%d%[2]c%%m%[2]c%%Y"`, shortJSON(v), text[digits])
 	}
-	return fmt.Errorf("%s is not a time like 2026-04-03T14:30:00Z; other forms need a time_format", brief(v))
+	return fmt.Errorf("%s is not a time like 2026-04-03T14:30:00Z; other forms need a time_format", shortJSON(v))
 }
 
-// brief gives v's JSON, cut to a length that suits a message.
-func brief(v Value) string { return timetext.Shorten(v.String()) }
+// shortJSON gives v's JSON, cut to a length that suits a message.
+func shortJSON(v Value) string { return timetext.Shorten(v.String()) }
 
 // timeAt checks that the time that was read from source is one that Time holds.
 func timeAt(seconds, nanos int64, source Value) (Time, error) {
@@ -128,5 +133,5 @@ func isInRange(seconds int64) bool {
 }
 
 func outOfRange(source Value) error {
-	return fmt.Errorf("the time %s is out of range: times go from the year 1678 to 2261", brief(source))
+	return fmt.Errorf("the time %s is out of range: times go from the year 1678 to 2261", shortJSON(source))
 }

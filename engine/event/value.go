@@ -28,7 +28,10 @@ const (
 
 // String names the kind as a message would, like "text" or "a number".
 func (k Kind) String() string {
-	return [...]string{"nil", "a boolean", "a number", "a number", "text", "a time", "a duration", "an array", "an object"}[k]
+	return [...]string{
+		KindNil: "nil", KindBool: "a boolean", KindInt: "a number", KindFloat: "a number", KindString: "text",
+		KindTime: "a time", KindDuration: "a duration", KindArray: "an array", KindObject: "an object",
+	}[k]
 }
 
 // Value is the value of a field or an expression. The zero Value is nil.
@@ -37,7 +40,7 @@ func (k Kind) String() string {
 // text. An array or object is nothing but its JSON, so a time inside one is text
 // and a duration a number. A method meant for one kind gives zero for the others.
 type Value struct {
-	text     string // a string as spelling says; for other kinds the JSON, if there is any
+	text     string // of a string, see spelling; of other kinds, the JSON if there is any
 	bits     uint64 // a boolean, number, time or duration; of text, an array or an object, its Locale
 	kind     Kind
 	spelling spelling

@@ -90,7 +90,8 @@ func walkObject(b []byte, visit func(name Value, value []byte) bool) {
 			return
 		}
 		start := skipSpace(b, skipSpace(b, nameEnd)+1)
-		if i = skipValue(b, start, math.MaxInt); i < 0 || !visit(stringOf(b[nameStart:nameEnd], form), b[start:i]) {
+		i = skipValue(b, start, math.MaxInt)
+		if i < 0 || !visit(stringOf(b[nameStart:nameEnd], form), b[start:i]) {
 			return
 		}
 	}
@@ -101,8 +102,8 @@ func walkObject(b []byte, visit func(name Value, value []byte) bool) {
 // escape: every quote then starts or ends a text, what lies between two texts
 // starts with no letter, and a text before a colon is a name of this object.
 func flatMember(object, name string) (found Value, ok bool) {
-	if name == "" || name[0]|0x20-'a' > 'z'-'a' || strings.IndexByte(name, '"') >= 0 ||
-		strings.IndexByte(object[1:], '{') >= 0 || strings.IndexByte(object, '\\') >= 0 {
+	isSearchable := name != "" && isLetter(name[0]) && strings.IndexByte(name, '"') < 0
+	if !isSearchable || strings.IndexByte(object[1:], '{') >= 0 || strings.IndexByte(object, '\\') >= 0 {
 		return found, false
 	}
 	b := asBytes(object)
@@ -117,7 +118,8 @@ func flatMember(object, name string) (found Value, ok bool) {
 			from = start + 1
 		} else if colon := skipSpace(b, from+1); at(b, colon) == ':' {
 			start = skipSpace(b, colon+1)
-			if from = scanValue(b, start, &found); from < 0 {
+			from = scanValue(b, start, &found)
+			if from < 0 {
 				return Value{}, false
 			}
 		}
@@ -127,7 +129,8 @@ func flatMember(object, name string) (found Value, ok bool) {
 func walkArray(b []byte, visit func(Value) bool) {
 	for i := 0; at(b, i) == '[' || at(b, i) == ','; i = skipSpace(b, i) {
 		start := skipSpace(b, i+1)
-		if i = skipValue(b, start, math.MaxInt); i < 0 || !visit(valueOf(b[start:i])) {
+		i = skipValue(b, start, math.MaxInt)
+		if i < 0 || !visit(valueOf(b[start:i])) {
 			return
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// Env is what the engine lends a running step.
+// Env is what the engine gives a running step.
 type Env interface {
 	// Emit passes a row through all the steps that follow. They may change it.
 	Emit(*event.Row)
@@ -47,11 +47,11 @@ type Table interface {
 // Trigger says what fires a set of timers.
 type Trigger uint8
 
-// A window's end wants all triggers; a clean-up wants the clock alone.
+// Triggers can be combined. The end of a window takes all of them, and a clean-up only OnClock.
 const (
-	OnClock Trigger = 1 << iota // the clock has reached the timer's time
-	OnFlush
-	OnSilence // silence has; only a [Judge] tells this from OnClock
+	OnClock   Trigger = 1 << iota // the clock has reached the timer's time
+	OnFlush                       // the pipeline is flushed
+	OnSilence                     // silence has reached the timer's time; only for a [Judge] does this differ from OnClock
 )
 
 // Timers is a set of (time, key) pairs. A step's timers fire by time, then by

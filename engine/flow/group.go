@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// Group is what a group step leaves in its Note. The zero Group puts all rows in one.
+// Group is the key that a group step sets, and leaves in its Stage.Note. The zero Group puts all rows in one group.
 type Group struct {
 	Fields []*event.Field
 	Exprs  []Expr
@@ -21,7 +21,8 @@ func TakeGroup(b Builder) Group {
 		return group
 	}
 	if slices.ContainsFunc(b.Earlier(), isGroup) {
-		b.Errorf("", `an earlier "group" does not reach this step: put a "group" before it, or "group: []" for one group of all rows`)
+		b.Errorf("", `an earlier "group" does not reach this step: put a "group" before it, `+
+			`or "group: []" for one group of all rows`)
 	}
 	return Group{}
 }
@@ -42,7 +43,8 @@ func (g Group) AppendKey(key []byte, row *event.Row) ([]byte, error) {
 			return key, err
 		}
 		if value.Size() > maxGroupValue {
-			return key, fmt.Errorf("%s has %d bytes, and the limit for a group is %d MB", expr, value.Size(), maxGroupValue>>20)
+			return key, fmt.Errorf("%s has %d bytes, and the limit for a group is %d MB",
+				expr, value.Size(), maxGroupValue>>20)
 		}
 		key = value.AppendKey(key)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/weir/weir/engine/event"
 )
 
-// Checker is lent to a part while its settings are checked. After a mistake
+// Checker is given to a part while its settings are checked. After a mistake
 // the part should go on and return what it can: nothing will run.
 type Checker interface {
 	// Errorf reports a mistake at a key of the part's settings, given as a path
@@ -23,7 +23,7 @@ type Checker interface {
 	Layout() *event.Layout
 }
 
-// Builder is lent to a step while its settings are checked.
+// Builder is given to a step while its settings are checked.
 type Builder interface {
 	Checker
 	// Aggregation compiles expressions in which aggregates may stand. They read
@@ -32,7 +32,8 @@ type Builder interface {
 	Aggregation(formulas Formulas, fields []string) (results []Expr, calls []Call)
 	// Pairing takes apart a condition on a row that has another event under the field named other.
 	Pairing(condition Formula, other string) Pairing
-	// Take claims the step of this name among those just before that have no Open.
+	// Take claims the step of this name that qualifies this one, as a group does.
+	// It looks among the steps just before this one that have no Open.
 	Take(name string) (Stage, bool)
 	// Earlier lists the pipeline's steps so far, those with no Open too.
 	Earlier() []Stage
@@ -46,7 +47,7 @@ type Pairing struct {
 	// events. Theirs read the other event's own row. Sides give the same Value.AppendKey
 	// if they are equal, or are a number and its digits as text.
 	Ours, Theirs []Expr
-	// Demands read the other event's own row, and no more.
+	// Demands are the terms that read only the other event, from its own row.
 	Demands []Expr
 	// Rest are the other terms, which read the pair.
 	Rest []Expr
@@ -100,7 +101,7 @@ type Spread struct {
 // Side is a topic that a step reads beside its pipeline's rows.
 type Side struct {
 	Topic string
-	// Table says that the topic has no part in time: it is read from its oldest
+	// Table says that the topic's event time does not count: it is read from its oldest
 	// event, in arrival order, and holds no clock back. The Time of each of its
 	// rows is the newest of all the other events so far. See [TableOperator].
 	Table bool
@@ -122,27 +123,3 @@ type OperatorFunc func(*event.Row) error
 
 // Process calls f.
 func (f OperatorFunc) Process(row *event.Row) error { return f(row) }
-
-// SideOperator is an [Operator] whose stage has a [Side].
-type SideOperator interface {
-	ProcessSide(*event.Row) error
-}
-
-// TableOperator is a [SideOperator] whose side is a table.
-type TableOperator interface {
-	// Preview is shown, before any other row, each event that the table held when
-	// the pipeline first started. ProcessSide gets them again, each in its turn.
-	Preview(*event.Row)
-}
-
-// Holder is an [Operator] that may emit rows from before its input's clock.
-type Holder interface {
-	// OutputClock is no later than the time of any row that is still to come.
-	OutputClock(input event.Time) event.Time
-}
-
-// Inspector is an [Operator] that can show its state, for weir state.
-type Inspector interface {
-	// Inspect yields one row for each open window or group, and changes nothing.
-	Inspect(yield func(*event.Row) bool)
-}

@@ -6,7 +6,7 @@ import (
 )
 
 // ParseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
-// It checks and converts eight bytes at a time, and leaves all doubt to readCalendar.
+// It checks and converts eight bytes at a time, and leaves all that is unusual to [ParseCalendar].
 func ParseWholeSecondUTC(text string) (nanos int64, ok bool) {
 	b := asBytes(text)
 	if len(b) != len("2006-01-02T15:04:05Z") {
@@ -17,9 +17,18 @@ func ParseWholeSecondUTC(text string) (nanos int64, ok bool) {
 	end, okEnd := digitPairs(b[12:], "0:00:00Z", 0xff_00_00_ff_00_00_ff_00)
 	year, month, day := int(byte(date))*100+int(byte(date>>16)), int(byte(date>>40)), int(byte(middle))
 	hour, minute, second := int(byte(middle>>24)), int(byte(middle>>48)), int(byte(end>>40))
-	ok = okDate && okMiddle && okEnd && year > 1700 && year < 2200 && hour < 24 && minute < 60 && second < 60 &&
-		month >= 1 && month <= 12 && day >= 1 && (day <= 28 || day <= daysIn(year, month))
-	return (int64(daysSinceEpoch(year, month, day))*86400 + int64(hour*3600+minute*60+second)) * 1e9, ok
+	if !okDate || !okMiddle || !okEnd {
+		return 0, false
+	}
+	isUsualYear := year > 1700 && year < 2200
+	isTimeOfDay := hour <= 23 && minute <= 59 && second <= 59
+	if !isUsualYear || !isTimeOfDay || month < 1 || month > 12 {
+		return 0, false
+	}
+	if day < 1 || day > 28 && day > daysIn(year, month) {
+		return 0, false
+	}
+	return (int64(daysSinceEpoch(year, month, day))*secondsPerDay + int64(hour*3600+minute*60+second)) * 1e9, true
 }
 
 // digitPairs checks that b starts like form, with digits in all but the bytes
@@ -35,24 +44,29 @@ func ParseCalendar(text string) (seconds, nanos int64, hasOffset, ok bool) {
 	if !readCalendar(asBytes(text), &w) {
 		return 0, 0, false, false
 	}
-	return w.shown() - int64(w.offset), w.nanos, w.hasOffset, true
+	return w.localSeconds() - int64(w.offset), w.nanos, w.hasOffset, true
 }
 
 // readCalendar reads RFC 3339 and its nearest relatives: a date with the year first, then perhaps
 // a time of day, then perhaps an offset. Trying one layout after another with time.Parse would
 // cost more than all else that is done with an event.
 func readCalendar(b []byte, w *wallClock) bool {
-	if len(b) < len("2006-01-02") || b[4] != b[7] || b[4] != '-' && b[4] != '/' {
+	if len(b) < len("2006-01-02") || b[4] != b[7] {
+		return false
+	}
+	if b[4] != '-' && b[4] != '/' {
 		return false
 	}
 	century, year := pair(b, 0), pair(b, 2)
 	w.year, w.month, w.day = century*100+year, pair(b, 5), pair(b, 8)
 	i := len("2006-01-02")
-	if c := at(b, i); (c == 'T' || c == ' ' || c == 't') && at(b, i+3) == ':' {
-		w.hour, w.minute, i = pair(b, i+1), pair(b, i+4), i+6
+	if startsTimeOfDay(at(b, i)) && at(b, i+3) == ':' {
+		w.hour, w.minute = pair(b, i+1), pair(b, i+4)
+		i += len("T15:04")
 		if at(b, i) == ':' {
-			w.second, i = pair(b, i+1), i+3
-			if c := at(b, i); (c == '.' || c == ',') && isDigit(at(b, i+1)) {
+			w.second = pair(b, i+1)
+			i += len(":05")
+			if isDecimalPoint(at(b, i)) && isDigit(at(b, i+1)) {
 				w.nanos, i = readFraction(b, i+1)
 			}
 		}
@@ -61,8 +75,12 @@ func readCalendar(b []byte, w *wallClock) bool {
 	if i < len(b) && !mayBeSerialNumber {
 		w.offset, w.hasOffset = parseOffset(b[i:])
 	}
-	return century <= 99 && year <= 99 && w.isValid() && (i == len(b) || w.hasOffset)
+	isAllRead := i == len(b) || w.hasOffset
+	return isAllRead && century <= 99 && year <= 99 && w.isValid()
 }
+
+func startsTimeOfDay(c byte) bool { return c == 'T' || c == ' ' || c == 't' }
+func isDecimalPoint(c byte) bool  { return c == '.' || c == ',' }
 
 // pair reads two digits. Anything else gives more than 99.
 func pair(b []byte, i int) int {
@@ -102,10 +120,12 @@ func parseOffset(b []byte) (seconds int, ok bool) {
 	case len(b) != len("+07"):
 		return 0, false
 	}
-	if seconds = hours*3600 + minutes*60; b[0] == '-' {
+	seconds = hours*3600 + minutes*60
+	if b[0] == '-' {
 		seconds = -seconds
 	}
-	return seconds, (b[0] == '+' || b[0] == '-') && hours <= 23 && minutes <= 59
+	hasSign := b[0] == '+' || b[0] == '-'
+	return seconds, hasSign && hours <= 23 && minutes <= 59
 }
 
 func daysIn(year, month int) int {

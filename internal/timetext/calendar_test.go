@@ -16,7 +16,7 @@ func TestShortCutAgreesWithTheGeneralParser(t *testing.T) {
 		}
 		got, taken := ParseWholeSecondUTC(string(text))
 		var want wallClock
-		if ok := readCalendar(text, &want); taken && (!ok || got != want.shown()*1e9) || !taken && i%2 == 0 {
+		if ok := readCalendar(text, &want); taken && (!ok || got != want.localSeconds()*1e9) || !taken && i%2 == 0 {
 			t.Fatalf("%q gave %v, %v", text, got, taken)
 		}
 	}

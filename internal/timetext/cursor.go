@@ -20,7 +20,8 @@ func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 
 func (c *cursor) peek(i int) byte { return at(asBytes(c.rest), i) }
 
-func (c *cursor) need(holds bool) { c.failed = c.failed || !holds }
+// require fails the cursor unless the condition holds.
+func (c *cursor) require(holds bool) { c.failed = c.failed || !holds }
 
 func (c *cursor) take(n int) string {
 	taken := c.rest[:n]
@@ -37,12 +38,22 @@ func (c *cursor) skip(text string) bool {
 	return found
 }
 
+// skipAny passes over the first of texts that comes next.
+func (c *cursor) skipAny(texts ...string) bool {
+	for _, text := range texts {
+		if c.skip(text) {
+			return true
+		}
+	}
+	return false
+}
+
 // skipSpaces also passes over the no-break spaces that some locales put before AM and PM.
 func (c *cursor) skipSpaces() {
 	c.rest = strings.TrimLeft(c.rest, " \t\n\v\f\r\u00a0\u202f")
 }
 
-// digits counts those that come next.
+// digits counts the digits that come next, without reading them.
 func (c *cursor) digits() int { return countDigits(c.rest) }
 
 func countDigits(text string) (n int) {
@@ -52,21 +63,21 @@ func countDigits(text string) (n int) {
 	return n
 }
 
-// number reads up to width digits.
+// number reads up to width digits, whose value must lie from least to most.
 func (c *cursor) number(width, least, most int) (n int) {
 	count := 0
 	for ; count < width && count < len(c.rest) && isDigit(c.rest[count]); count++ {
 		n = n*10 + int(c.rest[count]-'0')
 	}
 	c.rest = c.rest[count:]
-	c.need(count > 0 && n >= least && n <= most)
+	c.require(count > 0 && n >= least && n <= most)
 	return n
 }
 
 // fraction reads any number of digits, as billionths.
 func (c *cursor) fraction() int64 {
 	billionths, end := readFraction(asBytes(c.rest), 0)
-	c.need(c.take(end) != "")
+	c.require(c.take(end) != "")
 	return billionths
 }
 
@@ -89,10 +100,10 @@ func (c *cursor) name(names []string) int {
 	return 0
 }
 
-// offset reads one like +01, +0100, -3:30 or +01:00:00 into w.
+// offset reads an offset like +01, +0100, -3:30 or +01:00:00 into w.
 func (c *cursor) offset(w *wallClock) {
 	west := c.skip("-")
-	c.need(west || c.skip("+"))
+	c.require(west || c.skip("+"))
 	hourWidth := 2
 	if c.digits() == len("530") {
 		hourWidth = 1
@@ -104,7 +115,7 @@ func (c *cursor) offset(w *wallClock) {
 		} else if unit == 1 || c.digits() < 2 {
 			break
 		}
-		c.need(c.digits() >= 2)
+		c.require(c.digits() >= 2)
 		seconds += c.number(2, 0, 59) * unit
 	}
 	if west {
@@ -122,7 +133,7 @@ func (c *cursor) zone(w *wallClock) {
 		return
 	}
 	name := c.word()
-	c.need(name != "")
+	c.require(name != "")
 	w.nameZone(name)
 	if w.zoneName == "" && len(name) > 1 && c.atOffset() {
 		c.offset(w)

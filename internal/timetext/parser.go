@@ -79,7 +79,7 @@ func (p *Parser) ParseQuickly(text string) (seconds, nanos int64, ok bool) {
 		w, ok = p.pattern.read(text, leapYear)
 		ok = ok && w.lacks == lacksNothing && w.zoneName == ""
 	}
-	return w.shown() - int64(w.offset), w.nanos, ok
+	return w.localSeconds() - int64(w.offset), w.nanos, ok
 }
 
 // Parse reads text. It completes a partial date so that the time lies nearest before arrived.

@@ -13,7 +13,7 @@ import (
 // names of zones, cut fractions short, and take 31 February for a day in March.
 type pattern struct {
 	pieces []piece
-	lacks  dateParts
+	lacks  missingParts
 	// countsDays says that the date is given by a week or a day of the year.
 	countsDays bool
 }
@@ -32,7 +32,8 @@ func compilePattern(text string) (*pattern, error) {
 	p := new(pattern)
 	for text != "" {
 		if text[0] != '%' {
-			p.pieces, text = append(p.pieces, piece{literal: text[0]}), text[1:]
+			p.pieces = append(p.pieces, piece{literal: text[0]})
+			text = text[1:]
 			continue
 		}
 		text = text[1:]
@@ -68,6 +69,7 @@ func compilePattern(text string) (*pattern, error) {
 	return p, nil
 }
 
+// has reports whether p has any of the directives.
 func (p *pattern) has(directives string) bool {
 	for _, piece := range p.pieces {
 		if piece.directive != 0 && strings.IndexByte(directives, piece.directive) >= 0 {
@@ -77,21 +79,22 @@ func (p *pattern) has(directives string) bool {
 	return false
 }
 
-// reading is what a pattern has found so far. The parts beside the wall clock are resolved at the end.
+// reading is what a pattern has found so far. At the end, resolve works the other fields into clock.
 type reading struct {
-	wallClock
-	century, yearDay   int
-	week, weekday      int  // Sunday is 0, and -1 none
-	weekKind           byte // the directive that gave the week
-	hasCentury         bool
-	isEpoch            bool
-	hasHalf, afternoon bool
+	clock                  wallClock
+	century, yearDay       int
+	week, weekday          int  // Sunday is 0, and -1 none
+	weekKind               byte // the directive that gave the week
+	hasCentury             bool
+	isEpoch                bool
+	hasMeridiem, afternoon bool
 }
 
-// read gives a text that has no year the one given, on which the date of a week or of a day's number depends.
+// read matches text against p. A text with no year is read in the given one,
+// which decides the date of a week or of a day of the year.
 func (p *pattern) read(text string, year int) (w wallClock, ok bool) {
 	c := cursor{rest: text}
-	r := reading{wallClock: wallClock{year: year, month: 1, lacks: p.lacks}, weekday: -1}
+	r := reading{clock: wallClock{year: year, month: 1, lacks: p.lacks}, weekday: -1}
 	for _, piece := range p.pieces {
 		switch {
 		case piece.directive != 0:
@@ -105,8 +108,8 @@ func (p *pattern) read(text string, year int) (w wallClock, ok bool) {
 			return w, false
 		}
 	}
-	ok = c.rest == "" && r.resolve() && r.isValid()
-	return r.wallClock, ok
+	ok = c.rest == "" && r.resolve() && r.clock.isValid()
+	return r.clock, ok
 }
 
 func (r *reading) readDirective(c *cursor, directive byte) {
@@ -115,19 +118,19 @@ func (r *reading) readDirective(c *cursor, directive byte) {
 	}
 	switch directive {
 	case 'Y', 'G':
-		c.need(c.digits() >= 4) // 01/03/26 is not from the year 26
-		r.year = c.number(4, 0, 9999)
+		c.require(c.digits() >= 4) // 01/03/26 is not from the year 26
+		r.clock.year = c.number(4, 0, 9999)
 	case 'y', 'g':
 		const firstYear = 1969
-		r.year = firstYear + (c.number(2, 0, 99)+100-firstYear%100)%100
+		r.clock.year = firstYear + (c.number(2, 0, 99)+100-firstYear%100)%100
 	case 'C':
 		r.century, r.hasCentury = c.number(2, 0, 99), true
 	case 'm':
-		r.month = c.number(2, 1, 12)
+		r.clock.month = c.number(2, 1, 12)
 	case 'B', 'b', 'h':
-		r.month = c.name(monthNames) + 1
+		r.clock.month = c.name(monthNames) + 1
 	case 'd', 'e':
-		r.day = c.number(2, 1, 31)
+		r.clock.day = c.number(2, 1, 31)
 	case 'j':
 		r.yearDay = c.number(3, 1, 366)
 	case 'A', 'a':
@@ -147,29 +150,29 @@ func (r *reading) readDirective(c *cursor, directive byte) {
 func (r *reading) readClockDirective(c *cursor, directive byte) {
 	switch directive {
 	case 'H', 'k':
-		r.hour = c.number(2, 0, 23)
+		r.clock.hour = c.number(2, 0, 23)
 	case 'I', 'l':
-		r.hour = c.number(2, 1, 12) % 12
+		r.clock.hour = c.number(2, 1, 12) % 12
 	case 'p', 'P':
-		r.hasHalf, r.afternoon = true, c.skip("pm")
-		c.need(r.afternoon || c.skip("am"))
+		r.hasMeridiem, r.afternoon = true, c.skip("pm")
+		c.require(r.afternoon || c.skip("am"))
 	case 'M':
-		r.minute = c.number(2, 0, 59)
+		r.clock.minute = c.number(2, 0, 59)
 	case 'S':
-		r.second = c.number(2, 0, 60)
+		r.clock.second = c.number(2, 0, 60)
 	case 'f':
-		r.nanos = c.fraction()
+		r.clock.nanos = c.fraction()
 	case 's':
 		r.readSeconds(c)
 	case 'Z':
-		c.zone(&r.wallClock)
+		c.zone(&r.clock)
 	case 'z':
-		c.zone(&r.wallClock)
-		c.need(r.hasOffset)
+		c.zone(&r.clock)
+		c.require(r.clock.hasOffset)
 	case 't', 'n':
 		before := len(c.rest)
 		c.skipSpaces()
-		c.need(len(c.rest) < before)
+		c.require(len(c.rest) < before)
 	}
 }
 
@@ -179,33 +182,34 @@ func (r *reading) readSeconds(c *cursor) {
 	signWidth := len(c.rest) - len(strings.TrimPrefix(c.rest, "-"))
 	digits := countDigits(c.rest[signWidth:])
 	seconds, err := strconv.ParseInt(c.take(signWidth+digits), 10, 64)
-	c.need(err == nil && digits <= mostDigits)
-	r.setTo(time.Unix(seconds, 0).UTC())
+	c.require(err == nil && digits <= mostDigits)
+	r.clock.setTo(time.Unix(seconds, 0).UTC())
 	r.isEpoch = true
 }
 
 // resolve works out the hour and the date. It fails on a day that the year lacks.
 func (r *reading) resolve() bool {
 	if r.isEpoch {
-		r.hasOffset, r.offset = true, 0
+		r.clock.hasOffset, r.clock.offset = true, 0
 	}
-	if r.hasHalf {
-		r.setHalf(r.afternoon)
+	if r.hasMeridiem {
+		r.clock.setMeridiem(r.afternoon)
 	}
 	if r.hasCentury {
-		r.year = r.century*100 + r.year%100
+		r.clock.year = r.century*100 + r.clock.year%100
 	}
-	if r.day > 0 || r.yearDay == 0 && r.weekKind == 0 {
-		r.day = cmp.Or(r.day, 1)
+	countsDays := r.yearDay != 0 || r.weekKind != 0
+	if r.clock.day > 0 || !countsDays {
+		r.clock.day = cmp.Or(r.clock.day, 1)
 		return true
 	}
-	year, yearDay := r.year, r.yearDay
+	year, yearDay := r.clock.year, r.yearDay
 	if yearDay == 0 {
 		yearDay = r.dayOfWeeks()
 	}
 	date := time.Date(year, time.January, yearDay, 0, 0, 0, 0, time.UTC)
-	r.year, r.month, r.day = date.Year(), int(date.Month()), date.Day()
-	return r.yearDay == 0 || r.year == year
+	r.clock.year, r.clock.month, r.clock.day = date.Year(), int(date.Month()), date.Day()
+	return r.yearDay == 0 || r.clock.year == year
 }
 
 // dayOfWeeks gives the day of the year, which may lie outside it, that the week and the weekday name.
@@ -218,7 +222,7 @@ func (r *reading) dayOfWeeks() int {
 		inFirstWeek = 4
 	}
 	intoWeek := func(weekday int) int { return (weekday - weekStart + 7) % 7 }
-	weekday := time.Date(r.year, time.January, inFirstWeek, 0, 0, 0, 0, time.UTC).Weekday()
+	weekday := time.Date(r.clock.year, time.January, inFirstWeek, 0, 0, 0, 0, time.UTC).Weekday()
 	day := inFirstWeek - intoWeek(int(weekday)) + (r.week-1)*7
 	if r.weekday >= 0 {
 		day += intoWeek(r.weekday)

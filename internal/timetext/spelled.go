@@ -11,11 +11,14 @@ func StartsLikeDate(text string) bool {
 		return startsWithName(text)
 	}
 	if isDigit(text[1]) && isDigit(text[2]) {
-		afterYear := text[4]
+		if !isDigit(text[3]) {
+			return false
+		}
 		isCompact := len(text) >= len("20260301T0810") && text[8] == 'T'
-		return isDigit(text[3]) && (isDateSeparator(afterYear) || isCompact || startsWithName(text[4:]))
+		return isDateSeparator(text[4]) || isCompact || startsWithName(text[4:])
 	}
-	if !isDateSeparator(text[1]) && !isDateSeparator(text[2]) && (isDigit(text[3]) || isDigit(text[2])) {
+	dayEnds := isDateSeparator(text[1]) || isDateSeparator(text[2])
+	if !dayEnds && (isDigit(text[3]) || isDigit(text[2])) {
 		return false // as are most hexadecimal identifiers
 	}
 	c := cursor{rest: text}
@@ -51,12 +54,12 @@ func (c *cursor) skipOrdinal() {
 	if !isLetter(c.peek(0)) {
 		return
 	}
-	if c.skip("st") || c.skip("nd") || c.skip("rd") || c.skip("th") {
+	if c.skipAny("st", "nd", "rd", "th") {
 		c.skip(" of")
 	}
 }
 
-// readSpelled reads the spellings that leave no doubt: the year comes first, or the month has its
+// readSpelled reads the spellings that can mean only one date: the year comes first, or the month has its
 // English name. That covers mail, HTTP, access logs, syslog, and what most languages print.
 func readSpelled(text string) (w wallClock, ok bool) {
 	c := cursor{rest: text}
@@ -77,7 +80,7 @@ func (c *cursor) compact(w *wallClock) {
 	if c.rest == "" {
 		return
 	}
-	c.need(c.digits() == len("1504") || c.digits() == len("150405"))
+	c.require(c.digits() == len("1504") || c.digits() == len("150405"))
 	w.hour, w.minute = c.number(2, 0, 23), c.number(2, 0, 59)
 	if c.digits() > 0 {
 		c.seconds(w)
@@ -85,9 +88,9 @@ func (c *cursor) compact(w *wallClock) {
 }
 
 func (c *cursor) seconds(w *wallClock) {
-	c.need(c.digits() == 2)
+	c.require(c.digits() == 2)
 	w.second = c.number(2, 0, 60)
-	if (c.peek(0) == '.' || c.peek(0) == ',') && isDigit(c.peek(1)) {
+	if isDecimalPoint(c.peek(0)) && isDigit(c.peek(1)) {
 		c.take(1)
 		w.nanos = c.fraction()
 	}
@@ -97,7 +100,9 @@ func (c *cursor) seconds(w *wallClock) {
 const leapYear = 2000
 
 func (c *cursor) spelledDate(w *wallClock) {
-	if afterWeekday := *c; indexOfName(afterWeekday.word(), weekdayNames) >= 0 {
+	afterWeekday := *c
+	firstWord := afterWeekday.word()
+	if indexOfName(firstWord, weekdayNames) >= 0 {
 		*c = afterWeekday
 		c.skipSeparators()
 	}
@@ -124,7 +129,7 @@ func (c *cursor) spelledDate(w *wallClock) {
 func (c *cursor) month(mayBeNumber bool) int {
 	c.skipSeparators()
 	if mayBeNumber && c.digits() > 0 {
-		c.need(c.digits() <= 2)
+		c.require(c.digits() <= 2)
 		return c.number(2, 1, 12)
 	}
 	return indexOfName(c.word(), monthNames) + 1
@@ -132,13 +137,13 @@ func (c *cursor) month(mayBeNumber bool) int {
 
 func (c *cursor) day() int {
 	c.skipSeparators()
-	c.need(c.digits() <= 2)
+	c.require(c.digits() <= 2)
 	day := c.number(2, 1, 31)
 	c.skipOrdinal()
 	return day
 }
 
-// indexOfName finds the name of which word is three letters or more, or gives -1.
+// indexOfName finds the name that starts with word, which needs three letters or more. Otherwise it gives -1.
 func indexOfName(word string, names []string) int {
 	for i, name := range names {
 		if len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)]) {
@@ -151,32 +156,33 @@ func indexOfName(word string, names []string) int {
 // spelledClock reads the time of day, unless the text ends with a whole date.
 func (c *cursor) spelledClock(w *wallClock) {
 	start := *c
-	_ = c.skip("T") || c.skip(":") || c.skip(", ") || c.skip(" at ") || c.skip(" - ") || c.skip(" @ ")
+	c.skipAny("T", ":", ", ", " at ", " - ", " @ ")
 	c.skipSpaces()
 	if n := c.digits(); n == 0 || n > 2 || c.peek(n) != ':' {
 		*c = start
-		c.need(w.lacks == lacksNothing && c.rest == "")
+		c.require(w.lacks == lacksNothing && c.rest == "")
 		return
 	}
 	w.hour = c.number(2, 0, 23)
 	c.skip(":")
-	c.need(c.digits() == 2)
+	c.require(c.digits() == 2)
 	w.minute = c.number(2, 0, 59)
 	if c.skip(":") {
 		c.seconds(w)
 	}
 	after := *c
 	after.skipSpaces()
-	afternoon := after.skip("pm") || after.skip("p.m.")
-	hasHalf := afternoon || after.skip("am") || after.skip("a.m.")
-	if hasHalf && !isLetter(after.peek(0)) {
+	afternoon := after.skipAny("pm", "p.m.")
+	hasMeridiem := afternoon || after.skipAny("am", "a.m.")
+	if hasMeridiem && !isLetter(after.peek(0)) {
 		*c = after
-		c.need(w.hour <= 12)
-		w.setHalf(afternoon)
+		c.require(w.hour <= 12)
+		w.setMeridiem(afternoon)
 	}
 }
 
-func (w *wallClock) setHalf(afternoon bool) {
+// setMeridiem converts an hour of the twelve-hour clock.
+func (w *wallClock) setMeridiem(afternoon bool) {
 	w.hour %= 12
 	if afternoon {
 		w.hour += 12
@@ -187,23 +193,28 @@ func (w *wallClock) setHalf(afternoon bool) {
 // as in "+0100 CET", "GMT+0100 (Central European Time)" and "+01:00[Europe/Paris]".
 func (c *cursor) spelledEnd(w *wallClock) {
 	for c.skipSpaces(); c.rest != "" && !c.failed; c.skipSpaces() {
-		isRemark := c.peek(0) == '(' && strings.HasSuffix(c.rest, ")") || c.peek(0) == '[' && strings.HasSuffix(c.rest, "]")
+		first, last := c.rest[0], c.rest[len(c.rest)-1]
+		isRemark := first == '(' && last == ')' || first == '[' && last == ']'
 		switch {
 		case isRemark && w.hasOffset:
 			c.rest = ""
 		case c.digits() == 4 && w.lacks == lacksYear:
 			w.year, w.lacks = c.number(4, 0, 9999), lacksNothing
 		case c.atOffset():
-			c.need(w.offset == 0)
+			c.require(w.offset == 0)
 			c.offset(w)
 		default:
-			c.need(w.zoneName == "")
+			c.require(w.zoneName == "")
 			c.zone(w)
-			c.need(isAbbreviation(w.zoneName))
+			c.require(isAbbreviation(w.zoneName))
 		}
 	}
 }
 
 func isAbbreviation(name string) bool {
-	return name == "" || len(name) >= 3 && len(name) <= 5 && name[0] <= 'Z' && name[len(name)-1] <= 'Z'
+	if name == "" {
+		return true
+	}
+	isUpperCase := name[0] <= 'Z' && name[len(name)-1] <= 'Z'
+	return isUpperCase && len(name) >= 3 && len(name) <= 5
 }

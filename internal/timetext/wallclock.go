@@ -11,17 +11,17 @@ type wallClock struct {
 	hour, minute, second int
 	nanos                int64
 
-	lacks     dateParts
+	lacks     missingParts
 	hasOffset bool
 	offset    int    // seconds east of Greenwich
 	zoneName  string // an abbreviation, which counts only if there is no offset
 }
 
-// dateParts says how much of a date is left out, from the year down.
-type dateParts uint8
+// missingParts says how much of a date is left out, from the year down.
+type missingParts uint8
 
 const (
-	lacksNothing dateParts = iota
+	lacksNothing missingParts = iota
 	lacksYear
 	lacksMonth
 	lacksDay
@@ -41,7 +41,7 @@ func (w *wallClock) setTo(t time.Time) {
 	w.hour, w.minute, w.second = t.Clock()
 }
 
-// nameZone takes the name of a zone, of which those for UTC mean the same everywhere.
+// nameZone notes a zone's abbreviation. Those for UTC mean the same everywhere, and so count as an offset.
 func (w *wallClock) nameZone(name string) {
 	switch strings.ToUpper(name) {
 	case "Z", "UT", "UTC", "GMT":
@@ -51,14 +51,14 @@ func (w *wallClock) nameZone(name string) {
 	}
 }
 
-// shown counts the seconds since 1970 as if w were in UTC.
-func (w *wallClock) shown() int64 {
+// localSeconds counts the seconds since 1970 as if w were in UTC.
+func (w *wallClock) localSeconds() int64 {
 	return int64(daysSinceEpoch(w.year, w.month, w.day))*secondsPerDay + int64(w.hour*3600+w.minute*60+w.second)
 }
 
 // in gives the instant at which the clocks of zone showed w. It fails on an abbreviation that is not the zone's.
 func (w *wallClock) in(zone *time.Location) (m Moment, ok bool) {
-	shown := w.shown()
+	shown := w.localSeconds()
 	offset, ok := w.offset, true
 	switch {
 	case w.hasOffset:
