@@ -13,19 +13,33 @@ import (
 
 var (
 	errOverflow  = errors.New("the result overflows a 64-bit integer")
-	errTimeRange = errors.New("the result is out of range: times go from the year 1678 to 2261, and durations up to 292 years")
+	errTimeRange = errors.New("the result is out of range: " +
+		"times go from the year 1678 to 2261, and durations up to 292 years")
 )
 
 func bothInts(a, b event.Value) bool { return a.Kind() == event.KindInt && b.Kind() == event.KindInt }
 
-func checkedAdd(x, y int64) (int64, bool) { sum := x + y; return sum, (sum > x) == (y > 0) }
-func checkedSub(x, y int64) (int64, bool) { rest := x - y; return rest, (rest < x) == (y > 0) }
+// The checked operations give false on an overflow.
+
+func checkedAdd(x, y int64) (int64, bool) {
+	sum := x + y
+	return sum, (sum > x) == (y > 0)
+}
+
+func checkedSub(x, y int64) (int64, bool) {
+	difference := x - y
+	return difference, (difference < x) == (y > 0)
+}
 
 func checkedMul(x, y int64) (int64, bool) {
 	product := x * y
-	return product, x == 0 || product/x == y && (x != -1 || y != math.MinInt64)
+	if x == -1 { // the division below would overflow too
+		return product, y != math.MinInt64
+	}
+	return product, x == 0 || product/x == y
 }
 
+// exact, exactTime and exactDuration make a value of the result of a checked operation.
 func exact(n int64, ok bool) (event.Value, error) {
 	if !ok {
 		return null, errOverflow
@@ -200,7 +214,7 @@ func order(a, b event.Value) (int, error) {
 	return sign, nil
 }
 
-// equal takes the spellings of one instant for the same.
+// equal is ==. Two spellings of one instant are equal, and so are a duration and its seconds.
 func equal(a, b event.Value) bool {
 	if a.Kind() == event.KindString && b.Kind() == event.KindString && !isTime(b) {
 		return a.Text() == b.Text()

@@ -27,24 +27,24 @@ func builtins() map[string]function {
 		"upper": textual(strings.ToUpper), "lower": textual(strings.ToLower),
 		"toJSON": toJSON, "fromJSON": fromJSON, "duration": toDuration, "timezone": timezone(),
 		"sum": overArray("sum", sum), "uniq": overArray("uniq", uniq), "fromPairs": overArray("fromPairs", fromPairs),
-		"first": end("first", 0), "last": end("last", -1), "groupBy": groupPairs,
+		"first": elementOf("first", 0), "last": elementOf("last", -1), "groupBy": groupPairs,
 		"keys":    overMembers(func(m event.Member) event.Value { return event.String(m.Name) }),
 		"values":  overMembers(func(m event.Member) event.Value { return m.Value }),
 		"toPairs": overMembers(func(m event.Member) event.Value { return event.Array(event.String(m.Name), m.Value) }),
 	} {
-		all[name] = function{1, 1, operation{one: f}}
+		all[name] = function{minArgs: 1, maxArgs: 1, op: operation{one: f}}
 	}
 	for name, f := range map[string]func([]event.Value) (event.Value, error){
 		"min": extreme(-1), "max": extreme(1), "mean": mean, "median": median,
 		"merge": merge, "sort": sortArray, "sortBy": sortPairs, "date": date(),
 	} {
-		all[name] = function{all[name].least, all[name].most, operation{many: f}}
+		all[name] = function{all[name].minArgs, all[name].maxArgs, operation{many: f}}
 	}
 	for _, name := range []string{"split", "splitAfter"} {
-		all[name] = function{all[name].least, all[name].most, operation{many: fewParts(all[name].op.many)}}
+		all[name] = function{all[name].minArgs, all[name].maxArgs, operation{many: limitParts(all[name].op.many)}}
 	}
-	all["repeat"] = function{2, 2, operation{two: repeat}}
-	all["get"] = function{2, 2, operation{two: member}}
+	all["repeat"] = function{minArgs: 2, maxArgs: 2, op: operation{two: repeat}}
+	all["get"] = function{minArgs: 2, maxArgs: 2, op: operation{two: member}}
 	return all
 }
 
@@ -54,15 +54,15 @@ func repeat(v, times event.Value) (event.Value, error) {
 	n, isWhole := wholeNumber(times)
 	switch {
 	case !isText || !isWhole || n < 0:
-		return null, errUnfit
+		return null, errWrongKind
 	case text != "" && n > maxValueSize/int64(len(text)):
 		return null, errTooLarge
 	}
 	return event.String(strings.Repeat(text, int(n))), nil
 }
 
-// fewParts counts the parts before split makes them.
-func fewParts(split func([]event.Value) (event.Value, error)) func([]event.Value) (event.Value, error) {
+// limitParts wraps split, so that it refuses to make more than maxItems parts.
+func limitParts(split func([]event.Value) (event.Value, error)) func([]event.Value) (event.Value, error) {
 	return func(args []event.Value) (event.Value, error) {
 		capped := len(args) > 2 && args[2].Int() >= 0 && args[2].Int() <= maxItems
 		if !capped && args[0].Size() > maxItems && strings.Count(args[0].Text(), args[1].Text()) > maxItems {
@@ -81,7 +81,7 @@ func length(v event.Value) (event.Value, error) {
 	}
 	text, ok := asText(v)
 	if !ok {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	return event.Int(int64(utf8.RuneCountInString(text))), nil
 }
@@ -139,7 +139,7 @@ func numeric(f func(event.Value) (event.Value, error)) func(event.Value) (event.
 	return func(v event.Value) (event.Value, error) {
 		number, ok := asNumber(v)
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		return f(number)
 	}
@@ -149,7 +149,7 @@ func abs(v event.Value) (event.Value, error) {
 	number, ok := asNumber(v)
 	switch {
 	case !ok:
-		return null, errUnfit
+		return null, errWrongKind
 	case number.Float() < 0:
 		return negate(v)
 	}
@@ -169,7 +169,7 @@ func textual(f func(string) string) func(event.Value) (event.Value, error) {
 	return func(v event.Value) (event.Value, error) {
 		text, ok := asText(v)
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		return event.String(f(text)), nil
 	}
@@ -184,7 +184,7 @@ func toJSON(v event.Value) (event.Value, error) {
 
 func fromJSON(v event.Value) (event.Value, error) {
 	if v.Kind() != event.KindString {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	parsed, err := event.Parse(v.Bytes())
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 
 // function is what a name with parentheses may call.
 type function struct {
-	least, most int // arguments
-	op          operation
+	minArgs, maxArgs int
+	op               operation
 }
 
 const unlimited = -1
@@ -34,18 +34,18 @@ func (r *resolver) call(node ast.Node) *term {
 		return r.method(node)
 	}
 	if r.meansAggregate(name, nodes) {
-		return r.aggregate(node, r.aggregates[name], nodes)
+		return r.aggregate(node, r.compiler.aggregates[name], nodes)
 	}
 	r.checkArrayCall(node, name, nodes)
 	if isLoop(name, nodes) {
 		return r.loop(node, name, nodes)
 	}
-	f, known := r.functions[name]
+	f, known := r.compiler.functions[name]
 	if !known {
-		names := slices.AppendSeq(slices.Collect(maps.Keys(r.functions)), maps.Keys(r.aggregates))
+		names := slices.AppendSeq(slices.Collect(maps.Keys(r.compiler.functions)), maps.Keys(r.compiler.aggregates))
 		return r.fail(node, "unknown function %q%s", name, suggestion(name, slices.Values(names)))
 	}
-	if problem := wrongCount(name, len(nodes), f.least, f.most); problem != "" {
+	if problem := wrongCount(name, len(nodes), f.minArgs, f.maxArgs); problem != "" {
 		return r.fail(node, "%s", problem)
 	}
 	args := r.resolveAll(nodes...)
@@ -58,7 +58,7 @@ func (r *resolver) call(node ast.Node) *term {
 	case "now":
 		return r.variable(node, "$arrived")
 	case "parseTime":
-		f.op.many = guarded(flow.Function{Spec: flow.Spec{Name: name}, Call: parseTime(r.warnOnce())})
+		f.op.many = guarded(flow.Function{Spec: flow.Spec{Name: name}, Call: parseTime(r.compiler.warnOnce(r.place))})
 		args = append(args, arrivalFor(args[1])...)
 	case "random":
 		args = []*term{leaf(readSeed), r.callSite()}
@@ -67,11 +67,11 @@ func (r *resolver) call(node ast.Node) *term {
 	return r.apply(node, r.warnOfLoneValue(f.op, nodes), args...)
 }
 
-// callSite tells one call of random() from another. It does not go by the place
-// in the file, so that moving lines about leaves a replay's numbers as they were.
+// callSite gives a seed that differs for each call of random() in the file. It does not depend
+// on the place in the file, so that moving lines about leaves a replay's numbers as they were.
 func (r *resolver) callSite() *term {
-	r.draws[r.normal]++
-	return constant(event.Int(int64(xxhash.Sum64String(fmt.Sprintln(r.normal, r.draws[r.normal])))))
+	r.compiler.randomCalls[r.normal]++
+	return constant(event.Int(int64(xxhash.Sum64String(fmt.Sprintln(r.normal, r.compiler.randomCalls[r.normal])))))
 }
 
 func readSeed(row *event.Row) (event.Value, error) {
@@ -104,7 +104,7 @@ func (r *resolver) loop(node ast.Node, name string, nodes []ast.Node) *term {
 	if name != "sum" && name != "sortBy" && name != "groupBy" {
 		return r.build(node, &term{form: formLoop, name: name, args: args})
 	}
-	op := r.functions[name].op
+	op := r.compiler.functions[name].op
 	op.name = name
 	if name == "sum" {
 		return r.apply(node, op, r.build(node, &term{form: formLoop, name: "map", args: args}))

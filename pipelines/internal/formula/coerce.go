@@ -11,7 +11,7 @@ import (
 // functions here let each stand for the other, so that an expression means the
 // same before and after.
 
-// asTime takes a time, or text that is one of the years that a time can have.
+// asTime takes a time, or text that is a time within the years that event.Time holds.
 func asTime(v event.Value) (event.Time, bool) {
 	if v.Kind() == event.KindTime {
 		return v.Time(), true
@@ -60,12 +60,17 @@ func asText(v event.Value) (string, bool) {
 
 // wholeNumber takes 2 and 2.0 alike.
 func wholeNumber(v event.Value) (int64, bool) {
+	if v.Kind() != event.KindFloat {
+		return v.Int(), v.Kind() == event.KindInt
+	}
 	f := v.Float()
-	return v.Int(), v.Kind() == event.KindInt || v.Kind() == event.KindFloat && f == math.Trunc(f) && math.Abs(f) < 1<<63
+	return v.Int(), f == math.Trunc(f) && math.Abs(f) < 1<<63
 }
 
+// both converts a and b, and reports whether each could be converted.
 func both[T any](as func(event.Value) (T, bool), a, b event.Value) (x, y T, ok bool) {
-	if x, ok = as(a); ok {
+	x, ok = as(a)
+	if ok {
 		y, ok = as(b)
 	}
 	return x, y, ok

@@ -11,7 +11,7 @@ import (
 
 func makeArray(args []event.Value) (event.Value, error) { return event.Array(args...), nil }
 
-// makeObject takes names and values by turns.
+// makeObject takes alternating names and values.
 func makeObject(args []event.Value) (event.Value, error) {
 	all := make([]event.Member, 0, len(args)/2)
 	for pair := range slices.Chunk(args, 2) {
@@ -37,7 +37,8 @@ func distinctMembers(all []event.Member) []event.Member {
 		if place, seen := places[m.Name]; seen {
 			distinct[place] = m
 		} else {
-			places[m.Name], distinct = len(distinct), append(distinct, m)
+			places[m.Name] = len(distinct)
+			distinct = append(distinct, m)
 		}
 	}
 	return distinct
@@ -76,7 +77,7 @@ func overArray(name string, f func([]event.Value) (event.Value, error)) func(eve
 func overMembers(f func(event.Member) event.Value) func(event.Value) (event.Value, error) {
 	return func(v event.Value) (event.Value, error) {
 		if v.Kind() != event.KindObject {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		if err := checkItems(v); err != nil {
 			return null, err
@@ -89,8 +90,8 @@ func overMembers(f func(event.Member) event.Value) func(event.Value) (event.Valu
 	}
 }
 
-// end is first or last.
-func end(name string, index int64) func(event.Value) (event.Value, error) {
+// elementOf makes first or last, which give the element at an index.
+func elementOf(name string, index int64) func(event.Value) (event.Value, error) {
 	check := needArray(name)
 	return func(v event.Value) (event.Value, error) {
 		_, err := check(v)
@@ -100,7 +101,7 @@ func end(name string, index int64) func(event.Value) (event.Value, error) {
 
 func merge(args []event.Value) (event.Value, error) {
 	if slices.ContainsFunc(args, func(v event.Value) bool { return v.Kind() != event.KindObject }) {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	return event.Object(members(args...)...), nil
 }
@@ -108,7 +109,8 @@ func merge(args []event.Value) (event.Value, error) {
 func fromPairs(pairs []event.Value) (event.Value, error) {
 	var args []event.Value
 	for i, pair := range pairs {
-		if args = slices.AppendSeq(args, pair.Elements()); len(args) != 2*(i+1) {
+		args = slices.AppendSeq(args, pair.Elements())
+		if len(args) != 2*(i+1) {
 			return null, fmt.Errorf("fromPairs needs arrays of a name and a value, not %s", describe(pair))
 		}
 	}
@@ -138,15 +140,15 @@ func sum(all []event.Value) (total event.Value, err error) {
 	return total, nil
 }
 
-// spread puts the elements of arrays in their place, as min, max, mean and median do with their arguments.
-func spread(args []event.Value) []event.Value {
+// flatten puts the elements of arrays in their place, as min, max, mean and median do with their arguments.
+func flatten(args []event.Value) []event.Value {
 	if !slices.ContainsFunc(args, func(v event.Value) bool { return v.Kind() == event.KindArray }) {
 		return args
 	}
 	var all []event.Value
 	for _, arg := range args {
 		if arg.Kind() == event.KindArray {
-			all = append(all, spread(elements(arg))...)
+			all = append(all, flatten(elements(arg))...)
 		} else {
 			all = append(all, arg)
 		}
@@ -157,15 +159,17 @@ func spread(args []event.Value) []event.Value {
 // extreme is min for the sign -1, and max for 1.
 func extreme(sign int) func([]event.Value) (event.Value, error) {
 	return func(args []event.Value) (event.Value, error) {
-		all := spread(args)
+		all := flatten(args)
 		if len(all) == 0 || slices.ContainsFunc(all, event.Value.IsNil) {
 			return null, nil
 		}
 		best := all[0]
 		for _, v := range all[1:] {
-			if found, err := order(v, best); err != nil {
+			found, err := order(v, best)
+			if err != nil {
 				return null, err
-			} else if found == sign {
+			}
+			if found == sign {
 				best = v
 			}
 		}
@@ -176,12 +180,13 @@ func extreme(sign int) func([]event.Value) (event.Value, error) {
 // floats gives the numbers among args, or none if one of them is nil.
 func floats(args []event.Value) ([]float64, error) {
 	var numbers []float64
-	for _, v := range spread(args) {
-		number, ok := asNumber(v)
+	for _, v := range flatten(args) {
 		if v.IsNil() {
 			return nil, nil
-		} else if !ok {
-			return nil, errUnfit
+		}
+		number, ok := asNumber(v)
+		if !ok {
+			return nil, errWrongKind
 		}
 		numbers = append(numbers, number.Float())
 	}
@@ -211,7 +216,7 @@ type keyed struct{ key, element event.Value }
 
 func sortArray(args []event.Value) (event.Value, error) {
 	if args[0].Kind() != event.KindArray {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	var all []keyed
 	for element := range args[0].Elements() {
@@ -234,7 +239,8 @@ func unpair(pairs event.Value) (all []keyed) {
 func sorted(all []keyed, direction []event.Value) (event.Value, error) {
 	sign := 1
 	if len(direction) > 0 && direction[0].Text() != "asc" {
-		if sign = -1; direction[0].Text() != "desc" {
+		sign = -1
+		if direction[0].Text() != "desc" {
 			return null, errors.New(`the order of a sort must be "asc" or "desc"`)
 		}
 	}

@@ -1,6 +1,6 @@
 // Package formula compiles the expressions of a Weir file.
 //
-// expr parses the text. A resolver turns its tree into terms, settling what each
+// The library expr parses the text. A resolver turns its tree into terms, deciding what each
 // name means, and each term becomes a closure over event.Value. Only loops and
 // let, which need variables of their own, run on expr's VM. Closures and VM call
 // the same operations, so the rules for nil, overflow and time are written once.
@@ -22,11 +22,11 @@ type Compiler struct {
 	// Locales must be set before anything is compiled.
 	Locales Locales
 
-	layout     *event.Layout
-	functions  map[string]function
-	aggregates map[string]flow.Aggregate
-	warn       func(place, message string)
-	draws      map[string]int // how many calls of random() each expression text has had
+	layout      *event.Layout
+	functions   map[string]function
+	aggregates  map[string]flow.Aggregate
+	warn        func(place, message string)
+	randomCalls map[string]int // how many calls of random() each expression text has had
 }
 
 // Error is a mistake in an expression.
@@ -40,10 +40,18 @@ func (e *Error) Error() string { return e.Message }
 // NewCompiler makes a compiler whose expressions read rows of layout, and may
 // call functions beside expr's own. warn is called at run time, from any
 // goroutine, at most once for each spot in an expression.
-func NewCompiler(layout *event.Layout, functions []flow.Function, aggregates []flow.Aggregate, warn func(place, message string)) *Compiler {
-	c := &Compiler{Locales{}, layout, builtins(), map[string]flow.Aggregate{}, warn, map[string]int{}}
+func NewCompiler(
+	layout *event.Layout, functions []flow.Function, aggregates []flow.Aggregate, warn func(place, message string),
+) *Compiler {
+	c := &Compiler{
+		layout:      layout,
+		functions:   builtins(),
+		aggregates:  map[string]flow.Aggregate{},
+		warn:        warn,
+		randomCalls: map[string]int{},
+	}
 	for _, f := range functions {
-		c.functions[f.Name] = function{f.MinArgs, f.MaxArgs, operation{many: guarded(f)}}
+		c.functions[f.Name] = function{minArgs: f.MinArgs, maxArgs: f.MaxArgs, op: operation{many: guarded(f)}}
 	}
 	for _, a := range aggregates {
 		c.aggregates[a.Name] = a
@@ -62,12 +70,13 @@ func (c *Compiler) Compile(text, place string, vars ...string) (flow.Expr, error
 	return r.finish(tree)
 }
 
+// start parses text, and makes the resolver for its tree.
 func (c *Compiler) start(text, place string) (*resolver, ast.Node, error) {
 	tree, err := parse(text)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &resolver{Compiler: c, text: text, normal: normalForm(tree), place: place}, tree, nil
+	return &resolver{compiler: c, text: text, normal: normalForm(tree), place: place}, tree, nil
 }
 
 // expression is a compiled expression.
@@ -130,7 +139,8 @@ func guarded(f flow.Function) func([]event.Value) (event.Value, error) {
 				v, err = null, fmt.Errorf("the function %s panicked: %v", f.Name, cause)
 			}
 		}()
-		if v, err = f.Call(args); err != nil && !errors.Is(err, errUnfit) {
+		v, err = f.Call(args)
+		if err != nil && !errors.Is(err, errWrongKind) {
 			err = fmt.Errorf("%s: %w", f.Name, err)
 		}
 		return v, err

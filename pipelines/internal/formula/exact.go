@@ -56,7 +56,7 @@ func round(args []event.Value) (event.Value, error) {
 		digits, ok = wholeNumber(args[1])
 	}
 	if !ok {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	const mostDigits = 308 // of a float64
 	digits = max(-mostDigits, min(digits, mostDigits))

@@ -15,28 +15,39 @@ import (
 
 // Functions gives the functions that Weir adds to expr's.
 func Functions() []flow.Function {
-	declare := func(name string, least, most int, call func([]event.Value) (event.Value, error), example, doc string) flow.Function {
-		return flow.Function{Spec: flow.Spec{Name: name, Doc: doc, Example: example}, MinArgs: least, MaxArgs: most, Call: call}
+	type call = func([]event.Value) (event.Value, error)
+	declare := func(name string, minArgs, maxArgs int, f call, example, doc string) flow.Function {
+		spec := flow.Spec{Name: name, Doc: doc, Example: example}
+		return flow.Function{Spec: spec, MinArgs: minArgs, MaxArgs: maxArgs, Call: f}
 	}
 	return []flow.Function{
 		declare("geoDistance", 4, 4, geoDistance, "geoDistance(lat, lon, 55.68, 12.57)",
-			"The distance in kilometres between two points, each given as latitude and longitude in degrees. It is measured on a sphere with a radius of 6371 km."),
+			"The distance in kilometres between two points, each given as latitude and longitude in degrees. "+
+				"It is measured on a sphere with a radius of 6371 km."),
 		declare("regex", 2, 2, regex(), "regex(line, `(?P<method>[A-Z]+) (?P<path>\\S+)`)",
-			"The named groups of a pattern's first match in text, as an object, or nil if there is no match. A group that took no part in the match is nil. Patterns are in RE2 syntax."),
+			"The named groups of a pattern's first match in text, as an object, or nil if there is no match. "+
+				"A group that took no part in the match is nil. Patterns are in RE2 syntax."),
 		declare("parseTime", 2, 3, parseTime(nil), `parseTime(day, "%d/%m/%Y", "Europe/London")`,
-			"Reads a time from text by a strftime pattern. A third argument names the zone of text that has none; the default is the topic's. A date with no year lies nearest before the event's arrival."),
+			"Reads a time from text by a strftime pattern. A third argument names the zone of text that has none; "+
+				"the default is the topic's. A date with no year lies nearest before the event's arrival."),
 		declare("formatTime", 2, 3, formatTime(), `formatTime($time, "%H:%M", "Europe/Copenhagen")`,
-			"Writes a time as text by a strftime pattern. A third argument names the zone; the default is UTC, but text that names no zone stays in the topic's."),
+			"Writes a time as text by a strftime pattern. A third argument names the zone; "+
+				"the default is UTC, but text that names no zone stays in the topic's."),
 		declare("round", 1, 2, round, "round(speed, 1)",
-			"Rounds a number to so many decimals, or to a whole number. Halves, as the number is written, go away from zero, and -2 decimals round to hundreds."),
-		declare("sqrt", 1, 1, mathematical(math.Sqrt), "sqrt(x*x + y*y)", "The square root, or nil for a negative number."),
-		declare("log", 1, 1, mathematical(math.Log), "log(price)", "The natural logarithm, or nil for a number that is not above zero."),
-		declare("log10", 1, 1, mathematical(math.Log10), "10 * log10(power)", "The logarithm to base 10, or nil for a number that is not above zero."),
+			"Rounds a number to so many decimals, or to a whole number. "+
+				"Halves, as the number is written, go away from zero, and -2 decimals round to hundreds."),
+		declare("sqrt", 1, 1, mathematical(math.Sqrt), "sqrt(x*x + y*y)",
+			"The square root, or nil for a negative number."),
+		declare("log", 1, 1, mathematical(math.Log), "log(price)",
+			"The natural logarithm, or nil for a number that is not above zero."),
+		declare("log10", 1, 1, mathematical(math.Log10), "10 * log10(power)",
+			"The logarithm to base 10, or nil for a number that is not above zero."),
 		declare("exp", 1, 1, mathematical(math.Exp), "exp(-age / 60)", "The number e raised to a power."),
 		declare("sin", 1, 1, mathematical(math.Sin), "sin(angle)", "The sine of an angle in radians."),
 		declare("cos", 1, 1, mathematical(math.Cos), "cos(angle)", "The cosine of an angle in radians."),
 		declare("random", 0, 0, random, "random() < 0.01",
-			"A number from 0 up to but not including 1. It follows from the event's place in arrival order and from which call it is, so a replay draws the same numbers."),
+			"A number from 0 up to but not including 1. It follows from the event's place in arrival order "+
+				"and from which call it is, so a replay draws the same numbers."),
 	}
 }
 
@@ -44,7 +55,7 @@ func mathematical(f func(float64) float64) func([]event.Value) (event.Value, err
 	return func(args []event.Value) (event.Value, error) {
 		number, ok := asNumber(args[0])
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		return event.Float(f(number.Float())), nil
 	}
@@ -53,11 +64,12 @@ func mathematical(f func(float64) float64) func([]event.Value) (event.Value, err
 func geoDistance(args []event.Value) (event.Value, error) {
 	const earthRadius, radians = 6371, math.Pi / 180
 	if slices.ContainsFunc(args, func(v event.Value) bool { return !v.IsNumber() }) {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	lat1, lon1, lat2, lon2 := args[0].Float(), args[1].Float(), args[2].Float(), args[3].Float()
 	if max(math.Abs(lat1), math.Abs(lat2)) > 90 {
-		return null, fmt.Errorf("latitudes go from -90 to 90, but these are %v and %v; each comes before its longitude", lat1, lat2)
+		return null, fmt.Errorf("latitudes go from -90 to 90, but these are %v and %v; "+
+			"each comes before its longitude", lat1, lat2)
 	}
 	north, east := math.Sin((lat2-lat1)*radians/2), math.Sin((lon2-lon1)*radians/2)
 	haversine := north*north + math.Cos(lat1*radians)*math.Cos(lat2*radians)*east*east
@@ -99,7 +111,7 @@ func regex() func([]event.Value) (event.Value, error) {
 	return func(args []event.Value) (event.Value, error) {
 		text, source, ok := both(asText, args[0], args[1])
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		pattern, err := patterns.get(source)
 		if err != nil {
@@ -117,7 +129,8 @@ func regex() func([]event.Value) (event.Value, error) {
 			// Alternatives may share a name; the one that matched counts.
 			place := slices.IndexFunc(groups, func(m event.Member) bool { return m.Name == name })
 			if place < 0 {
-				place, groups = len(groups), append(groups, event.Member{Name: name})
+				place = len(groups)
+				groups = append(groups, event.Member{Name: name})
 			}
 			if start := spans[2*i]; start >= 0 {
 				groups[place].Value = event.String(text[start:spans[2*i+1]])

@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/internal/timetext"
 )
 
-// matchKey gives the values that a join takes for equal one and the same form.
+// matchKey gives v in a form that it shares with all the values that a join matches it with.
 func (l *Locales) matchKey(v event.Value, row *event.Row) event.Value {
 	switch {
 	case v.Kind() != event.KindString:
@@ -47,7 +47,8 @@ func dayKey(text event.Value) event.Value {
 // format1Key is the key under which state of store format 1 has a text.
 func format1Key(v event.Value) event.Value {
 	text := v.Text()
-	if len(text) < len(time.DateOnly) || text[4] != '-' && text[4] != '/' {
+	startsWithYear := len(text) >= len(time.DateOnly) && (text[4] == '-' || text[4] == '/')
+	if !startsWithYear {
 		return v
 	}
 	if t, ok := asTime(v.In(0)); ok {
@@ -59,7 +60,8 @@ func format1Key(v event.Value) event.Value {
 // numberSpelledBy gives the number for which string() gives text. No two texts have the same one.
 func numberSpelledBy(text string) (event.Value, bool) {
 	for _, c := range []byte(text) {
-		if (c < '0' || c > '9') && c != '-' && c != '.' {
+		isDigit := c >= '0' && c <= '9'
+		if !isDigit && c != '-' && c != '.' {
 			return null, false
 		}
 	}
@@ -82,7 +84,7 @@ type KeyWatch struct {
 
 // WatchKeys makes a watch for the keys that the expression at place gives.
 func (c *Compiler) WatchKeys(place string) *KeyWatch {
-	return &KeyWatch{warn: (&resolver{Compiler: c, place: place}).warnOnce()}
+	return &KeyWatch{warn: c.warnOnce(place)}
 }
 
 // See takes note of a key of side 0 or 1. digitsMatch says whether "7" matches 7.
@@ -91,7 +93,9 @@ func (w *KeyWatch) See(side int, key event.Value, digitsMatch bool) {
 	case key.IsNumber() && !w.number[side].Load():
 		w.number[side].Store(true)
 	case key.Kind() == event.KindString && w.text[side].Load() == nil:
-		if _, ok := numberSpelledBy(key.Text()); ok && digitsMatch || key.Text() == "" {
+		_, spellsNumber := numberSpelledBy(key.Text())
+		canMatch := spellsNumber && digitsMatch
+		if canMatch || key.Text() == "" {
 			return
 		}
 		w.text[side].Store(new(strings.Clone(spelling.Shorten(key.Text(), 40))))

@@ -48,15 +48,16 @@ func (t *term) countWaiting() (most int) {
 		if len(arg.args) == 0 {
 			continue
 		}
-		if most = max(most, earlier+arg.waiting); t.form == formApply {
-			earlier = 1 // those of one operation have a limit together
+		most = max(most, earlier+arg.waiting)
+		if t.form == formApply {
+			earlier = 1 // the arguments of one operation share a size limit, and so count as one
 		}
 	}
 	return most
 }
 
-// keepsFolded reports whether a constant that has been worked out may be kept. What
-// an expression keeps stays in proportion to its text, and the rest is made for each event.
+// keepsFolded reports whether a constant that was computed at compile time may be kept. The
+// constants of an expression stay in proportion to its text; larger ones are computed for each event.
 func (r *resolver) keepsFolded(v event.Value) bool {
 	const small, room, perByte = 1 << 10, 8 << 10, 16
 	if v.Size() <= small {

@@ -50,7 +50,7 @@ func (l *Locales) of(row *event.Row) event.Locale {
 	return cmp.Or(l.ByTopic[row.Event.Topic], l.Default)
 }
 
-// ofField gives what read finds in the named field its locale.
+// ofField wraps read, so that its result has the locale of the named field.
 func (l *Locales) ofField(name string, read evaluator) evaluator {
 	if l.arePlain() {
 		return read
@@ -62,7 +62,7 @@ func (l *Locales) ofField(name string, read evaluator) evaluator {
 	}
 }
 
-// orOfRow gives the row's locale to what read finds, unless that has one.
+// orOfRow wraps read, so that a result with no locale gets the row's.
 func (l *Locales) orOfRow(read evaluator) evaluator {
 	if l.arePlain() {
 		return read
@@ -75,10 +75,10 @@ func (l *Locales) orOfRow(read evaluator) evaluator {
 
 // localized gives op's arguments and its result a locale where they have none.
 func (r *resolver) localized(op operation) operation {
-	if r.Locales.arePlain() {
+	if r.compiler.Locales.arePlain() {
 		return op
 	}
-	inner, usual, report := op, r.Locales.Default, r.doubtReport()
+	inner, usual, report := op, r.compiler.Locales.Default, r.ambiguityReport()
 	switch {
 	case op.one != nil:
 		op.one = func(a event.Value) (event.Value, error) {
@@ -114,9 +114,9 @@ func (r *resolver) localized(op operation) operation {
 	return op
 }
 
-// doubtReport gives a function that warns of the first time that it sees in a repeated or skipped hour.
-func (r *resolver) doubtReport() func(event.Value) {
-	warn := r.warnOnce()
+// ambiguityReport gives a function that warns, once, of a time in a repeated or skipped hour.
+func (r *resolver) ambiguityReport() func(event.Value) {
+	warn := r.compiler.warnOnce(r.place)
 	return func(v event.Value) {
 		if v.Kind() != event.KindString || !v.MayBeTime() {
 			return
@@ -127,9 +127,10 @@ func (r *resolver) doubtReport() func(event.Value) {
 	}
 }
 
-func (r *resolver) warnOnce() func(message string) {
+// warnOnce gives a function that reports the first message that it is called with.
+func (c *Compiler) warnOnce(place string) func(message string) {
 	var warned atomic.Bool
-	warn, place := r.warn, r.place
+	warn := c.warn
 	return func(message string) {
 		if warn != nil && !warned.Load() && !warned.Swap(true) {
 			warn(place, message)

@@ -2,6 +2,7 @@ package formula
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -20,21 +21,27 @@ type method struct {
 var methods = map[string]method{
 	"Year": timePart(time.Time.Year), "Month": timePart(time.Time.Month), "Day": timePart(time.Time.Day),
 	"Hour": timePart(time.Time.Hour), "Minute": timePart(time.Time.Minute), "Second": timePart(time.Time.Second),
-	"Nanosecond": timePart(time.Time.Nanosecond), "Weekday": timePart(time.Time.Weekday), "YearDay": timePart(time.Time.YearDay),
+	"Nanosecond": timePart(time.Time.Nanosecond),
+	"Weekday":    timePart(time.Time.Weekday), "YearDay": timePart(time.Time.YearDay),
 	"Unix": timePart(time.Time.Unix), "UnixMilli": timePart(time.Time.UnixMilli),
 	"UnixMicro": timePart(time.Time.UnixMicro), "UnixNano": timePart(time.Time.UnixNano),
 
 	"Before": timeOrder(-1), "Equal": timeOrder(0), "After": timeOrder(1),
-	"Add": {args: 1, onTime: withDuration(time.Time.Add)},
-	"Sub": {args: 1, onTime: timeSub}, "AddDate": {args: 3, onTime: addDate}, "Format": {args: 1, onTime: formatByLayout},
-	"UTC": {onTime: func(t time.Time, _ []event.Value) (event.Value, error) { return instant(t) }},
+	"Add":     {args: 1, onTime: withDuration(time.Time.Add)},
+	"Sub":     {args: 1, onTime: timeSub},
+	"AddDate": {args: 3, onTime: addDate},
+	"Format":  {args: 1, onTime: formatByLayout},
+	"UTC":     {onTime: func(t time.Time, _ []event.Value) (event.Value, error) { return instant(t) }},
 
 	"Round":    {1, withDuration(time.Time.Round), durationWith(time.Duration.Round)},
 	"Truncate": {1, withDuration(time.Time.Truncate), durationWith(time.Duration.Truncate)},
 
 	"Hours": durationIn(time.Hour), "Minutes": durationIn(time.Minute), "Seconds": durationIn(time.Second),
-	"Milliseconds": durationCount(time.Millisecond), "Microseconds": durationCount(time.Microsecond), "Nanoseconds": durationCount(1),
-	"Abs": {onDuration: func(d time.Duration, _ []event.Value) (event.Value, error) { return event.Duration(d.Abs()), nil }},
+	"Milliseconds": durationCount(time.Millisecond), "Microseconds": durationCount(time.Microsecond),
+	"Nanoseconds": durationCount(time.Nanosecond),
+	"Abs": {onDuration: func(d time.Duration, _ []event.Value) (event.Value, error) {
+		return event.Duration(d.Abs()), nil
+	}},
 	"String": {
 		onTime:     func(t time.Time, _ []event.Value) (event.Value, error) { return event.String(t.String()), nil },
 		onDuration: func(d time.Duration, _ []event.Value) (event.Value, error) { return event.String(d.String()), nil },
@@ -67,9 +74,11 @@ func (r *resolver) method(node ast.Node) *term {
 	m, known := methods[name]
 	switch problem := wrongCount(name, len(args), m.args, m.args); {
 	case name == "In":
-		return r.fail(node, `a time keeps no zone, so "In" takes one zone and is followed at once by a method, as in $time.In("Europe/Oslo").Hour()`)
+		return r.fail(node, `a time keeps no zone, so "In" takes one zone and is followed at once by a method, `+
+			`as in $time.In("Europe/Oslo").Hour()`)
 	case !known:
-		return r.fail(node, "unknown method %q; only times and durations have methods%s", name, suggestion(name, maps.Keys(methods)))
+		return r.fail(node, "unknown method %q; only times and durations have methods%s",
+			name, suggestion(name, maps.Keys(methods)))
 	case problem != "":
 		return r.fail(node, "%s", problem)
 	}
@@ -114,12 +123,14 @@ func (m method) caller() func([]event.Value) (event.Value, error) {
 		if d, ok := asDuration(args[0]); ok && m.onDuration != nil {
 			return m.onDuration(d, args[1:])
 		}
-		return null, errUnfit
+		return null, errWrongKind
 	}
 }
 
 func timePart[N ~int | ~int64](part func(time.Time) N) method {
-	return method{onTime: func(t time.Time, _ []event.Value) (event.Value, error) { return event.Int(int64(part(t))), nil }}
+	return method{onTime: func(t time.Time, _ []event.Value) (event.Value, error) {
+		return event.Int(int64(part(t))), nil
+	}}
 }
 
 func timeOrder(sign int) method {
@@ -137,16 +148,17 @@ func addDate(t time.Time, args []event.Value) (event.Value, error) {
 	var parts [3]int
 	for i := range parts {
 		n, ok := wholeNumber(args[i])
-		if parts[i] = int(int32(n)); !ok || int64(parts[i]) != n {
-			return null, errUnfit
+		if !ok || n < math.MinInt32 || n > math.MaxInt32 {
+			return null, errWrongKind
 		}
+		parts[i] = int(n)
 	}
 	return instant(t.AddDate(parts[0], parts[1], parts[2]))
 }
 
 func formatByLayout(t time.Time, args []event.Value) (event.Value, error) {
 	if args[0].Kind() != event.KindString {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	return event.String(t.Format(args[0].Text())), nil
 }
@@ -155,7 +167,7 @@ func withDuration(f func(time.Time, time.Duration) time.Time) func(time.Time, []
 	return func(t time.Time, args []event.Value) (event.Value, error) {
 		d, ok := asDuration(args[0])
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		return instant(f(t, d))
 	}
@@ -165,7 +177,7 @@ func durationWith(f func(d, unit time.Duration) time.Duration) func(time.Duratio
 	return func(d time.Duration, args []event.Value) (event.Value, error) {
 		unit, ok := asDuration(args[0])
 		if !ok {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		return event.Duration(f(d, unit)), nil
 	}
@@ -178,5 +190,7 @@ func durationIn(unit time.Duration) method {
 }
 
 func durationCount(unit time.Duration) method {
-	return method{onDuration: func(d time.Duration, _ []event.Value) (event.Value, error) { return event.Int(int64(d / unit)), nil }}
+	return method{onDuration: func(d time.Duration, _ []event.Value) (event.Value, error) {
+		return event.Int(int64(d / unit)), nil
+	}}
 }

@@ -3,7 +3,6 @@ package formula
 import (
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -27,7 +26,7 @@ func acrossEvents(name string, arg ast.Node) string {
 	return ""
 }
 
-// isScalarOperator reports whether an operator neither gives an array nor has a use for one beside its own total.
+// isScalarOperator reports whether an operator is meant for single values, and never gives an array.
 func isScalarOperator(operator string) bool {
 	return slices.Contains([]string{"+", "-", "*", "/", "%", "**", "^", "<", "<=", ">", ">=", "==", "!="}, operator)
 }
@@ -51,7 +50,8 @@ func (r *resolver) checkArrayCall(call ast.Node, name string, args []ast.Node) {
 		return
 	}
 	field, bare := args[0].(*ast.IdentifierNode)
-	unreadable := bare && r.aggregation != nil && r.scopeOf(field.Value) < 0 && !slices.Contains(r.aggregation.fields, field.Value)
+	isField := bare && r.scopeOf(field.Value) < 0
+	unreadable := isField && r.aggregation != nil && !slices.Contains(r.aggregation.fields, field.Value)
 	if unreadable || neverArray(args[0]) {
 		r.fail(call, "%s", r.notAnArray(name, args[0]))
 	}
@@ -83,16 +83,15 @@ func (r *resolver) notAnArray(name string, arg ast.Node) string {
 		name, spelling.Shorten(normalForm(arg), 120), spelling.Shorten(acrossEvents(name, arg), 140), where)
 }
 
-// warnOfLoneValue has min, max, mean and median say so, once, when they hand back the single value that they were given.
+// warnOfLoneValue makes min, max, mean and median warn, once, when their only argument is not an array.
 func (r *resolver) warnOfLoneValue(op operation, args []ast.Node) operation {
-	if len(args) != 1 || op.many == nil || r.warn == nil || acrossEvents(op.name, args[0]) == "" {
+	if len(args) != 1 || op.many == nil || r.compiler.warn == nil || acrossEvents(op.name, args[0]) == "" {
 		return op
 	}
-	var warned atomic.Bool
-	call, warn, place, message := op.many, r.warn, r.place, r.notAnArray(op.name, args[0])
+	call, warn, message := op.many, r.compiler.warnOnce(r.place), r.notAnArray(op.name, args[0])
 	op.many = func(values []event.Value) (event.Value, error) {
-		if values[0].Kind() != event.KindArray && !warned.Load() && !warned.Swap(true) {
-			warn(place, message)
+		if values[0].Kind() != event.KindArray {
+			warn(message)
 		}
 		return call(values)
 	}

@@ -22,14 +22,15 @@ func borrow(f *builtin.Function) function {
 		return slices.ContainsFunc(f.Types, func(t reflect.Type) bool { return t.NumIn() == count })
 	}
 	const several = 5 // no built-in with a fixed number of arguments has as many
-	borrowed := function{op: operation{many: func(args []event.Value) (event.Value, error) { return callNative(f, args) }}}
+	call := func(args []event.Value) (event.Value, error) { return callNative(f, args) }
+	borrowed := function{op: operation{many: call}}
 	for count := several; count >= 0; count-- {
 		if takes(count) {
-			borrowed.least, borrowed.most = count, max(borrowed.most, count)
+			borrowed.minArgs, borrowed.maxArgs = count, max(borrowed.maxArgs, count)
 		}
 	}
-	if borrowed.most == several {
-		borrowed.most = unlimited
+	if borrowed.maxArgs == several {
+		borrowed.maxArgs = unlimited
 	}
 	return borrowed
 }
@@ -40,7 +41,7 @@ const maxNativeGrowth = maxValueSize / 2
 func callNative(f *builtin.Function, args []event.Value) (v event.Value, err error) {
 	defer func() {
 		if recover() != nil { // how the built-ins refuse a wrong type
-			v, err = null, errUnfit
+			v, err = null, errWrongKind
 		}
 	}()
 	natives := make([]any, len(args))
@@ -62,7 +63,7 @@ func callNative(f *builtin.Function, args []event.Value) (v event.Value, err err
 	case strings.Contains(err.Error(), "budget"): // expr does not export this error
 		return null, errTooLarge
 	}
-	return null, errUnfit
+	return null, errWrongKind
 }
 
 // toNative converts an argument. Elements other than text and arrays are only
@@ -122,7 +123,8 @@ func fromNatives[T any](items []T) (event.Value, error) {
 		if values[i], err = fromNative(item); err != nil {
 			return null, err
 		}
-		if size += values[i].Size(); size > maxValueSize {
+		size += values[i].Size()
+		if size > maxValueSize {
 			return null, errTooLarge
 		}
 	}

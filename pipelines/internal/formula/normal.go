@@ -28,7 +28,8 @@ func (p *printer) node(node ast.Node) {
 	switch n := node.(type) {
 	case *ast.FloatNode:
 		text := strconv.FormatFloat(n.Value, 'g', -1, 64)
-		if p.WriteString(text); !strings.ContainsAny(text, ".e") {
+		p.WriteString(text)
+		if !strings.ContainsAny(text, ".e") {
 			p.WriteString(".0")
 		}
 	case *ast.UnaryNode:

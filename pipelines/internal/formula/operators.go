@@ -85,7 +85,7 @@ func equality(wanted bool, warn func(a, b event.Value)) operation {
 	}}
 }
 
-// equalityToText is equality with fixed text that is no time, which is the commonest condition of all.
+// equalityToText is equality with fixed text that is not a time, which is the commonest condition of all.
 func equalityToText(text string, wanted bool, warn func(a, b event.Value)) operation {
 	general := equality(wanted, warn).two
 	return operation{takesNil: true, two: func(a, b event.Value) (event.Value, error) {
@@ -108,7 +108,7 @@ func textTest(operator string) operation {
 		case a.IsNil() || b.IsNil():
 			return event.Bool(false), nil
 		case !ok:
-			return null, errUnfit
+			return null, errWrongKind
 		case test != nil:
 			return event.Bool(test(text, part)), nil
 		}
@@ -123,7 +123,8 @@ func in(wanted, collection event.Value) (event.Value, error) {
 	case event.KindNil:
 	case event.KindArray:
 		for element := range collection.Elements() {
-			if found = equal(wanted, element); found {
+			if equal(wanted, element) {
+				found = true
 				break
 			}
 		}
@@ -133,7 +134,8 @@ func in(wanted, collection event.Value) (event.Value, error) {
 			found = found || name == key && !wanted.IsNil()
 		}
 	default:
-		return null, fmt.Errorf(`"in" looks in an array or object, not in %s; to look in text, use "contains"`, describe(collection))
+		return null, fmt.Errorf(`"in" looks in an array or object, not in %s; `+
+			`to look in text, use "contains"`, describe(collection))
 	}
 	return event.Bool(found), nil
 }
@@ -178,7 +180,7 @@ func inRange(args []event.Value) (event.Value, error) {
 	}
 	first, last, ok := both(wholeNumber, args[1], args[2])
 	if !ok {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	number, _ := asNumber(args[0])
 	n, ok := wholeNumber(number)
@@ -191,7 +193,7 @@ func makeRange(a, b event.Value) (event.Value, error) {
 	first, last, ok := both(wholeNumber, a, b)
 	switch {
 	case !ok:
-		return null, errUnfit
+		return null, errWrongKind
 	case last < first:
 		return event.Array(), nil
 	case uint64(last-first) >= maxRange:

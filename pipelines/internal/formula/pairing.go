@@ -15,7 +15,7 @@ func (c *Compiler) Pairing(text, place, other string) (p flow.Pairing) {
 	if err != nil {
 		return p
 	}
-	for _, needed := range neededTerms(tree) {
+	for _, needed := range conjuncts(tree) {
 		if ours, theirs, ok := whole.equalSides(needed, other); ok {
 			watch := c.WatchKeys(place)
 			p.Ours = append(p.Ours, whole.keyOf(ours, "", watch))
@@ -29,21 +29,21 @@ func (c *Compiler) Pairing(text, place, other string) (p flow.Pairing) {
 	return p
 }
 
-// part gives a resolver for a part of r's expression.
+// part gives a resolver for a part of r's expression, in which the field self, if any, stands for the row.
 func (r *resolver) part(self string) *resolver {
-	return &resolver{Compiler: r.Compiler, text: r.text, normal: r.normal, place: r.place, self: self}
+	return &resolver{compiler: r.compiler, text: r.text, normal: r.normal, place: r.place, self: self}
 }
 
 // keyOf compiles one side of an equality, so that sides that match give the same Value.AppendKey.
 func (r *resolver) keyOf(node ast.Node, self string, watch *KeyWatch) flow.Expr {
-	read, side := r.Locales.orOfRow(r.part(self).resolve(node).eval), 0
+	read, side := r.compiler.Locales.orOfRow(r.part(self).resolve(node).eval), 0
 	if self != "" {
 		side = 1
 	}
 	return &expression{normal: normalForm(node), eval: func(row *event.Row) (event.Value, error) {
 		v, err := read(row)
 		watch.See(side, v, !row.KeysAsWritten)
-		return r.Locales.matchKey(v, row), err
+		return r.compiler.Locales.matchKey(v, row), err
 	}}
 }
 
@@ -80,10 +80,10 @@ func (r *resolver) sideOf(node ast.Node, other string) side {
 	return theirSide
 }
 
-// neededTerms splits a condition at each &&.
-func neededTerms(node ast.Node) []ast.Node {
+// conjuncts splits a condition at each &&.
+func conjuncts(node ast.Node) []ast.Node {
 	if binary, ok := node.(*ast.BinaryNode); ok && (binary.Operator == "&&" || binary.Operator == "and") {
-		return append(neededTerms(binary.Left), neededTerms(binary.Right)...)
+		return append(conjuncts(binary.Left), conjuncts(binary.Right)...)
 	}
 	return []ast.Node{node}
 }

@@ -39,13 +39,15 @@ func parse(text string) (ast.Node, error) {
 		return nil, syntaxError(text, err)
 	}
 	var tidy tidier
-	if ast.Walk(&tree.Node, &tidy); tidy.nodes > maxNodes {
+	ast.Walk(&tree.Node, &tidy)
+	if tidy.nodes > maxNodes {
 		return nil, &Error{0, tooManyNodes}
 	}
 	return tree.Node, nil
 }
 
-var tooManyNodes = fmt.Sprintf("the expression has more than %d parts; split it over several fields of a set step", maxNodes)
+var tooManyNodes = fmt.Sprintf("the expression has more than %d parts; "+
+	"split it over several fields of a set step", maxNodes)
 
 func renameBareCounts(text string) string {
 	tokens, err := lexer.Lex(file.NewSource(text))
@@ -55,7 +57,8 @@ func renameBareCounts(text string) string {
 	runes := []rune(text)
 	for i := 0; i+2 < len(tokens); i++ {
 		hasReceiver := i > 0 && tokens[i-1].Is(lexer.Operator, "|", ".", "?.")
-		if tokens[i].Is(lexer.Identifier, "count") && tokens[i+1].Is(lexer.Bracket, "(") && tokens[i+2].Is(lexer.Bracket, ")") && !hasReceiver {
+		hasNoArgs := tokens[i+1].Is(lexer.Bracket, "(") && tokens[i+2].Is(lexer.Bracket, ")")
+		if tokens[i].Is(lexer.Identifier, "count") && hasNoArgs && !hasReceiver {
 			copy(runes[tokens[i].From:], []rune(bareCount))
 		}
 	}
@@ -68,7 +71,8 @@ func renameBareCounts(text string) string {
 type tidier struct{ nodes int }
 
 func (t *tidier) Visit(node *ast.Node) {
-	if t.nodes++; t.nodes > maxNodes {
+	t.nodes++
+	if t.nodes > maxNodes {
 		*node = nil
 	} else if name, args, ok := asCall(*node); ok && name == bareCount {
 		ast.Patch(node, &ast.BuiltinNode{Name: "count", Arguments: args})
@@ -106,7 +110,8 @@ func syntaxError(text string, err error) *Error {
 	case strings.Contains(message, "exceeds maximum"):
 		message = tooManyNodes
 	case strings.HasSuffix(message, "token EOF"):
-		offset, message = len(strings.TrimRight(text, " \t\r\n")), fmt.Sprintf("the expression %q ends too soon", spelling.Shorten(text, 60))
+		offset = len(strings.TrimRight(text, " \t\r\n"))
+		message = fmt.Sprintf("the expression %q ends too soon", spelling.Shorten(text, 60))
 	case strings.HasPrefix(message, "unexpected token"):
 		token := text[offset:max(offset, byteOffset(text, cause.To))]
 		message = fmt.Sprintf("unexpected %q in the expression%s", spelling.Shorten(token, 60), syntaxHint(token))
@@ -139,9 +144,10 @@ func syntaxHint(token string) string {
 // byteOffset converts one of expr's positions, which count runes.
 func byteOffset(text string, runes int) int {
 	for offset := range text {
-		if runes--; runes < 0 {
+		if runes <= 0 {
 			return offset
 		}
+		runes--
 	}
 	return len(text)
 }

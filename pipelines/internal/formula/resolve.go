@@ -15,7 +15,7 @@ import (
 
 // resolver turns the syntax tree of one expression into terms. It keeps the first mistake and goes on.
 type resolver struct {
-	*Compiler
+	compiler            *Compiler
 	text, normal, place string
 	vars                []string
 	self                string       // if set, the field of this name stands for the row itself
@@ -40,7 +40,7 @@ func (r *resolver) finish(tree ast.Node) (flow.Expr, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	return r.newExpr(t, r.normal), nil
+	return r.compiler.newExpr(t, r.normal), nil
 }
 
 func (r *resolver) fail(node ast.Node, format string, args ...any) *term {
@@ -51,9 +51,11 @@ func (r *resolver) fail(node ast.Node, format string, args ...any) *term {
 }
 
 func constant(v event.Value) *term {
-	return &term{scope: noScope, constant: true, value: v, eval: func(*event.Row) (event.Value, error) { return v, nil }}
+	eval := func(*event.Row) (event.Value, error) { return v, nil }
+	return &term{scope: noScope, constant: true, value: v, eval: eval}
 }
 
+// leaf makes a term that reads something of the row.
 func leaf(eval evaluator) *term { return &term{scope: noScope, varies: true, eval: eval} }
 
 // build completes a term that has args. What does not depend on the row is
@@ -136,7 +138,8 @@ func (r *resolver) resolve(node ast.Node) *term {
 	case *ast.BuiltinNode, *ast.CallNode:
 		return r.call(n)
 	case *ast.VariableDeclaratorNode:
-		return r.build(n, &term{form: formLet, name: n.Name, args: []*term{r.resolve(n.Value), r.within(n.Name, n.Expr)}})
+		args := []*term{r.resolve(n.Value), r.within(n.Name, n.Expr)}
+		return r.build(n, &term{form: formLet, name: n.Name, args: args})
 	case *ast.PredicateNode:
 		return r.within(loopScope, n.Node)
 	case *ast.SequenceNode: // nothing has side effects, so only the last part counts
@@ -145,6 +148,7 @@ func (r *resolver) resolve(node ast.Node) *term {
 	return r.fail(node, "%q cannot stand here", node)
 }
 
+// within resolves node inside one more scope.
 func (r *resolver) within(scope string, node ast.Node) *term {
 	r.scopes = append(r.scopes, scope)
 	t := r.resolve(node)
@@ -162,6 +166,7 @@ func (r *resolver) scopeOf(name string) int {
 	return -1
 }
 
+// bound resolves one end of a slice, which may be left out.
 func (r *resolver) bound(node ast.Node, absent int64) *term {
 	if node == nil {
 		return constant(event.Int(absent))
@@ -212,11 +217,11 @@ func (r *resolver) ownField(node ast.Node, name string) *term {
 			name, node, suggestion(name, slices.Values(a.fields)))
 	}
 	r.reads = append(r.reads, name)
-	field := r.layout.Read(name)
+	field := r.compiler.layout.Read(name)
 	if field.Place == "" {
 		field.Place = r.place
 	}
-	t := leaf(r.Locales.ofField(name, func(row *event.Row) (event.Value, error) { return row.Get(field) }))
+	t := leaf(r.compiler.Locales.ofField(name, func(row *event.Row) (event.Value, error) { return row.Get(field) }))
 	t.field = field
 	return t
 }
@@ -236,13 +241,14 @@ func (r *resolver) member(n *ast.MemberNode) *term {
 	}
 	args := r.resolveAll(n.Node, n.Property)
 	t := r.apply(n, operation{two: member}, args...)
-	if holder, name := args[0].field, args[1].value; r.err == nil && holder != nil && name.Kind() == event.KindString {
-		t.eval = r.Locales.ofField(holder.Name(), readMember(holder, holder.Read(name.Text()), t.eval))
+	holder, name := args[0].field, args[1].value
+	if r.err == nil && holder != nil && name.Kind() == event.KindString {
+		t.eval = r.compiler.Locales.ofField(holder.Name(), readMember(holder, holder.Read(name.Text()), t.eval))
 	}
 	return t
 }
 
-// readMember is a short cut for general, where holder holds an object.
+// readMember reads a member of the object in the field holder. Where that holds anything else, it calls general.
 func readMember(holder, member *event.Field, general evaluator) evaluator {
 	return func(row *event.Row) (event.Value, error) {
 		if object, _ := row.Get(holder); object.Kind() == event.KindObject {
@@ -254,7 +260,8 @@ func readMember(holder, member *event.Field, general evaluator) evaluator {
 
 func (r *resolver) binary(n *ast.BinaryNode) *term {
 	if span, ok := n.Right.(*ast.BinaryNode); ok && n.Operator == "in" && span.Operator == ".." {
-		return r.apply(n, operation{many: inRange, takesNil: true, name: "in"}, r.resolveAll(n.Left, span.Left, span.Right)...)
+		op := operation{many: inRange, takesNil: true, name: "in"}
+		return r.apply(n, op, r.resolveAll(n.Left, span.Left, span.Right)...)
 	}
 	r.checkOperands(n)
 	args := r.resolveAll(n.Left, n.Right)
@@ -266,13 +273,14 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 	case "??":
 		return r.build(n, &term{form: formCoalesce, args: args})
 	case "==", "!=":
-		if text := args[1].value; r.Locales.arePlain() && text.Kind() == event.KindString && !isTime(text) {
+		if text := args[1].value; r.compiler.Locales.arePlain() && text.Kind() == event.KindString && !isTime(text) {
 			return r.apply(n, equalityToText(text.Text(), n.Operator == "==", r.equalityWarning(n)), args...)
 		}
 		return r.apply(n, equality(n.Operator == "==", r.equalityWarning(n)), args...)
 	case "in":
 		if args[1].value.Kind() == event.KindArray {
-			return r.apply(n, operation{one: inConstants(orIn(args[1].value, r.Locales.Default)), takesNil: true}, args[0])
+			array := orIn(args[1].value, r.compiler.Locales.Default)
+			return r.apply(n, operation{one: inConstants(array), takesNil: true}, args[0])
 		}
 	case "matches":
 		r.checkText(n.Right, args[1], checkRegex)
@@ -281,10 +289,11 @@ func (r *resolver) binary(n *ast.BinaryNode) *term {
 }
 
 func (r *resolver) equalityWarning(n *ast.BinaryNode) func(a, b event.Value) {
-	warn, place := r.warn, r.place
+	warn, place := r.compiler.warn, r.place
 	return func(a, b event.Value) {
 		if warn != nil {
-			warn(place, mismatch(strings.ReplaceAll(spelling.Shorten(normalForm(n), 120), "%", "%%")+" compares %s with %s, which are never equal", a, b).Error())
+			comparison := strings.ReplaceAll(spelling.Shorten(normalForm(n), 120), "%", "%%")
+			warn(place, mismatch(comparison+" compares %s with %s, which are never equal", a, b).Error())
 		}
 	}
 }

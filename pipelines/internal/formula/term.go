@@ -56,7 +56,7 @@ type operation struct {
 	many func(args []event.Value) (event.Value, error)
 	// takesNil passes nil arguments on. Without it they make the result nil.
 	takesNil bool
-	// name is the function's, for when it returns errUnfit.
+	// name is the function's, for when it returns errWrongKind.
 	name string
 }
 
@@ -88,7 +88,8 @@ func (op *operation) call(args []event.Value) (v event.Value, err error) {
 
 // compile makes the evaluator of a term that is not open.
 func (t *term) compile() (evaluator, error) {
-	if t.waiting = t.countWaiting(); t.waiting > maxWaiting {
+	t.waiting = t.countWaiting()
+	if t.waiting > maxWaiting {
 		return compileProgram(t, func(*term) bool { return true })
 	}
 	switch t.form {
@@ -121,7 +122,8 @@ func compileApply(op *operation, args []*term) evaluator {
 			if values[i], err = arg.eval(row); err != nil {
 				return null, err
 			}
-			if size += values[i].Size(); size > maxValueSize {
+			size += values[i].Size()
+			if size > maxValueSize {
 				return null, errTooLarge
 			}
 		}
@@ -150,8 +152,11 @@ func compileTwo(op *operation, left evaluator, right *term) evaluator {
 		if err == nil && !right.constant {
 			b, err = right.eval(row)
 		}
-		if err != nil || (a.IsNil() || b.IsNil()) && !op.takesNil {
+		if err != nil {
 			return null, err
+		}
+		if !op.takesNil && (a.IsNil() || b.IsNil()) {
+			return null, nil
 		}
 		v, err := op.two(a, b)
 		if err != nil {

@@ -53,7 +53,7 @@ func zoneAt(zones *cache[*time.Location], args []event.Value, i int, absent *tim
 	case i >= len(args):
 		return absent, nil
 	case args[i].Kind() != event.KindString:
-		return nil, errUnfit
+		return nil, errWrongKind
 	}
 	return zones.get(args[i].Text())
 }
@@ -103,11 +103,11 @@ func date() func([]event.Value) (event.Value, error) {
 // dateByLayout leaves the zone to a TimeParser, as Go's rules for abbreviations and repeated hours are not ours.
 func dateByLayout(text, layout event.Value, zone *time.Location) (event.Value, error) {
 	if text.Kind() != event.KindString || layout.Kind() != event.KindString {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	t, err := time.ParseInLocation(layout.Text(), text.Text(), time.UTC)
 	if err != nil {
-		return null, errUnfit
+		return null, errWrongKind
 	}
 	if strings.Contains(layout.Text(), "-07") || strings.Contains(layout.Text(), "Z07") {
 		return event.AnyInstant(t), nil
@@ -159,7 +159,7 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 			return null, err
 		}
 		if args[1].Kind() != event.KindString {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		byZone, err := parsers.get(args[1].Text())
 		if err != nil {
@@ -179,7 +179,8 @@ func parseTime(warn func(string)) func([]event.Value) (event.Value, error) {
 
 // arrivalFor gives the argument that parseTime needs beside its own, unless its pattern is known to have a year.
 func arrivalFor(pattern *term) []*term {
-	if parser, err := event.NewTimeParser(pattern.value.Text(), nil); pattern.constant && (err != nil || !needsArrival(parser)) {
+	parser, err := event.NewTimeParser(pattern.value.Text(), nil)
+	if pattern.constant && (err != nil || !needsArrival(parser)) {
 		return nil
 	}
 	return []*term{leaf(func(row *event.Row) (event.Value, error) {
@@ -198,7 +199,7 @@ func formatTime() func([]event.Value) (event.Value, error) {
 	return func(args []event.Value) (event.Value, error) {
 		t, err := readTime(args[0])
 		if err != nil || args[1].Kind() != event.KindString || args[1].Size() > maxPatternLen {
-			return null, errUnfit
+			return null, errWrongKind
 		}
 		zone, err := zoneAt(zones, args, 2, t.Location())
 		if err != nil {

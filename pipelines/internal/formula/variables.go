@@ -30,7 +30,7 @@ func (r *resolver) variable(node ast.Node, name string) *term {
 	r.reads = append(r.reads, name)
 	r.readsAll = r.readsAll || name == "$event" || name == "$body"
 	if i := slices.Index(r.vars, name); i >= 0 {
-		return leaf(r.Locales.orOfRow(readVar(&i)))
+		return leaf(r.compiler.Locales.orOfRow(readVar(&i)))
 	}
 	switch read := variables[name]; {
 	case read == nil && variableHomes[name] != "":
@@ -41,7 +41,7 @@ func (r *resolver) variable(node ast.Node, name string) *term {
 	case r.aggregation != nil && name != "$time" && name != "$key":
 		return r.fail(node, "%q belongs to a single event, so it must stand inside an aggregate, as in last(%[1]s)", node)
 	default:
-		return leaf(r.Locales.orOfRow(read))
+		return leaf(r.compiler.Locales.orOfRow(read))
 	}
 }
 

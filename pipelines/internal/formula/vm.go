@@ -30,12 +30,13 @@ type run struct {
 	machine vm.VM
 	row     *event.Row
 	work    int
-	known   map[*term]any // the values of terms that are the same for each turn of a loop
+	known   map[*term]any // the values of terms that are the same in each iteration of a loop
 	args    []event.Value
 }
 
 func (r *run) charge(size int) error {
-	if r.work += stepCost + size; r.work > maxWork {
+	r.work += stepCost + size
+	if r.work > maxWork {
 		return errTooMuchWork
 	}
 	return nil
@@ -55,7 +56,9 @@ func compileProgram(root *term, onVM func(*term) bool) (evaluator, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs := &sync.Pool{New: func() any { return &run{machine: vm.VM{MemoryBudget: maxWork}, known: map[*term]any{}} }}
+	runs := &sync.Pool{New: func() any {
+		return &run{machine: vm.VM{MemoryBudget: maxWork}, known: map[*term]any{}}
+	}}
 	return func(row *event.Row) (event.Value, error) {
 		r, _ := runs.Get().(*run)
 		defer runs.Put(r)
@@ -78,7 +81,8 @@ func (x translator) translate(t *term) ast.Node {
 	}
 	switch t.form {
 	case formChoice:
-		return &ast.ConditionalNode{Cond: x.condition(t.args[0]), Exp1: x.translate(t.args[1]), Exp2: x.translate(t.args[2])}
+		condition := x.condition(t.args[0])
+		return &ast.ConditionalNode{Cond: condition, Exp1: x.translate(t.args[1]), Exp2: x.translate(t.args[2])}
 	case formAnd:
 		return &ast.BinaryNode{Operator: "&&", Left: x.condition(t.args[0]), Right: x.condition(t.args[1])}
 	case formOr:
@@ -117,14 +121,16 @@ func (x translator) callback(f func(r *run, args []event.Value) (any, error), ar
 			if err != nil {
 				return nil, err
 			}
-			r.args, size = append(r.args, v), size+v.Size()
+			r.args = append(r.args, v)
+			size += v.Size()
 		}
 		if err := r.charge(size); err != nil {
 			return nil, err
 		}
 		return f(r, r.args)
 	}}
-	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: append([]ast.Node{&ast.IdentifierNode{Value: "$env"}}, args...)}
+	args = append([]ast.Node{&ast.IdentifierNode{Value: "$env"}}, args...) // $env is the run
+	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: args}
 }
 
 func (x translator) closure(t *term) ast.Node {

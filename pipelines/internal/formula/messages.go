@@ -11,11 +11,12 @@ import (
 	"github.com/weir/weir/internal/spelling"
 )
 
-// errUnfit is all that a function need say about arguments of the wrong kind. Its caller names them.
-var errUnfit = errors.New("the arguments do not fit")
+// errWrongKind is what a function returns for arguments of the wrong kind.
+// [operation.explain] turns it into a message that names the function and the arguments.
+var errWrongKind = errors.New("the arguments do not fit")
 
 func (op *operation) explain(err error, args ...event.Value) error {
-	if !errors.Is(err, errUnfit) {
+	if !errors.Is(err, errWrongKind) {
 		return err
 	}
 	var described []string
@@ -33,7 +34,7 @@ func describe(v event.Value) string {
 	return fmt.Sprintf("%s (%s)", v.Kind(), spelling.Shorten(v.String(), 40))
 }
 
-// mismatch says that a and b do not go together, by a format with a verb for each, and how they might.
+// mismatch says that a and b do not go together, and adds a hint on how to convert them. format has a verb for each.
 func mismatch(format string, a, b event.Value) error {
 	has := func(kind event.Kind) bool { return a.Kind() == kind || b.Kind() == kind }
 	hint := ""
