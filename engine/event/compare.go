@@ -55,6 +55,10 @@ func Compare(a, b Value) (int, error) {
 
 // compareTexts orders two texts of which either may be a time.
 func compareTexts(a, b Value) int {
+	hasPattern := a.textLocale().HasPattern() || b.textLocale().HasPattern()
+	if !hasPattern && timetext.SortsAsText(a.text) && timetext.SortsAsText(b.text) {
+		return strings.Compare(a.text, b.text)
+	}
 	if a.Locale() == 0 || b.Locale() == 0 { // a value from stored state may have none, and takes the other's
 		locale := max(a.Locale(), b.Locale())
 		a, b = a.In(locale), b.In(locale)

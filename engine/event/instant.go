@@ -31,15 +31,11 @@ func (v Value) startsLikeTime() bool {
 
 // plainTime is a short cut for times, and for RFC 3339 text that needs no locale.
 func (v Value) plainTime() (Time, bool) {
-	if v.kind != KindString || v.textLocale().HasPattern() {
+	if v.kind != KindString {
 		return Time(v.bits), v.kind == KindTime
 	}
-	if nanos, ok := timetext.ParseWholeSecondUTC(v.text); ok {
-		return Time(nanos), true
-	}
-	seconds, nanos, hasOffset, ok := timetext.ParseCalendar(v.text)
-	needsZone := !hasOffset && v.textLocale() != 0
-	return Time(seconds*1e9 + nanos), ok && !needsZone && isInRange(seconds)
+	nanos, ok := v.textLocale().ReadQuickly(v.text)
+	return Time(nanos), ok
 }
 
 // moment reads text in its locale.
@@ -78,7 +74,7 @@ func (v Value) InUTC() Value {
 
 // AnyInstant makes a time or, for a year that [Time] does not hold, the text that stands for it.
 func AnyInstant(t time.Time) Value {
-	if isInRange(t.Unix()) {
+	if timetext.IsInRange(t.Unix()) {
 		return Instant(TimeOf(t))
 	}
 	return String(t.UTC().Format(time.RFC3339Nano))

@@ -34,7 +34,7 @@ func (p *TimeParser) Parse(v Value) (Time, error) { return p.ParseBefore(v, MinT
 // such as syslog's with no year, is completed so that the time lies nearest before the arrival.
 func (p *TimeParser) ParseBefore(v Value, arrived Time) (Time, error) {
 	hasFormat := p.textParser().Format() != ""
-	if v.spelling == plain && !hasFormat {
+	if v.spelling == plain && !hasFormat && len(v.text) == len("2006-01-02T15:04:05Z") {
 		if nanos, ok := timetext.ParseWholeSecondUTC(v.text); ok {
 			return Time(nanos), nil
 		}
@@ -121,15 +121,10 @@ func shortJSON(v Value) string { return timetext.Shorten(v.String()) }
 
 // timeAt checks that the time that was read from source is one that Time holds.
 func timeAt(seconds, nanos int64, source Value) (Time, error) {
-	if !isInRange(seconds) {
+	if !timetext.IsInRange(seconds) {
 		return 0, outOfRange(source)
 	}
 	return Time(seconds*1e9 + nanos), nil
-}
-
-func isInRange(seconds int64) bool {
-	const limit = math.MaxInt64 / int64(time.Second)
-	return seconds > -limit && seconds < limit
 }
 
 func outOfRange(source Value) error {

@@ -6,15 +6,15 @@ import (
 )
 
 // ParseWholeSecondUTC is a short cut for the commonest form, 2006-01-02T15:04:05Z.
-// It checks and converts eight bytes at a time, and leaves all that is unusual to [ParseCalendar].
+// It checks and converts eight bytes at a time, and leaves all that is unusual to readCalendar.
 func ParseWholeSecondUTC(text string) (nanos int64, ok bool) {
 	b := asBytes(text)
 	if len(b) != len("2006-01-02T15:04:05Z") {
 		return 0, false
 	}
-	date, okDate := digitPairs(b, "0000-00-", 0xff_00_00_ff_00_00_00_00)
-	middle, okMiddle := digitPairs(b[8:], "00T00:00", 0x00_00_ff_00_00_ff_00_00)
-	end, okEnd := digitPairs(b[12:], "0:00:00Z", 0xff_00_00_ff_00_00_ff_00)
+	date, okDate := digitPairs(b, dateForm, dateFixed)
+	middle, okMiddle := digitPairs(b[8:], middleForm, middleFixed)
+	end, okEnd := digitPairs(b[12:], endForm, endFixed)
 	year, month, day := int(byte(date))*100+int(byte(date>>16)), int(byte(date>>40)), int(byte(middle))
 	hour, minute, second := int(byte(middle>>24)), int(byte(middle>>48)), int(byte(end>>40))
 	if !okDate || !okMiddle || !okEnd {
@@ -31,20 +31,31 @@ func ParseWholeSecondUTC(text string) (nanos int64, ok bool) {
 	return (int64(daysSinceEpoch(year, month, day))*secondsPerDay + int64(hour*3600+minute*60+second)) * 1e9, true
 }
 
+// SortsAsText reports whether text has the form 2006-01-02T15:04:05Z, and no leap second.
+// Two such texts are in the order of their instants, so neither need be read to compare them.
+func SortsAsText(text string) bool {
+	b := asBytes(text)
+	if len(b) != len("2006-01-02T15:04:05Z") || b[0] == '0' || b[len("2006-01-02T15:04:")] > '5' {
+		return false
+	}
+	_, okDate := digitPairs(b, dateForm, dateFixed)
+	_, okMiddle := digitPairs(b[8:], middleForm, middleFixed)
+	_, okEnd := digitPairs(b[12:], endForm, endFixed)
+	return okDate && okMiddle && okEnd
+}
+
+// The words at bytes 0, 8 and 12 of 2006-01-02T15:04:05Z, and the bytes of each that are no digits.
+const (
+	dateForm, dateFixed     = "0000-00-", 0xff_00_00_ff_00_00_00_00
+	middleForm, middleFixed = "00T00:00", 0x00_00_ff_00_00_ff_00_00
+	endForm, endFixed       = "0:00:00Z", 0xff_00_00_ff_00_00_ff_00
+)
+
 // digitPairs checks that b starts like form, with digits in all but the bytes
 // that fixed marks. Each byte of pairs is the two-digit number that starts there.
 func digitPairs(b []byte, form string, fixed uint64) (pairs uint64, ok bool) {
 	digits := binary.LittleEndian.Uint64(b) ^ binary.LittleEndian.Uint64(asBytes(form))
 	return digits*10 + digits>>8, digits&fixed|(digits|(digits+6*ones))&(0xf0*ones) == 0
-}
-
-// ParseCalendar reads RFC 3339 and its nearest relatives. It gives the time since 1970, as in UTC if there is no offset.
-func ParseCalendar(text string) (seconds, nanos int64, hasOffset, ok bool) {
-	var w wallClock
-	if !readCalendar(asBytes(text), &w) {
-		return 0, 0, false, false
-	}
-	return w.localSeconds() - int64(w.offset), w.nanos, w.hasOffset, true
 }
 
 // readCalendar reads RFC 3339 and its nearest relatives: a date with the year first, then perhaps

@@ -63,6 +63,24 @@ func (l Locale) parser() *Parser {
 	return plainParser
 }
 
+// ReadQuickly is a short cut for [Locale.Read]. It takes RFC 3339 and its nearest
+// relatives where they need neither zone nor pattern, and gives nanoseconds since 1970.
+func (l Locale) ReadQuickly(text string) (nanos int64, ok bool) {
+	if l.HasPattern() {
+		return 0, false
+	}
+	if nanos, ok := ParseWholeSecondUTC(text); ok {
+		return nanos, true
+	}
+	var w wallClock
+	if !readCalendar(asBytes(text), &w) {
+		return 0, false
+	}
+	seconds := w.localSeconds() - int64(w.offset)
+	needsZone := !w.hasOffset && l != 0
+	return seconds*1e9 + w.nanos, !needsZone && IsInRange(seconds)
+}
+
 // Read takes text that fits l's pattern, or has a whole date in a spelling that needs none.
 // Digits alone are no time.
 func (l Locale) Read(text string) (m Moment, ok bool) {

@@ -2,6 +2,7 @@ package timetext
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 )
@@ -44,4 +45,10 @@ func Shorten(source string) string {
 		return source
 	}
 	return strings.ToValidUTF8(source[:most], "") + "…"
+}
+
+// IsInRange reports whether so many seconds since 1970 fit an int64 as nanoseconds.
+func IsInRange(seconds int64) bool {
+	const limit = math.MaxInt64 / int64(time.Second)
+	return seconds > -limit && seconds < limit
 }

@@ -16,6 +16,7 @@ type pattern struct {
 	lacks  missingParts
 	// countsDays says that the date is given by a week or a day of the year.
 	countsDays bool
+	fixed      *fixedForm // may be nil
 }
 
 // piece is a directive, like the d of %d, or else one byte that must stand there.
@@ -66,6 +67,7 @@ func compilePattern(text string) (*pattern, error) {
 		p.lacks = lacksDay
 	}
 	p.countsDays = p.has("jUW") && !p.has("de")
+	p.fixed = fixedFormOf(p.pieces)
 	return p, nil
 }
 
@@ -93,6 +95,9 @@ type reading struct {
 // read matches text against p. A text with no year is read in the given one,
 // which decides the date of a week or of a day of the year.
 func (p *pattern) read(text string, year int) (w wallClock, ok bool) {
+	if p.fixed != nil && p.fixed.read(asBytes(text), &w) {
+		return w, true
+	}
 	c := cursor{rest: text}
 	r := reading{clock: wallClock{year: year, month: 1, lacks: p.lacks}, weekday: -1}
 	for _, piece := range p.pieces {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/engine/event"
+	"github.com/weir/weir/internal/timetext"
 )
 
 var (
@@ -61,10 +62,24 @@ func exactDuration(n int64, ok bool) (event.Value, error) {
 	return event.Duration(time.Duration(n)), nil
 }
 
+// add keeps all but the commonest cases in another function, which makes these faster.
 func add(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedAdd(a.Int(), b.Int()))
+	case a.IsNumber() && b.IsNumber():
+		if x, y := a.Float(), b.Float(); areSmall(x, y) {
+			return event.Float(x + y), nil
+		}
+	}
+	return addOthers(a, b)
+}
+
+// areSmall reports whether neither number can be a big integer.
+func areSmall(x, y float64) bool { return math.Abs(x) < 1<<63 && math.Abs(y) < 1<<63 }
+
+func addOthers(a, b event.Value) (event.Value, error) {
+	switch {
 	case (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b):
 		return exactly((*big.Int).Add, a, b)
 	case a.IsNumber() && b.IsNumber():
@@ -94,6 +109,20 @@ func subtract(a, b event.Value) (event.Value, error) {
 	switch {
 	case bothInts(a, b):
 		return exact(checkedSub(a.Int(), b.Int()))
+	case a.IsNumber() && b.IsNumber():
+		if x, y := a.Float(), b.Float(); areSmall(x, y) {
+			return event.Float(x - y), nil
+		}
+	default:
+		if d, ok := quickTimeBetween(b, a); ok {
+			return event.Duration(d), nil
+		}
+	}
+	return subtractOthers(a, b)
+}
+
+func subtractOthers(a, b event.Value) (event.Value, error) {
+	switch {
 	case (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b):
 		return exactly((*big.Int).Sub, a, b)
 	case a.IsNumber() && b.IsNumber():
@@ -113,6 +142,32 @@ func subtract(a, b event.Value) (event.Value, error) {
 	return null, mismatch("cannot subtract %[2]s from %[1]s", a, b)
 }
 
+// quickTimeBetween is a short cut for timeBetween, for the commonest forms of a time.
+func quickTimeBetween(from, to event.Value) (time.Duration, bool) {
+	start, ok := quickTime(from)
+	if !ok {
+		return 0, false
+	}
+	end, ok := quickTime(to)
+	if !ok {
+		return 0, false
+	}
+	const limit = 1 << 62 // well within what timeBetween gives as a duration
+	nanos, ok := checkedSub(end, start)
+	return time.Duration(nanos), ok && nanos > -limit && nanos < limit
+}
+
+// quickTime gives nanoseconds since 1970.
+func quickTime(v event.Value) (int64, bool) {
+	if v.Kind() == event.KindTime {
+		return int64(v.Time()), true
+	}
+	if v.Locale() != 0 || !v.MayBeTime() {
+		return 0, false
+	}
+	return timetext.Locale(0).ReadQuickly(v.Text())
+}
+
 // timeBetween gives a duration or, where none is long enough, a number of seconds.
 func timeBetween(from, to time.Time) event.Value {
 	const longest = math.MaxInt64 / int64(time.Second)
@@ -126,6 +181,11 @@ func timeBetween(from, to time.Time) event.Value {
 func multiply(a, b event.Value) (event.Value, error) {
 	if bothInts(a, b) {
 		return exact(checkedMul(a.Int(), b.Int()))
+	}
+	if a.IsNumber() && b.IsNumber() {
+		if x, y := a.Float(), b.Float(); areSmall(x, y) {
+			return event.Float(x * y), nil
+		}
 	}
 	if (a.IsBigInteger() || b.IsBigInteger()) && areWhole(a, b) {
 		return exactly((*big.Int).Mul, a, b)

@@ -76,6 +76,9 @@ func equality(wanted bool, warn func(a, b event.Value)) operation {
 			return event.Bool(event.Equal(a, b) == wanted), nil
 		case !a.MayBeTime() || !b.MayBeTime():
 			return event.Bool((a.Text() == b.Text()) == wanted), nil
+		case a.Locale() == b.Locale():
+			sign, _ := event.Compare(a, b) // two texts always compare
+			return event.Bool((sign == 0) == wanted), nil
 		}
 		mixed := a.IsNumber() && b.Kind() == event.KindString || b.IsNumber() && a.Kind() == event.KindString
 		if mixed && !warned.Load() && !warned.Swap(true) {
