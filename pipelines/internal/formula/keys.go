@@ -34,14 +34,14 @@ func dayKey(text event.Value) event.Value {
 	if !text.MayBeTime() {
 		return text
 	}
-	t, ok := text.AsTime()
+	m, ok := timetext.Locale(text.Locale()).Read(text.Text())
 	if !ok {
 		return text
 	}
-	if day, ok := timetext.AsDay(text.Text(), t); ok {
+	if day, ok := timetext.AsDay(text.Text(), m.Time); ok {
 		return event.AnyInstant(day)
 	}
-	return event.AnyInstant(t)
+	return event.AnyInstant(m.Time)
 }
 
 // format1Key is the key under which state of store format 1 has a text.
