@@ -145,6 +145,14 @@ func TestRepeatedAndSkippedHoursHaveTheOffsetFromBeforeAndAreReported(t *testing
 	}
 }
 
+func TestASpaceAfterALocalTimeIsNoOffset(t *testing.T) {
+	const padded = `"2026-03-01 08:10:00 "`
+	expectTimes(t, "", "Europe/Berlin", padded+" → 2026-03-01T07:10:00Z")
+	if at, _ := mustParse(t, padded).In(berlinLocale(t, "")).AsTime(); at.UTC().Hour() != 7 {
+		t.Errorf("an expression reads %s as %v", padded, at)
+	}
+}
+
 func TestPatternsReadWhatTheyWrite(t *testing.T) {
 	random, zone := rand.New(rand.NewPCG(9, 9)), mustZone(t, "America/St_Johns")
 	for _, pattern := range []string{

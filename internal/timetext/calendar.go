@@ -121,7 +121,7 @@ func parseOffset(b []byte) (seconds int, ok bool) {
 		b = b[1:]
 	}
 	switch string(b) {
-	case "", "Z", "z", "UTC", "GMT":
+	case "Z", "z", "UTC", "GMT":
 		return 0, true
 	}
 	hours, minutes := pair(b, 1), 0
