@@ -98,7 +98,7 @@ func (p *Partition) backUp(add func(backup.Entry) error) error {
 		if err != nil || len(batches) == 0 {
 			return err
 		}
-		filed, err := p.steadyTimes(batches)
+		times, err := p.steadyTimes(batches)
 		if err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (p *Partition) backUp(add func(backup.Entry) error) error {
 			if err := b.Check(); err != nil {
 				return err
 			}
-			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.Keys().BatchKey(b.LastOffset, filed[i])), Value: b.Marshal()}
+			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.Keys().BatchKey(b.LastOffset, times[i])), Value: b.Marshal()}
 			if err := add(e); err != nil {
 				return err
 			}

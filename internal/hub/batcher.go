@@ -48,11 +48,11 @@ func (t *Topic) publish(p *publication) (log.Receipt, error) {
 	var outcome log.Pending
 	if p.size > maxSmallBytes || len(p.events) > maxSmallEvents {
 		outcome = t.commit([]*publication{p})
-	} else if j, leads := t.batcher.join(p); leads {
-		outcome = t.lead(j)
+	} else if shared, leads := t.batcher.join(p); leads {
+		outcome = t.commitShared(shared)
 	} else {
-		<-j.done
-		outcome = j.outcome
+		<-shared.done
+		outcome = shared.outcome
 	}
 	whole, err := outcome.Wait()
 	if err != nil {
@@ -61,33 +61,33 @@ func (t *Topic) publish(p *publication) (log.Receipt, error) {
 	return p.share(whole), nil
 }
 
-func (r *batcher) join(p *publication) (j *sharedCommit, leads bool) {
+func (r *batcher) join(p *publication) (shared *sharedCommit, leads bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if leads = r.open == nil; leads {
 		r.open = &sharedCommit{done: make(chan struct{})}
 	}
-	j = r.open
-	j.members = append(j.members, p)
-	if j.size += p.size + len(p.events)*store.EntryWeight; j.size >= maxSharedBytes || len(j.members) >= maxSharedMembers {
+	shared = r.open
+	shared.members = append(shared.members, p)
+	if shared.size += p.size + len(p.events)*store.EntryWeight; shared.size >= maxSharedBytes || len(shared.members) >= maxSharedMembers {
 		r.open = nil
 	}
-	return j, leads
+	return shared, leads
 }
 
-func (t *Topic) lead(j *sharedCommit) log.Pending {
+func (t *Topic) commitShared(shared *sharedCommit) log.Pending {
 	r := &t.batcher
 	r.committing.Lock()
 	defer r.committing.Unlock()
 	r.mu.Lock()
-	if r.open == j {
+	if r.open == shared {
 		r.open = nil
 	}
 	r.mu.Unlock()
-	c := t.commit(j.members)
+	c := t.commit(shared.members)
 	<-c.done
-	j.outcome = c
-	close(j.done)
+	shared.outcome = c
+	close(shared.done)
 	return c
 }
 

@@ -261,12 +261,12 @@ func (c *compaction) rewrite(batches []*log.Batch) error {
 		entries []store.Entry
 		freed   int64
 	)
-	filed, err := p.steadyTimes(batches)
+	times, err := p.steadyTimes(batches)
 	if err != nil {
 		return err
 	}
 	for i, b := range batches {
-		c.batchTime = filed[i]
+		c.batchTime = times[i]
 		kept, err := c.filter(b)
 		if err != nil {
 			return err

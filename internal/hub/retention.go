@@ -51,7 +51,7 @@ func (t *Topic) retain(ctx context.Context, now event.Time) (err error) {
 	for more := true; more && ctx.Err() == nil; {
 		config, size := t.configAndSize()
 		readers := t.namespace.currentReaders() // after the settings, which are changed after the readers
-		l := retentionLimits{cutoff: ageCutoff(config, now), sourced: readers.Sourced(t.Name)}
+		l := retentionLimits{cutoff: ageCutoff(config, now), sourced: readers.stored.Sourced(t.Name)}
 		if readers.unknown {
 			l.cutoff = event.MinTime
 		}

@@ -21,13 +21,13 @@ const NeedsNothing = math.MaxInt64
 
 // readership is a [log.Readership] as the hub looks things up in it. It is replaced, never changed.
 type readership struct {
-	log.Readership
+	stored  log.Readership
 	byTopic map[string][]log.Subscription
 	unknown bool // there are readers, but nobody has said which
 }
 
 func newReadership(r log.Readership) *readership {
-	indexed := &readership{Readership: r, byTopic: map[string][]log.Subscription{}}
+	indexed := &readership{stored: r, byTopic: map[string][]log.Subscription{}}
 	for _, s := range r.Subscriptions {
 		indexed.byTopic[s.Topic] = append(indexed.byTopic[s.Topic], s)
 	}
@@ -57,7 +57,7 @@ func (n *Namespace) Readership() (_ log.Readership, stored bool) {
 	if r == nil || r.unknown {
 		return log.Readership{}, false
 	}
-	return r.Readership, true
+	return r.stored, true
 }
 
 func (n *Namespace) currentReaders() *readership {
@@ -147,7 +147,7 @@ var _ log.Paced = (*Namespace)(nil)
 // RetentionSize behind, in the source's topic or in one further down.
 func (n *Namespace) Backlog(topic string) error {
 	readers := n.currentReaders()
-	for _, stream := range readers.Streams {
+	for _, stream := range readers.stored.Streams {
 		if stream.Topics[0] != topic || stream.Ahead {
 			continue
 		}
@@ -198,7 +198,7 @@ func (n *Namespace) Holders(topic string) (holders []status.Holder, err error) {
 			return nil, AsCorrupt(err)
 		}
 		offsets, bytes := t.unread(from)
-		full := config.RetentionSize > 0 && bytes >= config.RetentionSize && readers.Sourced(topic)
+		full := config.RetentionSize > 0 && bytes >= config.RetentionSize && readers.stored.Sourced(topic)
 		if aged || full {
 			holders = append(holders, status.Holder{Role: status.Role(s.Role), Part: s.Part, Unread: offsets})
 		}

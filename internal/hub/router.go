@@ -21,7 +21,7 @@ func (r *Router) SetKey(key func(*event.Event) []byte) { r.key.Store(&key) }
 // Route gives a copy of events in which each has its key and partition, and their size.
 func (r *Router) Route(config log.TopicConfig, events []event.Event, together bool) (routed []event.Event, total int, err error) {
 	keyOf := r.key.Load()
-	turn := int32(AnyPartition)
+	shared := int32(AnyPartition)
 	routed = slices.Clone(events)
 	for i := range routed {
 		e := &routed[i]
@@ -37,10 +37,10 @@ func (r *Router) Route(config log.TopicConfig, events []event.Event, together bo
 		case e.Key != nil:
 			e.Partition = config.Hash.Partition(e.Key, config.Partitions)
 		default:
-			if !together || turn == AnyPartition {
-				turn = int32((r.roundRobin.Add(1) - 1) % uint64(config.Partitions))
+			if !together || shared == AnyPartition {
+				shared = int32((r.roundRobin.Add(1) - 1) % uint64(config.Partitions))
 			}
-			e.Partition = turn
+			e.Partition = shared
 		}
 		size := e.Size()
 		if config.MaxSize > 0 && size > config.MaxSize {

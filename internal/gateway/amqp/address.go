@@ -69,6 +69,6 @@ func parsePartition(t log.Topic, id string) (int32, error) {
 }
 
 // allows gives the check of a right at the address.
-func (a address) allows(right access.Right) check {
+func (a address) allows(right access.Right) grantCheck {
 	return func(g *access.Grant) (*access.Grant, error) { return g, g.Allow(right, a...) }
 }

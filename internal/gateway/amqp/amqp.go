@@ -36,10 +36,10 @@ const (
 	// MaxHeaders bounds the application properties of an event.
 	MaxHeaders = 4096
 
-	GreetingTimeout = 30 * time.Second
-	IdleTimeout     = 4 * time.Minute
-	TransferTimeout = time.Minute
-	hoardPatience   = 2 * time.Second
+	GreetingTimeout   = 30 * time.Second
+	IdleTimeout       = 4 * time.Minute
+	TransferTimeout   = time.Minute
+	slowClientTimeout = 2 * time.Second
 
 	// All connections share this much memory for messages that are yet to be stored.
 	sharedMemory = 128 << 20
@@ -64,22 +64,22 @@ type Options struct {
 
 // Door serves AMQP at one address.
 type Door struct {
-	Options
-	shared peer.Options
+	options Options
+	shared  peer.Options
 
 	running context.Context
 	stop    context.CancelCauseFunc
 	tasks   sync.WaitGroup
 
-	mu      sync.Mutex // orders enter and Close
-	clients map[*client]struct{}
-	crowded rate.Sometimes
+	mu           sync.Mutex // orders enter and Close
+	clients      map[*client]struct{}
+	limitWarning rate.Sometimes
 }
 
 // New makes a door, for [Door.Listen] or [Door.OverWebSocket].
 func New(o Options) *Door {
-	d := &Door{Options: o, clients: map[*client]struct{}{}, crowded: rate.Sometimes{Interval: time.Minute}, shared: peer.Options{
-		Timeouts:  peer.Timeouts{Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout, Hoard: hoardPatience},
+	d := &Door{options: o, clients: map[*client]struct{}{}, limitWarning: rate.Sometimes{Interval: time.Minute}, shared: peer.Options{
+		Timeouts:  peer.Timeouts{Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout, Hoard: slowClientTimeout},
 		Container: "weir", Mechanisms: []string{mechanismPlain, "ANONYMOUS", "MSSBCBS"}, Logger: o.Logger,
 		Memory: peer.NewMemory(sharedMemory),
 		Busy:   frame.Errorf(serverBusy, "the hub has too many messages on their way: try again"),
@@ -113,7 +113,7 @@ func (d *Door) Listen(listener net.Listener, secure *tls.Config) {
 			case errors.Is(err, net.ErrClosed):
 				return
 			default: // such as being out of file descriptors, which passes
-				d.Logger.Warn("cannot accept an AMQP client", "cause", err)
+				d.options.Logger.Warn("cannot accept an AMQP client", "cause", err)
 				time.Sleep(100 * time.Millisecond)
 			}
 		}
@@ -123,34 +123,34 @@ func (d *Door) Listen(listener net.Listener, secure *tls.Config) {
 func (d *Door) serve(c *client) {
 	c.since, c.grants = time.Now(), map[string]*access.Grant{}
 	c.conn = peer.New(d.running, c.socket, &d.shared)
-	if !d.enter(c) {
+	if !d.register(c) {
 		_ = c.socket.Close()
 		return
 	}
-	defer d.leave(c)
+	defer d.unregister(c)
 	cause := c.conn.Serve(c)
 	fault, ours := errors.AsType[*frame.Error](cause)
 	if _, notTLS := errors.AsType[tls.RecordHeaderError](cause); notTLS || ours && fault.Condition != frame.ConnectionForced {
-		d.Logger.Warn("closed an AMQP connection", "client", c.socket.RemoteAddr().String(), "cause", cause)
+		d.options.Logger.Warn("closed an AMQP connection", "client", c.socket.RemoteAddr().String(), "cause", cause)
 	}
 }
 
-// enter makes room, if it must, by dropping the stranger who has been here longest.
-func (d *Door) enter(c *client) bool {
+// register makes room, if it must, by dropping the stranger who has been here longest.
+func (d *Door) register(c *client) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.running.Err() != nil {
 		return false
 	}
 	if len(d.clients) >= MaxConnections {
-		d.crowded.Do(func() {
-			d.Logger.Warn("closing AMQP connections that have not authenticated, or else new ones, as there are too many", "limit", MaxConnections)
+		d.limitWarning.Do(func() {
+			d.options.Logger.Warn("closing AMQP connections that have not authenticated, or else new ones, as there are too many", "limit", MaxConnections)
 		})
-		strangers := slices.DeleteFunc(slices.Collect(maps.Keys(d.clients)), func(other *client) bool { return other.conn.Trusted() })
-		if len(strangers) == 0 {
+		unauthenticated := slices.DeleteFunc(slices.Collect(maps.Keys(d.clients)), func(other *client) bool { return other.conn.Trusted() })
+		if len(unauthenticated) == 0 {
 			return false
 		}
-		oldest := slices.MinFunc(strangers, func(a, b *client) int { return a.since.Compare(b.since) })
+		oldest := slices.MinFunc(unauthenticated, func(a, b *client) int { return a.since.Compare(b.since) })
 		oldest.conn.Close(frame.Errorf(frame.ConnectionForced, "the door has %d connections, and this one has not authenticated", MaxConnections))
 		delete(d.clients, oldest)
 	}
@@ -159,7 +159,7 @@ func (d *Door) enter(c *client) bool {
 	return true
 }
 
-func (d *Door) leave(c *client) {
+func (d *Door) unregister(c *client) {
 	defer d.tasks.Done()
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -20,5 +20,5 @@ func (c *client) putToken(request *frame.Message) error {
 	if err != nil {
 		return err
 	}
-	return c.hold(audienceOf(audience), grant)
+	return c.keepGrant(audienceOf(audience), grant)
 }

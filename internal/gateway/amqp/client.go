@@ -52,14 +52,14 @@ func (c *client) Authenticate(choice *frame.SASLInit) error {
 	if err != nil {
 		return err
 	}
-	return c.hold("", grant)
+	return c.keepGrant("", grant)
 }
 
 // Open implements peer.Host.
 func (c *client) Open(o *frame.Open) {
 	if c.host = cmp.Or(o.Hostname, c.host); !c.conn.Trusted() {
 		if grant, err := c.admit(access.Credentials{}); err == nil {
-			_ = c.hold("", grant) // it is the first
+			_ = c.keepGrant("", grant) // it is the first
 		}
 	}
 }
@@ -69,15 +69,15 @@ func (c *client) admit(credentials access.Credentials) (*access.Grant, error) {
 	if secured, ok := c.socket.(*tls.Conn); ok && credentials.Host == "" {
 		credentials.Host = secured.ConnectionState().ServerName
 	}
-	grant, err := c.door.Gate.Admit(credentials)
+	grant, err := c.door.options.Gate.Admit(credentials)
 	if err == nil && c.webHost != "" && grant.LocalOnly() && !access.IsLocalName(c.webHost) {
 		return nil, frame.Errorf(frame.Unauthorized, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses`)
 	}
 	return grant, err
 }
 
-// hold keeps a grant, in place of the audience's last.
-func (c *client) hold(audience string, grant *access.Grant) error {
+// keepGrant keeps a grant, in place of the audience's last.
+func (c *client) keepGrant(audience string, grant *access.Grant) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.grants[audience] == nil && len(c.grants) >= MaxTokens {
@@ -103,15 +103,15 @@ func (c *client) Review() {
 	c.conn.Distrust()
 }
 
-// check gives the grant to act under, or says why this one will not do.
-type check func(*access.Grant) (*access.Grant, error)
+// grantCheck gives the grant to act under, or says why this one will not do.
+type grantCheck func(*access.Grant) (*access.Grant, error)
 
 // audienceOf gives the key under which a token for an address is held.
 func audienceOf(a address) string { return "/" + strings.ToLower(a.String()) }
 
-// find gives one of the connection's grants that passes a check. It tries first
+// findGrant gives one of the connection's grants that passes a check. It tries first
 // those put for the address and for what it lies under, and a refusal is that of the nearest.
-func (c *client) find(at address, allowed check) (grant *access.Grant, refusal error) {
+func (c *client) findGrant(at address, allowed grantCheck) (grant *access.Grant, refusal error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	passes := func(held *access.Grant) bool {
@@ -134,7 +134,9 @@ func (c *client) find(at address, allowed check) (grant *access.Grant, refusal e
 	return nil, cmp.Or(refusal, error(frame.Errorf(frame.Unauthorized, "put a token to $cbs first, or give a policy and its key with SASL PLAIN")))
 }
 
-func (c *client) namespace(g *access.Grant) Namespace { return c.door.Namespaces[g.Namespace()] }
+func (c *client) namespace(g *access.Grant) Namespace {
+	return c.door.options.Namespaces[g.Namespace()]
+}
 
 // Sink implements peer.Host.
 func (c *client) Sink(l *peer.Link) (peer.Sink, int, error) {
@@ -157,7 +159,7 @@ func (c *client) Source(l *peer.Link) (peer.Source, error) {
 	case at.is(access.Groups, access.Partitions):
 		return c.openReader(l, at)
 	case at.is():
-		return c.openTaker(l, at)
+		return c.openQueueReceiver(l, at)
 	}
 	return nil, notFound(at.String(), receiveAdvice)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 )
 
-// maxKept bounds the buffer that an encoder keeps while its link is at rest.
-const maxKept = 16 << 10
+// maxIdleBuffer bounds the buffer that an encoder keeps while its link is at rest.
+const maxIdleBuffer = 16 << 10
 
 // encoder makes messages of events: the reverse of eventOf.
 //
@@ -23,7 +23,7 @@ type encoder struct {
 	w codec.Writer
 
 	// Of the event in hand:
-	others   frame.Message
+	sections frame.Message
 	bodyForm string
 	standard [len(standardFields)][]byte
 	last     map[string]int // the place of the last header of each name, as a map cannot repeat one
@@ -33,9 +33,9 @@ type encoder struct {
 	types     url.Values
 }
 
-// rest lets go of the last event.
-func (c *encoder) rest() {
-	if c.others, c.standard, c.last = (frame.Message{}), [len(standardFields)][]byte{}, nil; cap(c.w.Bytes) > maxKept {
+// reset lets go of the last event.
+func (c *encoder) reset() {
+	if c.sections, c.standard, c.last = (frame.Message{}), [len(standardFields)][]byte{}, nil; cap(c.w.Bytes) > maxIdleBuffer {
 		c.w.Bytes = nil
 	}
 }
@@ -54,12 +54,12 @@ func (c *encoder) encode(e *event.Event, attempt int, deliveryAnnotations codec.
 		w.Describe(frame.SectionData)
 		w.Text(codec.Binary, e.Body)
 	}
-	writeSection(w, frame.SectionFooter, c.others.Footer)
+	writeSection(w, frame.SectionFooter, c.sections.Footer)
 	return w.Bytes
 }
 
 func (c *encoder) readHeaders(headers []event.Header) {
-	c.others, c.bodyForm, c.standard = frame.Message{}, "", [len(standardFields)][]byte{}
+	c.sections, c.bodyForm, c.standard = frame.Message{}, "", [len(standardFields)][]byte{}
 	if clear(c.last); c.last == nil {
 		c.last = map[string]int{}
 	}
@@ -73,8 +73,8 @@ func (c *encoder) readHeaders(headers []event.Header) {
 		case h.Name == headerBody:
 			c.bodyForm = string(h.Value)
 		case h.Name == headerSections:
-			if c.others.Parse(fromBase64(h.Value)) != nil || checkOthers(&c.others) != nil {
-				c.others = frame.Message{}
+			if c.sections.Parse(fromBase64(h.Value)) != nil || checkSections(&c.sections) != nil {
+				c.sections = frame.Message{}
 			}
 		default:
 			c.standard[fieldOf(h.Name)] = h.Value
@@ -90,10 +90,10 @@ func nameOf(h event.Header) string { return strings.ToValidUTF8(h.Name, string(u
 
 func (c *encoder) writeHeader(attempt int) {
 	if attempt == 0 {
-		writeSection(&c.w, frame.SectionHeader, c.others.Header)
+		writeSection(&c.w, frame.SectionHeader, c.sections.Header)
 		return
 	}
-	sent := c.others.Header.Fields()
+	sent := c.sections.Header.Fields()
 	c.w.Describe(frame.SectionHeader)
 	c.w.List(func() {
 		for range 3 { // durable, priority and ttl
@@ -122,7 +122,7 @@ func (c *encoder) writeAnnotations(e *event.Event) {
 			w.Symbol(annotationRawKey)
 			w.Text(codec.Binary, e.Key)
 		}
-		writeOwnAnnotations(w, c.others.Annotations)
+		writeOwnAnnotations(w, c.sections.Annotations)
 	})
 }
 

@@ -63,7 +63,7 @@ func (c *client) Explain(err error) *frame.Error {
 	case is(hub.ErrClosed):
 		return errClosing()
 	default:
-		c.door.Logger.Error("an AMQP request failed", "cause", err)
+		c.door.options.Logger.Error("an AMQP request failed", "cause", err)
 	}
 	return &frame.Error{Condition: condition, Description: err.Error()}
 }

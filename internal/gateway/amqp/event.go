@@ -38,7 +38,7 @@ const (
 	annotationRawKey   = "x-opt-binary-key" // one that is not UTF-8, which the SDKs would fail on
 )
 
-func isHubs(annotation codec.Value) bool {
+func isHubAnnotation(annotation codec.Value) bool {
 	switch string(annotation.Bytes()) {
 	case annotationSequence, annotationOffset, annotationTime, annotationKey, annotationRawKey:
 		return true
@@ -93,16 +93,16 @@ func keyOf(m *frame.Message) ([]byte, error) {
 	return key.Bytes(), nil
 }
 
-// draft is an event that is being made from a message.
-type draft struct {
-	event.Event
+// eventBuilder is an event that is being made from a message.
+type eventBuilder struct {
+	event event.Event
 	types []byte
 }
 
 // eventOf gives an event that points into m's bytes.
 func eventOf(m *frame.Message) (e event.Event, err error) {
-	var d draft
-	if d.Key, err = keyOf(m); err != nil {
+	var d eventBuilder
+	if d.event.Key, err = keyOf(m); err != nil {
 		return e, err
 	}
 	if err := d.addApplication(m.Application); err != nil {
@@ -115,17 +115,17 @@ func eventOf(m *frame.Message) (e event.Event, err error) {
 	d.addReserved(headerBody, d.setBody(m))
 	sections, err := otherSections(m)
 	d.addReserved(headerSections, base64.StdEncoding.AppendEncode(nil, sections))
-	return d.Event, err
+	return d.event, err
 }
 
-func (d *draft) addReserved(name string, value []byte) {
+func (d *eventBuilder) addReserved(name string, value []byte) {
 	if len(value) > 0 {
-		d.Headers = append(d.Headers, event.Header{Name: name, Value: value})
+		d.event.Headers = append(d.event.Headers, event.Header{Name: name, Value: value})
 	}
 }
 
-func (d *draft) add(name string, text []byte, t, assumed codec.Type) {
-	d.Headers = append(d.Headers, event.Header{Name: name, Value: text})
+func (d *eventBuilder) add(name string, text []byte, t, assumed codec.Type) {
+	d.event.Headers = append(d.event.Headers, event.Header{Name: name, Value: text})
 	if t == assumed {
 		return
 	}
@@ -135,7 +135,7 @@ func (d *draft) add(name string, text []byte, t, assumed codec.Type) {
 	d.types = append(append(append(d.types, url.QueryEscape(name)...), '='), t...)
 }
 
-func (d *draft) addApplication(properties codec.Value) error {
+func (d *eventBuilder) addApplication(properties codec.Value) error {
 	for key, value := range properties.Pairs() {
 		name := key.Text()
 		switch {
@@ -143,7 +143,7 @@ func (d *draft) addApplication(properties codec.Value) error {
 			return frame.Errorf(frame.InvalidField, "the name of a property must be a string, and one is a %s", key.Type())
 		case isReserved(name):
 			return frame.Errorf(frame.InvalidField, "the property name %q is Weir's own", name)
-		case len(d.Headers) == MaxHeaders:
+		case len(d.event.Headers) == MaxHeaders:
 			return frame.Errorf(frame.MessageSizeExceeded, "an event may have %d properties", MaxHeaders)
 		}
 		text, t := textOf(value)
@@ -152,7 +152,7 @@ func (d *draft) addApplication(properties codec.Value) error {
 	return nil
 }
 
-func (d *draft) addStandard(properties codec.Value) error {
+func (d *eventBuilder) addStandard(properties codec.Value) error {
 	for i, fields := 0, properties.Fields(); i < len(standardFields) && fields.More(); i++ {
 		value, field := fields.Next(), standardFields[i]
 		if value.IsNull() {
@@ -170,21 +170,21 @@ func (d *draft) addStandard(properties codec.Value) error {
 }
 
 // setBody gives the value of headerBody.
-func (d *draft) setBody(m *frame.Message) (form []byte) {
+func (d *eventBuilder) setBody(m *frame.Message) (form []byte) {
 	switch {
 	case len(m.Body) == 0:
 	case m.BodyKind == frame.SectionData && len(m.Body) == 1:
-		d.Body = m.Body[0].Bytes()
+		d.event.Body = m.Body[0].Bytes()
 	case m.BodyKind == frame.SectionData:
-		form, d.Body = []byte(bodyInParts), []byte{}
+		form, d.event.Body = []byte(bodyInParts), []byte{}
 		for _, part := range m.Body {
-			d.Body = append(d.Body, part.Bytes()...)
+			d.event.Body = append(d.event.Body, part.Bytes()...)
 			form = strconv.AppendInt(append(form, ' '), int64(len(part.Bytes())), 10)
 		}
 	case m.Body[0].Type() == codec.String || m.Body[0].Type() == codec.Binary:
-		form, d.Body = []byte(m.Body[0].Type()), m.Body[0].Bytes()
+		form, d.event.Body = []byte(m.Body[0].Type()), m.Body[0].Bytes()
 	default:
-		form, d.Body = []byte(typeEncoded), codec.Encode(func(w *codec.Writer) { writeBody(w, m) })
+		form, d.event.Body = []byte(typeEncoded), codec.Encode(func(w *codec.Writer) { writeBody(w, m) })
 	}
 	return form
 }
@@ -198,15 +198,15 @@ func writeBody(w *codec.Writer, m *frame.Message) {
 
 // otherSections encodes what headerSections holds, leaving out those that say nothing.
 func otherSections(m *frame.Message) ([]byte, error) {
-	if err := checkOthers(m); err != nil {
+	if err := checkSections(m); err != nil {
 		return nil, err
 	}
 	var w codec.Writer
-	if fields := m.Header.Fields(); saysSomething(&fields) {
+	if fields := m.Header.Fields(); differsFromDefault(&fields) {
 		writeSection(&w, frame.SectionHeader, m.Header)
 	}
 	for key := range m.Annotations.Pairs() {
-		if !isHubs(key) {
+		if !isHubAnnotation(key) {
 			w.Describe(frame.SectionAnnotations)
 			w.Map(func() { writeOwnAnnotations(&w, m.Annotations) })
 			break
@@ -216,15 +216,15 @@ func otherSections(m *frame.Message) ([]byte, error) {
 	return w.Bytes, nil
 }
 
-// saysSomething reports whether a header differs from the default, which some SDKs spell out.
-func saysSomething(header *codec.Fields) bool {
+// differsFromDefault reports whether a header differs from the default, which some SDKs spell out.
+func differsFromDefault(header *codec.Fields) bool {
 	const usualPriority = 4
 	durable, priority, ttl := header.Bool(), header.Or(usualPriority), header.Next()
 	return durable || priority != usualPriority || !ttl.IsNull() || header.Bool() || header.Or(0) > 0
 }
 
-// checkOthers keeps out what would stop every reader of the partition.
-func checkOthers(m *frame.Message) error {
+// checkSections keeps out what would stop every reader of the partition.
+func checkSections(m *frame.Message) error {
 	if fields := m.Header.Fields(); fields.More() {
 		for _, t := range [...]codec.Type{codec.Boolean, codec.Ubyte, codec.Uint, codec.Boolean, codec.Uint} {
 			fields.Next(t)
@@ -252,7 +252,7 @@ func writeSection(w *codec.Writer, section uint8, v codec.Value) {
 
 func writeOwnAnnotations(w *codec.Writer, annotations codec.Value) {
 	for key, value := range annotations.Pairs() {
-		if !isHubs(key) {
+		if !isHubAnnotation(key) {
 			w.Value(key)
 			w.Value(value)
 		}

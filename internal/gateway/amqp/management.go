@@ -23,7 +23,7 @@ func (c *client) describe(request codec.Value) (codec.Value, error) {
 	if len(at) == 0 {
 		return nil, frame.Errorf(argumentError, `a READ needs the property "name", with a topic`)
 	}
-	grant, err := c.describer(append(at, nodeManagement), request.Get("security_token").Text())
+	grant, err := c.grantToDescribe(append(at, nodeManagement), request.Get("security_token").Text())
 	if err != nil {
 		return nil, err
 	}
@@ -42,10 +42,10 @@ func (c *client) describe(request codec.Value) (codec.Value, error) {
 	}
 }
 
-// describer gives the grant of the request's own token, or else one of the connection's.
-func (c *client) describer(at address, token string) (*access.Grant, error) {
+// grantToDescribe gives the grant of the request's own token, or else one of the connection's.
+func (c *client) grantToDescribe(at address, token string) (*access.Grant, error) {
 	if token == "" {
-		return c.find(at, func(g *access.Grant) (*access.Grant, error) { return g, mayDescribe(g, at) })
+		return c.findGrant(at, func(g *access.Grant) (*access.Grant, error) { return g, mayDescribe(g, at) })
 	}
 	grant, err := c.admit(access.Credentials{Token: token})
 	if err != nil {

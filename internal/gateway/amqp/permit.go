@@ -12,23 +12,23 @@ import (
 // at a time. When that ends it moves to another, such as a renewed token's, and
 // if there is none the link is detached.
 type permit struct {
-	Namespace
-	client  *client
-	link    *peer.Link
-	at      address
-	allowed check
+	namespace Namespace
+	client    *client
+	link      *peer.Link
+	at        address
+	allowed   grantCheck
 
 	mu      sync.Mutex
 	grant   *access.Grant
 	unwatch func() // nil unless the permit is being watched
 }
 
-func (c *client) permit(l *peer.Link, at address, allowed check) (*permit, error) {
-	first, err := c.find(at, allowed)
+func (c *client) permit(l *peer.Link, at address, allowed grantCheck) (*permit, error) {
+	first, err := c.findGrant(at, allowed)
 	if err != nil {
 		return nil, err
 	}
-	return &permit{Namespace: c.namespace(first), client: c, link: l, at: at, grant: first, allowed: func(g *access.Grant) (*access.Grant, error) {
+	return &permit{namespace: c.namespace(first), client: c, link: l, at: at, grant: first, allowed: func(g *access.Grant) (*access.Grant, error) {
 		if g.Namespace() != first.Namespace() {
 			return nil, frame.Errorf(frame.Unauthorized, "the token is for another namespace")
 		}
@@ -60,7 +60,7 @@ func (p *permit) current() (*access.Grant, error) {
 	if p.grant.Err() == nil {
 		return p.grant, nil
 	}
-	next, err := p.client.find(p.at, p.allowed)
+	next, err := p.client.findGrant(p.at, p.allowed)
 	if err != nil {
 		return nil, err
 	}

@@ -18,17 +18,17 @@ import (
 
 // What a reader may say of itself when it attaches.
 const (
-	propertyLevel  = "com.microsoft:epoch"
-	propertyName   = "com.microsoft:receiver-name"
-	desiresLastOne = "com.microsoft:enable-receiver-runtime-metric"
+	propertyLevel       = "com.microsoft:epoch"
+	propertyName        = "com.microsoft:receiver-name"
+	capabilityLastEvent = "com.microsoft:enable-receiver-runtime-metric"
 )
 
 // reader is a link on which a client receives a partition.
 type reader struct {
-	*permit
-	events     *group.Reader
-	tellsOfEnd bool // each message says which is the partition's last
-	encoder    encoder
+	permit      *permit
+	events      *group.Reader
+	reportsLast bool // each message says which is the partition's last
+	encoder     encoder
 	// unsent is what was read and had no credit. The collector may take it, so that a client who stops holds no memory.
 	unsent weak.Pointer[[]event.Event]
 }
@@ -38,14 +38,14 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic, err := p.topic(at[0])
+	topic, err := p.namespace.topic(at[0])
 	if err != nil {
 		return nil, err
 	}
 	properties := l.Request.Properties
 	request := group.ReaderRequest{
 		Group: at[2], Topic: topic.Name, Client: cmp.Or(properties.Get(propertyName).Text(), l.Request.Name),
-		Session: c.door.shared.Idle, Limit: p.MaxReaders(), Evict: l.Detach,
+		Session: c.door.shared.Idle, Limit: p.namespace.MaxReaders(), Evict: l.Detach,
 	}
 	var badPartition, badStart, badLevel error
 	request.Partition, badPartition = parsePartition(topic, at[4])
@@ -54,7 +54,7 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 	if err := cmp.Or(badPartition, badStart, badLevel); err != nil {
 		return nil, err
 	}
-	events, err := p.Groups.OpenReader(request)
+	events, err := p.namespace.Groups.OpenReader(request)
 	if errors.Is(err, group.ErrOutranked) {
 		// The SDK for Go knows this error only on a link that was attached, and would else drop the whole connection.
 		l.Detach(err)
@@ -63,7 +63,7 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 		return nil, err
 	}
 	p.watch()
-	return &reader{permit: p, events: events, tellsOfEnd: slices.Contains(l.Request.Desired.Texts(), desiresLastOne)}, nil
+	return &reader{permit: p, events: events, reportsLast: slices.Contains(l.Request.Desired.Texts(), capabilityLastEvent)}, nil
 }
 
 func parseLevel(v codec.Value) (*int64, error) {
@@ -77,7 +77,7 @@ func parseLevel(v codec.Value) (*int64, error) {
 
 // Pull implements peer.Source.
 func (r *reader) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
-	grant, err := r.awaitQuota(ctx)
+	grant, err := r.permit.awaitQuota(ctx)
 	if err != nil {
 		return err
 	}
@@ -93,14 +93,14 @@ func (r *reader) Pull(ctx context.Context, credit int, wait bool, send peer.Send
 	}
 	events := (*unsent)[:min(credit, len(*unsent))]
 	*unsent = (*unsent)[len(events):]
-	notes, err := r.deliveryAnnotations(&events[0])
+	annotations, err := r.deliveryAnnotations(&events[0])
 	if err != nil {
 		return err
 	}
 	grant.Sent(access.Measure(events))
-	defer r.encoder.rest()
+	defer r.encoder.reset()
 	for i := range events {
-		if err := send(r.encoder.encode(&events[i], 0, notes), "", time.Time{}); err != nil {
+		if err := send(r.encoder.encode(&events[i], 0, annotations), "", time.Time{}); err != nil {
 			return err
 		}
 		r.events.Advance(&events[i])
@@ -118,10 +118,10 @@ func (p *permit) awaitQuota(ctx context.Context) (*access.Grant, error) {
 }
 
 func (r *reader) deliveryAnnotations(of *event.Event) (codec.Value, error) {
-	if !r.tellsOfEnd {
+	if !r.reportsLast {
 		return nil, nil
 	}
-	span, err := r.Log.Span(of.Topic, of.Partition)
+	span, err := r.permit.namespace.Log.Span(of.Topic, of.Partition)
 	return codec.Encode(func(w *codec.Writer) {
 		w.Map(func() {
 			writeLast(w, w.Symbol, span)

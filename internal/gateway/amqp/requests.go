@@ -17,8 +17,8 @@ import (
 const (
 	maxRequestSize = 2 * access.MaxCredentialLength
 	// These bound the bytes of the replies that a connection has yet to take.
-	maxOwed         = 8 << 20
-	maxOwedStranger = 64 << 10
+	maxPendingReplies         = 8 << 20
+	maxPendingUnauthenticated = 64 << 10
 )
 
 // requests is a link to $cbs or $management.
@@ -63,9 +63,9 @@ func (r *requests) answer(payload []byte) error {
 		refusal = r.client.Explain(err)
 		status = statusOf(refusal.Condition)
 	}
-	limit := maxOwedStranger
+	limit := maxPendingUnauthenticated
 	if r.client.conn.Trusted() {
-		limit = maxOwed
+		limit = maxPendingReplies
 	}
 	return r.client.replies.post(r, request.Property(frame.FieldReplyTo).Text(), encodeReply(&request, status, refusal, body), limit)
 }
@@ -97,9 +97,9 @@ func encodeReply(request *frame.Message, status int, refusal *frame.Error, body 
 
 // replies is a connection's links from $cbs and $management.
 type replies struct {
-	mu    sync.Mutex
-	links []*replyLink
-	owed  int // bytes
+	mu           sync.Mutex
+	links        []*replyLink
+	pendingBytes int // bytes
 }
 
 type replyLink struct {
@@ -118,10 +118,10 @@ func (r *replies) open(l *peer.Link, node string) *replyLink {
 	return opened
 }
 
-// fit ranks a link as the way for a reply, from 0 for not at all. As reply-to
+// rank ranks a link as the way for a reply, from 0 for not at all. As reply-to
 // one SDK gives the link's target, another its name and a third nothing, and
 // several pairs of links may use the same words.
-func (l *replyLink) fit(from *requests, replyTo string) (rank int) {
+func (l *replyLink) rank(from *requests, replyTo string) (rank int) {
 	if l.node != from.at.node() {
 		return 0
 	}
@@ -139,17 +139,17 @@ func (r *replies) post(from *requests, replyTo string, reply []byte, limit int) 
 	defer r.mu.Unlock()
 	var best *replyLink
 	for _, l := range r.links {
-		if rank := l.fit(from, replyTo); rank > 0 && (best == nil || rank >= best.fit(from, replyTo)) {
+		if rank := l.rank(from, replyTo); rank > 0 && (best == nil || rank >= best.rank(from, replyTo)) {
 			best = l
 		}
 	}
 	switch {
 	case best == nil:
 		return frame.Errorf(frame.PreconditionFailed, "attach a link from %s first, to take the reply", from.at.node())
-	case r.owed+len(reply) > limit:
-		return frame.Errorf(frame.ResourceLimitExceeded, "the client has yet to take %d bytes of replies", r.owed)
+	case r.pendingBytes+len(reply) > limit:
+		return frame.Errorf(frame.ResourceLimitExceeded, "the client has yet to take %d bytes of replies", r.pendingBytes)
 	}
-	best.queue, r.owed = append(best.queue, reply), r.owed+len(reply)
+	best.queue, r.pendingBytes = append(best.queue, reply), r.pendingBytes+len(reply)
 	wake.Up(best.posted)
 	return nil
 }
@@ -160,7 +160,7 @@ func (l *replyLink) take() (reply []byte) {
 	defer l.all.mu.Unlock()
 	if len(l.queue) > 0 {
 		reply, l.queue[0], l.queue = l.queue[0], nil, l.queue[1:]
-		l.all.owed -= len(reply)
+		l.all.pendingBytes -= len(reply)
 	}
 	return reply
 }
@@ -180,7 +180,7 @@ func (l *replyLink) Close() {
 	defer l.all.mu.Unlock()
 	l.all.links = slices.DeleteFunc(l.all.links, func(other *replyLink) bool { return other == l })
 	for _, reply := range l.queue {
-		l.all.owed -= len(reply)
+		l.all.pendingBytes -= len(reply)
 	}
 }
 

@@ -13,7 +13,7 @@ const formatBatch = 0x80013700
 
 // sender is a link on which a client sends to a topic.
 type sender struct {
-	*permit
+	permit    *permit
 	topic     string
 	partition int32
 }
@@ -27,7 +27,7 @@ func (c *client) openSender(l *peer.Link, at address) (peer.Sink, int, error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	topic, err := p.topic(at[0])
+	topic, err := p.namespace.topic(at[0])
 	if err != nil {
 		return nil, 0, err
 	}
@@ -57,7 +57,7 @@ func (s *sender) Store(messages []peer.Message) []error {
 		c := charged{message: i}
 		events, err := s.unpack(m)
 		if err == nil {
-			c.grant, err = s.current()
+			c.grant, err = s.permit.current()
 		}
 		if err == nil {
 			c.load, err = c.grant.Charge(s.topic, events)
@@ -66,7 +66,7 @@ func (s *sender) Store(messages []peer.Message) []error {
 			charges, batches = append(charges, c), append(batches, events)
 		}
 	}
-	for i, err := range s.Log.PublishEach(s.topic, batches) {
+	for i, err := range s.permit.namespace.Log.PublishEach(s.topic, batches) {
 		c := charges[i]
 		c.grant.Settle(c.load, err == nil)
 		errs[c.message] = err
@@ -106,7 +106,7 @@ func (s *sender) unpack(m peer.Message) ([]event.Event, error) {
 			*e, err = eventOf(&inner)
 		}
 		if err != nil {
-			fault := s.client.Explain(err)
+			fault := s.permit.client.Explain(err)
 			return nil, frame.Errorf(fault.Condition, "event %d of the batch: %s", i+1, fault.Description)
 		}
 		if e.Partition = s.partition; key != nil {
@@ -115,3 +115,6 @@ func (s *sender) unpack(m peer.Message) ([]event.Event, error) {
 	}
 	return events, nil
 }
+
+// Close implements peer.Sink.
+func (s *sender) Close() { s.permit.Close() }

@@ -12,7 +12,7 @@ import (
 func (c *conn) addOffsetsToTxn(r *kmsg.AddOffsetsToTxnRequest) *kmsg.AddOffsetsToTxnResponse {
 	err := cmp.Or(c.allowTransactions(), c.allowGroup(access.Listen, r.Group))
 	if err == nil {
-		err = c.namespace.Transactions.AddPartitions(c.transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch), nil)
+		err = c.namespace.Transactions.AddPartitions(c.txnClient(r.TransactionalID, r.ProducerID, r.ProducerEpoch), nil)
 	}
 	return &kmsg.AddOffsetsToTxnResponse{ErrorCode: transactionCode(err, r.Version >= 2)}
 }

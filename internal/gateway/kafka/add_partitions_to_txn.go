@@ -33,7 +33,7 @@ func (c *conn) addPartitionsToTxn(r *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPa
 		response.Topics = append(response.Topics, kmsg.AddPartitionsToTxnResponseTopic{Topic: t.Topic, Partitions: answers})
 	}
 	if outcome == nil && len(partitions) > 0 {
-		outcome = c.namespace.Transactions.AddPartitions(c.transactor(r.TransactionalID, r.ProducerID, r.ProducerEpoch), partitions)
+		outcome = c.namespace.Transactions.AddPartitions(c.txnClient(r.TransactionalID, r.ProducerID, r.ProducerEpoch), partitions)
 	}
 	for _, o := range outcomes {
 		*o = transactionCode(outcome, r.Version >= 2)

@@ -6,7 +6,7 @@ import "github.com/twmb/franz-go/pkg/kmsg"
 func (c *conn) alterConfigs(r *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	response := kmsg.NewPtrAlterConfigsResponse()
 	for _, asked := range r.Resources {
-		err := c.reconfigure(asked.ResourceType, asked.ResourceName, r.ValidateOnly, func(g given) error {
+		err := c.reconfigure(asked.ResourceType, asked.ResourceName, r.ValidateOnly, func(g topicConfigs) error {
 			clear(g)
 			for _, config := range asked.Configs {
 				if config.Value != nil {

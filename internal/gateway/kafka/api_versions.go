@@ -10,18 +10,18 @@ import (
 
 // api is a request that the door serves, in every version up to the newest.
 type api struct {
-	key      int16
-	newest   int16
-	handle   func(*conn, kmsg.Request) kmsg.Response
-	greeting bool // it may come before the client is admitted
+	key         int16
+	newest      int16
+	handle      func(*conn, kmsg.Request) kmsg.Response
+	beforeLogin bool // it may come before the client is admitted
 }
 
 func serve[Q kmsg.Request, R kmsg.Response](key kmsg.Key, newest int16, handle func(*conn, Q) R) api {
 	return api{key: key.Int16(), newest: newest, handle: func(c *conn, r kmsg.Request) kmsg.Response { return handle(c, r.(Q)) }}
 }
 
-func (a api) asGreeting() api {
-	a.greeting = true
+func (a api) allowBeforeLogin() api {
+	a.beforeLogin = true
 	return a
 }
 
@@ -30,15 +30,15 @@ func (a api) asGreeting() api {
 func apis() map[int16]api {
 	all := map[int16]api{}
 	for _, a := range []api{
-		{key: kmsg.Produce.Int16(), newest: 9}, // see conn.take
+		{key: kmsg.Produce.Int16(), newest: 9}, // see conn.dispatch
 		serve(kmsg.Fetch, 12, (*conn).fetch),
 		serve(kmsg.ListOffsets, 7, (*conn).listOffsets),
 		serve(kmsg.Metadata, 9, (*conn).metadata),
 		serve(kmsg.OffsetForLeaderEpoch, 4, (*conn).offsetForLeaderEpoch),
 
-		serve(kmsg.ApiVersions, 3, (*conn).apiVersions).asGreeting(),
-		serve(kmsg.SASLHandshake, 1, (*conn).saslHandshake).asGreeting(),
-		serve(kmsg.SASLAuthenticate, 2, (*conn).saslAuthenticate).asGreeting(),
+		serve(kmsg.ApiVersions, 3, (*conn).apiVersions).allowBeforeLogin(),
+		serve(kmsg.SASLHandshake, 1, (*conn).saslHandshake).allowBeforeLogin(),
+		serve(kmsg.SASLAuthenticate, 2, (*conn).saslAuthenticate).allowBeforeLogin(),
 
 		serve(kmsg.FindCoordinator, 3, (*conn).findCoordinator),
 		serve(kmsg.JoinGroup, 7, (*conn).joinGroup),

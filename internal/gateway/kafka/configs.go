@@ -45,17 +45,17 @@ var defaults = map[string]string{
 	"message.downconversion.enable": "false", "remote.storage.enable": "false", "local.retention.ms": "-2", "local.retention.bytes": "-2",
 }
 
-// given is the configs of a topic that are not left to their defaults.
-type given map[string]string
+// topicConfigs is the configs of a topic that are not left to their defaults.
+type topicConfigs map[string]string
 
-func (g given) get(name string) string {
+func (g topicConfigs) get(name string) string {
 	if value, set := g[name]; set {
 		return value
 	}
 	return defaults[name]
 }
 
-func (g given) number(name string) int64 {
+func (g topicConfigs) number(name string) int64 {
 	n, _ := strconv.ParseInt(g.get(name), 10, 64)
 	return n
 }
@@ -89,7 +89,7 @@ func checkConfig(name, value string) error {
 }
 
 // configure sets a topic to the given configs, and to the defaults of the rest.
-func configure(t *log.TopicConfig, g given) error {
+func configure(t *log.TopicConfig, g topicConfigs) error {
 	for _, name := range slices.Sorted(maps.Keys(g)) {
 		if err := checkConfig(name, g[name]); err != nil {
 			return err
@@ -110,12 +110,12 @@ func configure(t *log.TopicConfig, g given) error {
 	return nil
 }
 
-// givenOf is the reverse of configure, also for a topic that has come from elsewhere. The caller may change it.
-func givenOf(t log.TopicConfig) given {
+// configsOf is the reverse of configure, also for a topic that has come from elsewhere. The caller may change it.
+func configsOf(t log.TopicConfig) topicConfigs {
 	if len(t.Kafka) > 0 {
 		return maps.Clone(t.Kafka)
 	}
-	g := given{retentionMs: "-1", maxMessage: strconv.Itoa(cmp.Or(t.MaxSize, MaxProduceSize))}
+	g := topicConfigs{retentionMs: "-1", maxMessage: strconv.Itoa(cmp.Or(t.MaxSize, MaxProduceSize))}
 	if t.Retention > 0 {
 		g[retentionMs] = strconv.FormatInt(t.Retention.Milliseconds(), 10)
 	}
@@ -138,7 +138,7 @@ type setting struct {
 }
 
 func settingsOf(t log.TopicConfig) (all []setting) {
-	g := givenOf(t)
+	g := configsOf(t)
 	for _, name := range slices.Sorted(maps.Keys(defaults)) {
 		s := setting{name, g.get(name), kmsg.ConfigSourceDefaultConfig}
 		if _, set := g[name]; set {
@@ -150,7 +150,7 @@ func settingsOf(t log.TopicConfig) (all []setting) {
 }
 
 // reconfigure changes the configs of a topic. Nothing else has any that can change.
-func (c *conn) reconfigure(kind kmsg.ConfigResourceType, name string, dryRun bool, change func(given) error) error {
+func (c *conn) reconfigure(kind kmsg.ConfigResourceType, name string, dryRun bool, change func(topicConfigs) error) error {
 	if kind != kmsg.ConfigResourceTypeTopic {
 		return refuse(kerr.InvalidRequest, "only topics have configs that can be changed")
 	}
@@ -159,7 +159,7 @@ func (c *conn) reconfigure(kind kmsg.ConfigResourceType, name string, dryRun boo
 		return err
 	}
 	apply := func(config *log.TopicConfig) error {
-		g := givenOf(*config)
+		g := configsOf(*config)
 		if err := change(g); err != nil {
 			return err
 		}

@@ -39,71 +39,71 @@ type conn struct {
 	in     *bufio.Reader
 	since  time.Time
 
-	ctx    context.Context // ends when no more will be read
-	cancel context.CancelFunc
-	turns  chan func()
-	ending sync.Once
+	ctx       context.Context // ends when no more will be read
+	cancel    context.CancelFunc
+	replies   chan func()
+	closeOnce sync.Once
 
-	greeted            atomic.Bool // it has a grant and has made a request
-	borrowed           atomic.Int64
+	loggedIn           atomic.Bool // it has a grant and has made a request
+	reserved           atomic.Int64
 	reading, answering stopwatch
 
-	serverName string // as asked for over TLS
-	client     string // the id in the request being handled
-	sasl       saslStep
-	grant      *access.Grant // nil until the client is admitted
-	unwatch    func()
-	namespace  Namespace
-	after      func() // if set, is called once the request's answer has gone
-	answerSize int    // about, if the answer is large
+	serverName  string // as asked for over TLS
+	client      string // the id in the request being handled
+	sasl        saslStep
+	grant       *access.Grant // nil until the client is admitted
+	unwatch     func()
+	namespace   Namespace
+	afterAnswer func() // if set, is called once the request's answer has gone
+	answerSize  int    // about, if the answer is large
 }
 
 func newConn(d *Door, socket net.Conn) *conn {
-	c := &conn{door: d, raw: socket, socket: socket, since: time.Now(), turns: make(chan func(), maxPipelined), unwatch: func() {}}
+	c := &conn{door: d, raw: socket, socket: socket, since: time.Now(), replies: make(chan func(), maxPipelined), unwatch: func() {}}
 	c.ctx, c.cancel = context.WithCancel(d.running)
 	return c
 }
 
 func (c *conn) serve() {
-	var answerer sync.WaitGroup
-	answerer.Go(func() {
-		for turn := range c.turns {
-			c.guard(turn)
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for reply := range c.replies {
+			c.recovering(reply)
 		}
 	})
 	stop := context.AfterFunc(c.door.running, func() {
 		_ = c.raw.SetReadDeadline(time.Now())
-		time.AfterFunc(closePatience, func() { c.hangUp(nil) })
+		time.AfterFunc(closeTimeout, func() { c.disconnect(nil) })
 	})
 	var err error
-	c.guard(func() { err = c.readAll() })
+	c.recovering(func() { err = c.readAll() })
 	c.cancel()
-	close(c.turns)
-	answerer.Wait()
+	close(c.replies)
+	writer.Wait()
 	stop()
 	c.unwatch()
 	if _, lost := errors.AsType[*net.OpError](err); lost || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	c.hangUp(err)
+	c.disconnect(err)
 }
 
-// guard keeps a fault in handling one client from stopping the hub for all.
-func (c *conn) guard(do func()) {
+// recovering keeps a fault in handling one client from stopping the hub for all.
+func (c *conn) recovering(do func()) {
 	defer func() {
-		if fault := recover(); fault != nil {
-			c.door.Logger.Error("a Kafka request met a bug", "cause", fault, "stack", string(debug.Stack()))
-			c.hangUp(nil)
+		if cause := recover(); cause != nil {
+			c.door.options.Logger.Error("a Kafka request met a bug", "cause", cause, "stack", string(debug.Stack()))
+			c.disconnect(nil)
 		}
 	}()
 	do()
 }
 
-// hangUp ends the connection at once, and logs the cause if there is one. Any goroutine may call it.
-func (c *conn) hangUp(cause error) {
-	c.ending.Do(func() {
+// disconnect ends the connection at once, and logs the cause if there is one. Any goroutine may call it.
+func (c *conn) disconnect(cause error) {
+	c.closeOnce.Do(func() {
 		if cause != nil {
-			c.door.Logger.Warn("closed a Kafka connection", "client", c.raw.RemoteAddr().String(), "cause", cause)
+			c.door.options.Logger.Warn("closed a Kafka connection", "client", c.raw.RemoteAddr().String(), "cause", cause)
 		}
 		c.cancel()
 		_ = c.raw.Close()
@@ -112,8 +112,8 @@ func (c *conn) hangUp(cause error) {
 
 func (c *conn) readAll() error {
 	_ = c.raw.SetDeadline(c.since.Add(GreetingTimeout))
-	if c.door.TLS != nil {
-		secured := tls.Server(c.raw, c.door.TLS)
+	if c.door.options.TLS != nil {
+		secured := tls.Server(c.raw, c.door.options.TLS)
 		if err := secured.HandshakeContext(c.ctx); err != nil {
 			return err
 		}
@@ -124,7 +124,7 @@ func (c *conn) readAll() error {
 	for c.ctx.Err() == nil {
 		f, err := c.readFrame()
 		if err == nil {
-			err = c.take(f)
+			err = c.dispatch(f)
 		}
 		if err != nil {
 			return err
@@ -133,8 +133,8 @@ func (c *conn) readAll() error {
 	return nil
 }
 
-// take begins a request, and returns when the next may be read.
-func (c *conn) take(f frame) error {
+// dispatch begins a request, and returns when the next may be read.
+func (c *conn) dispatch(f frame) error {
 	if c.sasl == saslBare {
 		return c.authenticateBare(f)
 	}
@@ -143,10 +143,10 @@ func (c *conn) take(f frame) error {
 		c.release(f)
 		return err
 	}
-	c.greeted.Store(c.grant != nil)
+	c.loggedIn.Store(c.grant != nil)
 	if request, ok := r.body.(*kmsg.ProduceRequest); ok {
 		finish := c.produce(request)
-		c.turns <- func() {
+		c.replies <- func() {
 			response := finish()
 			c.release(f)
 			if response != nil {
@@ -157,16 +157,16 @@ func (c *conn) take(f frame) error {
 	}
 	answered := make(chan struct{})
 	known := c.grant != nil
-	c.turns <- func() {
+	c.replies <- func() {
 		defer close(answered)
 		defer c.release(f)
-		if f.loan != nil {
+		if f.memory != nil {
 			c.answering.start()
 		}
-		c.client, c.after, c.answerSize = r.client, nil, 0
-		response := r.handle(c, r.body)
-		if c.answer(r, response, c.answerSize); c.after != nil {
-			c.after()
+		c.client, c.afterAnswer, c.answerSize = r.client, nil, 0
+		response := r.api.handle(c, r.body)
+		if c.answer(r, response, c.answerSize); c.afterAnswer != nil {
+			c.afterAnswer()
 		}
 	}
 	// A request that waits must learn that its client has gone.
@@ -196,7 +196,7 @@ func (c *conn) write(framed []byte) {
 	defer c.answering.stop()
 	_ = c.raw.SetWriteDeadline(time.Now().Add(TransferTimeout))
 	if _, err := c.socket.Write(framed); err != nil {
-		c.hangUp(nil)
+		c.disconnect(nil)
 	}
 }
 

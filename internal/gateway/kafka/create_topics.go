@@ -40,7 +40,7 @@ func (c *conn) createTopics(r *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsRespo
 		}
 		delete(times, t.Topic)
 		answer := kmsg.NewCreateTopicsResponseTopic()
-		answer.Topic, answer.ErrorCode, answer.ErrorMessage = t.Topic, code(err, meaning{hub.ErrConflict, kerr.TopicAlreadyExists}), message(err)
+		answer.Topic, answer.ErrorCode, answer.ErrorMessage = t.Topic, code(err, errorCode{hub.ErrConflict, kerr.TopicAlreadyExists}), message(err)
 		if err == nil {
 			answer.NumPartitions, answer.ReplicationFactor = config.Partitions, 1
 			for _, s := range settingsOf(config) {
@@ -74,13 +74,13 @@ func (c *conn) planTopic(t kmsg.CreateTopicsRequestTopic) (config log.TopicConfi
 	case slices.ContainsFunc(t.ReplicaAssignment, elsewhere):
 		return config, refuse(kerr.InvalidReplicaAssignment, "the only broker is %d", brokerID)
 	}
-	given := map[string]string{}
+	configs := map[string]string{}
 	for _, s := range t.Configs {
 		if s.Value == nil {
 			return config, refuse(kerr.InvalidConfig, "the config %q has no value", s.Name)
 		}
-		given[s.Name] = *s.Value
+		configs[s.Name] = *s.Value
 	}
-	err = configure(&config, given)
+	err = configure(&config, configs)
 	return config, err
 }

@@ -30,7 +30,7 @@ func (c *conn) deleteBefore(name string, p kmsg.DeleteRecordsRequestTopicPartiti
 	t, err := c.partition(access.Manage, name, p.Partition)
 	switch {
 	case err != nil:
-	case !strings.Contains(givenOf(t.TopicConfig).get(cleanupPolicy), "delete"):
+	case !strings.Contains(configsOf(t.TopicConfig).get(cleanupPolicy), "delete"):
 		err = kerr.PolicyViolation
 	case p.Offset == latest:
 		_, p.Offset, err = c.namespace.Log.Bounds(t.Name, p.Partition)

@@ -29,13 +29,13 @@ func refuse(kind *kerr.Error, format string, args ...any) error {
 	return &refusal{kind, fmt.Sprintf(format, args...)}
 }
 
-// meaning is the code for an error.
-type meaning struct {
+// errorCode is the code for an error.
+type errorCode struct {
 	err  error
 	kind *kerr.Error
 }
 
-var meanings = []meaning{
+var errorCodes = []errorCode{
 	{log.ErrNoTopic, kerr.UnknownTopicOrPartition},
 	{log.ErrNoPartition, kerr.UnknownTopicOrPartition},
 	{log.ErrBatchDamaged, kerr.CorruptMessage},
@@ -63,14 +63,14 @@ var meanings = []meaning{
 }
 
 // codeOr gives Kafka's code for err: from the request's own meanings, else from the usual ones, else otherwise.
-func codeOr(otherwise *kerr.Error, err error, own ...meaning) int16 {
+func codeOr(otherwise *kerr.Error, err error, own ...errorCode) int16 {
 	if err == nil {
 		return 0
 	}
 	if kind, ok := errors.AsType[*kerr.Error](err); ok {
 		return kind.Code
 	}
-	for _, m := range slices.Concat(own, meanings) {
+	for _, m := range slices.Concat(own, errorCodes) {
 		if errors.Is(err, m.err) {
 			return m.kind.Code
 		}
@@ -79,11 +79,11 @@ func codeOr(otherwise *kerr.Error, err error, own ...meaning) int16 {
 }
 
 // code is for requests about partitions. Trouble with the disk, or a hub that is closing, is worth a retry.
-func code(err error, own ...meaning) int16 { return codeOr(kerr.KafkaStorageError, err, own...) }
+func code(err error, own ...errorCode) int16 { return codeOr(kerr.KafkaStorageError, err, own...) }
 
 // groupCode is code for requests about groups, which clients retry on another error.
-func groupCode(err error, own ...meaning) int16 {
-	return codeOr(kerr.CoordinatorNotAvailable, err, append(own, meaning{hub.ErrInvalid, kerr.InvalidGroupID})...)
+func groupCode(err error, own ...errorCode) int16 {
+	return codeOr(kerr.CoordinatorNotAvailable, err, append(own, errorCode{hub.ErrInvalid, kerr.InvalidGroupID})...)
 }
 
 // transactionCode is code for requests about transactions. Newer versions have a code of their own for fencing.
@@ -91,7 +91,7 @@ func transactionCode(err error, knowsFenced bool) int16 {
 	if knowsFenced && errors.Is(err, log.ErrFenced) {
 		return kerr.ProducerFenced.Code
 	}
-	return codeOr(kerr.CoordinatorNotAvailable, err, meaning{hub.ErrTimeout, kerr.InvalidTransactionTimeout})
+	return codeOr(kerr.CoordinatorNotAvailable, err, errorCode{hub.ErrTimeout, kerr.InvalidTransactionTimeout})
 }
 
 // message is cut short, as it may quote what a client has sent.

@@ -14,17 +14,17 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// gathering is what one look at the partitions of a Fetch has found.
-type gathering struct {
-	found []found // for each partition of the request, in order
-	size  int
-	ready bool // there is an error to tell, or more than fits
+// fetchResult is what one look at the partitions of a Fetch has found.
+type fetchResult struct {
+	partitions []partitionResult // for each partition of the request, in order
+	size       int
+	ready      bool // there is an error to tell, or more than fits
 }
 
-type found struct {
-	hub.Stored
-	err error
-	gap bool // compaction has left nothing from the offset to the end
+type partitionResult struct {
+	stored hub.Stored
+	err    error
+	gap    bool // compaction has left nothing from the offset to the end
 }
 
 // fetch keeps no sessions, so clients name all their partitions each time.
@@ -49,19 +49,19 @@ func (c *conn) fetch(r *kmsg.FetchRequest) *kmsg.FetchResponse {
 		if c.grant.Wait(ctx) != nil {
 			room = 0
 		}
-		memory, err := c.borrow(c.door.fetches, int64(room))
+		memory, err := c.reserve(c.door.fetches, int64(room))
 		if err != nil {
 			room = 0
 		}
 		if g := c.gather(r, room); g.ready || g.size >= int(r.MinBytes) || ctx.Err() != nil {
-			memory.keep(int64(g.size))
+			memory.shrinkTo(int64(g.size))
 			records := c.door.buffers.get(g.size)
 			c.fill(response, r, g, records)
-			c.answerSize = len(*records) + 128*len(g.found)
-			c.after = func() { c.door.buffers.put(records); memory.keep(0) }
+			c.answerSize = len(*records) + 128*len(g.partitions)
+			c.afterAnswer = func() { c.door.buffers.put(records); memory.shrinkTo(0) }
 			return response
 		}
-		memory.keep(0)
+		memory.shrinkTo(0)
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -69,58 +69,58 @@ func (c *conn) fetch(r *kmsg.FetchRequest) *kmsg.FetchResponse {
 	}
 }
 
-func (c *conn) gather(r *kmsg.FetchRequest, room int) (g gathering) {
+func (c *conn) gather(r *kmsg.FetchRequest, room int) (g fetchResult) {
 	level := hub.Isolation(r.IsolationLevel)
 	for _, t := range r.Topics {
 		for _, p := range t.Partitions {
 			limit := min(max(int(p.PartitionMaxBytes), 1), room-g.size)
-			f := c.find(r, t.Topic, p, limit)
-			f.gap = f.err == nil && limit > 0 && len(f.Batches) == 0 && p.FetchOffset < f.End(level)
-			for i, b := range f.Batches {
+			f := c.readPartition(r, t.Topic, p, limit)
+			f.gap = f.err == nil && limit > 0 && len(f.stored.Batches) == 0 && p.FetchOffset < f.stored.End(level)
+			for i, b := range f.stored.Batches {
 				// The very first is sent whatever its size, or the client could never get past it.
 				if limit -= b.KafkaSize(); limit < 0 && g.size > 0 {
-					f.Batches, g.ready = slices.Clone(f.Batches[:i]), true
+					f.stored.Batches, g.ready = slices.Clone(f.stored.Batches[:i]), true
 					break
 				}
 				g.size += b.KafkaSize()
 			}
-			g.found, g.ready = append(g.found, f), g.ready || f.err != nil || f.gap
+			g.partitions, g.ready = append(g.partitions, f), g.ready || f.err != nil || f.gap
 		}
 	}
-	g.ready = g.ready || g.size >= room || len(g.found) == 0
+	g.ready = g.ready || g.size >= room || len(g.partitions) == 0
 	return g
 }
 
-func (c *conn) find(r *kmsg.FetchRequest, name string, p kmsg.FetchRequestTopicPartition, limit int) (f found) {
+func (c *conn) readPartition(r *kmsg.FetchRequest, name string, p kmsg.FetchRequestTopicPartition, limit int) (f partitionResult) {
 	t, err := c.partition(access.Listen, name, p.Partition)
 	switch f.err = cmp.Or(err, checkEpoch(p.CurrentLeaderEpoch)); {
 	case f.err != nil:
 	case r.Version < 4:
 		f.err = kerr.UnsupportedVersion
 	case limit <= 0:
-		f.Offsets, f.err = c.namespace.Log.Offsets(t.Name, p.Partition)
+		f.stored.Offsets, f.err = c.namespace.Log.Offsets(t.Name, p.Partition)
 	default:
 		from := log.Position{Topic: t.Name, Partition: p.Partition, Offset: p.FetchOffset}
-		f.Stored, f.err = c.namespace.Log.ReadStored(from, limit, hub.Isolation(r.IsolationLevel))
+		f.stored, f.err = c.namespace.Log.ReadStored(from, limit, hub.Isolation(r.IsolationLevel))
 	}
 	return f
 }
 
-func (c *conn) fill(response *kmsg.FetchResponse, r *kmsg.FetchRequest, g gathering, records *[]byte) {
+func (c *conn) fill(response *kmsg.FetchResponse, r *kmsg.FetchRequest, g fetchResult, records *[]byte) {
 	var load access.Load
 	for _, t := range r.Topics {
 		topic := kmsg.FetchResponseTopic{Topic: t.Topic}
 		for _, p := range t.Partitions {
-			f, start := g.found[0], len(*records)
-			g.found = g.found[1:]
+			f, start := g.partitions[0], len(*records)
+			g.partitions = g.partitions[1:]
 			if f.gap {
-				*records = log.AppendKafkaGap(*records, p.FetchOffset, f.End(hub.Isolation(r.IsolationLevel)))
+				*records = log.AppendKafkaGap(*records, p.FetchOffset, f.stored.End(hub.Isolation(r.IsolationLevel)))
 			}
-			if err := appendBatches(records, f.Batches, r.Version, &load); len(*records) == start {
+			if err := appendBatches(records, f.stored.Batches, r.Version, &load); len(*records) == start {
 				f.err = cmp.Or(f.err, err)
 			}
 			if errors.Is(f.err, log.ErrCorrupt) {
-				c.door.Logger.Error("a Kafka client has met damaged data", "cause", f.err)
+				c.door.options.Logger.Error("a Kafka client has met damaged data", "cause", f.err)
 			}
 			topic.Partitions = append(topic.Partitions, f.answer(p.Partition, (*records)[start:]))
 		}
@@ -148,13 +148,13 @@ func appendBatches(records *[]byte, batches []*log.Batch, version int16, load *a
 	return nil
 }
 
-func (f found) answer(partition int32, records []byte) kmsg.FetchResponseTopicPartition {
+func (f partitionResult) answer(partition int32, records []byte) kmsg.FetchResponseTopicPartition {
 	p := kmsg.NewFetchResponseTopicPartition()
 	p.Partition, p.RecordBatches, p.HighWatermark = partition, records, -1
-	if p.ErrorCode = code(f.err, meaning{log.ErrCorrupt, kerr.CorruptMessage}); f.err == nil {
-		p.LogStartOffset, p.LastStableOffset, p.HighWatermark = f.First, f.Stable, f.Next
+	if p.ErrorCode = code(f.err, errorCode{log.ErrCorrupt, kerr.CorruptMessage}); f.err == nil {
+		p.LogStartOffset, p.LastStableOffset, p.HighWatermark = f.stored.First, f.stored.Stable, f.stored.Next
 	}
-	for _, a := range f.Aborted {
+	for _, a := range f.stored.Aborted {
 		p.AbortedTransactions = append(p.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
 	}
 	return p

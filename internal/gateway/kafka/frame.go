@@ -18,12 +18,12 @@ const decodedSize = 16
 type frame struct {
 	bytes  []byte
 	buffer *[]byte // set for a Produce, whose bytes nothing keeps
-	loan   *loan
+	memory *reservation
 }
 
 // request is a frame that has been decoded.
 type request struct {
-	api
+	api         api
 	version     int16
 	correlation int32
 	client      string
@@ -31,7 +31,7 @@ type request struct {
 }
 
 func (c *conn) release(f frame) {
-	f.loan.keep(0)
+	f.memory.shrinkTo(0)
 	if f.buffer != nil {
 		c.door.buffers.put(f.buffer)
 	}
@@ -67,7 +67,7 @@ func (c *conn) readFrame() (f frame, err error) {
 		}
 	}
 	if size > limit || size < 2 {
-		return f, misfit(length, size, limit)
+		return f, badLength(length, size, limit)
 	}
 	// A length alone gets no memory: the start of the request must come too.
 	start, err := c.in.Peek(4 + int(min(size, MaxGreetingSize)))
@@ -76,13 +76,13 @@ func (c *conn) readFrame() (f frame, err error) {
 	}
 	switch produce := c.grant != nil && c.sasl != saslBare && int16(binary.BigEndian.Uint16(start[4:])) == kmsg.Produce.Int16(); {
 	case produce:
-		if f.loan, err = c.borrow(c.door.requests, size); err == nil {
+		if f.memory, err = c.reserve(c.door.requests, size); err == nil {
 			f.buffer = c.door.buffers.get(int(size))
 		}
 	case size > MaxRequestSize:
-		err = misfit(start, size, MaxRequestSize)
+		err = badLength(start, size, MaxRequestSize)
 	case size > MaxGreetingSize:
-		f.loan, err = c.borrow(c.door.requests, size*decodedSize)
+		f.memory, err = c.reserve(c.door.requests, size*decodedSize)
 	}
 	if err != nil {
 		return f, err
@@ -101,8 +101,8 @@ func (c *conn) readFrame() (f frame, err error) {
 	return f, err
 }
 
-// misfit names the usual reasons for a length that makes no sense.
-func misfit(start []byte, size, limit int64) error {
+// badLength names the usual reasons for a length that makes no sense.
+func badLength(start []byte, size, limit int64) error {
 	switch string(start[:4]) {
 	case "GET ", "POST", "PUT ", "HEAD":
 		return errors.New("it speaks HTTP, and this is the port for Kafka's protocol")
@@ -125,12 +125,12 @@ func (c *conn) decode(f frame) (r request, err error) {
 	switch {
 	case !in.Ok():
 		return r, errors.New("the header of a request is cut short")
-	case key == kmsg.ApiVersions.Int16() && r.version > r.newest:
-		r.version, r.handle = 0, (*conn).tooNew
+	case key == kmsg.ApiVersions.Int16() && r.version > r.api.newest:
+		r.version, r.api.handle = 0, (*conn).tooNew
 		return r, nil
-	case r.key != key || r.body == nil || r.version < 0 || r.version > r.newest:
+	case r.api.key != key || r.body == nil || r.version < 0 || r.version > r.api.newest:
 		return r, fmt.Errorf("version %d of request %d (%s) is not supported", r.version, key, name)
-	case !r.greeting && (c.grant == nil || c.sasl == saslBegun):
+	case !r.api.beforeLogin && (c.grant == nil || c.sasl == saslBegun):
 		return r, fmt.Errorf("it has asked for %s before logging in with SASL PLAIN", name)
 	}
 	if r.body.SetVersion(r.version); r.body.IsFlexible() {
@@ -140,7 +140,7 @@ func (c *conn) decode(f frame) (r request, err error) {
 		if countProduce(in, r.body) > MaxEntries {
 			return r, fmt.Errorf("a Produce request names over %d topics and partitions", MaxEntries)
 		}
-	} else if f.loan != nil {
+	} else if f.memory != nil {
 		c.door.decoding.Lock()
 		defer c.door.decoding.Unlock()
 	}

@@ -12,7 +12,7 @@ import (
 func (c *conn) incrementalAlterConfigs(r *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	response := kmsg.NewPtrIncrementalAlterConfigsResponse()
 	for _, asked := range r.Resources {
-		err := c.reconfigure(asked.ResourceType, asked.ResourceName, r.ValidateOnly, func(g given) (err error) {
+		err := c.reconfigure(asked.ResourceType, asked.ResourceName, r.ValidateOnly, func(g topicConfigs) (err error) {
 			for _, config := range asked.Configs {
 				err = cmp.Or(err, g.alter(config))
 			}
@@ -25,7 +25,7 @@ func (c *conn) incrementalAlterConfigs(r *kmsg.IncrementalAlterConfigsRequest) *
 	return response
 }
 
-func (g given) alter(config kmsg.IncrementalAlterConfigsRequestResourceConfig) error {
+func (g topicConfigs) alter(config kmsg.IncrementalAlterConfigsRequestResourceConfig) error {
 	name, value := config.Name, text(config.Value)
 	if config.Op == kmsg.IncrementalAlterConfigOpDelete {
 		delete(g, name)

@@ -28,10 +28,10 @@ func (c *conn) newProducer(r *kmsg.InitProducerIDRequest) (none log.Producer, er
 	case r.TransactionalID == nil:
 		return c.namespace.Log.NewProducer()
 	}
-	return c.namespace.Transactions.InitProducer(c.transactor(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
+	return c.namespace.Transactions.InitProducer(c.txnClient(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
 }
 
-func (c *conn) transactor(name string, id int64, epoch int16) txn.Client {
+func (c *conn) txnClient(name string, id int64, epoch int16) txn.Client {
 	may := func(right access.Right) func(string, int32) bool {
 		return func(topic string, partition int32) bool {
 			return c.grant.AllowPartition(right, topic, partition) == nil

@@ -32,7 +32,7 @@ func (c *conn) joinGroup(r *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	}
 	response := kmsg.NewPtrJoinGroupResponse()
 	response.MemberID = cmp.Or(joined.ID, r.MemberID)
-	if response.ErrorCode = groupCode(err, meaning{hub.ErrTimeout, kerr.InvalidSessionTimeout}); err != nil {
+	if response.ErrorCode = groupCode(err, errorCode{hub.ErrTimeout, kerr.InvalidSessionTimeout}); err != nil {
 		return response
 	}
 	response.Generation, response.LeaderID = joined.Generation, joined.Leader

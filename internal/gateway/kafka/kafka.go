@@ -43,8 +43,8 @@ const (
 
 	// All connections share this much memory for requests, and as much for fetched batches.
 	sharedMemory = 64 << 20
-	// closePatience is how long the answers that are owed may take when a connection ends.
-	closePatience = 3 * time.Second
+	// closeTimeout is how long the answers that are owed may take when a connection ends.
+	closeTimeout = 3 * time.Second
 )
 
 // The cluster is one broker, which has always led every partition.
@@ -74,12 +74,12 @@ type Options struct {
 
 // Door serves Kafka's protocol at one address.
 type Door struct {
-	Options
+	options  Options
 	apis     map[int16]api
 	listener net.Listener
 
 	requests, fetches *semaphore.Weighted // bytes
-	expanding         chan struct{}       // a place for each request whose batches are being checked
+	decompressing     chan struct{}       // a place for each request whose batches are being checked
 	decoding          sync.Mutex          // held for a large request, which may claim far more entries than it has
 	buffers           buffers
 
@@ -87,17 +87,17 @@ type Door struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 
-	mu      sync.Mutex
-	conns   map[*conn]struct{}
-	crowded rate.Sometimes
+	mu           sync.Mutex
+	conns        map[*conn]struct{}
+	limitWarning rate.Sometimes
 }
 
 // Open serves the listener until Close.
 func Open(listener net.Listener, o Options) *Door {
 	d := &Door{
-		Options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{}, crowded: rate.Sometimes{Interval: time.Minute},
+		options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{}, limitWarning: rate.Sometimes{Interval: time.Minute},
 		requests: semaphore.NewWeighted(sharedMemory), fetches: semaphore.NewWeighted(sharedMemory),
-		expanding: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
+		decompressing: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
 	}
 	d.running, d.stop = context.WithCancel(context.Background())
 	d.tasks.Go(d.accept)
@@ -117,47 +117,47 @@ func (d *Door) accept() {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil { // such as being out of file descriptors, which passes
-			d.Logger.Warn("cannot accept a Kafka client", "cause", err)
+			d.options.Logger.Warn("cannot accept a Kafka client", "cause", err)
 			time.Sleep(100 * time.Millisecond)
 			continue
 		}
 		c := newConn(d, socket)
-		if !d.enter(c) {
-			c.hangUp(nil)
+		if !d.register(c) {
+			c.disconnect(nil)
 			continue
 		}
 		d.tasks.Go(func() {
-			defer d.leave(c)
+			defer d.unregister(c)
 			c.serve()
 		})
 	}
 }
 
-// enter makes room, if it must, by dropping the oldest client that has not said who it is.
-func (d *Door) enter(c *conn) bool {
+// register makes room, if it must, by dropping the oldest client that has not said who it is.
+func (d *Door) register(c *conn) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.conns) >= MaxConnections {
-		d.crowded.Do(func() {
-			d.Logger.Warn("closing Kafka connections that have not logged in, or else new ones, as there are too many", "limit", MaxConnections)
+		d.limitWarning.Do(func() {
+			d.options.Logger.Warn("closing Kafka connections that have not logged in, or else new ones, as there are too many", "limit", MaxConnections)
 		})
 		var oldest *conn
 		for other := range d.conns {
-			if !other.greeted.Load() && (oldest == nil || other.since.Before(oldest.since)) {
+			if !other.loggedIn.Load() && (oldest == nil || other.since.Before(oldest.since)) {
 				oldest = other
 			}
 		}
 		if oldest == nil {
 			return false
 		}
-		oldest.hangUp(nil)
+		oldest.disconnect(nil)
 		delete(d.conns, oldest)
 	}
 	d.conns[c] = struct{}{}
 	return true
 }
 
-func (d *Door) leave(c *conn) {
+func (d *Door) unregister(c *conn) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	delete(d.conns, c)

@@ -21,7 +21,7 @@ func (c *conn) listOffsets(r *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse
 	for _, t := range r.Topics {
 		topic := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
 		for _, p := range t.Partitions {
-			at, err := c.locate(t.Topic, p, hub.Isolation(r.IsolationLevel))
+			at, err := c.findOffset(t.Topic, p, hub.Isolation(r.IsolationLevel))
 			answer := kmsg.NewListOffsetsResponseTopicPartition()
 			answer.Partition, answer.ErrorCode = p.Partition, code(err)
 			if err == nil && at != hub.NotFound() {
@@ -35,7 +35,7 @@ func (c *conn) listOffsets(r *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse
 	return response
 }
 
-func (c *conn) locate(name string, p kmsg.ListOffsetsRequestTopicPartition, level hub.Isolation) (hub.Timed, error) {
+func (c *conn) findOffset(name string, p kmsg.ListOffsetsRequestTopicPartition, level hub.Isolation) (hub.Timed, error) {
 	t, err := c.visibleTopic(name)
 	if err = cmp.Or(err, checkEpoch(p.CurrentLeaderEpoch), c.ctx.Err()); err != nil {
 		return hub.NotFound(), err

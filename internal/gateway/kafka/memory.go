@@ -10,52 +10,52 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// hoardPatience is how long a client may sit on shared memory while others wait for it.
-const hoardPatience = 2 * time.Second
+// slowClientTimeout is how long a client may sit on shared memory while others wait for it.
+const slowClientTimeout = 2 * time.Second
 
-// loan is a connection's share of some of the door's memory.
-type loan struct {
+// reservation is a connection's share of some of the door's memory.
+type reservation struct {
 	conn  *conn
 	from  *semaphore.Weighted
 	bytes int64
 }
 
-// borrow waits for memory. Meanwhile it drops the clients who hold some and
+// reserve waits for memory. Meanwhile it drops the clients who hold some and
 // keep the door waiting, so that they cannot starve the others.
-func (c *conn) borrow(from *semaphore.Weighted, bytes int64) (*loan, error) {
+func (c *conn) reserve(from *semaphore.Weighted, bytes int64) (*reservation, error) {
 	if !from.TryAcquire(bytes) {
-		lent := make(chan error, 1)
-		go func() { lent <- from.Acquire(c.ctx, bytes) }()
+		acquired := make(chan error, 1)
+		go func() { acquired <- from.Acquire(c.ctx, bytes) }()
 		for waiting := true; waiting; {
 			select {
-			case err := <-lent:
+			case err := <-acquired:
 				if waiting = false; err != nil {
 					return nil, err
 				}
-			case <-time.After(hoardPatience / 4):
-				c.door.dropHoarders()
+			case <-time.After(slowClientTimeout / 4):
+				c.door.dropSlowClients()
 			}
 		}
 	}
-	c.borrowed.Add(bytes)
-	return &loan{c, from, bytes}, nil
+	c.reserved.Add(bytes)
+	return &reservation{c, from, bytes}, nil
 }
 
-// keep gives back all but so many bytes. A nil loan has none.
-func (l *loan) keep(bytes int64) {
+// shrinkTo gives back all but so many bytes. A nil loan has none.
+func (l *reservation) shrinkTo(bytes int64) {
 	if l != nil && bytes < l.bytes {
 		l.from.Release(l.bytes - bytes)
-		l.conn.borrowed.Add(bytes - l.bytes)
+		l.conn.reserved.Add(bytes - l.bytes)
 		l.bytes = bytes
 	}
 }
 
-func (d *Door) dropHoarders() {
+func (d *Door) dropSlowClients() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for c := range d.conns {
-		if c.borrowed.Load() > 0 && max(c.reading.elapsed(), c.answering.elapsed()) > hoardPatience {
-			c.hangUp(errors.New("it is too slow with memory that other clients are waiting for"))
+		if c.reserved.Load() > 0 && max(c.reading.elapsed(), c.answering.elapsed()) > slowClientTimeout {
+			c.disconnect(errors.New("it is too slow with memory that other clients are waiting for"))
 		}
 	}
 }

@@ -11,15 +11,15 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// offsetBundle gathers the checkpoints of a request that are fit to be committed together.
-type offsetBundle struct {
+// offsetCommits gathers the checkpoints of a request that are fit to be committed together.
+type offsetCommits struct {
 	conn    *conn
 	refusal error // of them all
 	offsets []group.KafkaOffset
 	codes   []*int16 // where the outcome goes
 }
 
-func (b *offsetBundle) add(o group.KafkaOffset, outcome *int16) {
+func (b *offsetCommits) add(o group.KafkaOffset, outcome *int16) {
 	t, err := b.conn.partition(access.Listen, o.Topic, o.Partition)
 	if err == nil && len(o.Text) > group.MaxOffsetMetadata {
 		err = kerr.OffsetMetadataTooLarge
@@ -30,7 +30,7 @@ func (b *offsetBundle) add(o group.KafkaOffset, outcome *int16) {
 	}
 }
 
-func (b *offsetBundle) commit(store func([]group.KafkaOffset) error) {
+func (b *offsetCommits) commit(store func([]group.KafkaOffset) error) {
 	if len(b.offsets) == 0 {
 		return
 	}
@@ -40,25 +40,25 @@ func (b *offsetBundle) commit(store func([]group.KafkaOffset) error) {
 	}
 }
 
-func checkpoint(topic string, partition int32, offset int64, epoch int32, remark *string) group.KafkaOffset {
+func kafkaOffset(topic string, partition int32, offset int64, epoch int32, metadata *string) group.KafkaOffset {
 	return group.KafkaOffset{
 		Position:       log.Position{Topic: topic, Partition: partition, Offset: offset},
-		OffsetMetadata: group.OffsetMetadata{LeaderEpoch: epoch, Text: text(remark)},
+		OffsetMetadata: group.OffsetMetadata{LeaderEpoch: epoch, Text: text(metadata)},
 	}
 }
 
 func (c *conn) offsetCommit(r *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	response := kmsg.NewPtrOffsetCommitResponse()
-	bundle := offsetBundle{conn: c, refusal: c.allowGroup(access.Listen, r.Group)}
+	commits := offsetCommits{conn: c, refusal: c.allowGroup(access.Listen, r.Group)}
 	for _, t := range r.Topics {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(t.Partitions))
 		for i, p := range t.Partitions {
 			answers[i].Partition = p.Partition
-			bundle.add(checkpoint(t.Topic, p.Partition, p.Offset, p.LeaderEpoch, p.Metadata), &answers[i].ErrorCode)
+			commits.add(kafkaOffset(t.Topic, p.Partition, p.Offset, p.LeaderEpoch, p.Metadata), &answers[i].ErrorCode)
 		}
 		response.Topics = append(response.Topics, kmsg.OffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
 	}
-	bundle.commit(func(offsets []group.KafkaOffset) error {
+	commits.commit(func(offsets []group.KafkaOffset) error {
 		return c.namespace.Groups.CommitKafka(member(r.Group, r.MemberID, r.InstanceID, r.Generation), offsets)
 	})
 	return response

@@ -24,7 +24,7 @@ func (c *conn) offsetDelete(r *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteRespo
 				err = c.namespace.Groups.DeleteOffset(r.Group, known.Name, p.Partition)
 			}
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetDeleteResponseTopicPartition{
-				Partition: p.Partition, ErrorCode: groupCode(err, meaning{hub.ErrConflict, kerr.GroupSubscribedToTopic}),
+				Partition: p.Partition, ErrorCode: groupCode(err, errorCode{hub.ErrConflict, kerr.GroupSubscribedToTopic}),
 			})
 		}
 		response.Topics = append(response.Topics, topic)

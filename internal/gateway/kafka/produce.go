@@ -11,17 +11,17 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// production is a Produce request between the check of its batches and their commits.
-type production struct {
+// checkedProduce is a Produce request between the check of its batches and their commits.
+type checkedProduce struct {
 	response *kmsg.ProduceResponse
 	batches  []log.Produced
-	accepted []accepted // one for each batch
+	accepted []acceptedBatch // one for each batch
 	load     access.Load
 	expanded int
 	refusal  error // the first
 }
 
-type accepted struct {
+type acceptedBatch struct {
 	answer     *kmsg.ProduceResponseTopicPartition
 	topic      string
 	load       access.Load
@@ -30,14 +30,14 @@ type accepted struct {
 
 // produce queues the batches. Finish waits for them, and gives nil if the client wants no answer.
 func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
-	p := c.checkAll(r)
+	p := c.checkBatches(r)
 	var pending []log.Pending
 	if len(p.batches) > 0 {
 		c.reading.start() // a client over its quota may wait, but not with memory that others need
 		debt, err := c.grant.Borrow(c.ctx, p.load)
 		c.reading.stop()
 		if err != nil {
-			return func() kmsg.Response { c.hangUp(nil); return nil }
+			return func() kmsg.Response { c.disconnect(nil); return nil }
 		}
 		p.response.ThrottleMillis, pending = millis(debt), c.namespace.Transactions.Produce(p.batches)
 	}
@@ -59,23 +59,23 @@ func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
 			return p.response
 		}
 		if p.refusal != nil { // hanging up is the only way to tell it
-			c.hangUp(p.refusal)
+			c.disconnect(p.refusal)
 		}
 		return nil
 	}
 }
 
-func (c *conn) checkAll(r *kmsg.ProduceRequest) *production {
-	c.door.expanding <- struct{}{}
-	defer func() { <-c.door.expanding }()
-	p := &production{response: &kmsg.ProduceResponse{Topics: make([]kmsg.ProduceResponseTopic, len(r.Topics))}}
+func (c *conn) checkBatches(r *kmsg.ProduceRequest) *checkedProduce {
+	c.door.decompressing <- struct{}{}
+	defer func() { <-c.door.decompressing }()
+	p := &checkedProduce{response: &kmsg.ProduceResponse{Topics: make([]kmsg.ProduceResponseTopic, len(r.Topics))}}
 	for i, t := range r.Topics {
 		answers := make([]kmsg.ProduceResponseTopicPartition, len(t.Partitions))
 		p.response.Topics[i] = kmsg.ProduceResponseTopic{Topic: t.Topic, Partitions: answers}
 		for j, sent := range t.Partitions {
 			answers[j].Default()
 			answers[j].Partition, answers[j].BaseOffset = sent.Partition, -1
-			if err := c.check(p, r, t.Topic, sent, &answers[j]); err != nil {
+			if err := c.checkBatch(p, r, t.Topic, sent, &answers[j]); err != nil {
 				p.refuse(&answers[j], err)
 			}
 		}
@@ -83,7 +83,7 @@ func (c *conn) checkAll(r *kmsg.ProduceRequest) *production {
 	return p
 }
 
-func (c *conn) check(p *production, r *kmsg.ProduceRequest, name string, sent kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) error {
+func (c *conn) checkBatch(p *checkedProduce, r *kmsg.ProduceRequest, name string, sent kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) error {
 	t, err := c.partition(access.Send, name, sent.Partition)
 	switch {
 	case err != nil:
@@ -97,11 +97,11 @@ func (c *conn) check(p *production, r *kmsg.ProduceRequest, name string, sent km
 	case p.expanded > MaxProduceExpanded:
 		return refuse(kerr.RecordListTooLarge, "the batches of one request take up to %d MB once decompressed", MaxProduceExpanded>>20)
 	}
-	a := accepted{answer: answer, topic: t.Name, appendTime: t.Kafka[timestampType] == appendTime}
+	a := acceptedBatch{answer: answer, topic: t.Name, appendTime: t.Kafka[timestampType] == appendTime}
 	batch, err := log.Produce(sent.Records, sent.Partition, log.ProduceRules{TopicConfig: t.TopicConfig, AppendTime: a.appendTime, Measure: a.load.Add})
 	if p.expanded += batch.Expanded; err != nil {
-		if culprit, ok := errors.AsType[*log.RecordError](err); ok {
-			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: int32(culprit.Index), ErrorMessage: message(err)}}
+		if bad, ok := errors.AsType[*log.RecordError](err); ok {
+			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: int32(bad.Index), ErrorMessage: message(err)}}
 			answer.LogStartOffset, _, _ = c.namespace.Log.Bounds(t.Name, sent.Partition)
 		}
 		return err
@@ -115,6 +115,6 @@ func (c *conn) check(p *production, r *kmsg.ProduceRequest, name string, sent km
 	return nil
 }
 
-func (p *production) refuse(answer *kmsg.ProduceResponseTopicPartition, err error) {
+func (p *checkedProduce) refuse(answer *kmsg.ProduceResponseTopicPartition, err error) {
 	answer.ErrorCode, answer.ErrorMessage, p.refusal = code(err), message(err), cmp.Or(p.refusal, err)
 }

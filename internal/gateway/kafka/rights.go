@@ -13,12 +13,12 @@ import (
 // admit gives the connection a grant, and ends it when the grant does.
 func (c *conn) admit(credentials access.Credentials) error {
 	credentials.Host = cmp.Or(credentials.Host, c.serverName)
-	grant, err := c.door.Gate.Admit(credentials)
+	grant, err := c.door.options.Gate.Admit(credentials)
 	if err != nil {
 		return err
 	}
 	c.unwatch()
-	c.grant, c.namespace, c.unwatch = grant, c.door.Namespaces[grant.Namespace()], grant.Watch(c.hangUp)
+	c.grant, c.namespace, c.unwatch = grant, c.door.options.Namespaces[grant.Namespace()], grant.Watch(c.disconnect)
 	return nil
 }
 

@@ -21,9 +21,9 @@ func (c *conn) saslAuthenticate(r *kmsg.SASLAuthenticateRequest) *kmsg.SASLAuthe
 		err = c.logIn(r.SASLAuthBytes)
 	}
 	if err != nil {
-		c.after = func() { c.hangUp(err) }
+		c.afterAnswer = func() { c.disconnect(err) }
 	}
-	return &kmsg.SASLAuthenticateResponse{ErrorCode: codeOr(kerr.SaslAuthenticationFailed, err, meaning{access.ErrForbidden, kerr.SaslAuthenticationFailed}), ErrorMessage: message(err)}
+	return &kmsg.SASLAuthenticateResponse{ErrorCode: codeOr(kerr.SaslAuthenticationFailed, err, errorCode{access.ErrForbidden, kerr.SaslAuthenticationFailed}), ErrorMessage: message(err)}
 }
 
 // authenticateBare is for the oldest handshake, whose only way to refuse is to hang up.
@@ -31,7 +31,7 @@ func (c *conn) authenticateBare(f frame) error {
 	defer c.release(f)
 	err := c.logIn(f.bytes)
 	if err == nil {
-		c.greeted.Store(true)
+		c.loggedIn.Store(true)
 		c.write(make([]byte, 4))
 	}
 	return err

@@ -181,12 +181,12 @@ func (g *group) heartbeat(m *member, now time.Time) Assignment {
 	next := g.generation + 1
 	for _, t := range m.topics {
 		for _, p := range t.Partitions {
-			switch meant, owner := g.assigned[p] == m, g.owners[p].member; {
-			case meant && owner == nil:
+			switch assigned, owner := g.assigned[p] == m, g.owners[p].member; {
+			case assigned && owner == nil:
 				g.owners[p], g.generation = ownership{m, next}, next
-			case meant && owner != m:
+			case assigned && owner != m:
 				a.Awaited++
-			case !meant && owner == m:
+			case !assigned && owner == m:
 				delete(g.owners, p)
 				g.generation = next
 			}

@@ -60,7 +60,7 @@ type kafkaGroup struct {
 }
 
 type kafkaMember struct {
-	KafkaJoin
+	request    KafkaJoin
 	rank       int
 	expires    time.Time
 	assignment []byte
@@ -103,10 +103,10 @@ func (g *kafkaGroup) find(who KafkaMember) (*kafkaMember, error) {
 	if g == nil {
 		return nil, ErrNoMember
 	}
-	if m := g.instances[who.Instance]; m != nil && m.ID != who.ID {
+	if m := g.instances[who.Instance]; m != nil && m.request.ID != who.ID {
 		return nil, ErrReplaced
 	}
-	if m := g.members[who.ID]; m != nil && (who.Instance == "" || who.Instance == m.Instance) {
+	if m := g.members[who.ID]; m != nil && (who.Instance == "" || who.Instance == m.request.Instance) {
 		return m, nil
 	}
 	return nil, ErrNoMember
@@ -129,7 +129,7 @@ func (g *kafkaGroup) admitCommit(who KafkaMember, now time.Time) error {
 	if g.state == KafkaSyncing {
 		return ErrRebalancing
 	}
-	m.expires = now.Add(m.Session)
+	m.expires = now.Add(m.request.Session)
 	return nil
 }
 
@@ -138,8 +138,10 @@ func (g *kafkaGroup) admit(r KafkaJoin, m *kafkaMember) error {
 	common, size := slices.Clone(r.Protocols), r.size()
 	for _, other := range g.members {
 		if other != m {
-			size += other.size()
-			common = slices.DeleteFunc(common, func(p KafkaProtocol) bool { return other.ProtocolType != r.ProtocolType || !other.supports(p.Name) })
+			size += other.request.size()
+			common = slices.DeleteFunc(common, func(p KafkaProtocol) bool {
+				return other.request.ProtocolType != r.ProtocolType || !other.request.supports(p.Name)
+			})
 		}
 	}
 	switch {
@@ -158,25 +160,25 @@ func (g *kafkaGroup) join(r KafkaJoin, known *kafkaMember, now time.Time) <-chan
 		m = &kafkaMember{rank: g.joins}
 		g.joins++
 	}
-	restarted, unchanged := known != nil && m.ID != r.ID, known != nil && m.sameProtocols(r)
-	sameTopics := restarted && slices.Equal(m.topics(), r.topics())
+	restarted, unchanged := known != nil && m.request.ID != r.ID, known != nil && m.sameProtocols(r)
+	sameTopics := restarted && slices.Equal(m.request.topics(), r.topics())
 	if restarted {
 		m.failWaiting(ErrReplaced)
 	} else {
 		m.failWaiting(ErrRebalancing)
 	}
 	leader := g.leaderID()
-	delete(g.members, m.ID)
+	delete(g.members, m.request.ID)
 	delete(g.pendingIDs, r.ID)
-	r.Instance = cmp.Or(r.Instance, m.Instance)
-	m.KafkaJoin, m.joining, m.expires = r, waiting, now.Add(r.Session)
-	if g.members[m.ID], g.protocolType = m, r.ProtocolType; m.Instance != "" {
-		g.instances[m.Instance] = m
+	r.Instance = cmp.Or(r.Instance, m.request.Instance)
+	m.request, m.joining, m.expires = r, waiting, now.Add(r.Session)
+	if g.members[m.request.ID], g.protocolType = m, r.ProtocolType; m.request.Instance != "" {
+		g.instances[m.request.Instance] = m
 	}
 	switch {
-	case restarted && g.state == KafkaStable && m.supports(g.protocol) && sameTopics:
+	case restarted && g.state == KafkaStable && m.request.supports(g.protocol) && sameTopics:
 		// It keeps what it had. Told the leader's old id, it does not take itself to be the leader.
-		reply(&m.joining, KafkaJoined{ID: m.ID, Generation: g.generation, Protocol: g.protocol, Leader: leader}, nil)
+		reply(&m.joining, KafkaJoined{ID: m.request.ID, Generation: g.generation, Protocol: g.protocol, Leader: leader}, nil)
 	case unchanged && !restarted && (g.state == KafkaSyncing || g.state == KafkaStable && m != g.leader):
 		reply(&m.joining, g.joined(m), nil) // it has missed the answer
 	default:
@@ -189,7 +191,7 @@ func (g *kafkaGroup) leaderID() string {
 	if g.leader == nil {
 		return ""
 	}
-	return g.leader.ID
+	return g.leader.request.ID
 }
 
 func (m *kafkaMember) failWaiting(err error) {
@@ -198,7 +200,7 @@ func (m *kafkaMember) failWaiting(err error) {
 }
 
 func (m *kafkaMember) sameProtocols(r KafkaJoin) bool {
-	return slices.EqualFunc(m.Protocols, r.Protocols, func(a, b KafkaProtocol) bool {
+	return slices.EqualFunc(m.request.Protocols, r.Protocols, func(a, b KafkaProtocol) bool {
 		return a.Name == b.Name && bytes.Equal(a.Metadata, b.Metadata)
 	})
 }
@@ -209,7 +211,7 @@ func (g *kafkaGroup) rebalance(now time.Time) {
 		g.state, g.deadline = KafkaJoining, now.Add(g.rebalanceTimeout())
 		for _, m := range g.members {
 			if m.syncing != nil {
-				m.expires = now.Add(m.Session)
+				m.expires = now.Add(m.request.Session)
 				reply(&m.syncing, KafkaSynced{}, ErrRebalancing)
 			}
 		}
@@ -226,7 +228,7 @@ func (g *kafkaGroup) rebalance(now time.Time) {
 
 func (g *kafkaGroup) rebalanceTimeout() (longest time.Duration) {
 	for _, m := range g.members {
-		longest = max(longest, m.Rebalance)
+		longest = max(longest, m.request.Rebalance)
 	}
 	return longest
 }
@@ -241,7 +243,7 @@ func (g *kafkaGroup) endJoining(now time.Time) {
 	g.state, g.deadline = KafkaSyncing, now.Add(g.rebalanceTimeout())
 	g.leader, g.protocol = cmp.Or(g.leader, members[0]), elect(members)
 	for _, m := range members {
-		m.assignment, m.expires = nil, now.Add(m.Session)
+		m.assignment, m.expires = nil, now.Add(m.request.Session)
 		reply(&m.joining, g.joined(m), nil)
 	}
 }
@@ -249,14 +251,14 @@ func (g *kafkaGroup) endJoining(now time.Time) {
 // elect gives the protocol that most members prefer, of those that all speak.
 func elect(members []*kafkaMember) (elected string) {
 	votes := map[string]int{}
-	for _, p := range members[0].Protocols {
-		if !slices.ContainsFunc(members, func(m *kafkaMember) bool { return !m.supports(p.Name) }) {
+	for _, p := range members[0].request.Protocols {
+		if !slices.ContainsFunc(members, func(m *kafkaMember) bool { return !m.request.supports(p.Name) }) {
 			votes[p.Name] = 0
 		}
 	}
 	most := 0
 	for _, m := range members {
-		for _, p := range m.Protocols {
+		for _, p := range m.request.Protocols {
 			if _, common := votes[p.Name]; common {
 				if votes[p.Name]++; votes[p.Name] > most {
 					elected, most = p.Name, votes[p.Name]
@@ -269,7 +271,7 @@ func elect(members []*kafkaMember) (elected string) {
 }
 
 func (g *kafkaGroup) joined(m *kafkaMember) KafkaJoined {
-	j := KafkaJoined{ID: m.ID, Generation: g.generation, Protocol: g.protocol, Leader: g.leader.ID}
+	j := KafkaJoined{ID: m.request.ID, Generation: g.generation, Protocol: g.protocol, Leader: g.leader.request.ID}
 	if m == g.leader {
 		j.Members = g.describeMembers()
 	}
@@ -279,7 +281,7 @@ func (g *kafkaGroup) joined(m *kafkaMember) KafkaJoined {
 func (g *kafkaGroup) sync(m *kafkaMember, assignments map[string][]byte, now time.Time) <-chan answer[KafkaSynced] {
 	waiting := make(chan answer[KafkaSynced], 1)
 	reply(&m.syncing, KafkaSynced{}, ErrRebalancing)
-	m.syncing, m.expires = waiting, now.Add(m.Session)
+	m.syncing, m.expires = waiting, now.Add(m.request.Session)
 	switch {
 	case g.state == KafkaJoining:
 		reply(&m.syncing, KafkaSynced{}, ErrRebalancing)
@@ -288,7 +290,7 @@ func (g *kafkaGroup) sync(m *kafkaMember, assignments map[string][]byte, now tim
 	case m == g.leader:
 		g.state = KafkaStable
 		for id, m := range g.members {
-			m.assignment, m.expires = assignments[id], now.Add(m.Session)
+			m.assignment, m.expires = assignments[id], now.Add(m.request.Session)
 			reply(&m.syncing, KafkaSynced{g.protocolType, g.protocol, m.assignment}, nil)
 		}
 	}
@@ -297,8 +299,8 @@ func (g *kafkaGroup) sync(m *kafkaMember, assignments map[string][]byte, now tim
 
 func (g *kafkaGroup) remove(m *kafkaMember) {
 	m.failWaiting(ErrNoMember)
-	delete(g.members, m.ID)
-	delete(g.instances, m.Instance)
+	delete(g.members, m.request.ID)
+	delete(g.instances, m.request.Instance)
 	if g.leader == m {
 		g.leader = nil
 	}
@@ -310,7 +312,7 @@ func (g *kafkaGroup) expire(now time.Time) {
 	}
 	g.checked = now
 	overdue := (g.state == KafkaJoining || g.state == KafkaSyncing) && !now.Before(g.deadline)
-	maps.DeleteFunc(g.pendingIDs, func(_ string, lapses time.Time) bool { return overdue || !now.Before(lapses) })
+	maps.DeleteFunc(g.pendingIDs, func(_ string, expires time.Time) bool { return overdue || !now.Before(expires) })
 	before := len(g.members)
 	for _, m := range g.members {
 		if m.joining == nil && m.syncing == nil && (overdue || !now.Before(m.expires)) {

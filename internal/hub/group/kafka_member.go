@@ -113,19 +113,19 @@ func (c *Coordinator) JoinKafka(ctx context.Context, r KafkaJoin) (KafkaJoined, 
 func (c *Coordinator) enterKafka(r KafkaJoin) (id string, waiting <-chan answer[KafkaJoined], err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	whole, err := c.group(r.Group, true)
+	parent, err := c.group(r.Group, true)
 	if err != nil {
 		return r.ID, nil, err
 	}
-	if len(whole.members) > 0 {
+	if len(parent.members) > 0 {
 		return r.ID, nil, ErrProtocol
 	}
-	if whole.kafka == nil {
-		whole.kafka = newKafkaGroup()
+	if parent.kafka == nil {
+		parent.kafka = newKafkaGroup()
 	}
-	g, now := whole.kafka, c.env.Now()
+	g, now := parent.kafka, c.env.Now()
 	known := g.instances[r.Instance]
-	if _, invited := g.pendingIDs[r.ID]; r.ID != "" && (!invited || known != nil) {
+	if _, isPending := g.pendingIDs[r.ID]; r.ID != "" && (!isPending || known != nil) {
 		if known, err = g.find(r.KafkaMember); err != nil {
 			return r.ID, nil, err
 		}
@@ -210,7 +210,7 @@ func (c *Coordinator) HeartbeatKafka(who KafkaMember) error {
 		if err != nil {
 			return err
 		}
-		if m.expires = c.env.Now().Add(m.Session); g.state == KafkaJoining {
+		if m.expires = c.env.Now().Add(m.request.Session); g.state == KafkaJoining {
 			return ErrRebalancing
 		}
 		return nil
@@ -220,12 +220,12 @@ func (c *Coordinator) HeartbeatKafka(who KafkaMember) error {
 // LeaveKafka takes a member out of its group. A static member may be named by its instance alone.
 func (c *Coordinator) LeaveKafka(who KafkaMember) error {
 	return c.withKafka(who.Group, func(g *kafkaGroup) error {
-		if _, invited := g.pendingIDs[who.ID]; invited {
+		if _, isPending := g.pendingIDs[who.ID]; isPending {
 			delete(g.pendingIDs, who.ID)
 			return nil
 		}
 		if m := g.instances[who.Instance]; m != nil && who.ID == "" {
-			who.ID = m.ID
+			who.ID = m.request.ID
 		}
 		m, err := g.find(who)
 		if err == nil {
@@ -274,9 +274,9 @@ func assignmentOf(member string, partitions []PartitionStatus) []byte {
 
 func (g *kafkaGroup) describeMembers() (all []KafkaMemberStatus) {
 	for _, m := range g.ranked() {
-		s := KafkaMemberStatus{ID: m.ID, Instance: m.Instance, Client: m.Client, Host: m.Host, Assignment: m.assignment}
-		if i := slices.IndexFunc(m.Protocols, func(p KafkaProtocol) bool { return p.Name == g.protocol }); i >= 0 {
-			s.Metadata = m.Protocols[i].Metadata
+		s := KafkaMemberStatus{ID: m.request.ID, Instance: m.request.Instance, Client: m.request.Client, Host: m.request.Host, Assignment: m.assignment}
+		if i := slices.IndexFunc(m.request.Protocols, func(p KafkaProtocol) bool { return p.Name == g.protocol }); i >= 0 {
+			s.Metadata = m.request.Protocols[i].Metadata
 		}
 		all = append(all, s)
 	}
@@ -291,12 +291,12 @@ func (g *kafkaGroup) describeIn(s *Status) {
 	s.Generation = uint64(g.generation)
 	owners := map[log.Position]string{}
 	for _, m := range g.members {
-		s.Members = append(s.Members, MemberStatus{ID: m.ID, Client: m.Client, Topics: m.topics(), Expires: m.expires})
+		s.Members = append(s.Members, MemberStatus{ID: m.request.ID, Client: m.request.Client, Topics: m.request.topics(), Expires: m.expires})
 		var a kmsg.ConsumerMemberAssignment
 		if g.protocolType == consumerProtocol && a.ReadFrom(m.assignment) == nil {
 			for _, t := range a.Topics {
 				for _, number := range t.Partitions {
-					owners[log.Position{Topic: t.Topic, Partition: number}] = m.ID
+					owners[log.Position{Topic: t.Topic, Partition: number}] = m.request.ID
 				}
 			}
 		}
@@ -307,5 +307,5 @@ func (g *kafkaGroup) describeIn(s *Status) {
 }
 
 func (g *kafkaGroup) reads(topic string) bool {
-	return g != nil && slices.ContainsFunc(g.ranked(), func(m *kafkaMember) bool { return slices.Contains(m.topics(), topic) })
+	return g != nil && slices.ContainsFunc(g.ranked(), func(m *kafkaMember) bool { return slices.Contains(m.request.topics(), topic) })
 }

@@ -86,11 +86,11 @@ func (c *Coordinator) OpenReader(request ReaderRequest) (*Reader, error) {
 	if r.group, err = c.group(strings.ToLower(request.Group), true); err != nil {
 		return nil, err
 	}
-	place := cmp.Or(r.group.readerSets[p], &readerSet{})
-	if err := place.admit(r); err != nil {
+	set := cmp.Or(r.group.readerSets[p], &readerSet{})
+	if err := set.admit(r); err != nil {
 		return nil, err
 	}
-	r.group.readerSets[p] = place
+	r.group.readerSets[p] = set
 	r.Changed, r.unwatch = c.log.Watch(request.Topic)
 	return r, nil
 }
@@ -176,17 +176,17 @@ func (r *Reader) decode(batches []*log.Batch, from int64) (events []event.Event,
 func (r *Reader) Advance(past *event.Event) { r.next.Store(past.Offset + 1) }
 
 func (g *group) readers() (count int) {
-	for _, place := range g.readerSets {
-		count += len(place.readers)
+	for _, set := range g.readerSets {
+		count += len(set.readers)
 	}
 	return count
 }
 
 // describeReaders adds them as members. A partition in which the group has no checkpoint gets the place of its slowest.
 func (g *group) describeReaders(s *Status, now time.Time) {
-	for p, place := range g.readerSets {
-		offset, owner := place.leftAt, (*member)(nil)
-		for i, r := range place.readers {
+	for p, set := range g.readerSets {
+		offset, owner := set.leftAt, (*member)(nil)
+		for i, r := range set.readers {
 			expires := now.Add(r.request.Session)
 			s.Members = append(s.Members, MemberStatus{ID: r.id, Client: r.request.Client, Topics: []string{p.Topic.Name}, Expires: expires})
 			if next := r.next.Load(); i == 0 || next < offset {

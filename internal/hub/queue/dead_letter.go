@@ -129,7 +129,7 @@ func (q *Queue) Redrive() (count int64, err error) {
 			return err
 		}
 		before := f.redriving()
-		f.Until, f.Ends = f.topic.Ends()
+		f.stored.Until, f.stored.Ends = f.topic.Ends()
 		count = f.redriving() - before
 		f.reader, f.ahead, q.dirty = nil, nil, true
 		q.wake()

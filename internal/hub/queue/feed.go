@@ -20,7 +20,7 @@ const (
 
 // feed is a queue's cursor in a topic.
 type feed struct {
-	cursor
+	stored cursor
 	topic  *hub.Topic
 	reader *log.Reader
 	ahead  []event.Event // read, and not yet looked at
@@ -49,14 +49,14 @@ func (q *Queue) attach(f *feed, topic string, start hub.Start) error {
 	if err != nil {
 		return err
 	}
-	if f.Topic != t.ID {
+	if f.stored.Topic != t.ID {
 		offsets := make([]int64, len(t.Partitions))
 		for i, p := range t.Partitions {
 			if offsets[i], err = start.In(p); err != nil {
 				return err
 			}
 		}
-		*f = feed{cursor: cursor{Topic: t.ID, Offsets: offsets}}
+		*f = feed{stored: cursor{Topic: t.ID, Offsets: offsets}}
 		q.dirty = true
 	}
 	f.topic = t
@@ -65,15 +65,15 @@ func (q *Queue) attach(f *feed, topic string, start hub.Start) error {
 
 func (f *feed) backlog() (offsets int64) {
 	for i, p := range f.topic.Partitions {
-		offsets += p.Extent().Lag(f.Offsets[i])
+		offsets += p.Extent().Lag(f.stored.Offsets[i])
 	}
 	return offsets
 }
 
 // redriving counts the offsets that a redrive has yet to look at.
 func (f *feed) redriving() (offsets int64) {
-	for i, end := range f.Ends {
-		offsets += max(end-max(f.Offsets[i], f.topic.Partitions[i].Extent().First), 0)
+	for i, end := range f.stored.Ends {
+		offsets += max(end-max(f.stored.Offsets[i], f.topic.Partitions[i].Extent().First), 0)
 	}
 	return offsets
 }
@@ -83,11 +83,11 @@ func (q *Queue) next(f *feed) (*event.Event, error) {
 	for len(f.ahead) == 0 {
 		f.ahead = nil
 		if f.reader == nil {
-			from := make([]log.Position, len(f.Offsets))
+			from := make([]log.Position, len(f.stored.Offsets))
 			for i, p := range f.topic.Partitions {
-				from[i] = p.At(f.Offsets[i])
+				from[i] = p.At(f.stored.Offsets[i])
 			}
-			f.reader = log.NewReader(q.log, from, log.ReadOptions{Until: f.Until, ChunkBytes: feedChunkBytes})
+			f.reader = log.NewReader(q.log, from, log.ReadOptions{Until: f.stored.Until, ChunkBytes: feedChunkBytes})
 		}
 		chunk, err := f.reader.Next()
 		if err == nil && chunk != nil {
@@ -118,8 +118,8 @@ func (q *Queue) next(f *feed) (*event.Event, error) {
 }
 
 func (q *Queue) advance(f *feed, partition int32, to int64) {
-	if to > f.Offsets[partition] {
-		f.Offsets[partition], q.dirty = to, true
+	if to > f.stored.Offsets[partition] {
+		f.stored.Offsets[partition], q.dirty = to, true
 	}
 }
 
@@ -134,7 +134,7 @@ func (q *Queue) take(wanted int) (more bool, err error) {
 			return true, nil
 		}
 		f := &q.feed
-		if q.redrive.Until != 0 {
+		if q.redrive.stored.Until != 0 {
 			f = &q.redrive
 		}
 		e, err := q.next(f)
@@ -144,7 +144,7 @@ func (q *Queue) take(wanted int) (more bool, err error) {
 		case e == nil && f == &q.feed:
 			return false, nil
 		case e == nil:
-			f.Until, f.Ends, f.reader, q.dirty = 0, nil, nil, true
+			f.stored.Until, f.stored.Ends, f.reader, q.dirty = 0, nil, nil, true
 		case q.admit(f, e):
 			taken++
 		}
@@ -161,7 +161,7 @@ func (q *Queue) admit(f *feed, e *event.Event) bool {
 			return false
 		}
 	}
-	m := &message{id: messageID{f.Topic, e.Partition, e.Offset}, seq: e.Seq, keyHash: hashKey(q.original(e))}
+	m := &message{id: messageID{f.stored.Topic, e.Partition, e.Offset}, seq: e.Seq, keyHash: hashKey(q.original(e))}
 	if q.messages[m.id] != nil { // the queue was pointed at another topic, and back
 		return false
 	}

@@ -76,7 +76,7 @@ func (q *Queue) Receive(ctx context.Context, limit int, wait time.Duration) ([]D
 func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error) {
 	// Trouble with one event, or a full disk, does not hold up those that are ready.
 	expireErr := q.expireLocks()
-	more, unread := q.take(limit)
+	more, readErr := q.take(limit)
 	if expireErr == nil && len(q.dead) > 0 {
 		more, expireErr = true, q.expireLocks()
 	}
@@ -101,7 +101,7 @@ func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error)
 		deliveries = append(deliveries, Delivery{Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts, LockedUntil: q.env.Clock.OnWall(m.due)})
 		size += e.Size()
 	}
-	return deliveries, more, cmp.Or(unread, expireErr)
+	return deliveries, more, cmp.Or(readErr, expireErr)
 }
 
 func (q *Queue) lock(m *message) {

@@ -140,10 +140,10 @@ func (s *Set) Positions(of log.Subscription, t *hub.Topic, offsets []int64) erro
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.feed.Topic == t.ID {
-		copy(offsets, q.feed.Offsets)
-	} else if q.redrive.Topic == t.ID && q.redrive.Until != 0 {
-		copy(offsets, q.redrive.Offsets)
+	if q.feed.stored.Topic == t.ID {
+		copy(offsets, q.feed.stored.Offsets)
+	} else if q.redrive.stored.Topic == t.ID && q.redrive.stored.Until != 0 {
+		copy(offsets, q.redrive.stored.Offsets)
 	}
 	for id := range q.messages {
 		if id.topic == t.ID {

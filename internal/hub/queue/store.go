@@ -26,7 +26,7 @@ func (q *Queue) key(kind byte) layout.Key { return q.env.Keys.Key(kind).Name(q.i
 func (q *Queue) messageKey(id messageID) layout.Key { return id.append(q.key(layout.KindMessage)) }
 
 func (q *Queue) record(counts Counts) store.Entry {
-	value, _ := json.Marshal(queueRecord{q.feed.cursor, q.redrive.cursor, counts}) // numbers cannot fail
+	value, _ := json.Marshal(queueRecord{q.feed.stored, q.redrive.stored, counts}) // numbers cannot fail
 	q.env.Garbage.Add(int64(len(value)))
 	return store.Record(q.key(layout.KindQueue), value)
 }
@@ -103,7 +103,7 @@ func (q *Queue) load() error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return hub.AsCorrupt(err)
 	}
-	q.feed, q.redrive, q.counts, q.cachedBytes = feed{cursor: r.Feed}, feed{cursor: r.Redrive}, r.Counts, 0
+	q.feed, q.redrive, q.counts, q.cachedBytes = feed{stored: r.Feed}, feed{stored: r.Redrive}, r.Counts, 0
 	q.messages, q.unsaved = map[messageID]*message{}, map[messageID]struct{}{}
 	return hub.AsCorrupt(s.Records(q.key(layout.KindMessage), func(suffix, value []byte) error {
 		k, f := layout.Fields(suffix), layout.Fields(value)

@@ -13,14 +13,14 @@ import (
 	"github.com/weir/weir/internal/hub/queue"
 )
 
-// taker is a link on which a client works a queue.
-type taker struct {
-	*permit
+// queueReceiver is a link on which a client works a queue.
+type queueReceiver struct {
+	permit  *permit
 	queue   *queue.Queue
 	encoder encoder
 }
 
-func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
+func (c *client) openQueueReceiver(l *peer.Link, at address) (peer.Source, error) {
 	p, err := c.permit(l, at, func(g *access.Grant) (*access.Grant, error) {
 		if err := g.Err(); err != nil || g.Allow(access.Listen) == nil {
 			return g, err
@@ -33,7 +33,7 @@ func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	q, err := p.Queues.Get(at[0])
+	q, err := p.namespace.Queues.Get(at[0])
 	if err != nil {
 		return nil, notFound(at[0], receiveAdvice)
 	}
@@ -41,40 +41,40 @@ func (c *client) openTaker(l *peer.Link, at address) (peer.Source, error) {
 		return nil, frame.Errorf(frame.NotImplemented, `a link from a queue takes no filter: give the queue a "when"`)
 	}
 	p.watch()
-	return &taker{permit: p, queue: q}, nil
+	return &queueReceiver{permit: p, queue: q}, nil
 }
 
 // Pull implements peer.Source. It waits for the quota first, so that no lock runs out meanwhile.
-func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
-	grant, err := t.awaitQuota(ctx)
+func (t *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
+	grant, err := t.permit.awaitQuota(ctx)
 	if err != nil {
 		return err
 	}
-	var patience time.Duration
+	var timeout time.Duration
 	if wait {
-		patience = time.Minute
+		timeout = time.Minute
 	}
-	deliveries, err := t.queue.Receive(ctx, credit, patience)
+	deliveries, err := t.queue.Receive(ctx, credit, timeout)
 	if err != nil {
 		return err
 	}
 	var (
-		load access.Load
-		gone []string // sent settled
+		load       access.Load
+		presettled []string // sent settled
 	)
-	defer t.encoder.rest()
-	by := time.Now().Add(t.queue.Config().Lock / 2) // so that the worker has at least the other half
+	defer t.encoder.reset()
+	deadline := time.Now().Add(t.queue.Config().Lock / 2) // so that the worker has at least the other half
 	for len(deliveries) > 0 && err == nil {
 		d := &deliveries[0]
 		message := t.encoder.encode(&d.Event, d.Attempt, nil)
-		if !t.link.SendsSettled() {
-			if err = send(message, d.Receipt, by); errors.Is(err, peer.ErrUnsent) {
+		if !t.permit.link.SendsSettled() {
+			if err = send(message, d.Receipt, deadline); errors.Is(err, peer.ErrUnsent) {
 				break // after any other failure, the receipt comes back to Settle
 			}
-		} else if err = send(message, "", by); err != nil {
+		} else if err = send(message, "", deadline); err != nil {
 			break
 		} else {
-			gone = append(gone, d.Receipt)
+			presettled = append(presettled, d.Receipt)
 		}
 		load.Add(d.Size())
 		deliveries = deliveries[1:]
@@ -82,9 +82,9 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 	if errors.Is(err, peer.ErrUnsent) {
 		err = nil
 	}
-	if grant.Sent(load); len(gone) > 0 {
-		_, unacked := t.queue.Ack(gone)
-		err = cmp.Or(unacked, err)
+	if grant.Sent(load); len(presettled) > 0 {
+		_, ackErr := t.queue.Ack(presettled)
+		err = cmp.Or(ackErr, err)
 	}
 	if len(deliveries) > 0 {
 		err = cmp.Or(t.queue.Unreceive(deliveries), err)
@@ -93,7 +93,7 @@ func (t *taker) Pull(ctx context.Context, credit int, wait bool, send peer.Send)
 }
 
 // Settle implements peer.Settler. Neighbours with the same outcome share a sync.
-func (t *taker) Settle(settlements []peer.Settlement) (errs []error) {
+func (t *queueReceiver) Settle(settlements []peer.Settlement) (errs []error) {
 	for len(settlements) > 0 {
 		outcome := settlements[0].Outcome
 		var receipts []string
@@ -112,7 +112,7 @@ func (t *taker) Settle(settlements []peer.Settlement) (errs []error) {
 	return errs
 }
 
-func (t *taker) apply(outcome frame.Outcome, receipts []string) (lost []string, err error) {
+func (t *queueReceiver) apply(outcome frame.Outcome, receipts []string) (lost []string, err error) {
 	switch outcome.State {
 	case frame.Accepted:
 		return t.queue.Ack(receipts)
@@ -124,3 +124,6 @@ func (t *taker) apply(outcome frame.Outcome, receipts []string) (lost []string, 
 	}
 	return t.queue.Nack(receipts, 0, "the receiver went away")
 }
+
+// Close implements peer.Source.
+func (t *queueReceiver) Close() { t.permit.Close() }
