@@ -18,7 +18,7 @@ const (
 	namespacePrefix = 1 + 4
 )
 
-// inNamespace reports whether the keys of a kind go on with a namespace's id.
+// inNamespace reports whether the keys of a kind continue with a namespace's id.
 func inNamespace(kind byte) bool {
 	return !slices.Contains([]byte{0x00, 0xff, layout.KindNamespace, layout.KindGarbage}, kind)
 }
@@ -91,7 +91,7 @@ func (n *Namespace) backUp(add func(backup.Entry) error) error {
 	return nil
 }
 
-// backUp reads as a reader does, so it misses no event unnoticed, and leaves out those that have expired.
+// backUp reads as a reader does, so it notices missing events, and leaves out those that have expired.
 func (p *Partition) backUp(add func(backup.Entry) error) error {
 	for from := p.visible.First; from < p.visible.Next; {
 		batches, err := p.readStored(from, p.visible, backupReadSize)
@@ -106,8 +106,8 @@ func (p *Partition) backUp(add func(backup.Entry) error) error {
 			if err := b.Check(); err != nil {
 				return err
 			}
-			e := backup.Entry{Kind: backup.Batch, Key: withoutNamespace(p.Keys().BatchKey(b.LastOffset, times[i])), Value: b.Marshal()}
-			if err := add(e); err != nil {
+			key := withoutNamespace(p.Keys().BatchKey(b.LastOffset, times[i]))
+			if err := add(backup.Entry{Kind: backup.Batch, Key: key, Value: b.Marshal()}); err != nil {
 				return err
 			}
 			from = b.LastOffset + 1

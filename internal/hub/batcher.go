@@ -8,7 +8,7 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// A joint takes publications below these sizes, until it has reached its own.
+// Publications up to the small sizes share a commit, until that has reached the shared sizes.
 const (
 	maxSmallBytes    = 64 << 10
 	maxSmallEvents   = 512
@@ -20,21 +20,20 @@ const (
 type publication struct {
 	events []event.Event
 	size   int
-	key    *idempotencyKey // nil without an idempotency key
+	key    *idempotencyKey // nil if it has none
 
-	// Its place among those that it was joined with.
-	before uint64         // events
-	starts []log.Position // counted from the start of the joint's batch in each partition
+	// Its place in a commit that it shares with others.
+	before uint64         // the events ahead of its own
+	starts []log.Position // counted from the start of the commit's batch in each partition
 }
 
-// batcher makes one batch for each partition out of the small publications that
-// come while the one before is being synced. There is no timer: the first to
-// come leads a joint, others join it while it waits for its turn, and a
-// publisher who is alone waits for nobody.
+// batcher makes one batch for each partition out of the small publications that come while the commit before is
+// being synced. There is no timer. The first publisher to come is the leader of the next commit, others join it
+// while it waits for the one before, and a publisher who is alone waits for nobody.
 type batcher struct {
 	mu         sync.Mutex
-	open       *sharedCommit
-	committing sync.Mutex // held by a leader until its joint is durable
+	open       *sharedCommit // the one that can still be joined, or nil
+	committing sync.Mutex    // held by a leader until its commit is durable
 }
 
 type sharedCommit struct {
@@ -45,45 +44,52 @@ type sharedCommit struct {
 }
 
 func (t *Topic) publish(p *publication) (log.Receipt, error) {
-	var outcome log.Pending
-	if p.size > maxSmallBytes || len(p.events) > maxSmallEvents {
-		outcome = t.commit([]*publication{p})
-	} else if shared, leads := t.batcher.join(p); leads {
-		outcome = t.commitShared(shared)
-	} else {
-		<-shared.done
-		outcome = shared.outcome
-	}
-	whole, err := outcome.Wait()
+	whole, err := t.submit(p).Wait()
 	if err != nil {
 		return log.Receipt{}, err
 	}
 	return p.share(whole), nil
 }
 
-func (r *batcher) join(p *publication) (shared *sharedCommit, leads bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if leads = r.open == nil; leads {
-		r.open = &sharedCommit{done: make(chan struct{})}
+// submit gives the commit that holds p.
+func (t *Topic) submit(p *publication) log.Pending {
+	if p.size > maxSmallBytes || len(p.events) > maxSmallEvents {
+		return t.commit([]*publication{p})
 	}
-	shared = r.open
-	shared.members = append(shared.members, p)
-	if shared.size += p.size + len(p.events)*store.EntryWeight; shared.size >= maxSharedBytes || len(shared.members) >= maxSharedMembers {
-		r.open = nil
+	shared, isLeader := t.batcher.join(p)
+	if isLeader {
+		return t.commitShared(shared)
 	}
-	return shared, leads
+	<-shared.done
+	return shared.outcome
 }
 
-func (t *Topic) commitShared(shared *sharedCommit) log.Pending {
-	r := &t.batcher
-	r.committing.Lock()
-	defer r.committing.Unlock()
-	r.mu.Lock()
-	if r.open == shared {
-		r.open = nil
+func (b *batcher) join(p *publication) (shared *sharedCommit, isLeader bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	isLeader = b.open == nil
+	if isLeader {
+		b.open = &sharedCommit{done: make(chan struct{})}
 	}
-	r.mu.Unlock()
+	shared = b.open
+	shared.members = append(shared.members, p)
+	shared.size += p.size + len(p.events)*store.EntryWeight
+	if shared.size >= maxSharedBytes || len(shared.members) >= maxSharedMembers {
+		b.open = nil
+	}
+	return shared, isLeader
+}
+
+// commitShared is the leader's part: it waits for the commit before, and then stores all who have joined.
+func (t *Topic) commitShared(shared *sharedCommit) log.Pending {
+	b := &t.batcher
+	b.committing.Lock()
+	defer b.committing.Unlock()
+	b.mu.Lock()
+	if b.open == shared {
+		b.open = nil
+	}
+	b.mu.Unlock()
 	c := t.commit(shared.members)
 	<-c.done
 	shared.outcome = c

@@ -41,7 +41,7 @@ func (n *Namespace) loadBlobs() error {
 	})
 }
 
-// applyBlobs is called with Namespace.mu held.
+// applyBlobs makes a commit's blobs visible. The caller holds Namespace.mu.
 func (n *Namespace) applyBlobs(put []log.Blob, drop []log.BlobID) {
 	for _, blob := range put {
 		n.hub.garbage.Add(n.blobs[blob.ID])

@@ -23,6 +23,7 @@ func (n *Namespace) Claim(owner string) (log.Lease, error) {
 	return lease, err
 }
 
+// isCurrent reports whether a lease has not been fenced. A commit with no lease never is.
 func (n *Namespace) isCurrent(lease log.Lease) bool {
 	if lease == (log.Lease{}) {
 		return true
@@ -56,6 +57,7 @@ func (n *Namespace) Owners() ([]string, error) {
 	return slices.Sorted(maps.Keys(n.checkpoints)), nil
 }
 
+// Checkpoints gives every owner's checkpoint. The caller must not change their contents.
 func (n *Namespace) Checkpoints() map[string]log.Checkpoint {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
@@ -68,7 +70,7 @@ func (n *Namespace) checkpointRecord(owner string, c log.Checkpoint) store.Entry
 	return store.Record(n.id.Key(layout.KindCheckpoint).Text(owner), value)
 }
 
-// applyCheckpoint is called with Namespace.mu held.
+// applyCheckpoint makes a checkpoint visible. The caller holds Namespace.mu.
 func (n *Namespace) applyCheckpoint(owner string, c log.Checkpoint) {
 	if c.IsZero() {
 		delete(n.checkpoints, owner)

@@ -70,23 +70,23 @@ func (h *Hub) sweep(ctx context.Context, isIdle func() bool) error {
 	defer h.cleaner.mu.Unlock()
 	var errs []error
 	for _, name := range h.Namespaces() {
-		n, err := h.Namespace(name)
-		if err == nil {
-			err = n.sweep(ctx, n.clock.Now())
-		}
-		errs = append(errs, err)
+		n := h.byName()[name]
+		errs = append(errs, n.sweep(ctx, n.clock.Now()))
 	}
 	errs = append(errs, h.saveTallyIfDue())
 	idle, reclaimed := isIdle(), false
-	if garbage := h.garbage.Load(); ctx.Err() == nil && h.store.WorthReclaiming(garbage, idle) {
+	garbage := h.garbage.Load()
+	if ctx.Err() == nil && h.store.WorthReclaiming(garbage, idle) {
 		err := h.store.Reclaim()
-		if reclaimed = err == nil; reclaimed {
+		reclaimed = err == nil
+		if reclaimed {
 			h.garbage.Add(-garbage)
 		}
 		errs = append(errs, err)
 	}
 	h.releaseMemory(idle, reclaimed)
-	return AsCorrupt(errors.Join(append(errs, h.saveGarbage())...))
+	errs = append(errs, h.saveGarbage())
+	return AsCorrupt(errors.Join(errs...))
 }
 
 // releaseMemory gives memory back when the hub falls idle after real work, and a few times
@@ -121,12 +121,17 @@ func (n *Namespace) sweep(ctx context.Context, now event.Time) error {
 	return errors.Join(errs...)
 }
 
+// purgeDeleted removes the keys of deleted topics. A topic's own record goes last, so that a restart finds the rest.
 func (n *Namespace) purgeDeleted() error {
 	n.mu.RLock()
 	deleted := slices.Clone(n.deleted)
 	n.mu.RUnlock()
+	kinds := []byte{
+		layout.KindBatch, layout.KindStretch, layout.KindAborted, layout.KindLoss,
+		layout.KindSequence, layout.KindPartition, layout.KindTopic,
+	}
 	for _, id := range deleted {
-		for _, kind := range []byte{layout.KindBatch, layout.KindStretch, layout.KindAborted, layout.KindLoss, layout.KindSequence, layout.KindPartition, layout.KindTopic} {
+		for _, kind := range kinds {
 			if err := n.hub.store.Purge(n.id.Key(kind).U64(id), nil); err != nil {
 				return err
 			}
@@ -147,7 +152,7 @@ func (h *Hub) loadGarbage() error {
 	})
 }
 
-// saveGarbage lets garbage add up over restarts.
+// saveGarbage stores the count, so that garbage adds up over restarts.
 func (h *Hub) saveGarbage() error {
 	const worthSaving = 64 << 10
 	garbage := h.garbage.Load()

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// leastJump is the step of the wall clock that does not pass for time going by.
+	// leastJump is the most that the wall clock can step without that counting as a jump.
 	leastJump = 2 * time.Second
 	// longestAbsence is the most that Weir believes it was stopped or suspended for.
 	longestAbsence = 45 * 24 * time.Hour
@@ -25,17 +25,15 @@ const (
 	maxEras        = 256
 )
 
-// Clock keeps a namespace's two times.
+// Clock keeps a namespace's two times. Until the wall clock first jumps, both equal the wall clock.
 //
-// Steady time only ever passes. It is the wall clock less all its jumps, which
-// show against the monotonic clock or, after a restart, against the last steady
-// time stored. Ages are measured in it: retention, locks, timeouts. Batches are
-// filed under it, so their keys never go back.
+// Steady time never goes back or jumps. It is the wall clock less all its jumps. A jump shows against the monotonic
+// clock or, after a restart, against the last steady time stored. Ages are measured in steady time: retention, locks
+// and timeouts. It is also in the keys of batches, which therefore sort by it.
 //
-// Arrival is what an event is stamped with. It follows the wall clock, but an
-// unlikely jump only once that has lasted, since a stamp is for good and one far
-// ahead closes every window that runs on it. Each jump that it follows begins an era.
-// Until the wall clock first jumps, the three are the same.
+// Arrival time is what an event is stamped with. It follows a likely jump of the wall clock at once, and an unlikely
+// one only when the new time has lasted. A stamp cannot be taken back, and one far ahead would close every window
+// that runs on arrival time. Each jump that it follows begins a new era.
 type Clock struct {
 	wall   func() time.Time
 	logger *slog.Logger
@@ -50,7 +48,7 @@ type Clock struct {
 	changed  bool // there is a jump or an era that has not been saved
 }
 
-// era is a stretch in which arrival goes with steady time.
+// era is a period in which arrival time is steady time plus a fixed shift.
 type era struct {
 	from  event.Time    // in steady time
 	shift time.Duration // arrival minus steady time
@@ -91,11 +89,12 @@ func (c *Clock) stamp() (steady, arrival event.Time) {
 	if jumped {
 		c.skew += jump
 	}
-	c.read, c.steady = reading, max(c.steady, wall.Add(-c.skew))
+	c.read = reading
+	c.steady = max(c.steady, wall.Add(-c.skew))
 	if jumped {
 		c.jumpedAt, c.changed = c.steady, true
 	}
-	// Nothing tells a long absence from a clock that is ahead at the start.
+	// At a start, a long absence looks the same as a clock that is ahead, so the clock is believed.
 	followed := c.follow(wall, restarted && jump > longestAbsence)
 	if jumped {
 		c.logger.Warn("the wall clock has jumped; retention and timeouts take no notice",
@@ -118,16 +117,19 @@ func (c *Clock) follow(wall event.Time, believed bool) bool {
 		next.least = max(wall, present.arrival(c.steady))
 	case believed, c.takesBack(wall):
 	case c.steady >= c.jumpedAt.Add(probation):
-		c.logger.Warn("the wall clock has kept its new time, and arrival times now follow it", "by", ahead.Round(time.Second))
+		c.logger.Warn("the wall clock has kept its new time, and arrival times now follow it",
+			"by", ahead.Round(time.Second))
 	default:
 		return false
 	}
 	c.steady = next.from // so that no moment lies in two eras
-	c.eras, c.changed = append(slices.Delete(c.eras, 0, max(len(c.eras)+1-maxEras, 0)), next), true
+	surplus := max(len(c.eras)+1-maxEras, 0)
+	c.eras = append(slices.Delete(c.eras, 0, surplus), next)
+	c.changed = true
 	return true
 }
 
-// takesBack reports whether the wall clock is again in the time that the present era jumped over.
+// takesBack reports whether the wall clock has returned to the times that the present era jumped over.
 func (c *Clock) takesBack(wall event.Time) bool {
 	present := c.era()
 	return len(c.eras) > 1 && wall >= c.eras[len(c.eras)-2].arrival(present.from-1) && wall < present.least
@@ -161,7 +163,7 @@ func (c *Clock) OnWall(steady event.Time) event.Time {
 	return steady.Add(c.skew)
 }
 
-// stageClock adds the clock's record if a restart would miss it. It runs in the store's loop.
+// stageClock adds the clock's record if a restart would miss it. It runs in the store's commit loop.
 func (n *Namespace) stageClock(entries []store.Entry) []store.Entry {
 	c := n.clock
 	c.mu.Lock()

@@ -25,7 +25,7 @@ type commit struct {
 	namespace  *Namespace
 	attachment Attachment
 
-	invalid error     // why the request is wrong in itself; it is reported in its turn
+	invalid error     // why the request is wrong in itself; stage reports it, in order with other commits
 	targets []*target // one for each batch; batches of one partition share one
 	written []*target // each target once
 	stamped []*log.Batch
@@ -35,6 +35,7 @@ type commit struct {
 	done    chan struct{}
 }
 
+// target is a partition that a commit writes to, and its extent once the commit is durable.
 type target struct {
 	partition *Partition
 	after     layout.Extent
@@ -74,7 +75,7 @@ func (n *Namespace) commit(request log.Commit, r Attachment) *commit {
 	for _, blob := range c.request.Put {
 		entries = append(entries, store.Bulk(n.id.BlobKey(blob.ID), blob.Data))
 	}
-	// Garbage need not go in the same transaction, and there may be more than one holds.
+	// Dropped blobs need not go in the same transaction, and there may be too many for one.
 	drops := n.dropEntries(c.request.Drop)
 	together := min(len(drops), dropsPerJob)
 	n.hub.store.Submit(c.job(append(entries, drops[:together]...)))
@@ -142,7 +143,7 @@ func (c *commit) admit() error {
 	return c.invalid
 }
 
-// stage runs in the store's loop, for which everyone waits. It only numbers and stamps.
+// stage runs in the store's commit loop, which every namespace waits for, so it only numbers and stamps.
 func (c *commit) stage(entries []store.Entry) ([]store.Entry, error) {
 	if err := c.admit(); err != nil {
 		return nil, err
@@ -198,7 +199,9 @@ func (c *commit) finish(err error) {
 		c.receipt, c.err = log.Receipt{}, err
 	}
 	// Whoever keeps the Pending should not keep the events too.
-	c.request, c.stamped, c.attachment = log.Commit{}, nil, Attachment{}
+	c.request = log.Commit{}
+	c.stamped = nil
+	c.attachment = Attachment{}
 	close(c.done)
 }
 

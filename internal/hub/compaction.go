@@ -42,18 +42,18 @@ type compaction struct {
 	tombstonesTo   int64  // and tombstones from here on
 	floor, ceiling uint64 // floor is above ceiling if nothing looks
 
-	batchTime event.Time // the steady time of the batch being judged
+	batchTime event.Time // the steady time of the batch being rewritten
 	maxKeys   int
 	seeds     [2]maphash.Seed
-	shares    uint64
-	share     uint64
+	shares    uint64 // how many passes the keys are split over
+	share     uint64 // the present pass
 	keys      map[[2]uint64]versions
 }
 
 // versions is what compaction knows of one key.
 type versions struct {
 	newest, belowFloor uint64 // Seqs
-	hasRow, anyKept    bool   // as of the event being judged
+	hasRow, anyKept    bool   // as of the event being rewritten
 }
 
 var errTooManyKeys = errors.New("too many keys for one pass")
@@ -74,29 +74,35 @@ func (t *Topic) compact(ctx context.Context, now event.Time) error {
 		to := min(e.Stable(), running[i], unread[i])
 		grown := to > e.CompactedTo && (size < smallTopic || e.Size >= 2*e.CompactedSize)
 		if to > e.First && (grown || now >= e.CompactedAt.Add(compactEvery)) {
-			due = append(due, &compaction{partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys})
+			due = append(due, &compaction{
+				partition: p, now: now, to: to, tombstonesTo: all[i], maxKeys: maxCompactionKeys,
+			})
 		}
 	}
 	if len(due) == 0 {
 		return nil
 	}
-	// This comes second, so that an event that it misses is newer than every version to be judged.
+	// The range is taken after the extents, so an event that it misses is newer than every version to be compacted.
 	floor, ceiling, err := t.namespace.seqRange(config.LookedUpBy)
+	if err != nil {
+		return err
+	}
 	for _, c := range due {
-		if err == nil {
-			c.floor, c.ceiling = floor, ceiling
-			err = c.run(ctx)
+		c.floor, c.ceiling = floor, ceiling
+		if err := c.run(ctx); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// slowestReaders gives, for each partition, the least position of the pipelines
-// and sinks that have run in this process, and that of all. The first must see
-// every event, or their results would depend on when compaction came; the others must not miss a deletion.
+// slowestReaders gives two least positions for each partition: of the pipelines and sinks that have run in
+// this process, and of all. The running ones must see every event, or their results would depend on when compaction
+// came. The others must only not miss a tombstone.
 func (t *Topic) slowestReaders() (running, all []int64) {
 	for range t.Partitions {
-		running, all = append(running, math.MaxInt64), append(all, math.MaxInt64)
+		running = append(running, math.MaxInt64)
+		all = append(all, math.MaxInt64)
 	}
 	n := t.namespace
 	n.mu.RLock()
@@ -114,7 +120,7 @@ func (t *Topic) slowestReaders() (running, all []int64) {
 	return running, all
 }
 
-// seqRange gives bounds on the Seqs of the events that topics retain.
+// seqRange gives bounds on the Seqs of the events that some topics retain.
 func (n *Namespace) seqRange(topics []string) (floor, ceiling uint64, err error) {
 	floor = math.MaxUint64
 	for _, name := range topics {
@@ -191,33 +197,31 @@ func (c *compaction) eachBatch(ctx context.Context, visit func([]*log.Batch) err
 	return ctx.Err()
 }
 
-// id stands for an event's key, if this pass is to judge it. Events with no key are never removed.
-func (c *compaction) id(e *event.Event) (id [2]uint64, judged bool) {
+// id gives a 128-bit hash of an event's key, and whether the key is in this pass's share.
+// Events with no key are in no share, and so are never removed.
+func (c *compaction) id(e *event.Event) (id [2]uint64, inPass bool) {
 	id = [2]uint64{maphash.Bytes(c.seeds[0], e.Key), maphash.Bytes(c.seeds[1], e.Key)}
 	share, _ := bits.Mul64(id[0], c.shares)
 	return id, e.Key != nil && share == c.share
 }
 
-func (c *compaction) indexKeys(batches []*log.Batch) (err error) {
+// indexKeys notes the Seqs that decide which of each key's events stay.
+func (c *compaction) indexKeys(batches []*log.Batch) error {
 	var events []event.Event
 	for _, b := range batches {
-		if hidden, err := c.partition.hides(b); err != nil {
+		hidden, err := c.partition.hides(b)
+		if err != nil {
 			return err
-		} else if hidden {
+		}
+		if hidden {
 			continue
 		}
-		if events, err = b.Events(events[:0]); err != nil {
+		events, err = b.Events(events[:0])
+		if err != nil {
 			return err
 		}
 		for i := range events {
-			e := &events[i]
-			if id, judged := c.id(e); judged {
-				v := c.keys[id]
-				if v.newest = e.Seq; e.Seq < c.floor {
-					v.belowFloor = e.Seq
-				}
-				c.keys[id] = v
-			}
+			c.indexKey(&events[i])
 		}
 		if len(c.keys) > c.maxKeys {
 			return errTooManyKeys
@@ -226,18 +230,35 @@ func (c *compaction) indexKeys(batches []*log.Batch) (err error) {
 	return nil
 }
 
+func (c *compaction) indexKey(e *event.Event) {
+	id, inPass := c.id(e)
+	if !inPass {
+		return
+	}
+	v := c.keys[id]
+	v.newest = e.Seq
+	if e.Seq < c.floor {
+		v.belowFloor = e.Seq
+	}
+	c.keys[id] = v
+}
+
+// keep reports whether an event stays. It must be called for a key's events in order.
 func (c *compaction) keep(e *event.Event) bool {
-	id, judged := c.id(e)
-	if !judged {
+	id, inPass := c.id(e)
+	if !inPass {
 		return true
 	}
-	v, tombstone := c.keys[id], len(e.Body) == 0
-	seen := e.Seq > c.floor && (e.Seq < c.ceiling || !v.hasRow && !tombstone)
-	keep := seen || e.Seq == v.newest || e.Seq == v.belowFloor
-	if tombstone && e.Seq == v.newest && !seen && !v.anyKept {
+	v, isTombstone := c.keys[id], len(e.Body) == 0
+	isFirstRow := !v.hasRow && !isTombstone
+	lookupSees := e.Seq > c.floor && (e.Seq < c.ceiling || isFirstRow)
+	keep := lookupSees || e.Seq == v.newest || e.Seq == v.belowFloor
+	onlyTombstoneLeft := isTombstone && e.Seq == v.newest && !v.anyKept
+	if onlyTombstoneLeft && !lookupSees {
 		keep = e.Offset >= c.tombstonesTo || c.now < c.batchTime.Add(TombstoneLife)
 	}
-	v.hasRow, v.anyKept = !tombstone, v.anyKept || keep
+	v.hasRow = !isTombstone
+	v.anyKept = v.anyKept || keep
 	c.keys[id] = v
 	return keep
 }

@@ -192,7 +192,7 @@ func CheckName(what, name string) error {
 	return nil
 }
 
-// AsCorrupt gives the store's word for damage in the log's terms.
+// AsCorrupt makes the store's error for damage a log.ErrCorrupt too.
 func AsCorrupt(err error) error {
 	if errors.Is(err, store.ErrCorrupt) && !errors.Is(err, log.ErrCorrupt) {
 		return fmt.Errorf("%w: %w", log.ErrCorrupt, err)

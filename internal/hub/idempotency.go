@@ -30,7 +30,7 @@ const (
 // receiptID stands for a topic and an idempotency key.
 type receiptID [16]byte
 
-// idempotencyKey is a publication's wish to be the only one with its key.
+// idempotencyKey identifies a publication that is to be stored only once.
 type idempotencyKey struct {
 	id          receiptID
 	fingerprint uint32 // of the events
@@ -38,8 +38,8 @@ type idempotencyKey struct {
 
 // receipts are stored twice: under their ids, and numbered by age so that the oldest can be found.
 type receipts struct {
-	next   atomic.Uint64 // moved by the store's loop
-	oldest uint64        // belongs to the janitor
+	next   atomic.Uint64 // moved by the store's commit loop
+	oldest uint64        // belongs to the cleaner
 
 	mu   sync.Mutex
 	busy map[receiptID]chan struct{}
@@ -95,7 +95,8 @@ func (n *Namespace) earlierReceipt(t *Topic, c *idempotencyKey) (r log.Receipt, 
 	}
 	f := layout.Fields(value)
 	if f.U64() != uint64(c.fingerprint) {
-		return r, false, fmt.Errorf("%w: the idempotency key has been used for other events in topic %q", ErrConflict, t.Name)
+		return r, false, fmt.Errorf("%w: the idempotency key has been used for other events in topic %q",
+			ErrConflict, t.Name)
 	}
 	r.Seq, r.Arrived = f.U64(), event.Time(f.I64())
 	for len(f) > 0 {
@@ -144,7 +145,8 @@ func (n *Namespace) forgetReceipts(now event.Time) error {
 		if err != nil {
 			return err
 		}
-		if r.oldest = oldest; len(gone) == 0 {
+		r.oldest = oldest
+		if len(gone) == 0 {
 			break
 		}
 		n.hub.garbage.Add(int64(len(gone)/2) * receiptSizeOnDisk)

@@ -26,19 +26,23 @@ func (p *Partition) abortOf(b *log.Batch) (found *Aborted, err error) {
 	if b.Role != log.InTransaction || b.FirstOffset >= p.Extent().AbortedTo {
 		return nil, nil
 	}
-	err = p.hub().store.Scan(p.Keys().AbortedKey(b.ProducerID), p.Keys().AbortedKey(b.ProducerID).I64(b.LastOffset), func(i store.Item) (bool, error) {
+	// Only the producer's next abort marker can have ended the batch's transaction.
+	prefix, from := p.Keys().AbortedKey(b.ProducerID), p.Keys().AbortedKey(b.ProducerID).I64(b.LastOffset)
+	err = p.hub().store.Scan(prefix, from, func(i store.Item) (bool, error) {
 		value, err := i.Value()
-		if f := layout.Fields(value); err == nil {
-			if first := f.I64(); first <= b.FirstOffset {
-				found = &Aborted{b.ProducerID, first}
-			}
+		if err != nil {
+			return false, err
 		}
-		return false, err
+		f := layout.Fields(value)
+		if first := f.I64(); first <= b.FirstOffset {
+			found = &Aborted{ProducerID: b.ProducerID, FirstOffset: first}
+		}
+		return false, nil
 	})
 	return found, AsCorrupt(err)
 }
 
-// hides reports whether a batch below the stable offset holds no events.
+// hides reports whether a batch below the stable offset is a marker or aborted, so that readers skip it.
 func (p *Partition) hides(b *log.Batch) (bool, error) {
 	aborted, err := p.abortOf(b)
 	return b.Role == log.Marker || aborted != nil, err
@@ -62,7 +66,7 @@ func (p *Partition) purgeAborted(first int64) error {
 	return p.Topic.namespace.Env().WriteInSteps(entries)()
 }
 
-// Stored is a stretch of a partition with its markers and aborted batches, for a Kafka client to sift.
+// Stored is batches of a partition with their markers and aborted batches, which a Kafka client filters itself.
 type Stored struct {
 	Batches []*log.Batch
 	Aborted []Aborted // those among the batches, under ReadCommitted
@@ -104,16 +108,19 @@ func (n *Namespace) ReadStored(from log.Position, maxBytes int, level Isolation)
 		to = s.Batches[0].FirstOffset
 	}
 	if lost := p.lost.Passed(from.Offset, to); err == nil && lost > 0 { // its protocol has no way to tell it
-		n.hub.logger.Warn("a Kafka client passes over events that a salvage left out", "topic", from.Topic, "partition", from.Partition, "from", from.Offset, "count", lost)
+		n.hub.logger.Warn("a Kafka client passes over events that a salvage left out",
+			"topic", from.Topic, "partition", from.Partition, "from", from.Offset, "count", lost)
 	}
 	return s, err
 }
 
+// OutOfRange gives the error for an offset that lies outside an extent.
 func (p *Partition) OutOfRange(offset int64, seen layout.Extent) error {
-	return fmt.Errorf("%w: partition %d of topic %q has %d up to %d, and not %d", ErrOutOfRange, p.Number, p.Topic.Name, seen.First, seen.Next, offset)
+	return fmt.Errorf("%w: partition %d of topic %q has %d up to %d, and not %d",
+		ErrOutOfRange, p.Number, p.Topic.Name, seen.First, seen.Next, offset)
 }
 
-// readSettled reads up to the end for a level, and gives the extent for which that holds.
+// readSettled reads up to the end that an isolation level allows, and gives the extent that it went by.
 func (p *Partition) readSettled(offset int64, maxBytes int, level Isolation) (Stored, layout.Extent, error) {
 	for {
 		seen := p.Extent()
@@ -135,7 +142,7 @@ func (p *Partition) readSettled(offset int64, maxBytes int, level Isolation) (St
 				s.Aborted = append(s.Aborted, *aborted)
 			}
 		}
-		// What tells an aborted batch may be deleted once the batch has been.
+		// The record of an abort is deleted after its batches, so the answer holds only if none has been removed.
 		if now := p.Extent(); now.First == seen.First && now.CompactedAt == seen.CompactedAt {
 			return s, seen, nil
 		}
@@ -151,14 +158,16 @@ func (p *Partition) ReadCommitted(offset int64, maxBytes int) (log.Fetch, error)
 		}
 		f := log.Fetch{Expired: max(seen.First-offset, 0)}
 		if len(s.Batches) == 0 {
-			if f.End = s.Stable; len(seen.Open) > 0 {
+			f.End = s.Stable
+			if len(seen.Open) > 0 {
 				f.HeldAt = seen.Open[0].Seq
 			}
 			f.Expired = max(f.Expired, p.lost.Passed(offset, f.End))
 			return f, nil
 		}
 		from = s.Batches[len(s.Batches)-1].LastOffset + 1
-		if f.Batches = s.committedBatches(); len(f.Batches) > 0 {
+		f.Batches = s.committedBatches()
+		if len(f.Batches) > 0 {
 			f.Expired = max(f.Expired, p.lost.Passed(offset, f.Batches[0].FirstOffset))
 			return f, nil
 		}
@@ -174,7 +183,8 @@ func (s Stored) committedBatches() []*log.Batch {
 		if b.Role == log.Marker {
 			aborted = slices.DeleteFunc(aborted, begun)
 		}
-		return b.Role == log.Marker || b.Role == log.InTransaction && slices.ContainsFunc(aborted, begun)
+		isAborted := b.Role == log.InTransaction && slices.ContainsFunc(aborted, begun)
+		return b.Role == log.Marker || isAborted
 	})
 }
 

@@ -66,6 +66,7 @@ func (n *Namespace) partition(topic string, number int32) (*Partition, error) {
 	return t.Partition(number)
 }
 
+// Partition gives log.ErrNoPartition if there is none of that number.
 func (t *Topic) Partition(number int32) (*Partition, error) {
 	if number < 0 || int(number) >= len(t.Partitions) {
 		return nil, noPartition(t.Name, int32(len(t.Partitions)), number)
@@ -73,6 +74,7 @@ func (t *Topic) Partition(number int32) (*Partition, error) {
 	return t.Partitions[number], nil
 }
 
+// FindPartition gives log.ErrNoTopic or log.ErrNoPartition if there is none.
 func (n *Namespace) FindPartition(topic string, number int32) (*Partition, error) {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
@@ -88,12 +90,12 @@ func (p *Partition) Extent() layout.Extent {
 	return p.visible
 }
 
+// At gives the position of an offset in the partition.
 func (p *Partition) At(offset int64) log.Position {
 	return log.Position{Topic: p.Topic.Name, Partition: p.Number, Offset: offset}
 }
 
-// change stores entries along with a change to the extent, in turn with the
-// commits, and gives a way to wait for it.
+// change queues a change to the extent, with entries to store along with it. It is ordered with the commits.
 func (p *Partition) change(change func(*layout.Extent), entries ...store.Entry) (wait func() error) {
 	var after layout.Extent
 	return p.hub().store.Start(store.Job{

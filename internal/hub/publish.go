@@ -55,7 +55,8 @@ func (n *Namespace) PublishWith(topic string, events []event.Event, o PublishOpt
 		if p.key, err = newIdempotencyKey(t, o.IdempotencyKey, events); err != nil {
 			return Published{}, err
 		}
-		defer n.receipts.lock(p.key.id)()
+		unlock := n.receipts.lock(p.key.id)
+		defer unlock()
 		if receipt, found, err := n.earlierReceipt(t, p.key); found || err != nil {
 			return Published{Receipt: receipt, Duplicate: found}, err
 		}
@@ -78,8 +79,10 @@ func (n *Namespace) PublishEach(topic string, batches [][]event.Event) []error {
 	errs := make([]error, len(batches))
 	for i, events := range batches {
 		routed, size, err := t.router.Route(t.Config(), events, true)
-		if p.size, errs[i] = p.size+size, err; p.events == nil {
-			p.events = routed
+		errs[i] = err
+		p.size += size
+		if p.events == nil {
+			p.events = routed // saves a copy when there is one batch
 		} else {
 			p.events = append(p.events, routed...)
 		}

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"fmt"
 	"sort"
 
@@ -24,25 +25,25 @@ func (n *Namespace) Read(from log.Position, maxBytes int) (log.Fetch, error) {
 	return p.ReadCommitted(from.Offset, maxBytes)
 }
 
-// ReadRaw gives batches as they are stored, whatever their role.
+// ReadRaw gives batches as they are stored, also markers and those of open or aborted transactions.
 func (p *Partition) ReadRaw(offset int64, maxBytes int) (log.Fetch, error) {
 	for {
 		seen, batches := p.readCached(offset, maxBytes)
 		from := max(offset, seen.First)
 		if len(batches) == 0 && from < seen.Next {
 			var err error
-			if batches, err = p.readStored(from, seen, maxBytes); err != nil {
+			batches, err = p.readStored(from, seen, maxBytes)
+			now := p.Extent()
+			if err != nil {
 				// What seems to be missing may have just been removed on purpose.
-				if now := p.Extent(); now.First != seen.First || now.HasGaps() != seen.HasGaps() {
+				if now.First != seen.First || now.HasGaps() != seen.HasGaps() {
 					continue
 				}
-				if _, gone := p.Topic.namespace.FindTopic(p.Topic.Name); gone != nil {
-					err = gone
-				}
-				return log.Fetch{}, err
+				_, deleted := p.Topic.namespace.FindTopic(p.Topic.Name)
+				return log.Fetch{}, cmp.Or(deleted, err)
 			}
-			if p.Extent().First > from {
-				continue // in a compacted partition, expiry would have passed for a gap
+			if now.First > from {
+				continue // in a compacted partition, what has just expired would pass for a gap
 			}
 		}
 		f := log.Fetch{Batches: batches, Expired: from - offset}
@@ -63,7 +64,8 @@ func (p *Partition) readCached(offset int64, maxBytes int) (layout.Extent, []*lo
 	var batches []*log.Batch
 	for _, b := range p.cached[sort.Search(len(p.cached), func(i int) bool { return p.cached[i].LastOffset >= offset }):] {
 		batches = append(batches, b)
-		if maxBytes -= b.Size(); maxBytes <= 0 {
+		maxBytes -= b.Size()
+		if maxBytes <= 0 {
 			break
 		}
 	}
@@ -73,7 +75,8 @@ func (p *Partition) readCached(offset int64, maxBytes int) (layout.Extent, []*lo
 // readStored gives the whole batches that come before any damage, and the
 // damage as an error only if it comes first.
 func (p *Partition) readStored(from int64, seen layout.Extent, maxBytes int) (batches []*log.Batch, err error) {
-	if from = p.lost.Skip(from); from >= seen.Next {
+	from = p.lost.Skip(from)
+	if from >= seen.Next {
 		return nil, nil
 	}
 	err = p.scan(from, func(i store.Item, last int64, _ event.Time) (bool, error) {
@@ -89,7 +92,8 @@ func (p *Partition) readStored(from int64, seen layout.Extent, maxBytes int) (ba
 		case err != nil:
 			return false, p.withOffsets(from, last, err)
 		case b.LastOffset != last:
-			return false, p.withOffsets(from, last, fmt.Errorf("%w: another batch stands in their place", log.ErrCorrupt))
+			return false, p.withOffsets(from, last, fmt.Errorf("%w: another batch stands in their place",
+				log.ErrCorrupt))
 		case b.FirstOffset > from && !seen.HasGaps():
 			return false, p.withOffsets(from, b.FirstOffset-1, errMissing)
 		}
@@ -117,7 +121,7 @@ func (p *Partition) scan(from int64, visit layout.BatchVisitor) error {
 	return p.Keys().ScanBatches(p.hub().store, from, visit)
 }
 
-// steadyTimes gives the steady times of batches that have just been read, and cannot have been removed since.
+// steadyTimes gives the times in the keys of batches that have just been read, and cannot have been removed since.
 func (p *Partition) steadyTimes(batches []*log.Batch) (times []event.Time, err error) {
 	err = p.scan(batches[0].LastOffset, func(_ store.Item, last int64, steady event.Time) (bool, error) {
 		if last == batches[len(times)].LastOffset {

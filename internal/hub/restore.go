@@ -20,7 +20,9 @@ func (h *Hub) Restore(ctx context.Context, from io.Reader) (backup.Summary, erro
 		return backup.Summary{}, err
 	}
 	if found := r.Summary.StoreFormat; found > store.Format {
-		return r.Summary, fmt.Errorf("the backup is of a store with format %d, and this Weir reads format %d at most; use a newer Weir", found, store.Format)
+		return r.Summary, fmt.Errorf(
+			"the backup is of a store with format %d, and this Weir reads format %d at most; use a newer Weir",
+			found, store.Format)
 	}
 	var n *Namespace
 	filler := h.store.Filler()

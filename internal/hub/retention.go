@@ -28,14 +28,17 @@ type retentionLimits struct {
 	cutoff event.Time // batches are too old up to here
 	excess int64      // bytes beyond the topic's size
 	unread []int64    // for each partition, the first offset that a reader of the file needs
-	// sourced says that size spares what is unread too, as sources wait instead. Clients cannot be made to.
+	// sourced says that a source feeds the topic. Size then spares unread events too, since a source can be
+	// made to wait. Clients cannot.
 	sourced bool
 }
 
 // allow reports whether a batch may go, by age or, if it is surplus, by size.
 func (l retentionLimits) allow(b agedBatch, surplus bool) bool {
-	read := b.lastOffset < l.unread[b.partition.Number]
-	return read && b.steady <= l.cutoff || surplus && (read || !l.sourced)
+	isRead := b.lastOffset < l.unread[b.partition.Number]
+	byAge := isRead && b.steady <= l.cutoff
+	bySize := surplus && (isRead || !l.sourced)
+	return byAge || bySize
 }
 
 func ageCutoff(config log.TopicConfig, now event.Time) event.Time {
@@ -77,12 +80,16 @@ func (t *Topic) retain(ctx context.Context, now event.Time) (err error) {
 	return t.purge()
 }
 
-// due picks what goes from a list by age. A batch that stays keeps the rest of its partition.
+// due picks what goes from a list that is sorted by age. A batch that stays keeps the rest of its partition.
 func (l retentionLimits) due(oldest []agedBatch) (due []agedBatch) {
-	stays, fits := map[*Partition]bool{}, false
+	stays := map[*Partition]bool{}
+	sizeReached := false // a batch has been kept for its size, so no newer one goes for that reason
 	for _, b := range oldest {
-		fits = fits || b.size > l.excess && b.steady > l.cutoff
-		if stays[b.partition] || !l.allow(b, !fits && b.size <= l.excess) {
+		if b.size > l.excess && b.steady > l.cutoff {
+			sizeReached = true
+		}
+		surplus := !sizeReached && b.size <= l.excess
+		if stays[b.partition] || !l.allow(b, surplus) {
 			stays[b.partition] = true
 			continue
 		}
@@ -127,7 +134,8 @@ func (t *Topic) oldestBatches(l retentionLimits) (oldest []agedBatch, cutShort b
 			b.size = int64(size)
 			oldest = append(oldest, b)
 			bytes += b.size
-			if room--; room == 0 {
+			room--
+			if room == 0 {
 				horizon, cutShort = steady, true
 			}
 			return room > 0, err

@@ -83,7 +83,7 @@ func (n *Namespace) SetReadership(r log.Readership) error {
 	return nil
 }
 
-// ExpectReadership keeps age from removing anything until a readership has been stored.
+// ExpectReadership stops retention by age until a readership has been stored.
 func (n *Namespace) ExpectReadership() { n.readers.CompareAndSwap(nil, &readership{unknown: true}) }
 
 // firstUnread gives for each partition the least offset that a reader of the file still needs.
@@ -101,6 +101,7 @@ func (t *Topic) firstUnread(readers *readership) ([]int64, error) {
 	return least, nil
 }
 
+// everywhere gives the same offset for each partition.
 func (t *Topic) everywhere(offset int64) []int64 {
 	return slices.Repeat([]int64{offset}, len(t.Partitions))
 }
@@ -175,7 +176,8 @@ func (n *Namespace) backlogIn(name string, readers *readership) error {
 			return err
 		}
 		if _, bytes := t.unread(from); bytes >= config.RetentionSize {
-			return fmt.Errorf("topic %s has reached its retention_size with events that %s %s has yet to read", name, s.Role, s.Part)
+			return fmt.Errorf("topic %s has reached its retention_size with events that %s %s has yet to read",
+				name, s.Role, s.Part)
 		}
 	}
 	return nil

@@ -9,19 +9,22 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// Router picks the keys and partitions of what is published to one topic, here or elsewhere. The zero value has no key function.
+// Router picks the keys and partitions of what is published to one topic, in the hub or on Kafka.
+// The zero value has no key function.
 type Router struct {
 	key        atomic.Pointer[func(*event.Event) []byte]
-	roundRobin atomic.Uint64 // of the round robin
+	roundRobin atomic.Uint64
 }
 
 // SetKey is as for [Namespace.SetKey].
 func (r *Router) SetKey(key func(*event.Event) []byte) { r.key.Store(&key) }
 
 // Route gives a copy of events in which each has its key and partition, and their size.
-func (r *Router) Route(config log.TopicConfig, events []event.Event, together bool) (routed []event.Event, total int, err error) {
+func (r *Router) Route(
+	config log.TopicConfig, events []event.Event, together bool,
+) (routed []event.Event, total int, err error) {
 	keyOf := r.key.Load()
-	shared := int32(AnyPartition)
+	next := int32(AnyPartition) // of the round robin
 	routed = slices.Clone(events)
 	for i := range routed {
 		e := &routed[i]
@@ -37,14 +40,15 @@ func (r *Router) Route(config log.TopicConfig, events []event.Event, together bo
 		case e.Key != nil:
 			e.Partition = config.Hash.Partition(e.Key, config.Partitions)
 		default:
-			if !together || shared == AnyPartition {
-				shared = int32((r.roundRobin.Add(1) - 1) % uint64(config.Partitions))
+			if !together || next == AnyPartition {
+				next = int32((r.roundRobin.Add(1) - 1) % uint64(config.Partitions))
 			}
-			e.Partition = shared
+			e.Partition = next
 		}
 		size := e.Size()
 		if config.MaxSize > 0 && size > config.MaxSize {
-			return nil, 0, fmt.Errorf("%w: event %d has %d bytes, and the max_size of topic %q is %d", ErrTooLarge, i+1, size, config.Name, config.MaxSize)
+			return nil, 0, fmt.Errorf("%w: event %d has %d bytes, and the max_size of topic %q is %d",
+				ErrTooLarge, i+1, size, config.Name, config.MaxSize)
 		}
 		total += size
 	}
@@ -52,5 +56,6 @@ func (r *Router) Route(config log.TopicConfig, events []event.Event, together bo
 }
 
 func noPartition(topic string, partitions, number int32) error {
-	return fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, topic, partitions-1, number)
+	return fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d",
+		log.ErrNoPartition, topic, partitions-1, number)
 }

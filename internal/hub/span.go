@@ -5,13 +5,14 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// Span is the events that a partition has for a [Reader].
+// Span is the range of events that a reader of one partition can get.
 type Span struct {
 	First, Last int64      // offsets; if there are no events, Last is the one before First
 	Arrived     event.Time // of the last, or 0
 }
 
-// Span passes over what transactions have left at the end, so that a reader can reach Last.
+// Span gives the events that can be read. It skips the markers and aborted batches at the end,
+// so that a reader can reach Last.
 func (n *Namespace) Span(topic string, partition int32) (Span, error) {
 	p, err := n.FindPartition(topic, partition)
 	if err != nil {

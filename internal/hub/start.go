@@ -31,6 +31,7 @@ func AtOffset(offset int64) Start { return Start{kind: startOffset, offset: offs
 // AtTime is the first event that arrived at or after t.
 func AtTime(t event.Time) Start { return Start{kind: startTime, time: t} }
 
+// In gives the Start's offset in a partition.
 func (s Start) In(p *Partition) (int64, error) {
 	switch seen := p.Extent(); s.kind {
 	case startLatest:
@@ -67,7 +68,7 @@ func (s Start) Time() (at event.Time, is bool) { return s.time, s.kind == startT
 // Offset gives the offset of a Start that AtOffset made.
 func (s Start) Offset() (offset int64, is bool) { return s.offset, s.kind == startOffset }
 
-// Within gives the offset of any other Start in a partition that is kept elsewhere.
+// Within gives the offset of a Start that is not a time, in a partition that is kept on Kafka.
 func (s Start) Within(e log.Extent) int64 {
 	switch s.kind {
 	case startLatest:

@@ -11,9 +11,10 @@ import (
 // tallyPerSweep is the bytes of tally that a sweep writes on average, at most.
 const tallyPerSweep = 256 << 10
 
-// saveTallyIfDue belongs to the janitor, as does saveTally.
+// saveTallyIfDue skips sweeps after a large tally. It needs the cleaner's lock, as does saveTally.
 func (h *Hub) saveTallyIfDue() error {
-	if h.cleaner.tallyDelay--; h.cleaner.tallyDelay >= 0 {
+	h.cleaner.tallyDelay--
+	if h.cleaner.tallyDelay >= 0 {
 		return nil
 	}
 	return h.saveTally()

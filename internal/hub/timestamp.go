@@ -13,31 +13,35 @@ import (
 
 const stretchSize = 1 << 20
 
-// closeStretch ends at most one, so that a commit's weight is known ahead. Others grow until their turn.
+// closeStretch ends the longest stretch that is full. It ends only one, so that a commit's weight is known
+// ahead. The others grow until a later commit.
 func closeStretch(entries []store.Entry, written []*target) []store.Entry {
 	var longest *Partition
+	size := int64(stretchSize - 1)
 	for _, w := range written {
-		if p := w.partition; p.staged.Stretch.Size >= stretchSize && (longest == nil || p.staged.Stretch.Size > longest.staged.Stretch.Size) {
-			longest = p
+		if p := w.partition; p.staged.Stretch.Size > size {
+			longest, size = p, p.staged.Stretch.Size
 		}
 	}
 	if longest == nil {
 		return entries
 	}
 	e := &longest.staged
-	entries = append(entries, store.Record(longest.Keys().Key(layout.KindStretch).I64(e.Next-1), layout.Key(nil).I64(e.Stretch.Latest)))
+	key := longest.Keys().Key(layout.KindStretch).I64(e.Next - 1)
+	entries = append(entries, store.Record(key, layout.Key(nil).I64(e.Stretch.Latest)))
 	e.Stretch = layout.Stretch{}
 	return entries
 }
 
-// span is the offsets of a stretch from one up to another.
+// span is the offsets of a stretch, from one up to another, and its latest time in milliseconds.
 type span struct{ from, to, latest int64 }
 
 // spans lists the stretches below an offset that reach a time.
 func (p *Partition) spans(seen layout.Extent, to, millis int64) (found []span, err error) {
 	from := seen.First
 	add := func(end, latest int64) {
-		if end = min(end, to); end > from && latest >= millis {
+		end = min(end, to)
+		if end > from && latest >= millis {
 			found = append(found, span{from, end, latest})
 		}
 		from = max(from, end)
@@ -105,14 +109,19 @@ func (p *Partition) eachTime(s span, visit func(Timed) (more bool)) error {
 			return err
 		}
 		for _, b := range f.Batches {
-			if from = b.LastOffset + 1; b.Role == log.Marker {
+			from = b.LastOffset + 1
+			if b.Role == log.Marker {
 				continue
 			}
 			if events, err = b.Events(events[:0]); err != nil {
 				return err
 			}
 			for i := range events {
-				if e := &events[i]; e.Offset >= s.to || e.Offset >= s.from && !visit(Timed{e.Offset, log.Millis(e.Time)}) {
+				e := &events[i]
+				if e.Offset >= s.to {
+					return nil
+				}
+				if e.Offset >= s.from && !visit(Timed{e.Offset, log.Millis(e.Time)}) {
 					return nil
 				}
 			}

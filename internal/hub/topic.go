@@ -118,7 +118,8 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 	case t == nil && len(n.topics) >= MaxTopics:
 		return fmt.Errorf("%w: a namespace holds %d topics", ErrLimit, MaxTopics)
 	case t == nil && n.partitions+int(c.Partitions) > MaxPartitions:
-		return fmt.Errorf("%w: the topics of a namespace hold %d partitions in all, so there is no room for %q", ErrLimit, MaxPartitions, c.Name)
+		return fmt.Errorf("%w: the topics of a namespace hold %d partitions in all, so there is no room for %q",
+			ErrLimit, MaxPartitions, c.Name)
 	case t == nil:
 		t = n.newTopic(0, c, event.TimeOf(n.hub.now()))
 	}
@@ -136,7 +137,9 @@ func (n *Namespace) declare(c log.TopicConfig) error {
 			return append(entries, n.headRecord(), store.Record(n.id.Key(layout.KindTopic).U64(t.ID), value)), nil
 		},
 		Done: n.whenDurable(func() {
-			if t.config, n.topics[strings.ToLower(c.Name)] = c, t; present == nil {
+			t.config = c
+			n.topics[strings.ToLower(c.Name)] = t
+			if present == nil {
 				n.partitions += len(t.Partitions)
 			}
 			n.hub.declarations.Add(1)
@@ -206,6 +209,7 @@ func (n *Namespace) topic(name string) (*Topic, error) {
 	return t, nil
 }
 
+// FindTopic finds a topic by its exact name, or gives log.ErrNoTopic.
 func (n *Namespace) FindTopic(name string) (*Topic, error) {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
@@ -291,6 +295,7 @@ func (n *Namespace) Topics() []log.Topic {
 	return listed
 }
 
+// IsInternal reports whether a topic is one of Weir's own, which outside clients never see.
 func IsInternal(topic string) bool { return strings.HasPrefix(topic, log.InternalPrefix) }
 
 // Ends gives the namespace's next Seq and each partition's next offset, all at one moment.

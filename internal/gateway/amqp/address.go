@@ -30,7 +30,7 @@ func parseAddress(text string) address {
 
 func (a address) String() string { return strings.Join(a, "/") }
 
-// is reports whether the address is a name and then each of the words, in any case, with a name after it.
+// is reports whether the address has the form NAME/word/NAME/word/NAME, with the given words in any case.
 func (a address) is(words ...string) bool {
 	for i, word := range words {
 		if 2*i+1 >= len(a) || !strings.EqualFold(a[2*i+1], word) {
@@ -63,7 +63,8 @@ func (n Namespace) topic(name string) (log.Topic, error) {
 func parsePartition(t log.Topic, id string) (int32, error) {
 	n, err := strconv.ParseUint(id, 10, 31)
 	if err != nil || int32(n) >= t.Partitions || strconv.FormatUint(n, 10) != id {
-		return 0, frame.Errorf(outOfRange, "the topic %q has the partitions 0 to %d, and not %.40q", t.Name, t.Partitions-1, id)
+		return 0, frame.Errorf(outOfRange, "the topic %q has the partitions 0 to %d, and not %.40q",
+			t.Name, t.Partitions-1, id)
 	}
 	return int32(n), nil
 }

@@ -45,7 +45,7 @@ const (
 	sharedMemory = 128 << 20
 )
 
-// Namespace is what the door needs of one.
+// Namespace is what the door needs of a namespace.
 type Namespace struct {
 	Log    *hub.Namespace
 	Groups *group.Coordinator
@@ -71,19 +71,22 @@ type Door struct {
 	stop    context.CancelCauseFunc
 	tasks   sync.WaitGroup
 
-	mu           sync.Mutex // orders enter and Close
+	mu           sync.Mutex // orders register and Close
 	clients      map[*client]struct{}
 	limitWarning rate.Sometimes
 }
 
 // New makes a door, for [Door.Listen] or [Door.OverWebSocket].
 func New(o Options) *Door {
-	d := &Door{options: o, clients: map[*client]struct{}{}, limitWarning: rate.Sometimes{Interval: time.Minute}, shared: peer.Options{
-		Timeouts:  peer.Timeouts{Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout, Hoard: slowClientTimeout},
+	d := &Door{options: o, clients: map[*client]struct{}{}, limitWarning: rate.Sometimes{Interval: time.Minute}}
+	d.shared = peer.Options{
+		Timeouts: peer.Timeouts{
+			Greeting: GreetingTimeout, Idle: IdleTimeout, Transfer: TransferTimeout, Hoard: slowClientTimeout,
+		},
 		Container: "weir", Mechanisms: []string{mechanismPlain, "ANONYMOUS", "MSSBCBS"}, Logger: o.Logger,
 		Memory: peer.NewMemory(sharedMemory),
 		Busy:   frame.Errorf(serverBusy, "the hub has too many messages on their way: try again"),
-	}}
+	}
 	if o.Timeouts != nil {
 		d.shared.Timeouts = *o.Timeouts
 	}
@@ -130,12 +133,14 @@ func (d *Door) serve(c *client) {
 	defer d.unregister(c)
 	cause := c.conn.Serve(c)
 	fault, ours := errors.AsType[*frame.Error](cause)
-	if _, notTLS := errors.AsType[tls.RecordHeaderError](cause); notTLS || ours && fault.Condition != frame.ConnectionForced {
+	_, notTLS := errors.AsType[tls.RecordHeaderError](cause)
+	clientAtFault := ours && fault.Condition != frame.ConnectionForced
+	if notTLS || clientAtFault {
 		d.options.Logger.Warn("closed an AMQP connection", "client", c.socket.RemoteAddr().String(), "cause", cause)
 	}
 }
 
-// register makes room, if it must, by dropping the stranger who has been here longest.
+// register adds a client. If the door is full, it drops the oldest client that has not authenticated.
 func (d *Door) register(c *client) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -144,14 +149,18 @@ func (d *Door) register(c *client) bool {
 	}
 	if len(d.clients) >= MaxConnections {
 		d.limitWarning.Do(func() {
-			d.options.Logger.Warn("closing AMQP connections that have not authenticated, or else new ones, as there are too many", "limit", MaxConnections)
+			d.options.Logger.Warn(
+				"closing AMQP connections that have not authenticated, or else new ones, as there are too many",
+				"limit", MaxConnections)
 		})
-		unauthenticated := slices.DeleteFunc(slices.Collect(maps.Keys(d.clients)), func(other *client) bool { return other.conn.Trusted() })
+		isTrusted := func(other *client) bool { return other.conn.Trusted() }
+		unauthenticated := slices.DeleteFunc(slices.Collect(maps.Keys(d.clients)), isTrusted)
 		if len(unauthenticated) == 0 {
 			return false
 		}
 		oldest := slices.MinFunc(unauthenticated, func(a, b *client) int { return a.since.Compare(b.since) })
-		oldest.conn.Close(frame.Errorf(frame.ConnectionForced, "the door has %d connections, and this one has not authenticated", MaxConnections))
+		oldest.conn.Close(frame.Errorf(frame.ConnectionForced,
+			"the door has %d connections, and this one has not authenticated", MaxConnections))
 		delete(d.clients, oldest)
 	}
 	d.clients[c] = struct{}{}

@@ -14,7 +14,8 @@ const maxAudience = 1 << 10
 func (c *client) putToken(request *frame.Message) error {
 	audience := parseAddress(request.Application.Get("name").Text())
 	if len(request.Body) != 1 || len(audience.String()) > maxAudience {
-		return frame.Errorf(argumentError, "put-token takes a token as its body, and as its name a path of up to %d bytes", maxAudience)
+		return frame.Errorf(argumentError,
+			"put-token takes a token as its body, and as its name a path of up to %d bytes", maxAudience)
 	}
 	grant, err := c.admit(access.Credentials{Token: request.Body[0].Text()})
 	if err != nil {

@@ -20,7 +20,7 @@ const mechanismPlain = "PLAIN"
 // MaxTokens bounds the audiences for which one connection has a live token.
 const MaxTokens = 2 * peer.MaxLinks
 
-// client is the meaning of one connection, and implements peer.Host.
+// client is the state of one connection, and implements peer.Host.
 type client struct {
 	door    *Door
 	socket  net.Conn
@@ -39,7 +39,8 @@ type client struct {
 
 // Authenticate implements peer.Host. The mechanisms other than PLAIN grant nothing.
 func (c *client) Authenticate(choice *frame.SASLInit) error {
-	if c.host = choice.Hostname; choice.Mechanism != mechanismPlain {
+	c.host = choice.Hostname
+	if choice.Mechanism != mechanismPlain {
 		return nil
 	}
 	_, userAndPassword, _ := strings.Cut(choice.Response, "\x00")
@@ -57,9 +58,10 @@ func (c *client) Authenticate(choice *frame.SASLInit) error {
 
 // Open implements peer.Host.
 func (c *client) Open(o *frame.Open) {
-	if c.host = cmp.Or(o.Hostname, c.host); !c.conn.Trusted() {
+	c.host = cmp.Or(o.Hostname, c.host)
+	if !c.conn.Trusted() {
 		if grant, err := c.admit(access.Credentials{}); err == nil {
-			_ = c.keepGrant("", grant) // it is the first
+			_ = c.keepGrant("", grant) // the first grant cannot be over the limit
 		}
 	}
 }
@@ -71,17 +73,19 @@ func (c *client) admit(credentials access.Credentials) (*access.Grant, error) {
 	}
 	grant, err := c.door.options.Gate.Admit(credentials)
 	if err == nil && c.webHost != "" && grant.LocalOnly() && !access.IsLocalName(c.webHost) {
-		return nil, frame.Errorf(frame.Unauthorized, `with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses`)
+		return nil, frame.Errorf(frame.Unauthorized,
+			`with no "access", the hub answers only to localhost, NAME.localhost and loopback addresses`)
 	}
 	return grant, err
 }
 
-// keepGrant keeps a grant, in place of the audience's last.
+// keepGrant stores a grant, in place of the audience's last one.
 func (c *client) keepGrant(audience string, grant *access.Grant) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.grants[audience] == nil && len(c.grants) >= MaxTokens {
-		if maps.DeleteFunc(c.grants, func(_ string, g *access.Grant) bool { return g.Err() != nil }); len(c.grants) >= MaxTokens {
+		maps.DeleteFunc(c.grants, func(_ string, g *access.Grant) bool { return g.Err() != nil })
+		if len(c.grants) >= MaxTokens {
 			return frame.Errorf(frame.ResourceLimitExceeded, "a connection may have tokens for %d audiences", MaxTokens)
 		}
 	}
@@ -109,8 +113,8 @@ type grantCheck func(*access.Grant) (*access.Grant, error)
 // audienceOf gives the key under which a token for an address is held.
 func audienceOf(a address) string { return "/" + strings.ToLower(a.String()) }
 
-// findGrant gives one of the connection's grants that passes a check. It tries first
-// those put for the address and for what it lies under, and a refusal is that of the nearest.
+// findGrant gives one of the connection's grants that passes a check. It first tries those that were put for
+// the address and for its parents. If none passes, the error is that of the nearest.
 func (c *client) findGrant(at address, allowed grantCheck) (grant *access.Grant, refusal error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -131,7 +135,11 @@ func (c *client) findGrant(at address, allowed grantCheck) (grant *access.Grant,
 	if passes(c.grants[""]) || slices.ContainsFunc(slices.Collect(maps.Values(c.grants)), passes) {
 		return grant, nil
 	}
-	return nil, cmp.Or(refusal, error(frame.Errorf(frame.Unauthorized, "put a token to $cbs first, or give a policy and its key with SASL PLAIN")))
+	if refusal != nil {
+		return nil, refusal
+	}
+	return nil, frame.Errorf(frame.Unauthorized,
+		"put a token to $cbs first, or give a policy and its key with SASL PLAIN")
 }
 
 func (c *client) namespace(g *access.Grant) Namespace {

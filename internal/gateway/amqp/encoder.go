@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/frame"
 )
 
-// maxIdleBuffer bounds the buffer that an encoder keeps while its link is at rest.
+// maxIdleBuffer bounds the buffer that an encoder keeps while its link is idle.
 const maxIdleBuffer = 16 << 10
 
 // encoder makes messages of events: the reverse of eventOf.
@@ -22,20 +22,23 @@ const maxIdleBuffer = 16 << 10
 type encoder struct {
 	w codec.Writer
 
-	// Of the event in hand:
+	// Of the event being encoded:
 	sections frame.Message
 	bodyForm string
 	standard [len(standardFields)][]byte
 	last     map[string]int // the place of the last header of each name, as a map cannot repeat one
 
-	// Neighbours mostly have the same types.
+	// The parsed headerTypes is kept, since consecutive events mostly have the same.
 	typesText string
 	types     url.Values
 }
 
-// reset lets go of the last event.
+// reset drops all references to the last event, and a buffer that has grown large.
 func (c *encoder) reset() {
-	if c.sections, c.standard, c.last = (frame.Message{}), [len(standardFields)][]byte{}, nil; cap(c.w.Bytes) > maxIdleBuffer {
+	c.sections = frame.Message{}
+	c.standard = [len(standardFields)][]byte{}
+	c.last = nil
+	if cap(c.w.Bytes) > maxIdleBuffer {
 		c.w.Bytes = nil
 	}
 }
@@ -60,7 +63,8 @@ func (c *encoder) encode(e *event.Event, attempt int, deliveryAnnotations codec.
 
 func (c *encoder) readHeaders(headers []event.Header) {
 	c.sections, c.bodyForm, c.standard = frame.Message{}, "", [len(standardFields)][]byte{}
-	if clear(c.last); c.last == nil {
+	clear(c.last)
+	if c.last == nil {
 		c.last = map[string]int{}
 	}
 	var types []byte
@@ -161,7 +165,8 @@ func (c *encoder) writeApplication(headers []event.Header) {
 			if last, own := c.last[name]; !own || last != i {
 				continue
 			}
-			if w.String(name); !writeText(w, h.Value, codec.Type(c.types.Get(h.Name))) {
+			w.String(name)
+			if !writeText(w, h.Value, codec.Type(c.types.Get(h.Name))) {
 				writeText(w, h.Value, naturalType(h.Value))
 			}
 		}

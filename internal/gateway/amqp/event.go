@@ -46,7 +46,7 @@ func isHubAnnotation(annotation codec.Value) bool {
 	return false
 }
 
-// standardField is one of the section of properties.
+// standardField is a field of a message's properties section, and the header that stands for it.
 type standardField struct {
 	header string
 	usual  codec.Type
@@ -71,7 +71,8 @@ var standardFields = [...]standardField{
 
 // takes reports whether every client can read the field with that type.
 func (f standardField) takes(t codec.Type) bool {
-	return t == f.usual || f.isID && (t == codec.Ulong || t == codec.UUID || t == codec.Binary)
+	isIDType := t == codec.Ulong || t == codec.UUID || t == codec.Binary
+	return t == f.usual || f.isID && isIDType
 }
 
 // fieldOf gives the place of the field that a header stands for, or -1.
@@ -80,7 +81,11 @@ func fieldOf(header string) int {
 }
 
 func isReserved(header string) bool {
-	return strings.HasPrefix(header, headerPrefix) && (header == headerTypes || header == headerBody || header == headerSections || fieldOf(header) >= 0)
+	switch header {
+	case headerTypes, headerBody, headerSections:
+		return true
+	}
+	return strings.HasPrefix(header, headerPrefix) && fieldOf(header) >= 0
 }
 
 func keyOf(m *frame.Message) ([]byte, error) {
@@ -88,7 +93,8 @@ func keyOf(m *frame.Message) ([]byte, error) {
 	if key.IsNull() {
 		return m.Annotations.Get(annotationRawKey).Bytes(), nil
 	} else if key.Bytes() == nil {
-		return nil, frame.Errorf(frame.InvalidField, "the annotation %s must be a string, and is a %s", annotationKey, key.Type())
+		return nil, frame.Errorf(frame.InvalidField, "the annotation %s must be a string, and is a %s",
+			annotationKey, key.Type())
 	}
 	return key.Bytes(), nil
 }
@@ -140,7 +146,8 @@ func (d *eventBuilder) addApplication(properties codec.Value) error {
 		name := key.Text()
 		switch {
 		case key.Type() != codec.String && key.Type() != codec.Symbol && key.Type() != codec.Binary:
-			return frame.Errorf(frame.InvalidField, "the name of a property must be a string, and one is a %s", key.Type())
+			return frame.Errorf(frame.InvalidField, "the name of a property must be a string, and one is a %s",
+				key.Type())
 		case isReserved(name):
 			return frame.Errorf(frame.InvalidField, "the property name %q is Weir's own", name)
 		case len(d.event.Headers) == MaxHeaders:
@@ -160,8 +167,10 @@ func (d *eventBuilder) addStandard(properties codec.Value) error {
 		}
 		text, t := textOf(value)
 		if !field.takes(t) { // SDKs are loose about strings and symbols, and about the widths of numbers
-			if t = field.usual; !writeText(&codec.Writer{}, text, t) {
-				return frame.Errorf(frame.InvalidField, "the message's %s cannot be this %s", field.header[len(headerPrefix):], value.Type())
+			t = field.usual
+			if !writeText(&codec.Writer{}, text, t) {
+				return frame.Errorf(frame.InvalidField, "the message's %s cannot be this %s",
+					field.header[len(headerPrefix):], value.Type())
 			}
 		}
 		d.add(field.header, text, t, field.usual)
@@ -223,14 +232,16 @@ func differsFromDefault(header *codec.Fields) bool {
 	return durable || priority != usualPriority || !ttl.IsNull() || header.Bool() || header.Or(0) > 0
 }
 
-// checkSections keeps out what would stop every reader of the partition.
+// checkSections refuses a header, annotations or a footer that SDKs cannot decode,
+// since one such message would stop every reader of the partition.
 func checkSections(m *frame.Message) error {
 	if fields := m.Header.Fields(); fields.More() {
 		for _, t := range [...]codec.Type{codec.Boolean, codec.Ubyte, codec.Uint, codec.Boolean, codec.Uint} {
 			fields.Next(t)
 		}
 		if fields.Err() != nil || fields.More() {
-			return frame.Errorf(frame.InvalidField, "the message's header does not have the standard's five fields and types")
+			return frame.Errorf(frame.InvalidField,
+				"the message's header does not have the standard's five fields and types")
 		}
 	}
 	for _, annotations := range [...]codec.Value{m.Annotations, m.Footer} {

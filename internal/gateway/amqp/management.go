@@ -38,7 +38,8 @@ func (c *client) describe(request codec.Value) (codec.Value, error) {
 	case typePartition:
 		return n.describePartition(topic, request.Get("partition").Text())
 	default:
-		return nil, frame.Errorf(argumentError, "a READ is of the type %s or %s, and not %.40q", typeHub, typePartition, kind)
+		return nil, frame.Errorf(argumentError, "a READ is of the type %s or %s, and not %.40q",
+			typeHub, typePartition, kind)
 	}
 }
 

@@ -8,9 +8,8 @@ import (
 	"github.com/weir/weir/internal/gateway/amqp/peer"
 )
 
-// permit is a link's right to exist. It rests on one of the connection's grants
-// at a time. When that ends it moves to another, such as a renewed token's, and
-// if there is none the link is detached.
+// permit ties a link to one of the connection's grants at a time. When that grant ends it moves to another, such
+// as that of a renewed token. If there is none, the link is detached.
 type permit struct {
 	namespace Namespace
 	client    *client
@@ -28,12 +27,14 @@ func (c *client) permit(l *peer.Link, at address, allowed grantCheck) (*permit, 
 	if err != nil {
 		return nil, err
 	}
-	return &permit{namespace: c.namespace(first), client: c, link: l, at: at, grant: first, allowed: func(g *access.Grant) (*access.Grant, error) {
+	inSameNamespace := func(g *access.Grant) (*access.Grant, error) {
 		if g.Namespace() != first.Namespace() {
 			return nil, frame.Errorf(frame.Unauthorized, "the token is for another namespace")
 		}
 		return allowed(g)
-	}}, nil
+	}
+	p := &permit{namespace: c.namespace(first), client: c, link: l, at: at, grant: first, allowed: inSameNamespace}
+	return p, nil
 }
 
 // watch starts to follow the grant, until Close.
@@ -64,7 +65,8 @@ func (p *permit) current() (*access.Grant, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.grant = next; p.unwatch != nil {
+	p.grant = next
+	if p.unwatch != nil {
 		p.unwatch()
 		p.follow()
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/weir/weir/internal/hub/queue"
 )
 
-// queueReceiver is a link on which a client works a queue.
+// queueReceiver is a link on which a client receives and settles the events of a queue.
 type queueReceiver struct {
 	permit  *permit
 	queue   *queue.Queue
@@ -26,7 +26,8 @@ func (c *client) openQueueReceiver(l *peer.Link, at address) (peer.Source, error
 			return g, err
 		}
 		if q, err := c.namespace(g).Queues.Get(at[0]); err != nil || g.Allow(access.Listen, q.Config().From) != nil {
-			return nil, frame.Errorf(frame.Unauthorized, "a queue needs the right listen on the topic that it reads: %s", receiveAdvice)
+			return nil, frame.Errorf(frame.Unauthorized,
+				"a queue needs the right listen on the topic that it reads: %s", receiveAdvice)
 		}
 		return g, nil
 	})
@@ -45,8 +46,8 @@ func (c *client) openQueueReceiver(l *peer.Link, at address) (peer.Source, error
 }
 
 // Pull implements peer.Source. It waits for the quota first, so that no lock runs out meanwhile.
-func (t *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
-	grant, err := t.permit.awaitQuota(ctx)
+func (r *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send peer.Send) error {
+	grant, err := r.permit.awaitQuota(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func (t *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send pe
 	if wait {
 		timeout = time.Minute
 	}
-	deliveries, err := t.queue.Receive(ctx, credit, timeout)
+	deliveries, err := r.queue.Receive(ctx, credit, timeout)
 	if err != nil {
 		return err
 	}
@@ -62,19 +63,22 @@ func (t *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send pe
 		load       access.Load
 		presettled []string // sent settled
 	)
-	defer t.encoder.reset()
-	deadline := time.Now().Add(t.queue.Config().Lock / 2) // so that the worker has at least the other half
+	defer r.encoder.reset()
+	deadline := time.Now().Add(r.queue.Config().Lock / 2) // so that the worker has at least the other half
 	for len(deliveries) > 0 && err == nil {
 		d := &deliveries[0]
-		message := t.encoder.encode(&d.Event, d.Attempt, nil)
-		if !t.permit.link.SendsSettled() {
-			if err = send(message, d.Receipt, deadline); errors.Is(err, peer.ErrUnsent) {
+		message := r.encoder.encode(&d.Event, d.Attempt, nil)
+		if r.permit.link.SendsSettled() {
+			err = send(message, "", deadline)
+			if err != nil {
+				break
+			}
+			presettled = append(presettled, d.Receipt)
+		} else {
+			err = send(message, d.Receipt, deadline)
+			if errors.Is(err, peer.ErrUnsent) {
 				break // after any other failure, the receipt comes back to Settle
 			}
-		} else if err = send(message, "", deadline); err != nil {
-			break
-		} else {
-			presettled = append(presettled, d.Receipt)
 		}
 		load.Add(d.Size())
 		deliveries = deliveries[1:]
@@ -82,28 +86,31 @@ func (t *queueReceiver) Pull(ctx context.Context, credit int, wait bool, send pe
 	if errors.Is(err, peer.ErrUnsent) {
 		err = nil
 	}
-	if grant.Sent(load); len(presettled) > 0 {
-		_, ackErr := t.queue.Ack(presettled)
+	grant.Sent(load)
+	if len(presettled) > 0 {
+		_, ackErr := r.queue.Ack(presettled)
 		err = cmp.Or(ackErr, err)
 	}
 	if len(deliveries) > 0 {
-		err = cmp.Or(t.queue.Unreceive(deliveries), err)
+		err = cmp.Or(r.queue.Unreceive(deliveries), err)
 	}
 	return err
 }
 
 // Settle implements peer.Settler. Neighbours with the same outcome share a sync.
-func (t *queueReceiver) Settle(settlements []peer.Settlement) (errs []error) {
+func (r *queueReceiver) Settle(settlements []peer.Settlement) (errs []error) {
 	for len(settlements) > 0 {
 		outcome := settlements[0].Outcome
 		var receipts []string
 		for len(settlements) > 0 && settlements[0].Outcome == outcome && len(receipts) < queue.MaxReceive {
-			receipts, settlements = append(receipts, settlements[0].Receipt), settlements[1:]
+			receipts = append(receipts, settlements[0].Receipt)
+			settlements = settlements[1:]
 		}
-		lost, err := t.apply(outcome, receipts)
+		lost, err := r.apply(outcome, receipts)
 		for _, receipt := range receipts {
 			if slices.Contains(lost, receipt) {
-				errs = append(errs, frame.Errorf(lockLost, "the lock on the event has run out, and another may have been given it"))
+				errs = append(errs, frame.Errorf(lockLost,
+					"the lock on the event has run out, and another may have been given it"))
 			} else {
 				errs = append(errs, err)
 			}
@@ -112,18 +119,18 @@ func (t *queueReceiver) Settle(settlements []peer.Settlement) (errs []error) {
 	return errs
 }
 
-func (t *queueReceiver) apply(outcome frame.Outcome, receipts []string) (lost []string, err error) {
+func (r *queueReceiver) apply(outcome frame.Outcome, receipts []string) (lost []string, err error) {
 	switch outcome.State {
 	case frame.Accepted:
-		return t.queue.Ack(receipts)
+		return r.queue.Ack(receipts)
 	case frame.Rejected:
 		cause := cmp.Or(outcome.Error, &frame.Error{})
-		return t.queue.Reject(receipts, cmp.Or(cause.Description, string(cause.Condition)))
+		return r.queue.Reject(receipts, cmp.Or(cause.Description, string(cause.Condition)))
 	case frame.Released, frame.Modified:
-		return t.queue.Nack(receipts, 0, "")
+		return r.queue.Nack(receipts, 0, "")
 	}
-	return t.queue.Nack(receipts, 0, "the receiver went away")
+	return r.queue.Nack(receipts, 0, "the receiver went away")
 }
 
 // Close implements peer.Source.
-func (t *queueReceiver) Close() { t.permit.Close() }
+func (r *queueReceiver) Close() { r.permit.Close() }

@@ -63,7 +63,9 @@ func (c *client) openReader(l *peer.Link, at address) (peer.Source, error) {
 		return nil, err
 	}
 	p.watch()
-	return &reader{permit: p, events: events, reportsLast: slices.Contains(l.Request.Desired.Texts(), capabilityLastEvent)}, nil
+	return &reader{
+		permit: p, events: events, reportsLast: slices.Contains(l.Request.Desired.Texts(), capabilityLastEvent),
+	}, nil
 }
 
 func parseLevel(v codec.Value) (*int64, error) {

@@ -67,7 +67,8 @@ func (r *requests) answer(payload []byte) error {
 	if r.client.conn.Trusted() {
 		limit = maxPendingReplies
 	}
-	return r.client.replies.post(r, request.Property(frame.FieldReplyTo).Text(), encodeReply(&request, status, refusal, body), limit)
+	reply := encodeReply(&request, status, refusal, body)
+	return r.client.replies.post(r, request.Property(frame.FieldReplyTo).Text(), reply, limit)
 }
 
 func encodeReply(request *frame.Message, status int, refusal *frame.Error, body codec.Value) []byte {
@@ -82,7 +83,8 @@ func encodeReply(request *frame.Message, status int, refusal *frame.Error, body 
 	w.Map(func() {
 		w.String("status-code")
 		w.Signed(codec.Int, int64(status))
-		if w.String("status-description"); refusal == nil {
+		w.String("status-description")
+		if refusal == nil {
 			w.String(http.StatusText(status))
 			return
 		}
@@ -113,14 +115,15 @@ type replyLink struct {
 func (r *replies) open(l *peer.Link, node string) *replyLink {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	opened := &replyLink{all: r, link: l, node: node, target: l.Request.Target.Address(), posted: make(chan struct{}, 1)}
+	opened := &replyLink{
+		all: r, link: l, node: node, target: l.Request.Target.Address(), posted: make(chan struct{}, 1),
+	}
 	r.links = append(r.links, opened)
 	return opened
 }
 
-// rank ranks a link as the way for a reply, from 0 for not at all. As reply-to
-// one SDK gives the link's target, another its name and a third nothing, and
-// several pairs of links may use the same words.
+// rank says how well a link suits a reply, from 0 for not at all. As reply-to, one SDK gives the link's
+// target, another its name and a third nothing. Several pairs of links may use the same names.
 func (l *replyLink) rank(from *requests, replyTo string) (rank int) {
 	if l.node != from.at.node() {
 		return 0
@@ -147,9 +150,11 @@ func (r *replies) post(from *requests, replyTo string, reply []byte, limit int) 
 	case best == nil:
 		return frame.Errorf(frame.PreconditionFailed, "attach a link from %s first, to take the reply", from.at.node())
 	case r.pendingBytes+len(reply) > limit:
-		return frame.Errorf(frame.ResourceLimitExceeded, "the client has yet to take %d bytes of replies", r.pendingBytes)
+		return frame.Errorf(frame.ResourceLimitExceeded, "the client has yet to take %d bytes of replies",
+			r.pendingBytes)
 	}
-	best.queue, r.pendingBytes = append(best.queue, reply), r.pendingBytes+len(reply)
+	best.queue = append(best.queue, reply)
+	r.pendingBytes += len(reply)
 	wake.Up(best.posted)
 	return nil
 }
@@ -159,7 +164,9 @@ func (l *replyLink) take() (reply []byte) {
 	l.all.mu.Lock()
 	defer l.all.mu.Unlock()
 	if len(l.queue) > 0 {
-		reply, l.queue[0], l.queue = l.queue[0], nil, l.queue[1:]
+		reply = l.queue[0]
+		l.queue[0] = nil
+		l.queue = l.queue[1:]
 		l.all.pendingBytes -= len(reply)
 	}
 	return reply

@@ -62,8 +62,10 @@ func (s *sender) Store(messages []peer.Message) []error {
 		if err == nil {
 			c.load, err = c.grant.Charge(s.topic, events)
 		}
-		if errs[i] = err; err == nil {
-			charges, batches = append(charges, c), append(batches, events)
+		errs[i] = err
+		if err == nil {
+			charges = append(charges, c)
+			batches = append(batches, events)
 		}
 	}
 	for i, err := range s.permit.namespace.Log.PublishEach(s.topic, batches) {
@@ -88,16 +90,19 @@ func (s *sender) unpack(m peer.Message) ([]event.Event, error) {
 	case m.Format != formatBatch:
 		return nil, frame.Errorf(frame.NotImplemented, "there is no message format %#x", m.Format)
 	case outer.BodyKind != frame.SectionData:
-		return nil, frame.Errorf(frame.DecodeError, "a batch has a data section for each of its messages, and at least one")
+		return nil, frame.Errorf(frame.DecodeError,
+			"a batch has a data section for each of its messages, and at least one")
 	case len(outer.Body) > MaxBatchEvents:
-		return nil, frame.Errorf(frame.MessageSizeExceeded, "a batch may have %d events, and this has %d", MaxBatchEvents, len(outer.Body))
+		return nil, frame.Errorf(frame.MessageSizeExceeded, "a batch may have %d events, and this has %d",
+			MaxBatchEvents, len(outer.Body))
 	}
 	key, err := keyOf(&outer)
 	if err != nil {
 		return nil, err
 	}
 	if len(key)*len(outer.Body) > maxKeyGrowth*len(m.Payload) {
-		return nil, frame.Errorf(frame.MessageSizeExceeded, "with its key in each event, the batch would grow more than %d times", maxKeyGrowth)
+		return nil, frame.Errorf(frame.MessageSizeExceeded,
+			"with its key in each event, the batch would grow more than %d times", maxKeyGrowth)
 	}
 	events := make([]event.Event, len(outer.Body))
 	for i, section := range outer.Body {
@@ -109,7 +114,8 @@ func (s *sender) unpack(m peer.Message) ([]event.Event, error) {
 			fault := s.permit.client.Explain(err)
 			return nil, frame.Errorf(fault.Condition, "event %d of the batch: %s", i+1, fault.Description)
 		}
-		if e.Partition = s.partition; key != nil {
+		e.Partition = s.partition
+		if key != nil {
 			e.Key = key
 		}
 	}

@@ -16,7 +16,8 @@ import (
 func parseStart(filters codec.Value) (start hub.Start, err error) {
 	selectors := 0
 	for _, filter := range filters.Pairs() {
-		if selectors++; selectors > 1 {
+		selectors++
+		if selectors > 1 {
 			return start, frame.Errorf(argumentError, "a reader has one filter, which gives its start")
 		}
 		_, selector := filter.Described()
@@ -47,6 +48,7 @@ func parseSelector(text string) (hub.Start, error) {
 		const milli = int64(time.Millisecond)
 		return hub.AtTime(event.Time(min(max(n, 0), math.MaxInt64/milli) * milli)), nil
 	}
-	return hub.Start{}, frame.Errorf(argumentError, "the filter %.100q is not like \"amqp.annotation.%s > '15'\", with that field, %s or %s",
+	return hub.Start{}, frame.Errorf(argumentError,
+		"the filter %.100q is not like \"amqp.annotation.%s > '15'\", with that field, %s or %s",
 		text, annotationSequence, annotationOffset, annotationTime)
 }

@@ -21,9 +21,11 @@ func (d *Door) OverWebSocket(next http.Handler) http.Handler {
 		}
 		// Accept refuses the pages of other origins, and answers if it fails.
 		conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{"AMQPWSB10", "amqp"}})
-		if err == nil {
-			d.serve(&client{door: d, socket: webSocket{websocket.NetConn(context.Background(), conn, websocket.MessageBinary), conn}, webHost: r.Host})
+		if err != nil {
+			return
 		}
+		stream := websocket.NetConn(context.Background(), conn, websocket.MessageBinary)
+		d.serve(&client{door: d, socket: webSocket{Conn: stream, messages: conn}, webHost: r.Host})
 	})
 }
 

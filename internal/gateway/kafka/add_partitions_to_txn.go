@@ -28,12 +28,16 @@ func (c *conn) addPartitionsToTxn(r *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPa
 				outcome = kerr.OperationNotAttempted
 				continue
 			}
-			partitions, outcomes = append(partitions, log.Position{Topic: known.Name, Partition: number}), append(outcomes, &answers[i].ErrorCode)
+			partitions = append(partitions, log.Position{Topic: known.Name, Partition: number})
+			outcomes = append(outcomes, &answers[i].ErrorCode)
 		}
-		response.Topics = append(response.Topics, kmsg.AddPartitionsToTxnResponseTopic{Topic: t.Topic, Partitions: answers})
+		response.Topics = append(response.Topics, kmsg.AddPartitionsToTxnResponseTopic{
+			Topic: t.Topic, Partitions: answers,
+		})
 	}
 	if outcome == nil && len(partitions) > 0 {
-		outcome = c.namespace.Transactions.AddPartitions(c.txnClient(r.TransactionalID, r.ProducerID, r.ProducerEpoch), partitions)
+		who := c.txnClient(r.TransactionalID, r.ProducerID, r.ProducerEpoch)
+		outcome = c.namespace.Transactions.AddPartitions(who, partitions)
 	}
 	for _, o := range outcomes {
 		*o = transactionCode(outcome, r.Version >= 2)

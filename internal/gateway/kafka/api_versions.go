@@ -17,7 +17,8 @@ type api struct {
 }
 
 func serve[Q kmsg.Request, R kmsg.Response](key kmsg.Key, newest int16, handle func(*conn, Q) R) api {
-	return api{key: key.Int16(), newest: newest, handle: func(c *conn, r kmsg.Request) kmsg.Response { return handle(c, r.(Q)) }}
+	untyped := func(c *conn, r kmsg.Request) kmsg.Response { return handle(c, r.(Q)) }
+	return api{key: key.Int16(), newest: newest, handle: untyped}
 }
 
 func (a api) allowBeforeLogin() api {
@@ -76,7 +77,9 @@ func apis() map[int16]api {
 func (c *conn) apiVersions(*kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	response := kmsg.NewPtrApiVersionsResponse()
 	for _, key := range slices.Sorted(maps.Keys(c.door.apis)) {
-		response.ApiKeys = append(response.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: key, MaxVersion: c.door.apis[key].newest})
+		response.ApiKeys = append(response.ApiKeys, kmsg.ApiVersionsResponseApiKey{
+			ApiKey: key, MaxVersion: c.door.apis[key].newest,
+		})
 	}
 	return response
 }

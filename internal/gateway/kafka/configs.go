@@ -33,7 +33,8 @@ const (
 // defaults has every topic config that Kafka knows. Applications set the others
 // as a matter of course, so those are checked and remembered, and do nothing.
 var defaults = map[string]string{
-	cleanupPolicy: "delete", retentionMs: "604800000", retentionBytes: "-1", maxMessage: "1048576", timestampType: "CreateTime",
+	cleanupPolicy: "delete", retentionMs: "604800000", retentionBytes: "-1", maxMessage: "1048576",
+	timestampType: "CreateTime",
 
 	"compression.type": "producer", "compression.gzip.level": "-1", "compression.lz4.level": "9", "compression.zstd.level": "3",
 	"delete.retention.ms": "86400000", "min.compaction.lag.ms": "0", "max.compaction.lag.ms": forever, "min.cleanable.dirty.ratio": "0.5",
@@ -96,7 +97,9 @@ func configure(t *log.TopicConfig, g topicConfigs) error {
 		}
 	}
 	policies := list(g.get(cleanupPolicy))
-	t.Kafka, t.MaxSize, t.Compact = g, int(g.number(maxMessage)), slices.Contains(policies, "compact")
+	t.Kafka = g
+	t.MaxSize = int(g.number(maxMessage))
+	t.Compact = slices.Contains(policies, "compact")
 	t.Retention, t.RetentionSize = 0, 0
 	if !slices.Contains(policies, "delete") {
 		return nil

@@ -27,11 +27,10 @@ const maxPipelined = 64
 
 // conn is one client's connection.
 //
-// One goroutine reads and another answers, in order. The reader queues a
-// Produce with the hub and goes on, so that those that follow share its sync.
-// Any other request is handled by the answerer once all before it are answered,
-// and nothing more is read until it is too. So the fields that requests use
-// need no lock, and to a client its requests take effect one by one.
+// One goroutine reads requests, and another writes the answers in order. The reader queues a Produce with the hub
+// and goes on, so that the requests that follow share its sync. The writer handles any other request once all before
+// it are answered, and nothing more is read until that one is answered too. So the fields that requests use need no
+// lock, and to a client its requests take effect one by one.
 type conn struct {
 	door   *Door
 	raw    net.Conn
@@ -59,7 +58,10 @@ type conn struct {
 }
 
 func newConn(d *Door, socket net.Conn) *conn {
-	c := &conn{door: d, raw: socket, socket: socket, since: time.Now(), replies: make(chan func(), maxPipelined), unwatch: func() {}}
+	c := &conn{
+		door: d, raw: socket, socket: socket, since: time.Now(), replies: make(chan func(), maxPipelined),
+		unwatch: func() {},
+	}
 	c.ctx, c.cancel = context.WithCancel(d.running)
 	return c
 }
@@ -88,7 +90,7 @@ func (c *conn) serve() {
 	c.disconnect(err)
 }
 
-// recovering keeps a fault in handling one client from stopping the hub for all.
+// recovering runs do, and keeps a panic in handling one client from stopping the hub for all.
 func (c *conn) recovering(do func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -103,7 +105,8 @@ func (c *conn) recovering(do func()) {
 func (c *conn) disconnect(cause error) {
 	c.closeOnce.Do(func() {
 		if cause != nil {
-			c.door.options.Logger.Warn("closed a Kafka connection", "client", c.raw.RemoteAddr().String(), "cause", cause)
+			c.door.options.Logger.Warn("closed a Kafka connection",
+				"client", c.raw.RemoteAddr().String(), "cause", cause)
 		}
 		c.cancel()
 		_ = c.raw.Close()
@@ -120,7 +123,7 @@ func (c *conn) readAll() error {
 		c.socket, c.serverName = secured, secured.ConnectionState().ServerName
 	}
 	c.in = bufio.NewReaderSize(c.socket, MaxGreetingSize+4)
-	_ = c.admit(access.Credentials{}) // else it must use SASL
+	_ = c.admit(access.Credentials{}) // if anonymous clients are refused, it must log in with SASL
 	for c.ctx.Err() == nil {
 		f, err := c.readFrame()
 		if err == nil {
@@ -165,12 +168,14 @@ func (c *conn) dispatch(f frame) error {
 		}
 		c.client, c.afterAnswer, c.answerSize = r.client, nil, 0
 		response := r.api.handle(c, r.body)
-		if c.answer(r, response, c.answerSize); c.afterAnswer != nil {
+		c.answer(r, response, c.answerSize)
+		if c.afterAnswer != nil {
 			c.afterAnswer()
 		}
 	}
-	// A request that waits must learn that its client has gone.
-	if err = c.awaitFrame(known || r.body.Key() == kmsg.SASLAuthenticate.Int16()); err != nil {
+	// Reading on at once notices a client that has gone, which ends a request that is waiting.
+	err = c.awaitFrame(known || r.body.Key() == kmsg.SASLAuthenticate.Int16())
+	if err != nil {
 		c.cancel()
 	}
 	<-answered

@@ -13,9 +13,12 @@ func (c *conn) createPartitions(r *kmsg.CreatePartitionsRequest) *kmsg.CreatePar
 	for _, asked := range r.Topics {
 		t, err := c.topic(access.Manage, asked.Topic)
 		if err == nil {
-			err = refuse(kerr.InvalidPartitions, "the count stays at %d, or keys would move and lose their order: use a new topic", t.Partitions)
+			err = refuse(kerr.InvalidPartitions,
+				"the count stays at %d, or keys would move and lose their order: use a new topic", t.Partitions)
 		}
-		response.Topics = append(response.Topics, kmsg.CreatePartitionsResponseTopic{Topic: asked.Topic, ErrorCode: code(err), ErrorMessage: message(err)})
+		response.Topics = append(response.Topics, kmsg.CreatePartitionsResponseTopic{
+			Topic: asked.Topic, ErrorCode: code(err), ErrorMessage: message(err),
+		})
 	}
 	return response
 }

@@ -31,7 +31,7 @@ func (c *conn) createTopics(r *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsRespo
 	for _, t := range r.Topics {
 		config, err := c.planTopic(t)
 		switch {
-		case times[t.Topic] == 0:
+		case times[t.Topic] == 0: // a repeat, which has been answered
 			continue
 		case times[t.Topic] > 1 || len(r.Topics) > MaxEntries:
 			err = refuse(kerr.InvalidRequest, "a request names up to %d topics, each once", MaxEntries)
@@ -40,11 +40,15 @@ func (c *conn) createTopics(r *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsRespo
 		}
 		delete(times, t.Topic)
 		answer := kmsg.NewCreateTopicsResponseTopic()
-		answer.Topic, answer.ErrorCode, answer.ErrorMessage = t.Topic, code(err, errorCode{hub.ErrConflict, kerr.TopicAlreadyExists}), message(err)
+		answer.Topic = t.Topic
+		answer.ErrorCode = code(err, errorCode{hub.ErrConflict, kerr.TopicAlreadyExists})
+		answer.ErrorMessage = message(err)
 		if err == nil {
 			answer.NumPartitions, answer.ReplicationFactor = config.Partitions, 1
 			for _, s := range settingsOf(config) {
-				answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{Name: s.name, Value: &s.value, Source: int8(s.source)})
+				answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{
+					Name: s.name, Value: &s.value, Source: int8(s.source),
+				})
 			}
 		}
 		response.Topics = append(response.Topics, answer)
@@ -70,7 +74,8 @@ func (c *conn) planTopic(t kmsg.CreateTopicsRequestTopic) (config log.TopicConfi
 	case err != nil:
 		return config, refuse(kerr.InvalidPartitions, "%v", err)
 	case t.ReplicationFactor != 1 && t.ReplicationFactor != -1:
-		return config, refuse(kerr.InvalidReplicationFactor, "Weir is one broker, so the replication factor is 1 and not %d", t.ReplicationFactor)
+		return config, refuse(kerr.InvalidReplicationFactor,
+			"Weir is one broker, so the replication factor is 1 and not %d", t.ReplicationFactor)
 	case slices.ContainsFunc(t.ReplicaAssignment, elsewhere):
 		return config, refuse(kerr.InvalidReplicaAssignment, "the only broker is %d", brokerID)
 	}

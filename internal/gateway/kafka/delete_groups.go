@@ -15,7 +15,9 @@ func (c *conn) deleteGroups(r *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsRespo
 		if err == nil {
 			err = c.namespace.Groups.Delete(name)
 		}
-		response.Groups = append(response.Groups, kmsg.DeleteGroupsResponseGroup{Group: name, ErrorCode: groupCode(err, errorCode{hub.ErrConflict, kerr.NonEmptyGroup})})
+		response.Groups = append(response.Groups, kmsg.DeleteGroupsResponseGroup{
+			Group: name, ErrorCode: groupCode(err, errorCode{hub.ErrConflict, kerr.NonEmptyGroup}),
+		})
 	}
 	return response
 }

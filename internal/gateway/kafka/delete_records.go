@@ -19,7 +19,9 @@ func (c *conn) deleteRecords(r *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsRe
 			if err != nil {
 				first = -1
 			}
-			topic.Partitions = append(topic.Partitions, kmsg.DeleteRecordsResponseTopicPartition{Partition: p.Partition, LowWatermark: first, ErrorCode: code(err)})
+			topic.Partitions = append(topic.Partitions, kmsg.DeleteRecordsResponseTopicPartition{
+				Partition: p.Partition, LowWatermark: first, ErrorCode: code(err),
+			})
 		}
 		response.Topics = append(response.Topics, topic)
 	}

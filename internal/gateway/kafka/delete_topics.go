@@ -9,7 +9,9 @@ func (c *conn) deleteTopics(r *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsRespo
 		if err == nil {
 			err = c.namespace.Log.DeleteTopic(t.Name)
 		}
-		response.Topics = append(response.Topics, kmsg.DeleteTopicsResponseTopic{Topic: &name, ErrorCode: code(err), ErrorMessage: message(err)})
+		response.Topics = append(response.Topics, kmsg.DeleteTopicsResponseTopic{
+			Topic: &name, ErrorCode: code(err), ErrorMessage: message(err),
+		})
 	}
 	return response
 }

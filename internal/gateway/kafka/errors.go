@@ -29,7 +29,7 @@ func refuse(kind *kerr.Error, format string, args ...any) error {
 	return &refusal{kind, fmt.Sprintf(format, args...)}
 }
 
-// errorCode is the code for an error.
+// errorCode maps one of Weir's errors to Kafka's code for it.
 type errorCode struct {
 	err  error
 	kind *kerr.Error
@@ -62,7 +62,7 @@ var errorCodes = []errorCode{
 	{access.ErrForbidden, kerr.TopicAuthorizationFailed},
 }
 
-// codeOr gives Kafka's code for err: from the request's own meanings, else from the usual ones, else otherwise.
+// codeOr gives Kafka's code for err: from the request's own mapping, else from errorCodes, else otherwise.
 func codeOr(otherwise *kerr.Error, err error, own ...errorCode) int16 {
 	if err == nil {
 		return 0

@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// fetchResult is what one look at the partitions of a Fetch has found.
+// fetchResult is what one pass over the partitions of a Fetch has found.
 type fetchResult struct {
 	partitions []partitionResult // for each partition of the request, in order
 	size       int
@@ -53,12 +53,16 @@ func (c *conn) fetch(r *kmsg.FetchRequest) *kmsg.FetchResponse {
 		if err != nil {
 			room = 0
 		}
-		if g := c.gather(r, room); g.ready || g.size >= int(r.MinBytes) || ctx.Err() != nil {
+		g := c.gather(r, room)
+		if g.ready || g.size >= int(r.MinBytes) || ctx.Err() != nil {
 			memory.shrinkTo(int64(g.size))
 			records := c.door.buffers.get(g.size)
 			c.fill(response, r, g, records)
 			c.answerSize = len(*records) + 128*len(g.partitions)
-			c.afterAnswer = func() { c.door.buffers.put(records); memory.shrinkTo(0) }
+			c.afterAnswer = func() {
+				c.door.buffers.put(records)
+				memory.shrinkTo(0)
+			}
 			return response
 		}
 		memory.shrinkTo(0)
@@ -69,6 +73,7 @@ func (c *conn) fetch(r *kmsg.FetchRequest) *kmsg.FetchResponse {
 	}
 }
 
+// gather reads each partition of a request, up to room bytes in all.
 func (c *conn) gather(r *kmsg.FetchRequest, room int) (g fetchResult) {
 	level := hub.Isolation(r.IsolationLevel)
 	for _, t := range r.Topics {
@@ -78,22 +83,27 @@ func (c *conn) gather(r *kmsg.FetchRequest, room int) (g fetchResult) {
 			f.gap = f.err == nil && limit > 0 && len(f.stored.Batches) == 0 && p.FetchOffset < f.stored.End(level)
 			for i, b := range f.stored.Batches {
 				// The very first is sent whatever its size, or the client could never get past it.
-				if limit -= b.KafkaSize(); limit < 0 && g.size > 0 {
+				limit -= b.KafkaSize()
+				if limit < 0 && g.size > 0 {
 					f.stored.Batches, g.ready = slices.Clone(f.stored.Batches[:i]), true
 					break
 				}
 				g.size += b.KafkaSize()
 			}
-			g.partitions, g.ready = append(g.partitions, f), g.ready || f.err != nil || f.gap
+			g.partitions = append(g.partitions, f)
+			g.ready = g.ready || f.err != nil || f.gap
 		}
 	}
 	g.ready = g.ready || g.size >= room || len(g.partitions) == 0
 	return g
 }
 
-func (c *conn) readPartition(r *kmsg.FetchRequest, name string, p kmsg.FetchRequestTopicPartition, limit int) (f partitionResult) {
+func (c *conn) readPartition(
+	r *kmsg.FetchRequest, name string, p kmsg.FetchRequestTopicPartition, limit int,
+) (f partitionResult) {
 	t, err := c.partition(access.Listen, name, p.Partition)
-	switch f.err = cmp.Or(err, checkEpoch(p.CurrentLeaderEpoch)); {
+	f.err = cmp.Or(err, checkEpoch(p.CurrentLeaderEpoch))
+	switch {
 	case f.err != nil:
 	case r.Version < 4:
 		f.err = kerr.UnsupportedVersion
@@ -106,6 +116,7 @@ func (c *conn) readPartition(r *kmsg.FetchRequest, name string, p kmsg.FetchRequ
 	return f
 }
 
+// fill encodes what was gathered into records, and points the response at it.
 func (c *conn) fill(response *kmsg.FetchResponse, r *kmsg.FetchRequest, g fetchResult, records *[]byte) {
 	var load access.Load
 	for _, t := range r.Topics {
@@ -116,7 +127,8 @@ func (c *conn) fill(response *kmsg.FetchResponse, r *kmsg.FetchRequest, g fetchR
 			if f.gap {
 				*records = log.AppendKafkaGap(*records, p.FetchOffset, f.stored.End(hub.Isolation(r.IsolationLevel)))
 			}
-			if err := appendBatches(records, f.stored.Batches, r.Version, &load); len(*records) == start {
+			err := appendBatches(records, f.stored.Batches, r.Version, &load)
+			if len(*records) == start { // else the client gets what is whole, and the error with its next Fetch
 				f.err = cmp.Or(f.err, err)
 			}
 			if errors.Is(f.err, log.ErrCorrupt) {
@@ -139,7 +151,8 @@ func appendBatches(records *[]byte, batches []*log.Batch, version int16, load *a
 		if version < 10 && log.UsesZstd(more[len(*records):]) {
 			return kerr.UnsupportedCompressionType
 		}
-		if *records = more; b.Role != log.Marker {
+		*records = more
+		if b.Role != log.Marker {
 			load.Events += int64(b.Count)
 			load.Bytes += int64(b.PlainSize())
 			load.Units += int64(max(b.Count, b.PlainSize()/access.BillingUnit))
@@ -151,11 +164,14 @@ func appendBatches(records *[]byte, batches []*log.Batch, version int16, load *a
 func (f partitionResult) answer(partition int32, records []byte) kmsg.FetchResponseTopicPartition {
 	p := kmsg.NewFetchResponseTopicPartition()
 	p.Partition, p.RecordBatches, p.HighWatermark = partition, records, -1
-	if p.ErrorCode = code(f.err, errorCode{log.ErrCorrupt, kerr.CorruptMessage}); f.err == nil {
+	p.ErrorCode = code(f.err, errorCode{log.ErrCorrupt, kerr.CorruptMessage})
+	if f.err == nil {
 		p.LogStartOffset, p.LastStableOffset, p.HighWatermark = f.stored.First, f.stored.Stable, f.stored.Next
 	}
 	for _, a := range f.stored.Aborted {
-		p.AbortedTransactions = append(p.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: a.ProducerID, FirstOffset: a.FirstOffset})
+		p.AbortedTransactions = append(p.AbortedTransactions, kmsg.FetchResponseTopicPartitionAbortedTransaction{
+			ProducerID: a.ProducerID, FirstOffset: a.FirstOffset,
+		})
 	}
 	return p
 }

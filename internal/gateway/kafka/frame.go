@@ -37,7 +37,7 @@ func (c *conn) release(f frame) {
 	}
 }
 
-// awaitFrame waits for the length of the next request. Until a client is known, its first deadline stands.
+// awaitFrame waits for the length of the next request. Until a client has logged in, its first deadline stands.
 func (c *conn) awaitFrame(known bool) error {
 	if known {
 		if err := c.readWithin(IdleTimeout); err != nil {
@@ -48,7 +48,8 @@ func (c *conn) awaitFrame(known bool) error {
 	return err
 }
 
-// readWithin looks at the context last, so that it cannot undo the deadline that a closing door sets.
+// readWithin sets a deadline. It checks the context afterwards,
+// since it may have undone the deadline of a closing door.
 func (c *conn) readWithin(limit time.Duration) error {
 	_ = c.raw.SetReadDeadline(time.Now().Add(limit))
 	return c.ctx.Err()
@@ -69,13 +70,15 @@ func (c *conn) readFrame() (f frame, err error) {
 	if size > limit || size < 2 {
 		return f, badLength(length, size, limit)
 	}
-	// A length alone gets no memory: the start of the request must come too.
+	// No memory is reserved for a length alone: the start of the request must have come too.
 	start, err := c.in.Peek(4 + int(min(size, MaxGreetingSize)))
 	if err != nil {
 		return f, err
 	}
-	switch produce := c.grant != nil && c.sasl != saslBare && int16(binary.BigEndian.Uint16(start[4:])) == kmsg.Produce.Int16(); {
-	case produce:
+	key := int16(binary.BigEndian.Uint16(start[4:]))
+	isProduce := c.grant != nil && c.sasl != saslBare && key == kmsg.Produce.Int16()
+	switch {
+	case isProduce:
 		if f.memory, err = c.reserve(c.door.requests, size); err == nil {
 			f.buffer = c.door.buffers.get(int(size))
 		}
@@ -133,7 +136,8 @@ func (c *conn) decode(f frame) (r request, err error) {
 	case !r.api.beforeLogin && (c.grant == nil || c.sasl == saslBegun):
 		return r, fmt.Errorf("it has asked for %s before logging in with SASL PLAIN", name)
 	}
-	if r.body.SetVersion(r.version); r.body.IsFlexible() {
+	r.body.SetVersion(r.version)
+	if r.body.IsFlexible() {
 		kmsg.SkipTags(&in)
 	}
 	if key == kmsg.Produce.Int16() {
@@ -154,7 +158,8 @@ func (c *conn) decode(f frame) (r request, err error) {
 // too many. The decoder allocates for each claim, and this request may be large.
 func countProduce(in kbin.Reader, r kmsg.Request) (entries int) {
 	count := func(claimed int) int {
-		if entries += max(claimed, 0); entries > MaxEntries {
+		entries += max(claimed, 0)
+		if entries > MaxEntries {
 			return 0
 		}
 		return claimed

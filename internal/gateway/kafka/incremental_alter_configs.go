@@ -40,7 +40,8 @@ func (g topicConfigs) alter(config kmsg.IncrementalAlterConfigsRequestResourceCo
 	case config.Op == kmsg.IncrementalAlterConfigOpAppend && name == cleanupPolicy:
 		g[name] = strings.Join(distinct(append(items, list(value)...)), ",")
 	case config.Op == kmsg.IncrementalAlterConfigOpSubtract && name == cleanupPolicy:
-		g[name] = strings.Join(slices.DeleteFunc(items, func(item string) bool { return slices.Contains(list(value), item) }), ",")
+		subtracted := func(item string) bool { return slices.Contains(list(value), item) }
+		g[name] = strings.Join(slices.DeleteFunc(items, subtracted), ",")
 	default:
 		return refuse(kerr.InvalidConfig, "%s can only be set or deleted", name)
 	}

@@ -14,7 +14,9 @@ func (c *conn) initProducerID(r *kmsg.InitProducerIDRequest) *kmsg.InitProducerI
 	if err != nil {
 		producer = log.Producer{ID: log.NoProducer, Epoch: -1}
 	}
-	return &kmsg.InitProducerIDResponse{ErrorCode: transactionCode(err, r.Version >= 4), ProducerID: producer.ID, ProducerEpoch: producer.Epoch}
+	return &kmsg.InitProducerIDResponse{
+		ErrorCode: transactionCode(err, r.Version >= 4), ProducerID: producer.ID, ProducerEpoch: producer.Epoch,
+	}
 }
 
 func (c *conn) newProducer(r *kmsg.InitProducerIDRequest) (none log.Producer, err error) {
@@ -28,7 +30,8 @@ func (c *conn) newProducer(r *kmsg.InitProducerIDRequest) (none log.Producer, er
 	case r.TransactionalID == nil:
 		return c.namespace.Log.NewProducer()
 	}
-	return c.namespace.Transactions.InitProducer(c.txnClient(*r.TransactionalID, r.ProducerID, r.ProducerEpoch), duration(r.TransactionTimeoutMillis))
+	who := c.txnClient(*r.TransactionalID, r.ProducerID, r.ProducerEpoch)
+	return c.namespace.Transactions.InitProducer(who, duration(r.TransactionTimeoutMillis))
 }
 
 func (c *conn) txnClient(name string, id int64, epoch int16) txn.Client {
@@ -37,5 +40,8 @@ func (c *conn) txnClient(name string, id int64, epoch int16) txn.Client {
 			return c.grant.AllowPartition(right, topic, partition) == nil
 		}
 	}
-	return txn.Client{Name: name, Producer: log.Producer{ID: id, Epoch: epoch}, MaySend: may(access.Send), MayRead: may(access.Listen)}
+	return txn.Client{
+		Name: name, Producer: log.Producer{ID: id, Epoch: epoch}, MaySend: may(access.Send),
+		MayRead: may(access.Listen),
+	}
 }

@@ -32,13 +32,16 @@ func (c *conn) joinGroup(r *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	}
 	response := kmsg.NewPtrJoinGroupResponse()
 	response.MemberID = cmp.Or(joined.ID, r.MemberID)
-	if response.ErrorCode = groupCode(err, errorCode{hub.ErrTimeout, kerr.InvalidSessionTimeout}); err != nil {
+	response.ErrorCode = groupCode(err, errorCode{hub.ErrTimeout, kerr.InvalidSessionTimeout})
+	if err != nil {
 		return response
 	}
 	response.Generation, response.LeaderID = joined.Generation, joined.Leader
 	response.ProtocolType, response.Protocol = &r.ProtocolType, &joined.Protocol
 	for _, m := range joined.Members {
-		response.Members = append(response.Members, kmsg.JoinGroupResponseMember{MemberID: m.ID, InstanceID: nullable(m.Instance), ProtocolMetadata: m.Metadata})
+		response.Members = append(response.Members, kmsg.JoinGroupResponseMember{
+			MemberID: m.ID, InstanceID: nullable(m.Instance), ProtocolMetadata: m.Metadata,
+		})
 	}
 	return response
 }

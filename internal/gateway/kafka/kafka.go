@@ -53,7 +53,7 @@ const (
 	leaderEpoch = 0
 )
 
-// Namespace is what the door needs of one.
+// Namespace is what the door needs of a namespace.
 type Namespace struct {
 	Log          *hub.Namespace
 	Groups       *group.Coordinator
@@ -79,7 +79,7 @@ type Door struct {
 	listener net.Listener
 
 	requests, fetches *semaphore.Weighted // bytes
-	decompressing     chan struct{}       // a place for each request whose batches are being checked
+	decompressing     chan struct{}       // limits the requests whose batches are being checked at once
 	decoding          sync.Mutex          // held for a large request, which may claim far more entries than it has
 	buffers           buffers
 
@@ -95,8 +95,9 @@ type Door struct {
 // Open serves the listener until Close.
 func Open(listener net.Listener, o Options) *Door {
 	d := &Door{
-		options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{}, limitWarning: rate.Sometimes{Interval: time.Minute},
-		requests: semaphore.NewWeighted(sharedMemory), fetches: semaphore.NewWeighted(sharedMemory),
+		options: o, apis: apis(), listener: listener, conns: map[*conn]struct{}{},
+		limitWarning: rate.Sometimes{Interval: time.Minute},
+		requests:     semaphore.NewWeighted(sharedMemory), fetches: semaphore.NewWeighted(sharedMemory),
 		decompressing: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
 	}
 	d.running, d.stop = context.WithCancel(context.Background())
@@ -116,7 +117,8 @@ func (d *Door) accept() {
 		socket, err := d.listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
-		} else if err != nil { // such as being out of file descriptors, which passes
+		}
+		if err != nil { // such as being out of file descriptors, which passes
 			d.options.Logger.Warn("cannot accept a Kafka client", "cause", err)
 			time.Sleep(100 * time.Millisecond)
 			continue
@@ -133,13 +135,15 @@ func (d *Door) accept() {
 	}
 }
 
-// register makes room, if it must, by dropping the oldest client that has not said who it is.
+// register adds a connection. If the door is full, it drops the oldest client that has not logged in.
 func (d *Door) register(c *conn) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.conns) >= MaxConnections {
 		d.limitWarning.Do(func() {
-			d.options.Logger.Warn("closing Kafka connections that have not logged in, or else new ones, as there are too many", "limit", MaxConnections)
+			d.options.Logger.Warn(
+				"closing Kafka connections that have not logged in, or else new ones, as there are too many",
+				"limit", MaxConnections)
 		})
 		var oldest *conn
 		for other := range d.conns {

@@ -17,8 +17,12 @@ func (c *conn) leaveGroup(r *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
 		return response
 	}
 	for _, m := range r.Members {
-		err := c.namespace.Groups.LeaveKafka(group.KafkaMember{Group: r.Group, ID: m.MemberID, Instance: text(m.InstanceID)})
-		response.Members = append(response.Members, kmsg.LeaveGroupResponseMember{MemberID: m.MemberID, InstanceID: m.InstanceID, ErrorCode: groupCode(err)})
+		err := c.namespace.Groups.LeaveKafka(group.KafkaMember{
+			Group: r.Group, ID: m.MemberID, Instance: text(m.InstanceID),
+		})
+		response.Members = append(response.Members, kmsg.LeaveGroupResponseMember{
+			MemberID: m.MemberID, InstanceID: m.InstanceID, ErrorCode: groupCode(err),
+		})
 	}
 	return response
 }

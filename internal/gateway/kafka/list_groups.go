@@ -18,7 +18,9 @@ func (c *conn) listGroups(r *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
 		status, err := c.namespace.Groups.KafkaStatus(g.Name)
 		wanted := len(states) == 0 || states[strings.ToLower(string(status.State))]
 		if err == nil && wanted && c.allowGroup(access.Listen, g.Name) == nil {
-			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{Group: g.Name, ProtocolType: status.ProtocolType, GroupState: string(status.State)})
+			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{
+				Group: g.Name, ProtocolType: status.ProtocolType, GroupState: string(status.State),
+			})
 		}
 	}
 	return response

@@ -20,28 +20,32 @@ type reservation struct {
 	bytes int64
 }
 
-// reserve waits for memory. Meanwhile it drops the clients who hold some and
-// keep the door waiting, so that they cannot starve the others.
+// reserve waits for shared memory. Meanwhile it drops the clients who hold some and are slow
+// to send or receive, so that they cannot starve the others.
 func (c *conn) reserve(from *semaphore.Weighted, bytes int64) (*reservation, error) {
 	if !from.TryAcquire(bytes) {
-		acquired := make(chan error, 1)
-		go func() { acquired <- from.Acquire(c.ctx, bytes) }()
-		for waiting := true; waiting; {
-			select {
-			case err := <-acquired:
-				if waiting = false; err != nil {
-					return nil, err
-				}
-			case <-time.After(slowClientTimeout / 4):
-				c.door.dropSlowClients()
-			}
+		if err := c.awaitMemory(from, bytes); err != nil {
+			return nil, err
 		}
 	}
 	c.reserved.Add(bytes)
 	return &reservation{c, from, bytes}, nil
 }
 
-// shrinkTo gives back all but so many bytes. A nil loan has none.
+func (c *conn) awaitMemory(from *semaphore.Weighted, bytes int64) error {
+	acquired := make(chan error, 1)
+	go func() { acquired <- from.Acquire(c.ctx, bytes) }()
+	for {
+		select {
+		case err := <-acquired:
+			return err
+		case <-time.After(slowClientTimeout / 4):
+			c.door.dropSlowClients()
+		}
+	}
+}
+
+// shrinkTo gives back all but so many bytes. A nil reservation has none.
 func (l *reservation) shrinkTo(bytes int64) {
 	if l != nil && bytes < l.bytes {
 		l.from.Release(l.bytes - bytes)
@@ -73,7 +77,7 @@ func (s *stopwatch) elapsed() time.Duration {
 	return 0
 }
 
-// buffers keeps spare ones by size, in powers of two.
+// buffers pools byte slices by size, in powers of two.
 type buffers [25]sync.Pool
 
 // get gives an empty buffer with at least that much room.

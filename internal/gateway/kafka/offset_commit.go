@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// offsetCommits gathers the checkpoints of a request that are fit to be committed together.
+// offsetCommits gathers the offsets of a request that pass their checks, to be committed together.
 type offsetCommits struct {
 	conn    *conn
 	refusal error // of them all
@@ -24,9 +24,11 @@ func (b *offsetCommits) add(o group.KafkaOffset, outcome *int16) {
 	if err == nil && len(o.Text) > group.MaxOffsetMetadata {
 		err = kerr.OffsetMetadataTooLarge
 	}
-	if *outcome = groupCode(cmp.Or(b.refusal, err)); *outcome == 0 {
+	*outcome = groupCode(cmp.Or(b.refusal, err))
+	if *outcome == 0 {
 		o.Topic = t.Name
-		b.offsets, b.codes = append(b.offsets, o), append(b.codes, outcome)
+		b.offsets = append(b.offsets, o)
+		b.codes = append(b.codes, outcome)
 	}
 }
 

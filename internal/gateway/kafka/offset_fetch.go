@@ -34,15 +34,18 @@ func (c *conn) offsetFetch(r *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse
 		for _, number := range t.Partitions {
 			at := log.Position{Topic: known.Name, Partition: number}
 			o, found := stored[at]
-			answer := kmsg.OffsetFetchResponseTopicPartition{Partition: number, Offset: -1, LeaderEpoch: -1, Metadata: new(""), ErrorCode: groupCode(err)}
+			answer := kmsg.OffsetFetchResponseTopicPartition{
+				Partition: number, Offset: -1, LeaderEpoch: -1, Metadata: new(""), ErrorCode: groupCode(err),
+			}
 			switch {
 			case err != nil || !found:
-			case answered[at]: // or a small request could ask for a huge answer
+			case answered[at]: // repeats are dropped, or a small request could ask for a huge answer
 				continue
 			case o.Pending && r.RequireStable:
 				answer.ErrorCode = kerr.UnstableOffsetCommit.Code
 			default:
-				answer.Offset, answer.LeaderEpoch, answer.Metadata, answered[at] = o.Offset, o.LeaderEpoch, &o.Text, true
+				answer.Offset, answer.LeaderEpoch, answer.Metadata = o.Offset, o.LeaderEpoch, &o.Text
+				answered[at] = true
 			}
 			topic.Partitions = append(topic.Partitions, answer)
 		}

@@ -13,9 +13,12 @@ func (c *conn) offsetForLeaderEpoch(r *kmsg.OffsetForLeaderEpochRequest) *kmsg.O
 		topic := kmsg.OffsetForLeaderEpochResponseTopic{Topic: t.Topic}
 		known, refused := c.visibleTopic(t.Topic)
 		for _, p := range t.Partitions {
-			answer := kmsg.OffsetForLeaderEpochResponseTopicPartition{Partition: p.Partition, LeaderEpoch: -1, EndOffset: -1}
+			answer := kmsg.OffsetForLeaderEpochResponseTopicPartition{
+				Partition: p.Partition, LeaderEpoch: -1, EndOffset: -1,
+			}
 			offsets, err := c.namespace.Log.Offsets(known.Name, p.Partition)
-			if answer.ErrorCode = code(cmp.Or(refused, err, checkEpoch(p.CurrentLeaderEpoch))); answer.ErrorCode == 0 && p.LeaderEpoch == leaderEpoch {
+			answer.ErrorCode = code(cmp.Or(refused, err, checkEpoch(p.CurrentLeaderEpoch)))
+			if answer.ErrorCode == 0 && p.LeaderEpoch == leaderEpoch {
 				answer.LeaderEpoch, answer.EndOffset = leaderEpoch, offsets.Next
 			}
 			topic.Partitions = append(topic.Partitions, answer)

@@ -37,16 +37,21 @@ func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
 		debt, err := c.grant.Borrow(c.ctx, p.load)
 		c.reading.stop()
 		if err != nil {
-			return func() kmsg.Response { c.disconnect(nil); return nil }
+			return func() kmsg.Response {
+				c.disconnect(nil)
+				return nil
+			}
 		}
-		p.response.ThrottleMillis, pending = millis(debt), c.namespace.Transactions.Produce(p.batches)
+		p.response.ThrottleMillis = millis(debt)
+		pending = c.namespace.Transactions.Produce(p.batches)
 	}
 	grant, topics := c.grant, c.namespace.Log
 	return func() kmsg.Response {
 		for i, a := range p.accepted {
 			receipt, err := pending[i].Wait()
 			a.answer.LogStartOffset, _, _ = topics.Bounds(a.topic, a.answer.Partition)
-			if grant.Settle(a.load, receipt.Seq != 0); err != nil {
+			grant.Settle(a.load, receipt.Seq != 0)
+			if err != nil {
 				p.refuse(a.answer, err)
 				continue
 			}
@@ -58,7 +63,7 @@ func (c *conn) produce(r *kmsg.ProduceRequest) (finish func() kmsg.Response) {
 		if r.Acks != 0 {
 			return p.response
 		}
-		if p.refusal != nil { // hanging up is the only way to tell it
+		if p.refusal != nil { // with no answer to send, disconnecting is the only way to tell the client
 			c.disconnect(p.refusal)
 		}
 		return nil
@@ -83,7 +88,11 @@ func (c *conn) checkBatches(r *kmsg.ProduceRequest) *checkedProduce {
 	return p
 }
 
-func (c *conn) checkBatch(p *checkedProduce, r *kmsg.ProduceRequest, name string, sent kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition) error {
+// checkBatch checks one partition's batch, and adds it to p.
+func (c *conn) checkBatch(
+	p *checkedProduce, r *kmsg.ProduceRequest, name string,
+	sent kmsg.ProduceRequestTopicPartition, answer *kmsg.ProduceResponseTopicPartition,
+) error {
 	t, err := c.partition(access.Send, name, sent.Partition)
 	switch {
 	case err != nil:
@@ -95,13 +104,19 @@ func (c *conn) checkBatch(p *checkedProduce, r *kmsg.ProduceRequest, name string
 	case r.Version < 7 && log.UsesZstd(sent.Records):
 		return kerr.UnsupportedCompressionType
 	case p.expanded > MaxProduceExpanded:
-		return refuse(kerr.RecordListTooLarge, "the batches of one request take up to %d MB once decompressed", MaxProduceExpanded>>20)
+		return refuse(kerr.RecordListTooLarge, "the batches of one request take up to %d MB once decompressed",
+			MaxProduceExpanded>>20)
 	}
 	a := acceptedBatch{answer: answer, topic: t.Name, appendTime: t.Kafka[timestampType] == appendTime}
-	batch, err := log.Produce(sent.Records, sent.Partition, log.ProduceRules{TopicConfig: t.TopicConfig, AppendTime: a.appendTime, Measure: a.load.Add})
-	if p.expanded += batch.Expanded; err != nil {
+	batch, err := log.Produce(sent.Records, sent.Partition, log.ProduceRules{
+		TopicConfig: t.TopicConfig, AppendTime: a.appendTime, Measure: a.load.Add,
+	})
+	p.expanded += batch.Expanded
+	if err != nil {
 		if bad, ok := errors.AsType[*log.RecordError](err); ok {
-			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{RelativeOffset: int32(bad.Index), ErrorMessage: message(err)}}
+			answer.ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{
+				{RelativeOffset: int32(bad.Index), ErrorMessage: message(err)},
+			}
 			answer.LogStartOffset, _, _ = c.namespace.Log.Bounds(t.Name, sent.Partition)
 		}
 		return err
@@ -109,12 +124,14 @@ func (c *conn) checkBatch(p *checkedProduce, r *kmsg.ProduceRequest, name string
 	if batch.Transactional && r.TransactionID == nil {
 		return kerr.TransactionalIDAuthorizationFailed
 	}
-	p.batches, p.accepted = append(p.batches, batch), append(p.accepted, a)
+	p.batches = append(p.batches, batch)
+	p.accepted = append(p.accepted, a)
 	p.load.Events += a.load.Events
 	p.load.Bytes += a.load.Bytes
 	return nil
 }
 
 func (p *checkedProduce) refuse(answer *kmsg.ProduceResponseTopicPartition, err error) {
-	answer.ErrorCode, answer.ErrorMessage, p.refusal = code(err), message(err), cmp.Or(p.refusal, err)
+	answer.ErrorCode, answer.ErrorMessage = code(err), message(err)
+	p.refusal = cmp.Or(p.refusal, err)
 }

@@ -18,11 +18,13 @@ func (c *conn) admit(credentials access.Credentials) error {
 		return err
 	}
 	c.unwatch()
-	c.grant, c.namespace, c.unwatch = grant, c.door.options.Namespaces[grant.Namespace()], grant.Watch(c.disconnect)
+	c.grant = grant
+	c.namespace = c.door.options.Namespaces[grant.Namespace()]
+	c.unwatch = grant.Watch(c.disconnect)
 	return nil
 }
 
-// topic finds one on which the client has a right. Without the right it does not learn whether it exists.
+// topic finds a topic on which the client has a right. Without the right it does not learn whether the topic exists.
 func (c *conn) topic(right access.Right, name string) (log.Topic, error) {
 	if err := c.grant.Allow(right, name); err != nil {
 		return log.Topic{}, err
@@ -30,7 +32,7 @@ func (c *conn) topic(right access.Right, name string) (log.Topic, error) {
 	return c.namespace.Log.Resolve(name)
 }
 
-// visibleTopic is topic for any right.
+// visibleTopic finds a topic that the client may send to or listen on.
 func (c *conn) visibleTopic(name string) (log.Topic, error) {
 	if c.grant.Allow(access.Send, name) == nil {
 		return c.namespace.Log.Resolve(name)
@@ -38,19 +40,20 @@ func (c *conn) visibleTopic(name string) (log.Topic, error) {
 	return c.topic(access.Listen, name)
 }
 
-// partition is topic for one of its partitions.
+// partition finds the topic of a partition on which the client has a right.
 func (c *conn) partition(right access.Right, name string, number int32) (log.Topic, error) {
 	if err := c.grant.AllowPartition(right, name, number); err != nil {
 		return log.Topic{}, err
 	}
 	t, err := c.namespace.Log.Resolve(name)
 	if err == nil && (number < 0 || number >= t.Partitions) {
-		err = fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d", log.ErrNoPartition, name, t.Partitions-1, number)
+		err = fmt.Errorf("%w: topic %q has the partitions 0 to %d, and not %d",
+			log.ErrNoPartition, name, t.Partitions-1, number)
 	}
 	return t, err
 }
 
-// changeableTopic finds one that the client may alter or delete.
+// changeableTopic finds a topic that the client may alter or delete.
 func (c *conn) changeableTopic(name string) (log.Topic, error) {
 	t, err := c.topic(access.Manage, name)
 	if err == nil && c.namespace.Declared(t.Name) {

@@ -23,10 +23,13 @@ func (c *conn) saslAuthenticate(r *kmsg.SASLAuthenticateRequest) *kmsg.SASLAuthe
 	if err != nil {
 		c.afterAnswer = func() { c.disconnect(err) }
 	}
-	return &kmsg.SASLAuthenticateResponse{ErrorCode: codeOr(kerr.SaslAuthenticationFailed, err, errorCode{access.ErrForbidden, kerr.SaslAuthenticationFailed}), ErrorMessage: message(err)}
+	forbidden := errorCode{access.ErrForbidden, kerr.SaslAuthenticationFailed}
+	return &kmsg.SASLAuthenticateResponse{
+		ErrorCode: codeOr(kerr.SaslAuthenticationFailed, err, forbidden), ErrorMessage: message(err),
+	}
 }
 
-// authenticateBare is for the oldest handshake, whose only way to refuse is to hang up.
+// authenticateBare is for the oldest handshake, whose only way to refuse is to disconnect.
 func (c *conn) authenticateBare(f frame) error {
 	defer c.release(f)
 	err := c.logIn(f.bytes)

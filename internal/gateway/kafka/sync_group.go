@@ -15,10 +15,12 @@ func (c *conn) syncGroup(r *kmsg.SyncGroupRequest) *kmsg.SyncGroupResponse {
 	synced, err := group.KafkaSynced{}, c.allowGroup(access.Listen, r.Group)
 	if err == nil {
 		expected := group.KafkaSynced{ProtocolType: text(r.ProtocolType), Protocol: text(r.Protocol)}
-		synced, err = c.namespace.Groups.SyncKafka(c.ctx, member(r.Group, r.MemberID, r.InstanceID, r.Generation), expected, assignments)
+		who := member(r.Group, r.MemberID, r.InstanceID, r.Generation)
+		synced, err = c.namespace.Groups.SyncKafka(c.ctx, who, expected, assignments)
 	}
 	return &kmsg.SyncGroupResponse{
-		ErrorCode: groupCode(err), ProtocolType: nullable(synced.ProtocolType), Protocol: nullable(synced.Protocol), MemberAssignment: synced.Assignment,
+		ErrorCode:    groupCode(err),
+		ProtocolType: nullable(synced.ProtocolType), Protocol: nullable(synced.Protocol), MemberAssignment: synced.Assignment,
 	}
 }
 

@@ -18,7 +18,9 @@ func (c *conn) txnOffsetCommit(r *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCo
 			answers[i].Partition = p.Partition
 			commits.add(kafkaOffset(t.Topic, p.Partition, p.Offset, p.LeaderEpoch, p.Metadata), &answers[i].ErrorCode)
 		}
-		response.Topics = append(response.Topics, kmsg.TxnOffsetCommitResponseTopic{Topic: t.Topic, Partitions: answers})
+		response.Topics = append(response.Topics, kmsg.TxnOffsetCommitResponseTopic{
+			Topic: t.Topic, Partitions: answers,
+		})
 	}
 	commits.commit(func(offsets []group.KafkaOffset) error {
 		who := c.txnClient(r.TransactionalID, r.ProducerID, r.ProducerEpoch)

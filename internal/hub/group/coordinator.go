@@ -119,7 +119,8 @@ func (c *Coordinator) Positions(name string, t *hub.Topic, offsets []int64) bool
 
 func checkGroupName(name string) error {
 	if _, isPart := partRole(name); isPart {
-		return fmt.Errorf("%w: the group %q belongs to a part of the Weir file, and only that part can move it", hub.ErrInvalid, name)
+		return fmt.Errorf("%w: the group %q belongs to a part of the Weir file, and only that part can move it",
+			hub.ErrInvalid, name)
 	}
 	if !utf8.ValidString(name) { // listings and metrics could not tell two such apart
 		return fmt.Errorf("%w: the name of the group %.40q is not UTF-8", hub.ErrInvalid, name)
@@ -150,7 +151,8 @@ func (c *Coordinator) group(name string, create bool) (*group, error) {
 // member finds a member. The caller holds c.mu.
 func (c *Coordinator) member(group, id string) (*group, *member, error) {
 	if g := c.byName[group]; g != nil {
-		if g.expire(c.env.Now()); g.members[id] != nil {
+		g.expire(c.env.Now())
+		if g.members[id] != nil {
 			return g, g.members[id], nil
 		}
 	}

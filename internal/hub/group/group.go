@@ -35,7 +35,7 @@ type JoinRequest struct {
 	Client string
 	// Session is how long the member may go without a heartbeat. 0 is DefaultSession.
 	Session time.Duration
-	// Start is where the group begins in partitions for which it has no checkpoint.
+	// Start is where the group begins in partitions for which it has no offset.
 	Start hub.Start
 }
 
@@ -45,22 +45,22 @@ type Assignment struct {
 	// Generation grows whenever a partition of the group changes hands.
 	Generation uint64
 	Session    time.Duration
-	// Partitions has the group's checkpoint in each partition that the member owns.
+	// Partitions has the group's offset in each partition that the member owns.
 	Partitions []log.Position
-	// Awaited counts the partitions that are meant for the member, and that another has yet to give up.
+	// Awaited counts the partitions that are assigned to the member, and that another has yet to give up.
 	Awaited int
 }
 
-// group is a consumer group. Its offsets are stored. Its members are not, and
-// after a restart they join again.
+// group is a consumer group. Its offsets are stored. Its members are not, and after a restart they join again.
 //
-// A partition has at most one owner, and changes hands in two steps: balance
-// decides whom it is meant for, its owner gives it up at its next heartbeat (or
-// by leaving or timing out), and only then does the other's heartbeat take it.
-// So two live members never both believe that they own it, and one who
-// checkpoints before each heartbeat hands over with nothing read twice.
-// The offsets know nothing of this, so a protocol in which the members assign
-// partitions themselves can share them.
+// # Rebalance
+//
+// A partition has at most one owner, and changes hands in steps. First balance assigns it to a member. Then its
+// owner gives it up, at its next heartbeat or by leaving or timing out. Only then does the assigned member's
+// heartbeat take it. So two live members never both believe that they own it, and a member that commits its offsets
+// before each heartbeat hands it over with nothing read twice.
+//
+// The offsets know nothing of this, so members under Kafka's protocol ([kafkaGroup]) use the same ones.
 type group struct {
 	name       string
 	offsets    map[*hub.Partition]int64
@@ -96,7 +96,8 @@ func (c *Coordinator) Join(group string, r JoinRequest) (Assignment, error) {
 	m := &member{id: rand.Text(), client: r.Client, session: cmp.Or(r.Session, DefaultSession)}
 	switch {
 	case m.session < MinSession || m.session > MaxSession:
-		return Assignment{}, fmt.Errorf("%w: a session lasts from %v to %v, not %v", hub.ErrInvalid, MinSession, MaxSession, m.session)
+		return Assignment{}, fmt.Errorf("%w: a session lasts from %v to %v, not %v",
+			hub.ErrInvalid, MinSession, MaxSession, m.session)
 	case len(r.Topics) == 0 || len(r.Topics) > MaxGroupTopics:
 		return Assignment{}, fmt.Errorf("%w: a member reads 1 to %d topics", hub.ErrInvalid, MaxGroupTopics)
 	case len(r.Client) > hub.MaxNameLength:
@@ -123,7 +124,9 @@ func (c *Coordinator) join(group string, m *member, r JoinRequest) (a Assignment
 		return a, nil, err
 	}
 	if g.kafka.size() > 0 {
-		return a, nil, fmt.Errorf("%w: the group %q has Kafka clients as members, who share out its partitions themselves", hub.ErrConflict, group)
+		return a, nil, fmt.Errorf(
+			"%w: the group %q has Kafka clients as members, who share out its partitions themselves",
+			hub.ErrConflict, group)
 	}
 	if len(g.members) >= MaxMembers {
 		return a, nil, fmt.Errorf("%w: a group holds %d members", hub.ErrLimit, MaxMembers)
@@ -131,7 +134,7 @@ func (c *Coordinator) join(group string, m *member, r JoinRequest) (a Assignment
 	if err := c.reserveMember(); err != nil {
 		return a, nil, err
 	}
-	// The start is stored, or a group that begins at the end would skip events at each handover until its first checkpoint.
+	// The start is stored, or a group that begins at the end would skip events at each handover until its first offset.
 	starts := map[*hub.Partition]int64{}
 	for _, t := range m.topics {
 		for _, p := range t.Partitions {
@@ -151,7 +154,7 @@ func (c *Coordinator) join(group string, m *member, r JoinRequest) (a Assignment
 }
 
 // Heartbeat keeps a member in its group, and gives all that it owns from now
-// on. What it owned before and is not in the answer has passed to another, so checkpoint first.
+// on. What it owned before and is not in the answer has passed to another, so commit first.
 func (c *Coordinator) Heartbeat(group, member string) (Assignment, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -175,6 +178,7 @@ func (c *Coordinator) Leave(group, member string) error {
 	return nil
 }
 
+// heartbeat renews a session. The member gives up what is no longer assigned to it, and takes what is free.
 func (g *group) heartbeat(m *member, now time.Time) Assignment {
 	m.expires = now.Add(m.session)
 	a := Assignment{Member: m.id, Session: m.session}
@@ -183,7 +187,8 @@ func (g *group) heartbeat(m *member, now time.Time) Assignment {
 		for _, p := range t.Partitions {
 			switch assigned, owner := g.assigned[p] == m, g.owners[p].member; {
 			case assigned && owner == nil:
-				g.owners[p], g.generation = ownership{m, next}, next
+				g.owners[p] = ownership{member: m, since: next}
+				g.generation = next
 			case assigned && owner != m:
 				a.Awaited++
 			case !assigned && owner == m:
@@ -220,7 +225,7 @@ func (g *group) remove(m *member) {
 	g.generation++
 }
 
-// balance shares each topic's partitions evenly among those who read it, and moves as few as it can.
+// balance shares each topic's partitions evenly among the members who read it, and moves as few as it can.
 func (g *group) balance() {
 	readers := map[*hub.Topic][]*member{}
 	for _, id := range slices.Sorted(maps.Keys(g.members)) {
@@ -228,34 +233,41 @@ func (g *group) balance() {
 			readers[t] = append(readers[t], g.members[id])
 		}
 	}
-	before, load := g.assigned, map[*member]int{}
+	before := g.assigned
 	g.assigned = map[*hub.Partition]*member{}
-	for _, t := range slices.SortedFunc(maps.Keys(readers), func(a, b *hub.Topic) int { return strings.Compare(a.Name, b.Name) }) {
-		members, had := readers[t], map[*member]int{}
-		for _, p := range t.Partitions {
-			had[before[p]]++
+	load := map[*member]int{} // partitions of the topics so far
+	byName := func(a, b *hub.Topic) int { return strings.Compare(a.Name, b.Name) }
+	for _, t := range slices.SortedFunc(maps.Keys(readers), byName) {
+		g.assignTopic(t, readers[t], before, load)
+	}
+}
+
+// assignTopic shares out one topic, and adds each member's share to its load.
+func (g *group) assignTopic(t *hub.Topic, members []*member, before map[*hub.Partition]*member, load map[*member]int) {
+	had := map[*member]int{}
+	for _, p := range t.Partitions {
+		had[before[p]]++
+	}
+	// What does not divide evenly goes to those with the least of other topics, then to those who have it.
+	slices.SortStableFunc(members, func(a, b *member) int { return cmp.Or(load[a]-load[b], had[b]-had[a]) })
+	share := map[*member]int{} // partitions still to be given
+	for i, m := range members {
+		share[m] = (len(t.Partitions) + len(members) - 1 - i) / len(members)
+		load[m] += share[m]
+	}
+	var unassigned []*hub.Partition
+	for _, p := range t.Partitions {
+		if m := before[p]; share[m] > 0 {
+			g.assigned[p] = m
+			share[m]--
+		} else {
+			unassigned = append(unassigned, p)
 		}
-		// What does not divide evenly goes to those with the least of other topics, then to those who have it.
-		slices.SortStableFunc(members, func(a, b *member) int { return cmp.Or(load[a]-load[b], had[b]-had[a]) })
-		room := map[*member]int{}
-		for i, m := range members {
-			room[m] = (len(t.Partitions) + len(members) - 1 - i) / len(members)
-			load[m] += room[m]
+	}
+	for _, m := range members {
+		for _, p := range unassigned[:share[m]] {
+			g.assigned[p] = m
 		}
-		var loose []*hub.Partition
-		for _, p := range t.Partitions {
-			if m := before[p]; room[m] > 0 {
-				g.assigned[p] = m
-				room[m]--
-			} else {
-				loose = append(loose, p)
-			}
-		}
-		for _, m := range members {
-			for _, p := range loose[:room[m]] {
-				g.assigned[p] = m
-			}
-			loose = loose[room[m]:]
-		}
+		unassigned = unassigned[share[m]:]
 	}
 }

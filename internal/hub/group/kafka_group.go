@@ -39,22 +39,24 @@ const (
 // checkEvery keeps the requests of a large group from each looking at every member.
 const checkEvery = 20 * time.Millisecond
 
-// kafkaGroup is the members of a group under Kafka's classic protocol, in which
-// they share out the partitions themselves. Nil is a group that has none.
+// kafkaGroup is the members of a group under Kafka's classic protocol, in which they assign the partitions
+// themselves. Nil is a group that has no such members.
 //
-// A rebalance has two rounds. Joining ends when every member has asked to join,
-// or at the deadline, without those who have not; each is then told the new
-// generation. Syncing ends when the leader has sent everyone's assignment.
-// A member that is waiting for either cannot time out, as it cannot heartbeat.
-// Nothing here waits or reads a clock: a waiting request is a channel with room
-// for its one answer, and all time passes through expire.
+// # Rebalance
+//
+// A rebalance has two rounds. Joining ends when every member has asked to join, or at the deadline without those
+// who have not. Each member is then told the new generation. Syncing ends when the leader has sent everyone's
+// assignment. A member that is waiting in either round cannot time out, as it cannot send heartbeats.
+//
+// Nothing here blocks or reads a clock. A waiting request is a channel with room for its one answer, and the time
+// comes in as an argument.
 type kafkaGroup struct {
 	state                  KafkaState
 	generation             int32
 	protocolType, protocol string // such as "consumer" and "range"
 	leader                 *kafkaMember
 	members, instances     map[string]*kafkaMember
-	pendingIDs             map[string]time.Time // ids that are yet to be used, and when they lapse
+	pendingIDs             map[string]time.Time // ids that are yet to be used, and when they expire
 	joins                  int                  // ever, to rank the members
 	deadline, checked      time.Time
 }
@@ -133,53 +135,65 @@ func (g *kafkaGroup) admitCommit(who KafkaMember, now time.Time) error {
 	return nil
 }
 
-// admit checks r against the members other than m, who is the one that it comes from, or nil.
+// admit checks a request against the other members. M is the member that it comes from, or nil for a new one.
 func (g *kafkaGroup) admit(r KafkaJoin, m *kafkaMember) error {
 	common, size := slices.Clone(r.Protocols), r.size()
 	for _, other := range g.members {
-		if other != m {
-			size += other.request.size()
-			common = slices.DeleteFunc(common, func(p KafkaProtocol) bool {
-				return other.request.ProtocolType != r.ProtocolType || !other.request.supports(p.Name)
-			})
+		if other == m {
+			continue
 		}
+		size += other.request.size()
+		common = slices.DeleteFunc(common, func(p KafkaProtocol) bool {
+			return other.request.ProtocolType != r.ProtocolType || !other.request.supports(p.Name)
+		})
 	}
+	tooMany := m == nil && len(g.members) >= MaxMembers
 	switch {
 	case r.ProtocolType == "" || len(common) == 0:
 		return ErrProtocol
-	case size > MaxGroupMetadata || m == nil && len(g.members) >= MaxMembers:
+	case size > MaxGroupMetadata || tooMany:
 		return ErrGroupFull
 	}
 	return nil
 }
 
-// join takes in a request whose member has an id by now. Known is who it was, or nil.
+// join takes in a request that has a member id by now. Known is the member that it comes from, or nil for a new one.
 func (g *kafkaGroup) join(r KafkaJoin, known *kafkaMember, now time.Time) <-chan answer[KafkaJoined] {
-	m, waiting := known, make(chan answer[KafkaJoined], 1)
+	m := known
 	if m == nil {
 		m = &kafkaMember{rank: g.joins}
 		g.joins++
 	}
-	restarted, unchanged := known != nil && m.request.ID != r.ID, known != nil && m.sameProtocols(r)
+	restarted := known != nil && m.request.ID != r.ID // a static member, under a new id
+	repeated := known != nil && !restarted && m.sameProtocols(r)
 	sameTopics := restarted && slices.Equal(m.request.topics(), r.topics())
 	if restarted {
 		m.failWaiting(ErrReplaced)
 	} else {
 		m.failWaiting(ErrRebalancing)
 	}
-	leader := g.leaderID()
+	oldLeaderID := g.leaderID()
 	delete(g.members, m.request.ID)
 	delete(g.pendingIDs, r.ID)
+
+	waiting := make(chan answer[KafkaJoined], 1)
 	r.Instance = cmp.Or(r.Instance, m.request.Instance)
-	m.request, m.joining, m.expires = r, waiting, now.Add(r.Session)
-	if g.members[m.request.ID], g.protocolType = m, r.ProtocolType; m.request.Instance != "" {
-		g.instances[m.request.Instance] = m
+	m.request = r
+	m.joining = waiting
+	m.expires = now.Add(r.Session)
+	g.members[r.ID] = m
+	g.protocolType = r.ProtocolType
+	if r.Instance != "" {
+		g.instances[r.Instance] = m
 	}
+
+	isStableFollower := g.state == KafkaStable && m != g.leader
 	switch {
-	case restarted && g.state == KafkaStable && m.request.supports(g.protocol) && sameTopics:
-		// It keeps what it had. Told the leader's old id, it does not take itself to be the leader.
-		reply(&m.joining, KafkaJoined{ID: m.request.ID, Generation: g.generation, Protocol: g.protocol, Leader: leader}, nil)
-	case unchanged && !restarted && (g.state == KafkaSyncing || g.state == KafkaStable && m != g.leader):
+	case sameTopics && g.state == KafkaStable && r.supports(g.protocol):
+		// It keeps its assignment. It is told the leader's old id, so that it does not act as the leader.
+		joined := KafkaJoined{ID: r.ID, Generation: g.generation, Protocol: g.protocol, Leader: oldLeaderID}
+		reply(&m.joining, joined, nil)
+	case repeated && (g.state == KafkaSyncing || isStableFollower):
 		reply(&m.joining, g.joined(m), nil) // it has missed the answer
 	default:
 		g.rebalance(now)
@@ -205,7 +219,7 @@ func (m *kafkaMember) sameProtocols(r KafkaJoin) bool {
 	})
 }
 
-// rebalance begins a round of joining unless one is on, and ends it if nobody is awaited.
+// rebalance begins a round of joining unless one is under way, and ends the round once every member has joined.
 func (g *kafkaGroup) rebalance(now time.Time) {
 	if g.state != KafkaJoining {
 		g.state, g.deadline = KafkaJoining, now.Add(g.rebalanceTimeout())
@@ -241,14 +255,15 @@ func (g *kafkaGroup) endJoining(now time.Time) {
 	}
 	members := g.ranked()
 	g.state, g.deadline = KafkaSyncing, now.Add(g.rebalanceTimeout())
-	g.leader, g.protocol = cmp.Or(g.leader, members[0]), elect(members)
+	g.leader = cmp.Or(g.leader, members[0])
+	g.protocol = elect(members)
 	for _, m := range members {
 		m.assignment, m.expires = nil, now.Add(m.request.Session)
 		reply(&m.joining, g.joined(m), nil)
 	}
 }
 
-// elect gives the protocol that most members prefer, of those that all speak.
+// elect gives the protocol that most members prefer, of those that all support.
 func elect(members []*kafkaMember) (elected string) {
 	votes := map[string]int{}
 	for _, p := range members[0].request.Protocols {
@@ -260,7 +275,8 @@ func elect(members []*kafkaMember) (elected string) {
 	for _, m := range members {
 		for _, p := range m.request.Protocols {
 			if _, common := votes[p.Name]; common {
-				if votes[p.Name]++; votes[p.Name] > most {
+				votes[p.Name]++
+				if votes[p.Name] > most {
 					elected, most = p.Name, votes[p.Name]
 				}
 				break
@@ -306,16 +322,20 @@ func (g *kafkaGroup) remove(m *kafkaMember) {
 	}
 }
 
+// expire removes the members whose sessions have run out, and ends a round that is past its deadline.
 func (g *kafkaGroup) expire(now time.Time) {
 	if g == nil || now.Sub(g.checked).Abs() < checkEvery {
 		return
 	}
 	g.checked = now
-	overdue := (g.state == KafkaJoining || g.state == KafkaSyncing) && !now.Before(g.deadline)
+	rebalancing := g.state == KafkaJoining || g.state == KafkaSyncing
+	overdue := rebalancing && !now.Before(g.deadline)
 	maps.DeleteFunc(g.pendingIDs, func(_ string, expires time.Time) bool { return overdue || !now.Before(expires) })
 	before := len(g.members)
 	for _, m := range g.members {
-		if m.joining == nil && m.syncing == nil && (overdue || !now.Before(m.expires)) {
+		isWaiting := m.joining != nil || m.syncing != nil
+		timedOut := overdue || !now.Before(m.expires)
+		if timedOut && !isWaiting {
 			g.remove(m)
 		}
 	}

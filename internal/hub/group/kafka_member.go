@@ -21,7 +21,8 @@ const (
 	MaxGroupMetadata = 32 << 20 // bytes, of all members together
 )
 
-// consumerProtocol is that of members who read topics. Others, such as Connect's workers, share out something else.
+// consumerProtocol is the protocol type of members who read topics.
+// Others, such as Connect's workers, share out something else.
 const consumerProtocol = "consumer"
 
 // KafkaMember is who a Kafka client says that it is.
@@ -44,7 +45,7 @@ type KafkaJoin struct {
 	Session, Rebalance time.Duration
 	ProtocolType       string
 	Protocols          []KafkaProtocol // in order of preference
-	// TwoSteps gives a new member only its id at first, so that a lost answer leaves nobody behind.
+	// TwoSteps gives a new member only its id at first, so that a lost answer leaves no orphan in the group.
 	TwoSteps bool
 }
 
@@ -99,7 +100,8 @@ func (r *KafkaJoin) topics() []string {
 func (c *Coordinator) JoinKafka(ctx context.Context, r KafkaJoin) (KafkaJoined, error) {
 	switch {
 	case r.Session < MinSession || r.Session > MaxSession:
-		return KafkaJoined{}, fmt.Errorf("%w: a session lasts from %v to %v, not %v", hub.ErrTimeout, MinSession, MaxSession, r.Session)
+		return KafkaJoined{}, fmt.Errorf("%w: a session lasts from %v to %v, not %v",
+			hub.ErrTimeout, MinSession, MaxSession, r.Session)
 	case len(r.Protocols) > MaxProtocols:
 		return KafkaJoined{}, ErrProtocol
 	}
@@ -110,6 +112,7 @@ func (c *Coordinator) JoinKafka(ctx context.Context, r KafkaJoin) (KafkaJoined, 
 	return await(ctx, c, r.Group, waiting)
 }
 
+// enterKafka registers a request to join, and gives the channel on which its answer will come.
 func (c *Coordinator) enterKafka(r KafkaJoin) (id string, waiting <-chan answer[KafkaJoined], err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,7 +128,9 @@ func (c *Coordinator) enterKafka(r KafkaJoin) (id string, waiting <-chan answer[
 	}
 	g, now := parent.kafka, c.env.Now()
 	known := g.instances[r.Instance]
-	if _, isPending := g.pendingIDs[r.ID]; r.ID != "" && (!isPending || known != nil) {
+	_, isPending := g.pendingIDs[r.ID]
+	isNew := r.ID == "" || isPending && known == nil
+	if !isNew {
 		if known, err = g.find(r.KafkaMember); err != nil {
 			return r.ID, nil, err
 		}
@@ -151,7 +156,7 @@ func (c *Coordinator) enterKafka(r KafkaJoin) (id string, waiting <-chan answer[
 	return r.ID, g.join(r, known, now), nil
 }
 
-// await moves the group's time on while a request waits for its answer.
+// await waits for an answer. Meanwhile it expires the group's sessions, since a timeout may be what ends the round.
 func await[T any](ctx context.Context, c *Coordinator, group string, waiting <-chan answer[T]) (none T, err error) {
 	ticker := time.NewTicker(5 * checkEvery)
 	defer ticker.Stop()
@@ -174,24 +179,31 @@ func (c *Coordinator) withKafka(group string, do func(*kafkaGroup) error) error 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g, err := c.group(group, false)
-	if errors.Is(err, ErrNoGroup) || err == nil && g.kafka == nil {
+	switch {
+	case errors.Is(err, ErrNoGroup):
 		return ErrNoMember
-	} else if err != nil {
+	case err != nil:
 		return err
+	case g.kafka == nil:
+		return ErrNoMember
 	}
 	return do(g.kafka)
 }
 
 // SyncKafka returns once the leader, who alone brings assignments, has given
-// the member its own. The family and protocol in expected are checked if set.
-func (c *Coordinator) SyncKafka(ctx context.Context, who KafkaMember, expected KafkaSynced, assignments map[string][]byte) (KafkaSynced, error) {
+// the member its own. The protocol and its type in expected are checked if set.
+func (c *Coordinator) SyncKafka(
+	ctx context.Context, who KafkaMember, expected KafkaSynced, assignments map[string][]byte,
+) (KafkaSynced, error) {
 	var waiting <-chan answer[KafkaSynced]
 	err := c.withKafka(who.Group, func(g *kafkaGroup) error {
 		m, err := g.current(who)
 		if err != nil {
 			return err
 		}
-		if cmp.Or(expected.ProtocolType, g.protocolType) != g.protocolType || cmp.Or(expected.Protocol, g.protocol) != g.protocol {
+		otherType := expected.ProtocolType != "" && expected.ProtocolType != g.protocolType
+		otherProtocol := expected.Protocol != "" && expected.Protocol != g.protocol
+		if otherType || otherProtocol {
 			return ErrProtocol
 		}
 		waiting = g.sync(m, assignments, c.env.Now())
@@ -210,7 +222,8 @@ func (c *Coordinator) HeartbeatKafka(who KafkaMember) error {
 		if err != nil {
 			return err
 		}
-		if m.expires = c.env.Now().Add(m.request.Session); g.state == KafkaJoining {
+		m.expires = c.env.Now().Add(m.request.Session)
+		if g.state == KafkaJoining {
 			return ErrRebalancing
 		}
 		return nil
@@ -249,7 +262,9 @@ func (c *Coordinator) KafkaStatus(name string) (KafkaGroupStatus, error) {
 	case g != nil && len(g.members) > 0:
 		s = KafkaGroupStatus{State: KafkaStable, ProtocolType: consumerProtocol}
 		for _, m := range status.Members {
-			s.Members = append(s.Members, KafkaMemberStatus{ID: m.ID, Client: m.Client, Assignment: assignmentOf(m.ID, status.Partitions)})
+			s.Members = append(s.Members, KafkaMemberStatus{
+				ID: m.ID, Client: m.Client, Assignment: assignmentOf(m.ID, status.Partitions),
+			})
 		}
 	case g != nil && g.kafka != nil:
 		s = KafkaGroupStatus{g.kafka.state, g.kafka.protocolType, g.kafka.protocol, g.kafka.describeMembers()}
@@ -274,7 +289,10 @@ func assignmentOf(member string, partitions []PartitionStatus) []byte {
 
 func (g *kafkaGroup) describeMembers() (all []KafkaMemberStatus) {
 	for _, m := range g.ranked() {
-		s := KafkaMemberStatus{ID: m.request.ID, Instance: m.request.Instance, Client: m.request.Client, Host: m.request.Host, Assignment: m.assignment}
+		s := KafkaMemberStatus{
+			ID: m.request.ID, Instance: m.request.Instance, Client: m.request.Client, Host: m.request.Host,
+			Assignment: m.assignment,
+		}
 		if i := slices.IndexFunc(m.request.Protocols, func(p KafkaProtocol) bool { return p.Name == g.protocol }); i >= 0 {
 			s.Metadata = m.request.Protocols[i].Metadata
 		}
@@ -291,7 +309,9 @@ func (g *kafkaGroup) describeIn(s *Status) {
 	s.Generation = uint64(g.generation)
 	owners := map[log.Position]string{}
 	for _, m := range g.members {
-		s.Members = append(s.Members, MemberStatus{ID: m.request.ID, Client: m.request.Client, Topics: m.request.topics(), Expires: m.expires})
+		s.Members = append(s.Members, MemberStatus{
+			ID: m.request.ID, Client: m.request.Client, Topics: m.request.topics(), Expires: m.expires,
+		})
 		var a kmsg.ConsumerMemberAssignment
 		if g.protocolType == consumerProtocol && a.ReadFrom(m.assignment) == nil {
 			for _, t := range a.Topics {
@@ -307,5 +327,6 @@ func (g *kafkaGroup) describeIn(s *Status) {
 }
 
 func (g *kafkaGroup) reads(topic string) bool {
-	return g != nil && slices.ContainsFunc(g.ranked(), func(m *kafkaMember) bool { return slices.Contains(m.request.topics(), topic) })
+	subscribes := func(m *kafkaMember) bool { return slices.Contains(m.request.topics(), topic) }
+	return g != nil && slices.ContainsFunc(g.ranked(), subscribes)
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// MaxOffsetMetadata bounds the text that goes with a checkpoint, in bytes.
+// MaxOffsetMetadata bounds the text that goes with an offset, in bytes.
 const MaxOffsetMetadata = 4096
 
-// OffsetMetadata is what a Kafka client stores beside a checkpoint.
+// OffsetMetadata is what a Kafka client stores beside an offset.
 type OffsetMetadata struct {
 	LeaderEpoch int32
 	Text        string
@@ -22,7 +22,7 @@ type OffsetMetadata struct {
 
 var noMetadata = OffsetMetadata{LeaderEpoch: -1}
 
-// KafkaOffset is a checkpoint as a Kafka client sees it.
+// KafkaOffset is an offset as a Kafka client sees it.
 type KafkaOffset struct {
 	log.Position // the offset is -1 where there is none
 	OffsetMetadata
@@ -30,7 +30,7 @@ type KafkaOffset struct {
 	Pending bool
 }
 
-// offsetRecord takes a negative offset to remove the checkpoint.
+// offsetRecord takes a negative offset to remove the offset.
 func (c *Coordinator) offsetRecord(group string, p *hub.Partition, offset int64, r OffsetMetadata) store.Entry {
 	var value layout.Key
 	if offset >= 0 {
@@ -55,14 +55,15 @@ func (c *Coordinator) ResolveOffsets(offsets []KafkaOffset) (map[*hub.Partition]
 			return nil, err
 		}
 		if len(o.Text) > MaxOffsetMetadata {
-			return nil, fmt.Errorf("%w: the text with a checkpoint has up to %d bytes", hub.ErrTooLarge, MaxOffsetMetadata)
+			return nil, fmt.Errorf("%w: the text with a checkpoint has up to %d bytes",
+				hub.ErrTooLarge, MaxOffsetMetadata)
 		}
 		found[p] = Offset{o.Offset, o.OffsetMetadata}
 	}
 	return found, nil
 }
 
-// CommitKafka stores a Kafka client's checkpoints, and returns once they are
+// CommitKafka stores a Kafka client's offsets, and returns once they are
 // durable. A committer with no generation works alone, in a group with no members.
 func (c *Coordinator) CommitKafka(by KafkaMember, offsets []KafkaOffset) error {
 	found, err := c.ResolveOffsets(offsets)
@@ -97,7 +98,7 @@ func (c *Coordinator) setOffsets(g *group, offsets map[*hub.Partition]Offset) (w
 	return c.env.WriteInSteps(entries)
 }
 
-// DeleteOffset removes one checkpoint. It gives ErrConflict while a member reads the topic.
+// DeleteOffset removes one offset. It gives ErrConflict while a member reads the topic.
 func (c *Coordinator) DeleteOffset(group, topic string, number int32) error {
 	p, err := c.log.FindPartition(topic, number)
 	if err != nil {
@@ -115,7 +116,7 @@ func (c *Coordinator) DeleteOffset(group, topic string, number int32) error {
 	})
 }
 
-// KafkaOffsets gives the checkpoints of a group, pipeline or sink, in no order.
+// KafkaOffsets gives the offsets of a group, pipeline or sink, in no order.
 func (c *Coordinator) KafkaOffsets(group string) (all []KafkaOffset) {
 	if _, isPart := partRole(group); isPart {
 		status, _ := c.Status(group)

@@ -29,7 +29,7 @@ func (c *Coordinator) saveOffsets(g *group, offsets map[*hub.Partition]int64) (w
 	return c.env.WriteInSteps(entries), nil
 }
 
-// CommitOffsets stores a group's checkpoints, each the next offset to read, and
+// CommitOffsets stores a group's offsets, each the next offset to read, and
 // returns once they are durable. It refuses them all with log.ErrFenced unless
 // the member has owned each partition ever since that generation. With no member
 // it is for a reader who works alone, and the group must have none.
@@ -60,7 +60,8 @@ func (c *Coordinator) CommitOffsets(groupName, memberID string, generation uint6
 		}
 		for p := range offsets {
 			if o := g.owners[p]; o.member != m || generation < o.since {
-				return nil, fmt.Errorf("%w: partition %d of topic %q is not this member's in generation %d", log.ErrFenced, p.Number, p.Topic.Name, generation)
+				return nil, fmt.Errorf("%w: partition %d of topic %q is not this member's in generation %d",
+					log.ErrFenced, p.Number, p.Topic.Name, generation)
 			}
 		}
 		return c.saveOffsets(g, offsets)
@@ -76,7 +77,7 @@ func (c *Coordinator) emptyGroup(name string, create bool) (*group, error) {
 	return g, err
 }
 
-// Reset moves a group's checkpoints in the given partitions of a topic, or
+// Reset moves a group's offsets in the given partitions of a topic, or
 // in all if none is given. With no topic it moves all that the group has. The
 // group must have no members, and is created if a topic is named.
 func (c *Coordinator) Reset(group, topic string, to hub.Start, partitions ...int32) error {
@@ -125,7 +126,7 @@ func (c *Coordinator) choosePartitions(topic string, numbers []int32) ([]*hub.Pa
 	return chosen, nil
 }
 
-// Delete removes a group that has no members, with its checkpoints.
+// Delete removes a group that has no members, with its offsets.
 func (c *Coordinator) Delete(name string) error {
 	return c.change(func() (wait func() error, err error) {
 		g, err := c.emptyGroup(name, false)

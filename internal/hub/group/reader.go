@@ -103,10 +103,12 @@ func (g *readerSet) admit(r *Reader) error {
 	where := fmt.Sprintf("the group %q on partition %d of topic %q", r.group.name, r.partition.Number, r.request.Topic)
 	switch level, limit := r.request.Level, cmp.Or(r.request.Limit, DefaultReaders); {
 	case held != nil && (level == nil || *level < *held):
-		return fmt.Errorf("%w: %s has one with the owner level %d, and only that level or a higher takes over", ErrOutranked, where, *held)
+		return fmt.Errorf("%w: %s has one with the owner level %d, and only that level or a higher takes over",
+			ErrOutranked, where, *held)
 	case level != nil:
 		for _, other := range g.readers {
-			other.request.Evict(fmt.Errorf("%w: one with the owner level %d has taken over for %s", ErrOutranked, *level, where))
+			other.request.Evict(fmt.Errorf("%w: one with the owner level %d has taken over for %s",
+				ErrOutranked, *level, where))
 		}
 		g.readers = nil
 	case len(g.readers) >= limit:
@@ -122,7 +124,8 @@ func (r *Reader) Close() {
 	r.coordinator.mu.Lock()
 	defer r.coordinator.mu.Unlock()
 	if g := r.group.readerSets[r.partition]; g != nil && slices.Contains(g.readers, r) {
-		g.readers, g.leftAt = slices.DeleteFunc(g.readers, func(other *Reader) bool { return other == r }), r.next.Load()
+		g.readers = slices.DeleteFunc(g.readers, func(other *Reader) bool { return other == r })
+		g.leftAt = r.next.Load()
 	}
 }
 
@@ -140,7 +143,8 @@ func (r *Reader) Read() (events []event.Event, err error) {
 			return nil, err
 		}
 		if f.Expired > 0 {
-			r.coordinator.env.Logger.Warn("events expired before a reader saw them", "group", r.group.name, "topic", p.Topic.Name, "partition", p.Number, "count", f.Expired)
+			r.coordinator.env.Logger.Warn("events expired before a reader saw them",
+				"group", r.group.name, "topic", p.Topic.Name, "partition", p.Number, "count", f.Expired)
 			r.next.Store(from + f.Expired)
 		}
 		if len(f.Batches) == 0 {
@@ -148,9 +152,11 @@ func (r *Reader) Read() (events []event.Event, err error) {
 			return nil, nil
 		}
 		var end int64
-		if events, end, err = r.decode(f.Batches, from); err != nil {
+		events, end, err = r.decode(f.Batches, from)
+		if err != nil {
 			return nil, err
-		} else if len(events) == 0 {
+		}
+		if len(events) == 0 {
 			r.next.Store(end)
 		}
 	}
@@ -182,13 +188,15 @@ func (g *group) readers() (count int) {
 	return count
 }
 
-// describeReaders adds them as members. A partition in which the group has no checkpoint gets the place of its slowest.
+// describeReaders adds them as members. Where the group has no offset, it shows that of the slowest reader.
 func (g *group) describeReaders(s *Status, now time.Time) {
 	for p, set := range g.readerSets {
 		offset, owner := set.leftAt, (*member)(nil)
 		for i, r := range set.readers {
 			expires := now.Add(r.request.Session)
-			s.Members = append(s.Members, MemberStatus{ID: r.id, Client: r.request.Client, Topics: []string{p.Topic.Name}, Expires: expires})
+			s.Members = append(s.Members, MemberStatus{
+				ID: r.id, Client: r.request.Client, Topics: []string{p.Topic.Name}, Expires: expires,
+			})
 			if next := r.next.Load(); i == 0 || next < offset {
 				offset, owner = next, &member{id: r.id}
 			}

@@ -229,7 +229,7 @@ func (r *Rig) Restore(backups ...[]byte) {
 // Anyone grants every right.
 func Anyone(string, int32) bool { return true }
 
-// Transact writes to a in a transaction, and leaves it open.
+// Transact writes to the topic "a" in a transaction, and leaves it open.
 func (r *Rig) Transact(name, text string) txn.Client {
 	who := txn.Client{Name: name, Producer: log.Producer{ID: log.NoProducer}, MaySend: Anyone, MayRead: Anyone}
 	who.Producer = Must(r.Transactions.InitProducer(who, time.Minute))

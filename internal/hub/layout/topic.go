@@ -7,7 +7,7 @@ import (
 	"github.com/weir/weir/internal/log"
 )
 
-// TopicRecord is a topic as it is stored, in JSON.
+// TopicRecord is a topic as it is stored, in JSON. Embedding puts all fields in one object.
 type TopicRecord struct {
 	ConfigRecord
 	Created event.Time `json:"created,omitempty"`

@@ -23,7 +23,7 @@ const (
 	deadLetterStep = 512
 )
 
-// expireLocks ends the locks and delays that have run out, and buries what has no attempts left.
+// expireLocks ends the locks and delays that have run out, and dead-letters what has no attempts left.
 func (q *Queue) expireLocks() error {
 	// This need not be saved: after a restart the same locks run out again.
 	for now := q.now(); q.timed.Len() > 0 && q.timed.messages[0].due <= now; {
@@ -60,7 +60,8 @@ func (q *Queue) deadLetterSome() error {
 		if err != nil {
 			return err
 		}
-		if moved = append(moved, m); e == nil {
+		moved = append(moved, m)
+		if e == nil {
 			counts.Expired++
 			continue
 		}
@@ -74,7 +75,8 @@ func (q *Queue) deadLetterSome() error {
 	for _, m := range moved {
 		entries = append(entries, store.Delete(q.messageKey(m.id)))
 	}
-	if _, err := q.log.CommitWith(log.Commit{Events: draft.Seal()}, hub.Attachment{Entries: entries, Check: q.refusal}).Wait(); err != nil {
+	pending := q.log.CommitWith(log.Commit{Events: draft.Seal()}, hub.Attachment{Entries: entries, Check: q.refusal})
+	if _, err := pending.Wait(); err != nil {
 		return err
 	}
 	q.counts, q.dead = counts, q.dead[len(moved):]
@@ -99,11 +101,12 @@ func (q *Queue) deadLetterOf(m *message, stored *event.Event) *event.Event {
 	return &e
 }
 
-// original gives a dead letter of this queue the headers and the place that it
+// original undoes deadLetterOf: it gives a dead letter of this queue the headers and position that it
 // had in its topic. It gives any other event as it is.
 func (q *Queue) original(e *event.Event) *event.Event {
 	own := len(e.Headers) - 2
-	if own < 0 || e.Headers[own].Name != headerReason || e.Headers[own+1].Name != headerOrigin || e.Topic != FailedTopic(q.id) {
+	hasHeaders := own >= 0 && e.Headers[own].Name == headerReason && e.Headers[own+1].Name == headerOrigin
+	if !hasHeaders || e.Topic != FailedTopic(q.id) {
 		return e
 	}
 	restored := *e
@@ -131,7 +134,8 @@ func (q *Queue) Redrive() (count int64, err error) {
 		before := f.redriving()
 		f.stored.Until, f.stored.Ends = f.topic.Ends()
 		count = f.redriving() - before
-		f.reader, f.ahead, q.dirty = nil, nil, true
+		f.reader, f.ahead = nil, nil
+		q.dirty = true
 		q.wake()
 		return nil
 	})

@@ -106,7 +106,8 @@ func (q *Queue) next(f *feed) (*event.Event, error) {
 		for _, x := range chunk.Expired {
 			q.counts.Expired += x.Count
 			q.dirty = true
-			if !slices.ContainsFunc(f.ahead, func(e event.Event) bool { return e.Partition == x.Partition && e.Offset < x.Offset }) {
+			beforeGap := func(e event.Event) bool { return e.Partition == x.Partition && e.Offset < x.Offset }
+			if !slices.ContainsFunc(f.ahead, beforeGap) {
 				q.advance(f, x.Partition, x.Offset)
 			}
 		}
@@ -144,7 +145,9 @@ func (q *Queue) take(wanted int) (more bool, err error) {
 		case e == nil && f == &q.feed:
 			return false, nil
 		case e == nil:
-			f.stored.Until, f.stored.Ends, f.reader, q.dirty = 0, nil, nil, true
+			f.stored.Until, f.stored.Ends = 0, nil // the redrive is over
+			f.reader = nil
+			q.dirty = true
 		case q.admit(f, e):
 			taken++
 		}
@@ -157,7 +160,8 @@ func (q *Queue) admit(f *feed, e *event.Event) bool {
 	var failure error
 	if q.config.Filter != nil {
 		var wanted bool
-		if wanted, failure = q.config.Filter(q.original(e)); failure == nil && !wanted {
+		wanted, failure = q.config.Filter(q.original(e))
+		if failure == nil && !wanted {
 			return false
 		}
 	}
@@ -175,7 +179,7 @@ func (q *Queue) admit(f *feed, e *event.Event) bool {
 	return true
 }
 
-// hashKey may give two keys one lane, which only makes them wait for each other.
+// hashKey stands for an event's key under FIFO. Two keys with one hash only wait for each other.
 func hashKey(e *event.Event) uint64 {
 	if e.Key == nil {
 		return uint64(e.Partition)

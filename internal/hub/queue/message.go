@@ -76,7 +76,9 @@ func (h *messageHeap) Push(x any) {
 func (h *messageHeap) Pop() any {
 	last := len(h.messages) - 1
 	m := h.messages[last]
-	h.messages[last], h.messages, m.heap = nil, h.messages[:last], nil
+	h.messages[last] = nil
+	h.messages = h.messages[:last]
+	m.heap = nil
 	return m
 }
 
@@ -90,10 +92,12 @@ func (m *message) move(to *messageHeap) {
 	}
 }
 
-// arrange puts every message where the present settings want it.
+// arrange schedules every message anew, under the present settings.
 func (q *Queue) arrange() {
-	q.ready, q.timed, q.byKey, q.dead = messageHeap{}, messageHeap{byDue: true}, map[uint64][]*message{}, nil
-	// One that has been delivered keeps the head of its lane, even before an older one that was redriven later.
+	q.ready, q.timed = messageHeap{}, messageHeap{byDue: true}
+	q.byKey = map[uint64][]*message{}
+	q.dead = nil
+	// One that has been delivered stays first for its key, even before an older one that was redriven later.
 	order := func(a, b *message) int {
 		return cmp.Or(cmp.Compare(min(b.attempts, 1), min(a.attempts, 1)), cmp.Compare(a.seq, b.seq))
 	}
@@ -103,7 +107,7 @@ func (q *Queue) arrange() {
 	}
 }
 
-// enter places a message, behind all others of its key.
+// enter schedules a new message, behind all others of its key.
 func (q *Queue) enter(m *message) {
 	if q.config.FIFO {
 		q.byKey[m.keyHash] = append(q.byKey[m.keyHash], m)
@@ -111,7 +115,7 @@ func (q *Queue) enter(m *message) {
 	q.schedule(m)
 }
 
-// schedule puts a message where its state wants it.
+// schedule puts a message among the ready, the timed or the dead, as its state demands, or holds it behind its key.
 func (q *Queue) schedule(m *message) {
 	switch {
 	case m.nonce != 0:
@@ -188,7 +192,8 @@ func (q *Queue) eventOf(m *message) (*event.Event, error) {
 	}
 	t := q.feed.topic
 	if t.ID != m.id.topic {
-		if t = q.log.TopicByID(m.id.topic); t == nil {
+		t = q.log.TopicByID(m.id.topic)
+		if t == nil {
 			return nil, nil
 		}
 	}

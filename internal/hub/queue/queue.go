@@ -78,7 +78,7 @@ type Queue struct {
 
 	unsaved map[messageID]struct{}
 	dirty   bool // something is unsaved, if only a cursor
-	// refused is set by the store's loop when a full disk has refused a save. Later
+	// refused is set by the store's commit loop when a full disk has refused a save. Later
 	// ones build on it, and are refused too until memory is loaded from the disk again.
 	refused atomic.Pointer[error]
 }

@@ -40,8 +40,9 @@ func (q *Queue) Receive(ctx context.Context, limit int, wait time.Duration) ([]D
 			due        <-chan time.Time
 		)
 		err := q.change(func() (err error) {
-			// What is locked now is handed out. The error will come again.
-			if deliveries, more, err = q.receive(min(limit, MaxReceive)); len(deliveries) > 0 {
+			// What has been locked is handed out even after an error, which the next call will meet again.
+			deliveries, more, err = q.receive(min(limit, MaxReceive))
+			if len(deliveries) > 0 {
 				return nil
 			}
 			changed = q.changed
@@ -89,7 +90,8 @@ func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error)
 		if e == nil {
 			q.counts.Expired++
 			q.remove(m)
-			if more = true; len(q.unsaved) >= takeStep+MaxReceive {
+			more = true
+			if len(q.unsaved) >= takeStep+MaxReceive {
 				break
 			}
 			continue
@@ -98,7 +100,10 @@ func (q *Queue) receive(limit int) (deliveries []Delivery, more bool, err error)
 		m.nonce = rand.Uint64() | 1
 		q.lock(m)
 		q.counts.Delivered++
-		deliveries = append(deliveries, Delivery{Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts, LockedUntil: q.env.Clock.OnWall(m.due)})
+		deliveries = append(deliveries, Delivery{
+			Event: *q.original(e), Receipt: m.receipt(), Attempt: m.attempts,
+			LockedUntil: q.env.Clock.OnWall(m.due),
+		})
 		size += e.Size()
 	}
 	return deliveries, more, cmp.Or(readErr, expireErr)
@@ -109,7 +114,7 @@ func (q *Queue) lock(m *message) {
 	q.markUnsaved(m)
 	m.move(&q.timed)
 	if m.index == 0 {
-		q.wake() // those who wait know of no lock that ends as soon
+		q.wake() // waiting receivers must set their timers earlier
 	}
 }
 
@@ -136,7 +141,8 @@ func (q *Queue) locked(receipt string, now event.Time) *message {
 // withLocks applies do to the message of each receipt that still holds its lock, and gives the others.
 func (q *Queue) withLocks(receipts []string, do func(*message)) (lost []string, err error) {
 	if len(receipts) > MaxReceive {
-		return nil, fmt.Errorf("%w: one call takes %d receipts, and this has %d", hub.ErrTooLarge, MaxReceive, len(receipts))
+		return nil, fmt.Errorf("%w: one call takes %d receipts, and this has %d",
+			hub.ErrTooLarge, MaxReceive, len(receipts))
 	}
 	err = q.change(func() error {
 		now := q.now()
@@ -168,7 +174,8 @@ func (q *Queue) Ack(receipts []string) (lost []string, err error) {
 // its last attempt goes to the failed topic at once, with the reason, which may be empty. Lost is as for Ack.
 func (q *Queue) Nack(receipts []string, delay time.Duration, reason string) (lost []string, err error) {
 	if delay < 0 || delay > MaxDelay {
-		return nil, fmt.Errorf("%w: a delay lasts from 0 to %d days, not %v", hub.ErrInvalid, MaxDelay/(24*time.Hour), delay)
+		return nil, fmt.Errorf("%w: a delay lasts from 0 to %d days, not %v",
+			hub.ErrInvalid, MaxDelay/(24*time.Hour), delay)
 	}
 	return q.giveBack(receipts, delay, cmp.Or(reason, "the receiver gave it back"), false)
 }
@@ -200,7 +207,8 @@ func (q *Queue) Unreceive(deliveries []Delivery) error {
 }
 
 func (q *Queue) unlock(m *message, delay time.Duration) {
-	if m.nonce, m.due = 0, 0; delay > 0 {
+	m.nonce, m.due = 0, 0
+	if delay > 0 {
 		m.due = q.now().Add(delay)
 	}
 	q.markUnsaved(m)
@@ -208,7 +216,8 @@ func (q *Queue) unlock(m *message, delay time.Duration) {
 	q.wake()
 }
 
-// Renew starts the locks afresh. The receipts stay the same, and hold at least until the time returned. Lost is as for Ack.
+// Renew starts the locks afresh. The receipts stay the same, and hold at least until the time returned. Lost is as
+// for Ack.
 func (q *Queue) Renew(receipts []string) (until event.Time, lost []string, err error) {
 	until = q.env.Clock.OnWall(q.now().Add(q.Config().Lock))
 	lost, err = q.withLocks(receipts, q.lock)

@@ -18,7 +18,7 @@ type queueRecord struct {
 	Counts  Counts `json:"counts"`
 }
 
-// rejectedMark stands for a message's attempts when the filter has failed on it.
+// rejectedMark is stored for the attempts of a message that was rejected, or on which the filter failed.
 const rejectedMark = -1
 
 func (q *Queue) key(kind byte) layout.Key { return q.env.Keys.Key(kind).Name(q.id) }
@@ -68,6 +68,7 @@ func (q *Queue) save() (wait func() error) {
 	})
 }
 
+// refusal gives the error of a refused save, until the queue has been loaded again.
 func (q *Queue) refusal() error {
 	if err := q.refused.Load(); err != nil {
 		return *err
@@ -103,12 +104,19 @@ func (q *Queue) load() error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return hub.AsCorrupt(err)
 	}
-	q.feed, q.redrive, q.counts, q.cachedBytes = feed{stored: r.Feed}, feed{stored: r.Redrive}, r.Counts, 0
+	q.feed, q.redrive = feed{stored: r.Feed}, feed{stored: r.Redrive}
+	q.counts = r.Counts
+	q.cachedBytes = 0
 	q.messages, q.unsaved = map[messageID]*message{}, map[messageID]struct{}{}
 	return hub.AsCorrupt(s.Records(q.key(layout.KindMessage), func(suffix, value []byte) error {
 		k, f := layout.Fields(suffix), layout.Fields(value)
-		m := &message{id: readMessageID(&k), seq: f.U64(), keyHash: f.U64(), attempts: int(f.I64()), due: event.Time(f.I64()), nonce: f.U64()}
-		m.reason, m.rejected, m.attempts = string(f), m.attempts == rejectedMark, max(m.attempts, 0)
+		m := &message{
+			id: readMessageID(&k), seq: f.U64(), keyHash: f.U64(),
+			attempts: int(f.I64()), due: event.Time(f.I64()), nonce: f.U64(),
+		}
+		m.reason = string(f)
+		m.rejected = m.attempts == rejectedMark
+		m.attempts = max(m.attempts, 0)
 		q.messages[m.id] = m
 		return nil
 	}))

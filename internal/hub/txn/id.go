@@ -32,14 +32,12 @@ const (
 	IDLife = 7 * 24 * time.Hour
 )
 
-// transactionalID is a transactional id.
+// transactionalID is the state of one transactional id.
 //
-// Each change makes a new transaction value and stores it in one job, and the
-// lock is held until that is durable. The job's Prepare hands the value to the
-// store's loop, where batches are judged, so no batch can slip in between a
-// transaction's markers and its end, or after its producer has been fenced.
-// Markers, offsets and the new value share that one job: a transaction is never
-// half ended, and a restart has nothing to finish.
+// Each change makes a new transaction value and stores it in one job, and mu is held until that is durable. The
+// job hands the value to the store's commit loop, where batches are checked. So no batch can slip in between a
+// transaction's markers and its end, or after its producer has been fenced. Markers, offsets and the new value
+// share that one job: a transaction is never half ended, and a restart has nothing to finish.
 type transactionalID struct {
 	mu        sync.Mutex
 	name      string
@@ -77,7 +75,7 @@ func (c *Coordinator) idKey(name string) layout.Key {
 	return c.env.Keys.Key(layout.KindTransaction).Text(name)
 }
 
-// lockID gives a transactor whose lock the caller must release.
+// lockID gives a transactional id whose lock the caller must release.
 func (c *Coordinator) lockID(name string, create bool) (*transactionalID, error) {
 	for {
 		c.mu.Lock()
@@ -89,10 +87,12 @@ func (c *Coordinator) lockID(name string, create bool) (*transactionalID, error)
 		c.mu.Unlock()
 		if t == nil && create {
 			return nil, fmt.Errorf("%w: a namespace holds %d transactional ids", hub.ErrLimit, MaxIDs)
-		} else if t == nil {
+		}
+		if t == nil {
 			return nil, ErrUnknownID
 		}
-		if t.mu.Lock(); !t.forgotten {
+		t.mu.Lock()
+		if !t.forgotten {
 			return t, nil
 		}
 		t.mu.Unlock()
@@ -129,7 +129,8 @@ func (c *Coordinator) InitProducer(was Client, timeout time.Duration) (log.Produ
 		return log.Producer{}, err
 	}
 	if timeout <= 0 || timeout > MaxTimeout {
-		return log.Producer{}, fmt.Errorf("%w: a transaction lasts up to %v, not %v", hub.ErrTimeout, MaxTimeout, timeout)
+		return log.Producer{}, fmt.Errorf("%w: a transaction lasts up to %v, not %v",
+			hub.ErrTimeout, MaxTimeout, timeout)
 	}
 	t, err := c.lockID(was.Name, true)
 	if err != nil {
@@ -142,7 +143,8 @@ func (c *Coordinator) InitProducer(was Client, timeout time.Duration) (log.Produ
 	if t.current != nil && was.ID != log.NoProducer {
 		if was.Producer == t.current.former {
 			return t.current.producer, nil
-		} else if was.Producer != t.current.producer {
+		}
+		if was.Producer != t.current.producer {
 			return log.Producer{}, fmt.Errorf("%w: another producer has the transactional id", log.ErrFenced)
 		}
 	}
@@ -158,8 +160,11 @@ func (c *Coordinator) bumpEpoch(t *transactionalID, former log.Producer, timeout
 	next := &transaction{former: former, timeout: timeout}
 	if t.current != nil && t.current.producer.Epoch < math.MaxInt16-1 {
 		next.producer = log.Producer{ID: t.current.producer.ID, Epoch: t.current.producer.Epoch + 1}
-	} else if next.producer, err = c.log.NewProducer(); err != nil {
-		return err
+	} else {
+		next.producer, err = c.log.NewProducer()
+		if err != nil {
+			return err
+		}
 	}
 	if t.current != nil && t.current.phase == open {
 		return c.end(t, next)
@@ -169,7 +174,8 @@ func (c *Coordinator) bumpEpoch(t *transactionalID, former log.Producer, timeout
 
 func (c *Coordinator) abortIfLate(t *transactionalID) error {
 	if tx := t.current; tx != nil && tx.phase == open && c.env.Clock.Now() >= tx.since.Add(tx.timeout) {
-		c.env.Logger.Warn("a Kafka transaction has timed out, and is aborted", "transactional_id", t.name, "timeout", tx.timeout)
+		c.env.Logger.Warn("a Kafka transaction has timed out, and is aborted",
+			"transactional_id", t.name, "timeout", tx.timeout)
 		return c.bumpEpoch(t, tx.producer, tx.timeout)
 	}
 	return nil
@@ -227,10 +233,12 @@ func (c *Coordinator) forgetID(t *transactionalID) error {
 			return entries, nil
 		},
 	})
-	if t.forgotten = err == nil; t.forgotten {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.byName, t.name)
+	if err != nil {
+		return err
 	}
-	return err
+	t.forgotten = true
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byName, t.name)
+	return nil
 }

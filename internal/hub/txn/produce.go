@@ -21,7 +21,8 @@ var ErrSequence = errors.New("the batch is out of sequence")
 const (
 	// MaxSequences counts pairs of a producer and a partition that it has written to, in one namespace.
 	MaxSequences = 500_000
-	// SequenceLife is how long a silent producer is remembered, and CrowdedSequenceLife how long beyond half of MaxSequences.
+	// SequenceLife is how long a silent producer is remembered, and CrowdedSequenceLife how long beyond half of
+	// MaxSequences.
 	SequenceLife        = 24 * time.Hour
 	CrowdedSequenceLife = 15 * time.Minute
 
@@ -138,13 +139,14 @@ func (s *sequence) admit(epoch int16, b sequenced) error {
 	return nil
 }
 
+// forgetSequences drops producers that have long been silent, as many as fit half a commit.
 func (c *Coordinator) forgetSequences(now event.Time) error {
 	const step = store.MaxWeight / store.EntryWeight / 2
 	if now < c.forgotAt.Add(forgetSequencesEvery) {
 		return nil
 	}
 	c.forgotAt = now
-	return c.env.Store.Do(store.Job{Weight: step * store.EntryWeight, Prepare: func(entries []store.Entry) ([]store.Entry, error) {
+	prepare := func(entries []store.Entry) ([]store.Entry, error) {
 		life, room := SequenceLife, step
 		if len(c.sequences) > MaxSequences/2 {
 			life = CrowdedSequenceLife
@@ -154,9 +156,11 @@ func (c *Coordinator) forgetSequences(now event.Time) error {
 				delete(c.sequences, id)
 			} else if room > 0 && now >= s.at.Add(life) {
 				delete(c.sequences, id)
-				entries, room = append(entries, store.Delete(id.key())), room-1
+				entries = append(entries, store.Delete(id.key()))
+				room--
 			}
 		}
 		return entries, nil
-	}})
+	}
+	return c.env.Store.Do(store.Job{Weight: step * store.EntryWeight, Prepare: prepare})
 }

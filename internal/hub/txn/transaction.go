@@ -31,7 +31,7 @@ const (
 // transaction is a transactional id at one moment. It does not change once stored.
 type transaction struct {
 	producer log.Producer
-	former   log.Producer // who may claim this epoch: one that asked for it, or timed out
+	former   log.Producer // may still ask for this epoch: it caused the bump itself, or timed out
 	timeout  time.Duration
 	phase    phase
 	since    event.Time
@@ -60,7 +60,8 @@ func (tx *transaction) opened() *transaction {
 	return &next
 }
 
-// admit says why a batch does not fit its producer's transaction. It runs in the store's loop.
+// checkTransaction says why a batch does not fit its producer's transaction.
+// It runs in the store's commit loop.
 func (c *Coordinator) checkTransaction(b log.Produced, to hub.Placement) error {
 	switch tx := c.transactions[b.Producer.ID]; {
 	case !b.Transactional && to.InTransaction:
@@ -138,7 +139,9 @@ func (c *Coordinator) End(who Client, commit bool) error {
 		case outcome:
 			return nil
 		case open:
-			return c.end(t, &transaction{producer: t.current.producer, former: t.current.former, timeout: t.current.timeout, phase: outcome})
+			return c.end(t, &transaction{
+				producer: t.current.producer, former: t.current.former, timeout: t.current.timeout, phase: outcome,
+			})
 		}
 		return ErrState
 	})

@@ -41,7 +41,8 @@ func recordKinds() []recordKind {
 		{layout.KindSequence, "the Kafka producers' sequence numbers", nil, "A batch that is sent again may be stored twice."},
 		{layout.KindTransaction, "the Kafka transactions", named("the transactional id", rest), "Its producer must start anew."},
 		{layout.KindStretch, "the index of events' times", nil, "A Kafka client's search by timestamp may start too late."},
-		{layout.KindClock, "the record of the wall clock's jumps", nil, "If it has jumped, check that retention keeps what it should."},
+		{layout.KindClock, "the record of the wall clock's jumps", nil,
+			"If it has jumped, check that retention keeps what it should."},
 		// These are made anew, or not missed.
 		{kind: layout.KindAborted}, {kind: layout.KindProducerID}, {kind: layout.KindReceiptAge},
 	}
