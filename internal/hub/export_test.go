@@ -9,6 +9,7 @@ const (
 	Probation      = probation
 	LongestAbsence = longestAbsence
 	CompactEvery   = compactEvery
+	MaxCacheBytes  = maxCacheBytes
 )
 
 // PauseCommits makes small publications wait, as if a commit were under way.
@@ -35,4 +36,23 @@ func (p *Partition) Compact(ctx context.Context, to int64, maxKeys int) (passes 
 	c := compaction{partition: p, to: to, floor: math.MaxUint64, maxKeys: maxKeys}
 	err = c.run(ctx)
 	return c.shares, err
+}
+
+// LockAll takes every lock that the log has for a namespace.
+func (n *Namespace) LockAll() (unlock func()) {
+	n.cleaning.Lock()
+	n.declaring.Lock()
+	n.mu.Lock()
+	return func() {
+		n.mu.Unlock()
+		n.declaring.Unlock()
+		n.cleaning.Unlock()
+	}
+}
+
+// CachedBatches counts the batches that a partition has in memory.
+func (p *Partition) CachedBatches() int {
+	p.Topic.namespace.mu.RLock()
+	defer p.Topic.namespace.mu.RUnlock()
+	return len(p.cached)
 }

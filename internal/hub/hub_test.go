@@ -1,6 +1,7 @@
 package hub_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -145,4 +146,31 @@ func TestAClosedHubSaysSo(t *testing.T) {
 	r.OK(r.Hub.Close())
 	r.Is(ErrorOf(r.Publish("a", Parse("x"))), hub.ErrClosed)
 	r.Is(ErrorOf(r.Setting("x")), hub.ErrClosed)
+}
+
+func TestANamespaceWorksWhileAnotherIsLocked(t *testing.T) {
+	r := NewRig(t)
+	unlock := Must(r.Hub.Namespace("other")).LockAll()
+	defer unlock()
+	r.OK(Must(r.Hub.Namespace("test")).Declare(Plain("a", 1)))
+	r.Send("a", "1 2")
+	r.Equal(Must(r.DeleteBefore(At(0, 1))), int64(1))
+	r.Holds("a", "2")
+}
+
+func TestOneCacheBoundHoldsForAllNamespaces(t *testing.T) {
+	r := NewRig(t, Plain("a", 1))
+	r.Send("a", "old")
+	p := Must(r.FindPartition("a", 0))
+	r.Equal(p.CachedBatches(), 1)
+
+	other := Must(r.Hub.Namespace("other"))
+	r.OK(other.Declare(Plain("a", 1)))
+	incompressible := make([]byte, hub.MaxCacheBytes/4)
+	Must(rand.NewChaCha8([32]byte{}).Read(incompressible))
+	for range 4 {
+		Must(other.Publish("a", []event.Event{{Body: incompressible}}))
+	}
+	r.Equal(p.CachedBatches(), 0)
+	r.Holds("a", "old")
 }
