@@ -30,10 +30,18 @@ func AppendCompact(dst, text []byte) []byte {
 	return AppendString(dst, text)
 }
 
+// needsEncoder marks the bytes that cannot simply be copied into a JSON string.
+var needsEncoder = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\'
+	}
+	return table
+}()
+
 // AppendString appends text as a JSON string.
 func AppendString(dst, text []byte) []byte {
 	for _, c := range text {
-		if c < ' ' || c >= utf8.RuneSelf || c == '"' || c == '\\' {
+		if needsEncoder[c] {
 			return json.AppendEscape(dst, string(text), 0)
 		}
 	}

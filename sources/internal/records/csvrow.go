@@ -43,9 +43,7 @@ func (r *row) split(text []byte, delimiter byte, last bool) rowState {
 			}
 		}
 		if !quoted {
-			for at < len(text) && !endsCell(text[at], delimiter) {
-				at++
-			}
+			at += cellLength(text[at:], delimiter)
 			r.cells = append(r.cells, text[start:at])
 		}
 		switch {
@@ -71,6 +69,19 @@ func (r *row) dropExcess() {
 		r.cells[maxColumns] = last
 	}
 	r.cells = r.cells[:maxColumns+1]
+}
+
+// cellLength measures the unquoted cell that text starts with.
+func cellLength(text []byte, delimiter byte) int {
+	for i, c := range text {
+		if c > '\r' && c != delimiter {
+			continue // most bytes, with two comparisons for three
+		}
+		if endsCell(c, delimiter) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 func endsCell(c, delimiter byte) bool { return c == delimiter || c == '\n' || c == '\r' }

@@ -119,6 +119,7 @@ type reading struct {
 	// Scratch space.
 	compact bytes.Buffer
 	widened []byte
+	lines   []lineSpan
 }
 
 func (r *reading) decoder() decoder {

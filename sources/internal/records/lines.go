@@ -11,7 +11,10 @@ import (
 // input, and of plain lines.
 func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 	wrap, mend := r.format == formatLines, r.format == formatJSONLines
-	nonFinite := mend && mentionsNonFinite(text)
+	if mend && !r.Skipping && r.folders == nil {
+		used = r.publishObjectLines(text)
+	}
+	nonFinite := mend && !r.out.full() && mentionsNonFinite(text[used:])
 	var body []byte
 	for used < len(text) && !r.out.full() {
 		line := text[used:]

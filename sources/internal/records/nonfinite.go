@@ -2,6 +2,8 @@ package records
 
 import (
 	"bytes"
+	"crypto/subtle"
+	"slices"
 
 	"github.com/weir/weir/engine/event"
 )
@@ -9,27 +11,45 @@ import (
 // nonFiniteWords are what Python and others write for numbers that JSON does not have.
 var nonFiniteWords = [][]byte{[]byte("NaN"), []byte("Infinity")}
 
-// mentionsNonFinite reports whether text has such a word anywhere. It hops between
-// capitals, which is several times faster than [bytes.Contains] where they are common.
+// mentionsNonFinite reports whether text has such a word anywhere. Every block of JSON Lines is searched.
+//
+// The only fast search that Go has is for one byte, and it is slow if it stops
+// often, as it would at each N and I. So this looks for a word's first two letters
+// at once, in a copy of the text where each byte is XORed with the next.
 func mentionsNonFinite(text []byte) bool {
-	for _, word := range nonFiniteWords {
-		for rest := text; ; {
-			at := bytes.IndexByte(rest, word[0])
-			if at < 0 || len(rest)-at < len(word) {
-				break
-			}
-			if rest[at+1] == word[1] && bytes.HasPrefix(rest[at:], word) {
+	var buffer [8 << 10]byte
+	for len(text) > 1 {
+		pairs := buffer[:min(len(buffer), len(text)-1)]
+		subtle.XORBytes(pairs, text[:len(pairs)], text[1:])
+		for _, word := range nonFiniteWords {
+			if hasWord(text, word, pairs, word[0]^word[1]) {
 				return true
 			}
-			rest = rest[at+1:]
 		}
+		text = text[len(pairs):]
 	}
 	return false
 }
 
+// hasWord reports whether text has word at one of the offsets at which index has key.
+func hasWord(text, word, index []byte, key byte) bool {
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(index[at:], key)
+		if next < 0 {
+			return false
+		}
+		at += next
+		if bytes.HasPrefix(text[at:], word) {
+			return true
+		}
+	}
+}
+
 // nullNonFinite puts null for each bare NaN and Infinity, if that makes JSON of text.
 func nullNonFinite(text []byte) []byte {
-	if !mentionsNonFinite(text) {
+	// A search by first letters is the faster one in a single record.
+	mentioned := func(word []byte) bool { return hasWord(text, word, text, word[0]) }
+	if !slices.ContainsFunc(nonFiniteWords, mentioned) {
 		return text
 	}
 	var mended []byte
