@@ -27,7 +27,9 @@ type table struct {
 }
 
 func (t *table) setColumns(columns []string) {
-	t.columns, t.index, t.cells = columns, map[string]int{}, make([]event.Value, len(columns))
+	t.columns = columns
+	t.index = map[string]int{}
+	t.cells = make([]event.Value, len(columns))
 	for i, name := range columns {
 		t.index[name] = i
 	}
@@ -68,7 +70,8 @@ func fieldNames(object event.Value) (names []string) {
 	seen := map[string]bool{}
 	for name := range object.Members() {
 		if !seen[name] {
-			seen[name], names = true, append(names, strings.Clone(name))
+			seen[name] = true
+			names = append(names, strings.Clone(name))
 		}
 	}
 	return names

@@ -150,7 +150,8 @@ func (w *fileWriter) recover() error {
 		if err != nil {
 			return err
 		}
-		if ours = cursor.Size <= w.size && sum == cursor.Sum; !ours {
+		ours = cursor.Size <= w.size && sum == cursor.Sum
+		if !ours {
 			w.outlet.Logger().Warn(w.file.Name() + " was removed, shortened or replaced; new rows are appended, and earlier ones are not written again")
 		}
 	}
@@ -183,7 +184,8 @@ func (w *fileWriter) Write(_ context.Context, events []event.Event) error {
 	}
 	w.buffer, w.unsynced = w.buffer[:0], true
 	for ; w.leftover != nil && len(events) > 0; events = events[1:] {
-		if w.buffer = encodeAll(w.buffer[:0], events[:1], w.encode, w.outlet); len(w.buffer) == 0 {
+		w.buffer = encodeAll(w.buffer[:0], events[:1], w.encode, w.outlet)
+		if len(w.buffer) == 0 {
 			continue
 		}
 		var err error
@@ -194,7 +196,8 @@ func (w *fileWriter) Write(_ context.Context, events []event.Event) error {
 			w.leftover = nil
 		}
 	}
-	if w.buffer = encodeAll(w.buffer, events, w.encode, w.outlet); len(w.buffer) == 0 {
+	w.buffer = encodeAll(w.buffer, events, w.encode, w.outlet)
+	if len(w.buffer) == 0 {
 		return nil
 	}
 	_, err := w.file.Write(w.buffer)
@@ -211,7 +214,8 @@ func (w *fileWriter) checkInPlace() error {
 		return err
 	}
 	named, err := os.Stat(w.file.Name())
-	if errors.Is(err, os.ErrNotExist) || err == nil && (!os.SameFile(open, named) || open.Size() < w.size) {
+	changed := err == nil && (!os.SameFile(open, named) || open.Size() < w.size)
+	if errors.Is(err, os.ErrNotExist) || changed {
 		return fmt.Errorf("%s was moved, removed or shortened while it was being written", w.file.Name())
 	}
 	return err

@@ -43,7 +43,8 @@ func generate() flow.Part {
 			g.rate = endlessRate
 		}
 		if s.Rate != nil {
-			if g.rate = *s.Rate; !(g.rate > 0) {
+			g.rate = *s.Rate
+			if !(g.rate > 0) {
 				c.Errorf("rate", `"rate" must be above 0; with a count, leave it out to go as fast as possible`)
 			}
 		}

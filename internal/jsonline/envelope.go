@@ -52,7 +52,8 @@ func (v *Envelope) Append(dst []byte, e *event.Event) []byte {
 			v.times = event.Instant(e.Arrived).AppendJSON(append(v.times, `,"arrived":`...))
 		}
 	}
-	if dst = append(dst, v.times...); len(e.Headers) > 0 {
+	dst = append(dst, v.times...)
+	if len(e.Headers) > 0 {
 		dst = appendHeaders(dst, e.Headers)
 	} else if !v.Archive {
 		dst = append(dst, `,"headers":{}`...)
@@ -69,7 +70,8 @@ func appendHeaders(dst []byte, headers []event.Header) []byte {
 		exact = exact && !seen[h.Name] && utf8.ValidString(h.Name) && utf8.Valid(h.Value)
 		seen[h.Name], separator = true, ','
 	}
-	if dst = append(dst, '}'); exact {
+	dst = append(dst, '}')
+	if exact {
 		return dst
 	}
 	return AppendExactHeaders(append(dst, `,"headers_base64":`...), headers)

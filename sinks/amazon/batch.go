@@ -63,14 +63,16 @@ func (w *batchWriter[T]) Write(ctx context.Context, events []event.Event) error 
 	var lines []line
 	lineOf := map[string]int{}
 	for i := range events {
-		if d.entries[i], d.refusals[i] = w.encode(&events[i], message.ID(w.outlet, i)); d.refusals[i] != nil {
+		d.entries[i], d.refusals[i] = w.encode(&events[i], message.ID(w.outlet, i))
+		if d.refusals[i] != nil {
 			continue
 		}
 		group := d.entries[i].group
 		if at, known := lineOf[group]; known && group != "" {
 			lines[at] = append(lines[at], i)
 		} else {
-			lineOf[group], lines = len(lines), append(lines, line{i})
+			lineOf[group] = len(lines)
+			lines = append(lines, line{i})
 		}
 	}
 	if err := d.sendAll(ctx, lines); err != nil {
@@ -106,7 +108,8 @@ func (d *delivery[T]) sendAll(ctx context.Context, lines []line) error {
 func (d *delivery[T]) sendShare(ctx context.Context, lines []line, first *sync.WaitGroup) error {
 	lines, err := d.request(ctx, lines)
 	first.Done()
-	if first.Wait(); !d.begun.Load() {
+	first.Wait()
+	if !d.begun.Load() {
 		return err
 	}
 	for failures := 0; len(lines) > 0; {
@@ -130,7 +133,8 @@ func (d *delivery[T]) request(ctx context.Context, lines []line) (left []line, f
 	size := 0
 	for _, l := range lines[:min(len(lines), d.maxEntries)] {
 		head := d.entries[l[0]]
-		if size += head.size; size > d.maxBytes && len(values) > 0 {
+		size += head.size
+		if size > d.maxBytes && len(values) > 0 {
 			break
 		}
 		values = append(values, head.value)

@@ -17,8 +17,10 @@ import (
 
 // The limits of PutRecords, and how many events are sent before a position may be stored.
 const (
-	maxRecords, maxRecordBytes, maxPartitionKey = 500, 5 << 20, 256
-	maxRecordsWritten                           = 1000
+	maxRecords        = 500
+	maxRecordBytes    = 5 << 20
+	maxPartitionKey   = 256
+	maxRecordsWritten = 1000
 )
 
 type kinesisSink struct {
@@ -48,7 +50,10 @@ func (s kinesisSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer,
 	send := func(ctx context.Context, records []types.PutRecordsRequestEntry) ([]error, error) {
 		return putRecords(ctx, client, records)
 	}
-	return &batchWriter[types.PutRecordsRequestEntry]{outlet, maxRecordsWritten, maxRecords, maxRecordBytes, s.encode, send}, nil
+	return &batchWriter[types.PutRecordsRequestEntry]{
+		outlet: outlet, encode: s.encode, send: send,
+		maxWrite: maxRecordsWritten, maxEntries: maxRecords, maxBytes: maxRecordBytes,
+	}, nil
 }
 
 func (s kinesisSink) encode(e *event.Event, id string) (encoded entry[types.PutRecordsRequestEntry], err error) {

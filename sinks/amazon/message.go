@@ -50,7 +50,10 @@ type letterForm struct {
 }
 
 func (f letterForm) writer(outlet flow.Outlet, send sender[letter]) flow.Writer {
-	return &batchWriter[letter]{outlet, maxLettersWritten, maxLetters, f.maxSize, f.encode, send}
+	return &batchWriter[letter]{
+		outlet: outlet, encode: f.encode, send: send,
+		maxWrite: maxLettersWritten, maxEntries: maxLetters, maxBytes: f.maxSize,
+	}
 }
 
 func (f letterForm) encode(e *event.Event, id string) (encoded entry[letter], err error) {
@@ -108,7 +111,8 @@ func (l letter) add(name string, value []byte) {
 // isText reports whether text has only the characters of XML.
 func isText(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
+		isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
+		return isControl || r == 0xFFFE || r == 0xFFFF
 	})
 }
 

@@ -42,7 +42,8 @@ func (s *sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error
 		return nil, err
 	}
 	w := &writer{sink: s, bucket: b, outlet: outlet, identity: outlet.Identity()}
-	w.files, w.queues = make([]*file, w.identity.Partitions+1), make([][]queued, w.identity.Partitions+1)
+	w.files = make([]*file, w.identity.Partitions+1)
+	w.queues = make([][]queued, w.identity.Partitions+1)
 	if err := archive.DecodeCursor(outlet, &w.ledger); err != nil {
 		return nil, err
 	}

@@ -88,9 +88,12 @@ func (w *writer) fill(lane int32) error {
 		if err != nil {
 			return err
 		}
-		f.size, f.intent.Next = f.size+size, queue[taken].offset+1
+		f.size += size
+		f.intent.Next = queue[taken].offset + 1
 	}
-	f.Count, f.full, f.touched = f.Count+int64(taken), taken < len(queue) || f.size >= int(w.Size), time.Now()
+	f.Count += int64(taken)
+	f.full = taken < len(queue) || f.size >= int(w.Size)
+	f.touched = time.Now()
 	w.queues[lane] = slices.Delete(queue, 0, taken)
 	return nil
 }

@@ -121,7 +121,8 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 		if w.ledger != nil && w.ledger.settled(o) {
 			continue
 		}
-		w.gathered, w.size = append(w.gathered, o), w.size+e.Size()
+		w.gathered = append(w.gathered, o)
+		w.size += e.Size()
 		if len(w.gathered) == maxGathered || w.size >= maxGatheredBytes {
 			if err := w.Flush(ctx); err != nil {
 				return err
@@ -156,14 +157,17 @@ func (w *writer) Flush(ctx context.Context) error {
 		return nil
 	}
 	batch := slices.DeleteFunc(w.gathered, func(o outgoing) bool {
-		if o.err = message.CheckSize(o.Size(), int(w.MaxSize), "sink"); o.err != nil {
+		o.err = message.CheckSize(o.Size(), int(w.MaxSize), "sink")
+		if o.err != nil {
 			w.reject(o)
 		}
 		return o.err != nil
 	})
 	err := w.deliver(ctx, batch)
 	clear(batch)
-	w.gathered, w.size, w.flushed = batch[:0], 0, time.Now()
+	w.gathered = batch[:0]
+	w.size = 0
+	w.flushed = time.Now()
 	return err
 }
 
@@ -216,7 +220,8 @@ func (w *writer) produce(ctx context.Context, batch []outgoing) error {
 	}
 	var failure error
 	for i, err := range outcomes {
-		if batch[i].err = err; isRefusal(err) {
+		batch[i].err = err
+		if isRefusal(err) {
 			failure = errRefused
 		} else if err != nil && failure == nil {
 			failure = fmt.Errorf("writing to %q: %w", w.Topic, err)

@@ -65,7 +65,8 @@ func (l *ledger) open(ctx context.Context, client *kgo.Client) error {
 		return fmt.Errorf("exactly_once needs transactions, with the id %q: %w", l.id, err)
 	}
 	offsets, err := kadm.NewClient(client).FetchOffsets(kadm.RequireStable(ctx), l.id)
-	if err = errors.Join(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	err = errors.Join(err, offsets.Error())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return fmt.Errorf("reading the position from the group %q: %w", l.id, err)
 	}
 	if stored, ok := offsets.Lookup(l.topic, 0); ok && stored.Metadata != "" {
@@ -106,7 +107,8 @@ func (l *ledger) settled(o outgoing) bool {
 }
 
 func (l *ledger) note(at flow.Position) {
-	l.noted, l.unsaved = append(l.noted[max(0, len(l.noted)-maxNoted):], at), true
+	l.noted = append(l.noted[max(0, len(l.noted)-maxNoted):], at)
+	l.unsaved = true
 }
 
 // cursor goes with a position, which makes the rejections so far durable.
@@ -167,7 +169,10 @@ func (l *ledger) addPosition(ctx context.Context) error {
 		return err
 	}
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = l.id, l.id, producer, epoch
+	add.TransactionalID = l.id
+	add.Group = l.id
+	add.ProducerID = producer
+	add.ProducerEpoch = epoch
 	added, err := add.RequestWith(ctx, l.client)
 	if err != nil {
 		return err
@@ -179,7 +184,10 @@ func (l *ledger) addPosition(ctx context.Context) error {
 	partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
 	partition.Metadata = new(string(next))
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
-	commit.TransactionalID, commit.Group, commit.ProducerID, commit.ProducerEpoch = l.id, l.id, producer, epoch
+	commit.TransactionalID = l.id
+	commit.Group = l.id
+	commit.ProducerID = producer
+	commit.ProducerEpoch = epoch
 	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: l.topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{partition}}}
 	committed, err := commit.RequestWith(ctx, l.client)
 	if err != nil {

@@ -19,12 +19,14 @@ type template struct {
 func parseTemplate(f flow.Formula, c flow.Checker) (t template) {
 	for rest := f.Text; ; {
 		text, after, opened := strings.Cut(rest, "{")
-		if t.texts = append(t.texts, text); !opened {
+		t.texts = append(t.texts, text)
+		if !opened {
 			break
 		}
 		hole := f
 		var closed bool
-		if hole.Text, rest, closed = strings.Cut(after, "}"); !closed || strings.TrimSpace(hole.Text) == "" {
+		hole.Text, rest, closed = strings.Cut(after, "}")
+		if !closed || strings.TrimSpace(hole.Text) == "" {
 			c.Errorf("topic", "each { in the topic %q needs an expression and a }", f.Text)
 			return t
 		}

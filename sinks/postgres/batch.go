@@ -26,7 +26,8 @@ func newTarget(t *pgclient.Table, s sinkSettings) (*target, error) {
 	writable := slices.DeleteFunc(slices.Clone(t.Columns), func(c pgclient.Column) bool { return c.Generated })
 	g := &target{table: t, columns: writable, text: pgclient.NewTextWriter()}
 	g.indexColumns()
-	if g.chosen = len(s.Columns) > 0; g.chosen {
+	g.chosen = len(s.Columns) > 0
+	if g.chosen {
 		places, err := g.findAll(s.Columns)
 		if err != nil {
 			return nil, err
@@ -42,7 +43,8 @@ func newTarget(t *pgclient.Table, s sinkSettings) (*target, error) {
 	}
 	key := s.Key
 	if len(key) == 0 {
-		if key = t.PrimaryKey(); key == nil {
+		key = t.PrimaryKey()
+		if key == nil {
 			return nil, fmt.Errorf(`%s has no primary key to upsert by: name the columns of a unique index in "key"`, t)
 		}
 	}
@@ -200,7 +202,8 @@ func (b *batch) readBody(body []byte, nulls pgclient.JSONNulls) error {
 		}
 		switch {
 		case ok:
-			err, next = b.give(i, value, nulls[name]), i+1
+			err = b.give(i, value, nulls[name])
+			next = i + 1
 		case !b.target.chosen:
 			err = fmt.Errorf(`%s has no column for the field %.100q: add one, or list the wanted ones in "columns"`, b.target.table, name)
 		}

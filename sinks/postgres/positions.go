@@ -69,7 +69,8 @@ func (l *ledger) holder() string { return "weir " + l.sink.ID }
 const ledgerTables = `
 select pg_advisory_xact_lock(hashtext('weir_positions'));
 create table if not exists %s (id text primary key, sink text not null, next_offsets bigint[] not null);
-create table if not exists %s (id text, lane integer, "offset" bigint, reason bytea not null, primary key (id, lane, "offset"))`
+create table if not exists %s (id text, lane integer, "offset" bigint, reason bytea not null,
+  primary key (id, lane, "offset"))`
 
 // A former owner that is frozen or cut off would keep its lock for as long as its connection lasts.
 const evictQuery = `
@@ -78,7 +79,8 @@ select pg_terminate_backend(pid) from pg_stat_activity where application_name = 
 // open takes how far Weir knows the sink to have come, which is where a sink starts that the database does not know.
 func (l *ledger) open(ctx context.Context, known offsets) (isNew bool, err error) {
 	var exist bool
-	err = l.conn.QueryRow(ctx, "select to_regclass($1) is not null and to_regclass($2) is not null", l.positions, l.refusals).Scan(&exist)
+	const existQuery = "select to_regclass($1) is not null and to_regclass($2) is not null"
+	err = l.conn.QueryRow(ctx, existQuery, l.positions, l.refusals).Scan(&exist)
 	if err == nil && !exist {
 		_, err = l.conn.Exec(ctx, fmt.Sprintf(ledgerTables, l.positions, l.refusals))
 	}
@@ -117,7 +119,8 @@ func (l *ledger) begin(ctx context.Context) error {
 	if _, err := l.conn.Exec(ctx, fmt.Sprintf(beginScript, pgclient.Literal(l.holder()))); err != nil {
 		return err
 	}
-	err := l.conn.QueryRow(ctx, "select next_offsets from "+l.positions+" where id = $1 for update", l.sink.ID).Scan((*[]int64)(&l.stored))
+	query := "select next_offsets from " + l.positions + " where id = $1 for update"
+	err := l.conn.QueryRow(ctx, query, l.sink.ID).Scan((*[]int64)(&l.stored))
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("the sink's row was removed from %s", l.positions)
 	}
@@ -136,7 +139,8 @@ func (l *ledger) commit(ctx context.Context, reached offsets) error {
 
 func split(events []refusal) (lanes []int32, offsets []int64) {
 	for _, e := range events {
-		lanes, offsets = append(lanes, e.position.Lane), append(offsets, e.position.Offset)
+		lanes = append(lanes, e.position.Lane)
+		offsets = append(offsets, e.position.Offset)
 	}
 	return lanes, offsets
 }
@@ -150,14 +154,16 @@ func (l *ledger) note(ctx context.Context, refused []refusal) error {
 		reasons[i] = fmt.Appendf(nil, "%.1024s", r.cause)
 	}
 	lanes, offsets := split(refused)
-	_, err := l.conn.Exec(ctx, "insert into "+l.refusals+" select $1, * from unnest($2::integer[], $3::bigint[], $4::bytea[]) on conflict do nothing",
-		l.sink.ID, lanes, offsets, reasons)
+	query := "insert into " + l.refusals +
+		" select $1, * from unnest($2::integer[], $3::bigint[], $4::bytea[]) on conflict do nothing"
+	_, err := l.conn.Exec(ctx, query, l.sink.ID, lanes, offsets, reasons)
 	return err
 }
 
 // forget drops the refusals before a position that Weir has stored.
 func (l *ledger) forget(ctx context.Context, before offsets) error {
-	_, err := l.conn.Exec(ctx, "delete from "+l.refusals+` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`, l.sink.ID, []int64(before))
+	query := "delete from " + l.refusals + ` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`
+	_, err := l.conn.Exec(ctx, query, l.sink.ID, []int64(before))
 	return err
 }
 
@@ -167,8 +173,9 @@ func (l *ledger) recall(ctx context.Context, events []refusal) (refused []refusa
 		return nil, nil
 	}
 	lanes, offsets := split(events)
-	rows, _ := l.conn.Query(ctx, `select n, reason from unnest($2::integer[], $3::bigint[]) with ordinality given (lane, "offset", n) join `+
-		l.refusals+` using (lane, "offset") where id = $1`, l.sink.ID, lanes, offsets)
+	query := `select n, reason from unnest($2::integer[], $3::bigint[]) with ordinality given (lane, "offset", n)` +
+		` join ` + l.refusals + ` using (lane, "offset") where id = $1`
+	rows, _ := l.conn.Query(ctx, query, l.sink.ID, lanes, offsets)
 	var n int
 	var reason []byte
 	_, err = pgx.ForEachRow(rows, []any{&n, &reason}, func() error {

@@ -36,7 +36,8 @@ func (b *batch) execute(ctx context.Context, conn *pgconn.PgConn, rows []row) er
 			n++
 		}
 		run := rows[:n]
-		if rows = rows[n:]; n >= minCopy && b.target.key == nil && !b.target.table.RowSecurity {
+		rows = rows[n:]
+		if n >= minCopy && b.target.key == nil && !b.target.table.RowSecurity {
 			if err := flush(); err != nil {
 				return err
 			}
@@ -96,7 +97,8 @@ func appendEscaped(dst, text []byte) []byte {
 		if i < 0 {
 			return append(dst, text...)
 		}
-		dst, text = append(append(dst, text[:i]...), '\\', text[i]), text[i+1:]
+		dst = append(append(dst, text[:i]...), '\\', text[i])
+		text = text[i+1:]
 	}
 }
 
@@ -147,7 +149,8 @@ func (b *batch) statement(s *shape, rows int) string {
 	}
 	var updates []string
 	for _, i := range s.places {
-		if name := pgclient.Quote(b.target.columns[i].Name); !slices.Contains(b.target.key, i) && !b.target.columns[i].AlwaysIdentity {
+		name := pgclient.Quote(b.target.columns[i].Name)
+		if !slices.Contains(b.target.key, i) && !b.target.columns[i].AlwaysIdentity {
 			updates = append(updates, name+" = excluded."+name)
 		}
 	}
@@ -170,8 +173,14 @@ func rowFault(err error) *pgconn.PgError {
 		noCode = "XX000"
 	)
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if ok && (pgclient.HasAnyPrefix(refusal.Code, repeatedKey, pgclient.BadData, brokenConstraint, badLiteral, tooLarge, inProcedure) ||
-		refusal.Routine == raisedByTrigger || refusal.Routine == againstPolicy || refusal.Code == noCode && refusal.Where != "") {
+	if !ok {
+		return nil
+	}
+	byCode := pgclient.HasAnyPrefix(refusal.Code,
+		repeatedKey, pgclient.BadData, brokenConstraint, badLiteral, tooLarge, inProcedure)
+	byRoutine := refusal.Routine == raisedByTrigger || refusal.Routine == againstPolicy
+	byExtension := refusal.Code == noCode && refusal.Where != ""
+	if byCode || byRoutine || byExtension {
 		return refusal
 	}
 	return nil

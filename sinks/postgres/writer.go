@@ -155,7 +155,9 @@ func (w *writer) tidy(ctx context.Context) error {
 		return nil
 	}
 	stored := w.former
-	w.former, w.latter, w.tidied = w.latter, slices.Clone(w.given), time.Now()
+	w.former = w.latter
+	w.latter = slices.Clone(w.given)
+	w.tidied = time.Now()
 	return w.ledger.forget(ctx, stored)
 }
 
@@ -204,7 +206,8 @@ func (w *writer) wait() error {
 	}
 	err := <-w.sending
 	w.interrupt()
-	if w.sending = nil; errors.Is(err, context.DeadlineExceeded) {
+	w.sending = nil
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("writing to %s: no answer within the timeout of %s", w.target, w.Timeout)
 	} else if err != nil {
 		return fmt.Errorf("writing to %s: %w", w.target, err)
@@ -260,7 +263,8 @@ func (w *writer) attempt(ctx context.Context, rows []row) (fault *pgconn.PgError
 	}
 	end := "release attempt"
 	if err = w.sent.execute(ctx, w.catalog.Conn.PgConn(), rows); err != nil {
-		if fault = rowFault(err); fault == nil {
+		fault = rowFault(err)
+		if fault == nil {
 			return nil, err
 		}
 		end = "rollback to attempt; release attempt"

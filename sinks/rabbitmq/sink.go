@@ -121,7 +121,8 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 			continue
 		}
 		publishing.MessageId = message.ID(w.outlet, i)
-		batch, byID[publishing.MessageId] = append(batch, outgoing{Publishing: publishing, routingKey: key}), &events[i]
+		batch = append(batch, outgoing{Publishing: publishing, routingKey: key})
+		byID[publishing.MessageId] = &events[i]
 	}
 	if err := w.conn.Guard(ctx, func() error { return w.conn.Explain(w.publish(ctx, batch)) }); err != nil {
 		return err
@@ -144,12 +145,14 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 	for failures := 0; ; failures++ {
 		for i := range batch {
 			o := &batch[i]
-			if o.confirmation, err = w.conn.Channel.PublishWithDeferredConfirm(w.Exchange, o.routingKey, true, false, o.Publishing); err != nil {
+			o.confirmation, err = w.conn.Channel.PublishWithDeferredConfirm(w.Exchange, o.routingKey, true, false, o.Publishing)
+			if err != nil {
 				return err
 			}
 		}
 		sent := len(batch)
-		if batch = slices.DeleteFunc(batch, func(o outgoing) bool { return o.confirmation.Wait() }); len(batch) == 0 {
+		batch = slices.DeleteFunc(batch, func(o outgoing) bool { return o.confirmation.Wait() })
+		if len(batch) == 0 {
 			w.outlet.Trouble(nil)
 			return nil
 		}
@@ -168,7 +171,8 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 
 // messageOf gives the routing key and the message for e, or why there can be none.
 func (s sink) messageOf(e *event.Event, frameSize int) (key string, p amqp.Publishing, err error) {
-	if key = string(e.Key); s.RoutingKey != nil {
+	key = string(e.Key)
+	if s.RoutingKey != nil {
 		key = *s.RoutingKey
 	} else if !isName(key) {
 		return "", p, fmt.Errorf("its key cannot be a routing key, which is text of up to %d bytes", rabbitclient.MaxName)

@@ -93,9 +93,11 @@ func (c *courier) parcel(letters []*letter) parcel {
 	separator := byte('[')
 	for _, l := range letters {
 		fmt.Fprintln(ids, l.id)
-		p.body, separator = append(append(p.body, separator), l.body...), ','
+		p.body = append(append(p.body, separator), l.body...)
+		separator = ','
 	}
-	p.id, p.body = fmt.Sprintf("%x", ids.Sum(nil)[:16]), append(p.body, ']')
+	p.id = fmt.Sprintf("%x", ids.Sum(nil)[:16])
+	p.body = append(p.body, ']')
 	return p
 }
 

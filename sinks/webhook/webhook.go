@@ -40,7 +40,8 @@ func Sink() flow.Part {
 		Example: "webhook:\n  url: https://example.com/alerts\n  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
 	}, func(s webhookSettings, c flow.Checker) flow.Sink {
 		address, err := url.Parse(strings.TrimSpace(string(s.URL)))
-		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
+		isHTTP := err == nil && (address.Scheme == "http" || address.Scheme == "https")
+		if !isHTTP || address.Hostname() == "" {
 			c.Errorf("url", `"url" must be like https://host/path, with any of "/?#%%" in a password escaped`)
 		}
 		if s.Type != "" && s.Format != formatCloudEvents {

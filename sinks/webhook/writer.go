@@ -124,7 +124,8 @@ func (c *courier) cut(letters []*letter) (requests [][]*letter) {
 				break
 			}
 		}
-		requests, letters = append(requests, letters[:count]), letters[count:]
+		requests = append(requests, letters[:count])
+		letters = letters[count:]
 	}
 	return requests
 }

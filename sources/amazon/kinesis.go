@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -127,7 +126,8 @@ func (r *streamReader) restore(ctx context.Context) error {
 	fresh := streamPlace{ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp), Shards: map[string]shardPlace{}}
 	switch {
 	case r.place.ARN != fresh.ARN:
-		if r.place = fresh; r.Start == "latest" {
+		r.place = fresh
+		if r.Start == "latest" {
 			r.place.Since = new(time.Now())
 		}
 		return r.commit()
@@ -169,7 +169,8 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 	}
 	for id, shard := range shards {
 		place := r.place.Shards[id]
-		if r.begun[id] || place.Ended || slices.ContainsFunc([]*string{shard.ParentShardId, shard.AdjacentParentShardId}, unread) {
+		awaitsParent := unread(shard.ParentShardId) || unread(shard.AdjacentParentShardId)
+		if r.begun[id] || place.Ended || awaitsParent {
 			continue
 		}
 		r.begun[id], r.place.Shards[id] = true, place

@@ -15,9 +15,11 @@ import (
 // The Kinesis Producer Library packs many records into one: four magic bytes, a
 // protobuf message, and that message's MD5. These are the fields that matter.
 const (
-	aggregateMagic                                  = "\xf3\x89\x9a\xc2"
-	aggregateKey, aggregateHashKey, aggregateRecord = 1, 2, 3
-	recordKeyIndex, recordHashKeyIndex, recordData  = 1, 2, 3
+	aggregateMagic                                 = "\xf3\x89\x9a\xc2"
+	aggregateKey                                   = 1
+	aggregateHashKey                               = 2
+	aggregateRecord                                = 3
+	recordKeyIndex, recordHashKeyIndex, recordData = 1, 2, 3
 
 	// libraryKey is the partition key that the library gives each of its aggregates.
 	libraryKey = "a"

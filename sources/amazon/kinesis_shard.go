@@ -56,7 +56,8 @@ func (s *shardReader) run(ctx context.Context, pages chan<- page) {
 			return
 		}
 		p, pause := s.read(ctx)
-		if hasCode(p.err, expiredIterator, "ProvisionedThroughputExceededException", "KMSThrottlingException") && setbacks < maxSetbacks {
+		transient := hasCode(p.err, expiredIterator, "ProvisionedThroughputExceededException", "KMSThrottlingException")
+		if transient && setbacks < maxSetbacks {
 			p.err, pause = nil, max(readEvery, message.Backoff(setbacks))
 			setbacks++
 		} else {
@@ -77,19 +78,23 @@ func (s *shardReader) run(ctx context.Context, pages chan<- page) {
 func (s *shardReader) read(ctx context.Context) (p page, pause time.Duration) {
 	p.shard, p.keys = s.id, s.keys
 	if s.iterator == nil {
-		if p.err = s.seek(ctx); s.iterator == nil {
+		p.err = s.seek(ctx)
+		if s.iterator == nil {
 			p.last = p.err == nil // there is nothing after the place in a closed shard
 			return p, 0
 		}
 	}
 	response, err := s.client.GetRecords(ctx, &kinesis.GetRecordsInput{ShardIterator: s.iterator, StreamARN: s.client.ARN})
-	if p.err = err; err != nil {
+	p.err = err
+	if err != nil {
 		if hasCode(err, expiredIterator) {
 			s.iterator = nil
 		}
 		return p, 0
 	}
-	s.iterator, p.records, p.last = response.NextShardIterator, response.Records, response.NextShardIterator == nil
+	s.iterator = response.NextShardIterator
+	p.records = response.Records
+	p.last = response.NextShardIterator == nil
 	if len(p.records) > 0 {
 		s.after = aws.ToString(p.records[len(p.records)-1].SequenceNumber)
 	}

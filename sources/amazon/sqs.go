@@ -111,7 +111,11 @@ func (r *queueReader) store(messages []types.Message) (stored []types.Message, e
 		id := aws.ToString(m.MessageId)
 		if !slices.Contains(r.undeleted, id) {
 			place := func() string { return "the message " + id + ", which stays in the queue" }
-			if !slices.Contains(r.deleted, id) && !message.Add(r.feed, eventOf(m), place) {
+			isStored := slices.Contains(r.deleted, id)
+			if !isStored {
+				isStored = message.Add(r.feed, eventOf(m), place)
+			}
+			if !isStored {
 				continue
 			}
 			r.undeleted = remember(r.undeleted, id)
@@ -162,7 +166,8 @@ func eventOf(m types.Message) event.Event {
 	}
 	headers := make(map[string][]byte, len(m.MessageAttributes))
 	for name, a := range m.MessageAttributes {
-		if headers[name] = a.BinaryValue; a.StringValue != nil {
+		headers[name] = a.BinaryValue
+		if a.StringValue != nil {
 			headers[name] = []byte(*a.StringValue)
 		}
 	}

@@ -37,8 +37,11 @@ func (m *merger) newReader(partition int32, entries []entry) *reader {
 	r := &reader{merger: m, partition: partition, mark: m.Marks[partition]}
 	for i, e := range entries {
 		tooOld := m.template.Timed && i+1 < len(entries) && entries[i+1].Second < m.since.UTC().Unix()
-		if order := r.compare(e); !tooOld && (order > 0 || order == 0 && !r.mark.Done) {
-			r.entries, m.total = append(r.entries, e), m.total+e.size
+		order := r.compare(e)
+		unread := order > 0 || order == 0 && !r.mark.Done
+		if unread && !tooOld {
+			r.entries = append(r.entries, e)
+			m.total += e.size
 		}
 	}
 	return r
@@ -99,7 +102,8 @@ func (r *reader) openFile(ctx context.Context, e entry) error {
 		r.mark = &mark{rank: e.rank, Extension: path.Ext(e.name)}
 		r.Marks[r.partition] = r.mark
 	}
-	if r.decoded = 0; e.size == 0 {
+	r.decoded = 0
+	if e.size == 0 {
 		return io.EOF
 	}
 	format, _ := archive.FormatOf(e.name)

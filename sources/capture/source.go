@@ -102,14 +102,18 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 		}
 		before, l, ok := s.template.Parse(name)
 		if !ok {
-			strays, stray = strays+1, name
+			strays++
+			stray = name
 			return nil
 		}
 		origin := strings.Trim(before+"/"+l.Namespace+"/"+l.Topic, "/")
-		if found[origin] = true; s.Topic != "" && !strings.EqualFold(s.Topic, l.Topic) {
+		found[origin] = true
+		if s.Topic != "" && !strings.EqualFold(s.Topic, l.Topic) {
 			return nil
 		}
-		if chosen[origin], files = true, files+1; files > maxFiles {
+		chosen[origin] = true
+		files++
+		if files > maxFiles {
 			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition", s.URL, maxFiles)
 		}
 		partitions[l.Partition] = append(partitions[l.Partition], entry{name, size, rank{l.Time.Unix(), l.Offset}})

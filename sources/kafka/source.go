@@ -62,7 +62,8 @@ type place struct {
 }
 
 func (p place) sameTopic(other place) bool {
-	return p.Cluster == other.Cluster && (p.ID == other.ID || p.ID == "" || other.ID == "")
+	mayBeSameID := p.ID == other.ID || p.ID == "" || other.ID == ""
+	return p.Cluster == other.Cluster && mayBeSameID
 }
 
 // reader is a source during one Run. It chooses every offset itself, and

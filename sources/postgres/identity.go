@@ -48,7 +48,8 @@ select c.oid, c.oid::regclass::text, c.relkind <> 'p', c.relpersistence = 'p' an
       and case c.relreplident when 'i' then i.indisreplident else i.indisprimary end
     order by k.place),
   c.relfilenode, tree.link,
-  (select hashtext(coalesce(string_agg(xmin::text, ' ' order by attnum), '')) from pg_attribute where attrelid = $1 and attnum > 0)
+  (select hashtext(coalesce(string_agg(xmin::text, ' ' order by attnum), ''))
+    from pg_attribute where attrelid = $1 and attnum > 0)
 from tree join pg_class c using (oid) order by c.oid <> $1, c.oid`
 
 // members gives the table first.

@@ -101,6 +101,7 @@ func (c *capture) publishedColumns(all bool) []pgclient.Column {
 	return slices.DeleteFunc(slices.Clone(c.table.Columns), func(each pgclient.Column) bool {
 		unlisted := c.published.Columns != nil && !slices.Contains(c.published.Columns, each.Name)
 		neverSent := each.Generated && c.version < firstToCheckGenerated
-		return unlisted || neverSent || !all && !slices.Contains(c.at.Key, each.Name)
+		unwanted := !all && !slices.Contains(c.at.Key, each.Name)
+		return unlisted || neverSent || unwanted
 	})
 }

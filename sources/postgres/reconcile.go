@@ -65,7 +65,9 @@ func (c *capture) reconcile(ctx context.Context) error {
 	if err := rows.settle(ctx, began); err != nil {
 		return err
 	}
-	c.at.Layout, c.at.Drift, c.at.Copied = seen, inStep, true
+	c.at.Layout = seen
+	c.at.Drift = inStep
+	c.at.Copied = true
 	return c.commit()
 }
 

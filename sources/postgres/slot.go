@@ -32,7 +32,8 @@ func (c *capture) replicate(ctx context.Context) (*pgconn.PgConn, error) {
 // time, and later one that ends with its connection.
 func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
 	name, options := c.at.Slot, pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"}
-	if options.Temporary = c.at.LSN != 0; options.Temporary {
+	options.Temporary = c.at.LSN != 0
+	if options.Temporary {
 		name = "weir_snapshot_" + strings.ToLower(rand.Text())
 	} else if err := c.dropSlot(ctx); err != nil {
 		return 0, err
@@ -46,10 +47,12 @@ func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
 		c.feed.Logger().Warn("the snapshot waits for transactions that were open on the server when it began")
 	})
 	slot, err := pglogrepl.CreateReplicationSlot(ctx, conn, pgclient.Quote(name), "pgoutput", options)
-	if waiting.Stop(); err != nil {
+	waiting.Stop()
+	if err != nil {
 		return 0, fmt.Errorf("making the slot %s: %w", name, err)
 	}
-	if _, err := c.conn.Exec(ctx, "begin isolation level repeatable read, read only; set transaction snapshot "+pgclient.Literal(slot.SnapshotName)); err != nil {
+	const begin = "begin isolation level repeatable read, read only; set transaction snapshot "
+	if _, err := c.conn.Exec(ctx, begin+pgclient.Literal(slot.SnapshotName)); err != nil {
 		return 0, err
 	}
 	if err := c.holdTable(ctx); err != nil {

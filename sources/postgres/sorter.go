@@ -67,7 +67,9 @@ func (s *sorter) spill() (err error) {
 	}
 	end, err := s.file.Seek(0, io.SeekCurrent)
 	clear(s.pending)
-	s.runs, s.pending, s.size = append(s.runs, end), s.pending[:0], 0
+	s.runs = append(s.runs, end)
+	s.pending = s.pending[:0]
+	s.size = 0
 	return err
 }
 

@@ -112,7 +112,9 @@ type capture struct {
 func (s source) Run(ctx context.Context, feed flow.Feed) error {
 	err := s.run(ctx, feed)
 	_, network := errors.AsType[net.Error](err)
-	if network || errors.Is(err, io.ErrUnexpectedEOF) || pgclient.HasAnyPrefix(pgclient.SQLState(err), "08", "40", "53", "57") {
+	// The classes are a lost connection, a rollback, a lack of resources and an operator's intervention.
+	transient := pgclient.HasAnyPrefix(pgclient.SQLState(err), "08", "40", "53", "57")
+	if network || errors.Is(err, io.ErrUnexpectedEOF) || transient {
 		return fmt.Errorf("the database is %w: %w", flow.ErrUnavailable, err)
 	}
 	return err

@@ -21,7 +21,9 @@ const (
 	confirmEvery = time.Second
 	// The catalog is inspected every inspectEvery, which also finds a server that
 	// has gone silent. If that takes long, the pause is inspectShare times as long.
-	inspectEvery, inspectShare, maxInspectPause = 2 * time.Second, 20, 30 * time.Second
+	inspectEvery    = 2 * time.Second
+	inspectShare    = 20
+	maxInspectPause = 30 * time.Second
 )
 
 // stream reads the slot. The server sends whole transactions in commit order,
@@ -198,7 +200,9 @@ func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err erro
 			s.reach(s.end)
 		}
 	case *pglogrepl.CommitMessage:
-		s.open, s.at.LSN, s.at.Taken = nil, m.TransactionEndLSN, 0
+		s.open = nil
+		s.at.LSN = m.TransactionEndLSN
+		s.at.Taken = 0
 	case *pglogrepl.RelationMessage:
 		if m.RelationID == s.table.OID {
 			s.described = true
@@ -235,7 +239,8 @@ func (s *stream) isNews(table uint32) bool {
 	if table != s.table.OID {
 		return false
 	}
-	if s.open.changes++; s.open.changes <= s.at.Taken {
+	s.open.changes++
+	if s.open.changes <= s.at.Taken {
 		return false
 	}
 	s.at.Taken = s.open.changes

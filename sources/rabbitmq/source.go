@@ -208,7 +208,10 @@ func eventOf(d *amqp.Delivery) event.Event {
 	for name, value := range d.Headers {
 		headers[name] = headerText(value)
 	}
-	for name, value := range map[string]string{rabbitclient.ContentTypeHeader: d.ContentType, routingKeyHeader: d.RoutingKey, messageIDHeader: d.MessageId} {
+	properties := map[string]string{
+		rabbitclient.ContentTypeHeader: d.ContentType, routingKeyHeader: d.RoutingKey, messageIDHeader: d.MessageId,
+	}
+	for name, value := range properties {
 		if value != "" {
 			headers[name] = []byte(value)
 		}

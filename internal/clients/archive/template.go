@@ -73,7 +73,9 @@ func CheckTemplate(text string, c flow.Checker) Template {
 		c.Errorf("path", `"path" must tell files apart: it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
 	default:
 		t.pattern = regexp.MustCompile(`(?:^|/)` + pattern + regexp.QuoteMeta(literals[len(literals)-1]) + `\.\w+$`)
-		if _, l, _ := t.Parse(t.Name(Label{Namespace: "1a1", Topic: "1a1", Partition: 23}) + ".avro"); l.Partition != 23 || runTogether.MatchString(t.Text) {
+		// A name that is made from digits and letters must give its partition back.
+		_, l, _ := t.Parse(t.Name(Label{Namespace: "1a1", Topic: "1a1", Partition: 23}) + ".avro")
+		if l.Partition != 23 || runTogether.MatchString(t.Text) {
 			c.Errorf("path", `"path" must set {PartitionId} apart from the names beside it, as with a slash`)
 		}
 	}

@@ -35,7 +35,9 @@ type Account struct {
 }
 
 func (a Account) Check(c flow.Checker) {
-	if (a.AccessKeyID == "") != (a.SecretAccessKey == "") || a.AccessKeyID == "" && a.SessionToken != "" {
+	halfAKey := (a.AccessKeyID == "") != (a.SecretAccessKey == "")
+	tokenAlone := a.AccessKeyID == "" && a.SessionToken != ""
+	if halfAKey || tokenAlone {
 		c.Errorf("", `"access_key_id" and "secret_access_key" go together, and "session_token" with them`)
 	}
 	if a.Endpoint != "" && webAddress(a.Endpoint) == nil {
@@ -46,7 +48,8 @@ func (a Account) Check(c flow.Checker) {
 // webAddress gives nil unless text is an http or https URL.
 func webAddress(text string) *url.URL {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil {
+	isHTTP := err == nil && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	if !isHTTP || parsed.Host == "" || parsed.User != nil {
 		return nil
 	}
 	return parsed

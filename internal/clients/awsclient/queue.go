@@ -17,7 +17,8 @@ var (
 	queuePath  = regexp.MustCompile(`^(/[^/]+)+/[\w-]{1,80}(\.fifo)?$`)
 	amazonHost = regexp.MustCompile(`\.(amazonaws\.com(\.cn)?|api\.aws)\.?$`)
 	// queueRegion finds a region in the forms sqs.REGION.HOST, REGION.queue.HOST and HOST/queue/REGION/.
-	queueRegion = regexp.MustCompile(`\bsqs(?:-fips)?\.` + regionName + `\.|^` + regionName + `\.queue\.|/queue/` + regionName + `/`)
+	queueRegion = regexp.MustCompile(`\bsqs(?:-fips)?\.` + regionName +
+		`\.|^` + regionName + `\.queue\.|/queue/` + regionName + `/`)
 )
 
 // Queue is the settings that the sqs source and sink share.

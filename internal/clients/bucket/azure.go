@@ -44,7 +44,8 @@ func explainAzure(err error) (int, error) {
 
 func (b azureBucket) Put(ctx context.Context, name string, staged *os.File, size int64) error {
 	return b.call(ctx, "writing", name, size, func(ctx context.Context) error {
-		ifAbsent := &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}}
+		noneMatch := &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)}
+		ifAbsent := &blob.AccessConditions{ModifiedAccessConditions: noneMatch}
 		body := streaming.NopCloser(io.NewSectionReader(staged, 0, size))
 		_, err := b.client.NewBlockBlobClient(name).Upload(ctx, body, &blockblob.UploadOptions{AccessConditions: ifAbsent})
 		return err
@@ -82,7 +83,8 @@ func (b azureBucket) List(ctx context.Context, visit func(string, int64) error) 
 
 func (b azureBucket) Read(ctx context.Context, name string, p []byte, offset int64) error {
 	return b.call(ctx, "reading", name, int64(len(p)), func(ctx context.Context) error {
-		reply, err := b.client.NewBlobClient(name).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: int64(len(p))}})
+		span := blob.HTTPRange{Offset: offset, Count: int64(len(p))}
+		reply, err := b.client.NewBlobClient(name).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: span})
 		if err != nil {
 			return err
 		}

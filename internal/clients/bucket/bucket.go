@@ -65,7 +65,8 @@ func (s Settings) Check(c flow.Checker) Opener {
 		c.Errorf("", `"access_key_id" and "secret_access_key" go together: give both or neither`)
 	}
 	name, root, _ := strings.Cut(rest, "/")
-	if root = strings.Trim(root, "/"); root != "" {
+	root = strings.Trim(root, "/")
+	if root != "" {
 		root += "/"
 	}
 	switch {

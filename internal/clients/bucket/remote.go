@@ -49,10 +49,11 @@ func (r remote) call(ctx context.Context, verb, name string, bytes int64, do fun
 	if transport, ok := errors.AsType[*url.Error](gist); ok {
 		gist = transport.Err // without the clients' long preambles
 	}
+	noReply := status < http.StatusMultipleChoices // or one that broke off
 	switch {
 	case status == http.StatusNotFound:
 		gist = fmt.Errorf("%w: %w", fs.ErrNotExist, gist)
-	case status < http.StatusMultipleChoices || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
+	case noReply || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
 		gist = fmt.Errorf("%w: %w", flow.ErrUnavailable, gist)
 	}
 	return fmt.Errorf("%s %s%s: %w", verb, r.top, name, gist)

@@ -26,13 +26,18 @@ type s3Bucket struct {
 }
 
 func (s Settings) checkS3(name, root string, c flow.Checker) Opener {
-	if u, err := url.Parse(string(s.Endpoint)); s.Endpoint != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "") {
+	u, err := url.Parse(string(s.Endpoint))
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	valid := isHTTP && u.Host != ""
+	if s.Endpoint != "" && !valid {
 		c.Errorf("endpoint", `"endpoint" must be like https://host:port`)
 	}
 	return func(ctx context.Context) (Bucket, error) {
 		options := []func(*config.LoadOptions) error{config.WithRegion(s.Region), config.WithDefaultRegion("us-east-1")}
 		if s.AccessKeyID != "" {
-			options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(string(s.AccessKeyID), string(s.SecretAccessKey), string(s.SessionToken))))
+			keys := credentials.NewStaticCredentialsProvider(
+				string(s.AccessKeyID), string(s.SecretAccessKey), string(s.SessionToken))
+			options = append(options, config.WithCredentialsProvider(keys))
 		}
 		account, err := config.LoadDefaultConfig(ctx, options...)
 		if err != nil {
@@ -81,7 +86,8 @@ func (b s3Bucket) Size(ctx context.Context, name string) (size int64, err error)
 }
 
 func (b s3Bucket) List(ctx context.Context, visit func(string, int64) error) error {
-	for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &b.root}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: b.name, Prefix: &b.root})
+	for pages.HasMorePages() {
 		var page *s3.ListObjectsV2Output
 		if err := b.call(ctx, "listing", b.root, 0, func(ctx context.Context) (err error) {
 			page, err = pages.NextPage(ctx)

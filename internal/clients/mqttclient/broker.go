@@ -126,7 +126,9 @@ func (b Broker) Connect(ctx context.Context, clientID string, expiry time.Durati
 	case err == nil:
 		return l, nil
 	case l.Connack != nil:
-		return nil, fmt.Errorf("%s refuses the connection: %s", b.Address, cmp.Or((&packets.Connack{ReasonCode: l.Connack.ReasonCode}).Reason(), err.Error()))
+		refusal := packets.Connack{ReasonCode: l.Connack.ReasonCode}
+
+		return nil, fmt.Errorf("%s refuses the connection: %s", b.Address, cmp.Or(refusal.Reason(), err.Error()))
 	}
 	return nil, fmt.Errorf("%s does not answer as an MQTT 5 broker: %w", b.Address, err)
 }

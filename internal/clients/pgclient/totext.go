@@ -54,7 +54,8 @@ func (w TextWriter) AppendArray(dst []byte, t *Type, array event.Value, nulls []
 	var text []byte
 	n := 0
 	for element := range array.Elements() {
-		if n++; n > 1 {
+		n++
+		if n > 1 {
 			dst = append(dst, ',')
 		}
 		switch {

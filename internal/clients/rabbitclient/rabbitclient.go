@@ -60,7 +60,8 @@ func (s Server) Connect(ctx context.Context, prepare func(context.Context, *Conn
 		return nil, err
 	}
 	l := &Conn{}
-	if l.socket, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))); err != nil {
+	address := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
+	if l.socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil {
 		return nil, err
 	}
 	err = l.Guard(ctx, func() (err error) {
@@ -97,7 +98,8 @@ func (l *Conn) OnNewChannel(ctx context.Context, work func(*amqp.Channel) error)
 // Guard cuts the connection if ctx ends during work. The client heeds no context while it waits.
 func (l *Conn) Guard(ctx context.Context, work func() error) error {
 	stop := context.AfterFunc(ctx, func() { l.socket.Close() })
-	if err := work(); stop() {
+	err := work()
+	if inTime := stop(); inTime {
 		return err
 	}
 	return fmt.Errorf("waiting for %s: %w", l.socket.RemoteAddr(), context.Cause(ctx))

@@ -32,7 +32,8 @@ func (s Settings) Config() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tls: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if ok := config.RootCAs.AppendCertsFromPEM(pem); !ok {
 			return nil, fmt.Errorf("tls: %s holds no certificate in PEM form", s.CA)
 		}
 	}

@@ -16,8 +16,10 @@ import (
 
 // The branches of the schema's unions.
 const (
-	longValue, stringValue, bytesValue = 0, 2, 3
-	nullBody, bytesBody                = 0, 1
+	longValue           = 0
+	stringValue         = 2
+	bytesValue          = 3
+	nullBody, bytesBody = 0, 1
 )
 
 // avroEncoder spells out its one kind of record, which is several times faster than reflection over maps.
@@ -40,7 +42,8 @@ func (a *avroEncoder) Add(e *event.Event) (int, error) {
 	var digits [20]byte
 	d := a.record[:0].long(e.Offset).bytes(strconv.AppendInt(digits[:0], e.Offset, 10)).bytes(a.enqueued)
 
-	d = d.long(4).number(archive.EnqueuedProperty, e.Arrived.UTC().UnixMilli()).number(archive.ArrivedProperty, int64(e.Arrived))
+	d = d.long(4).number(archive.EnqueuedProperty, e.Arrived.UTC().UnixMilli())
+	d = d.number(archive.ArrivedProperty, int64(e.Arrived))
 	d = d.number(archive.TimeProperty, int64(e.Time)).number(archive.SeqProperty, int64(e.Seq))
 	if e.Key != nil {
 		d = d.long(1).text(archive.KeyProperty, e.Key)
@@ -55,7 +58,8 @@ func (a *avroEncoder) Add(e *event.Event) (int, error) {
 			d = d.long(1).text(h.Name, h.Value)
 		}
 	}
-	if d = d.long(0); e.Body == nil {
+	d = d.long(0)
+	if e.Body == nil {
 		a.record = d.long(nullBody)
 	} else {
 		a.record = d.long(bytesBody).bytes(e.Body)

@@ -44,11 +44,14 @@ func (p *parquetEncoder) Add(e *event.Event) (int, error) {
 		r.ExactHeaders = new(string(jsonline.AppendExactHeaders(nil, e.Headers)))
 	}
 	size := e.Size() + parquetOverhead
-	if p.rows, p.held = append(p.rows, r), p.held+size; len(p.rows) < archive.ParquetRows && p.held < p.memory {
+	p.rows = append(p.rows, r)
+	p.held += size
+	if len(p.rows) < archive.ParquetRows && p.held < p.memory {
 		return size, nil
 	}
 	_, err := p.file.Write(p.rows)
-	if p.rows = p.rows[:0]; err != nil || p.held < p.memory {
+	p.rows = p.rows[:0]
+	if err != nil || p.held < p.memory {
 		return size, err
 	}
 	p.held = 0

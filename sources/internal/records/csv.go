@@ -41,7 +41,8 @@ func (d *csvDecoder) addField(c column, t *table) (typed string) {
 	}
 	f.Decimal = cmp.Or(d.options.decimal(), f.Decimal)
 	f.pointed = f.decimalFor('.', t) == '.'
-	d.fields, d.names[c.Name] = append(d.fields, f), 1
+	d.fields = append(d.fields, f)
+	d.names[c.Name] = 1
 	return typed
 }
 
@@ -91,7 +92,8 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 		rest := text[used:]
 		if d.Skipping {
 			length, whole := restOfLine(rest, end == endsHere)
-			if used += length; !whole {
+			used += length
+			if !whole {
 				break
 			}
 			d.Skipping = false
@@ -118,7 +120,9 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 		switch {
 		case state == rowWhole:
 			d.publishRow(rest[:d.row.length])
-			if used += d.row.length; end == endsHere && len(rest)-d.row.length < len(d.Table.Header) && isTotal(d.row.cells[0]) {
+			used += d.row.length
+			atBottom := end == endsHere && len(rest)-d.row.length < len(d.Table.Header)
+			if atBottom && isTotal(d.row.cells[0]) {
 				d.warnOnce("total", "this row looks like a total, but is published like any other; remove it or filter it out")
 			}
 			d.Lines += d.row.lines
@@ -153,7 +157,10 @@ func (d *csvDecoder) passComment(text []byte, last bool) int {
 
 // isHeader reports whether a row is the header again. In a single column of text, that may as well be a value.
 func (d *csvDecoder) isHeader(text []byte) bool {
-	return d.Table.repeatsHeader(text) && (len(d.Table.Columns) > 1 || d.joined || d.fields[0].Type != typeString)
+	if !d.Table.repeatsHeader(text) {
+		return false
+	}
+	return len(d.Table.Columns) > 1 || d.joined || d.fields[0].Type != typeString
 }
 
 func isTotal(cell []byte) bool {

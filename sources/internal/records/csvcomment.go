@@ -7,10 +7,15 @@ import (
 
 // A line that starts with # may be a comment, but also a header (#id,name) or data (#ff0000,red).
 
-// isRemark reports whether text starts the way that only comments usually do: with # and then a space, another # or nothing.
+// isRemark reports whether text starts the way that only comments usually do:
+// with # and then a space, another # or nothing.
 func isRemark(text []byte) bool {
 	rest := bytes.TrimLeft(text, "#")
-	return len(rest) < len(text) && (len(rest) == 0 || isSpace(rest[0]) || len(text)-len(rest) > 1)
+	hashes := len(text) - len(rest)
+	if hashes != 1 {
+		return hashes > 1
+	}
+	return len(rest) == 0 || isSpace(rest[0])
 }
 
 func isHashed(text []byte) bool { return len(text) > 0 && text[0] == '#' }
@@ -30,8 +35,9 @@ func (t *table) commentLength(text []byte, last bool) int {
 	}
 	first, width := trim(r.cells[0]), len(t.Columns)
 	asWide := len(r.cells) >= width && r.extent() <= width
+	onlyHashes := width <= 1 && len(bytes.Trim(first, "#")) == 0
 	switch {
-	case isSpreadsheetError(first) && asWide && (width > 1 || len(bytes.Trim(first, "#")) > 0):
+	case isSpreadsheetError(first) && asWide && !onlyHashes:
 		return 0
 	case t.Numbered, !asWide, isRemark(first) && !bytes.HasPrefix(first, []byte("# of ")):
 		return length
@@ -87,7 +93,10 @@ func hashedHeader(hashed, below []heading, last bool) int {
 	tight := slices.IndexFunc(hashed, func(r heading) bool {
 		unlikeName := func(cell []byte) bool { return isNumber(cell) || bytes.ContainsAny(cell, ":=") }
 		spaced := len(r.cells[0]) > 1 && isRemark(r.cells[0])
-		fits := len(below) == 0 && (last || len(r.cells) > 1) || len(below) > 0 && len(r.cells) == len(below[0].cells)
+		fits := last || len(r.cells) > 1
+		if len(below) > 0 {
+			fits = len(r.cells) == len(below[0].cells)
+		}
 		return fits && !spaced && !r.isProse() && r.count(unlikeName) == 0 && r.extent() >= min(2, len(r.cells))
 	})
 	switch {

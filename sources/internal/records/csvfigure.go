@@ -27,7 +27,8 @@ func parseFigure(cell []byte) (f figure, ok bool) {
 	text, booked := cutBookedMinus(f.cutCurrency(cell))
 	text = f.cutCurrency(text)
 	text, minus := cutSign(text)
-	f.numerals, f.negative = f.cutCurrency(text), booked || minus
+	f.numerals = f.cutCurrency(text)
+	f.negative = booked || minus
 	if !f.readMarks() || booked && minus {
 		return f, false
 	}
@@ -85,11 +86,14 @@ func (f *figure) readMarks() bool {
 		run, rest = digits(rest[size:])
 		lakhs := len(run) == 2 && mark == ',' && len(rest) > 0 && rest[0] == ',' // as in India's 12,34,567
 		sameMark := mark == thousands || thousands == 0 && strings.ContainsRune(thousandsMarks, mark)
+		isGroup := len(run) == 3 || lakhs
+		isLastRun := len(run) > 0 && len(rest) == 0
+		mayBeDecimal := mark == '.' || mark == ','
 		switch {
-		case groupable && sameMark && (len(run) == 3 || lakhs):
+		case groupable && sameMark && isGroup:
 			thousands = mark
 			groups++
-		case len(run) > 0 && len(rest) == 0 && mark != thousands && (mark == '.' || mark == ','):
+		case isLastRun && mayBeDecimal && mark != thousands:
 			f.decimal, f.fraction = byte(mark), true
 		default:
 			return false

@@ -118,7 +118,9 @@ func isOneColumn(rows []heading, at int, fields []string) bool {
 	}
 	setApart := above.offset+above.length < header.offset
 	tooFew := len(below) < at && !setApart && len(header.cells) == 2
-	return header.isProse() && !(setApart && len(below) > 0) || 4*unsplit > len(below) || tooFew
+	headsATable := setApart && len(below) > 0
+	isSentence := header.isProse() && !headsATable
+	return isSentence || 4*unsplit > len(below) || tooFew
 }
 
 // headerIndex passes over titles: rows that are narrower than the table, above
@@ -142,10 +144,13 @@ func headerIndex(rows []heading) int {
 	}
 	above := rows[at-1]
 	setApart := above.offset+above.length < rows[at].offset
+	mayBeHeader := numbers == 0 && at+1 < len(rows)
 	overNumbers := at+1 < len(rows) && rows[at+1].count(isNumber) > 0
 	for i, r := range rows[:at] {
 		filled := r.filled()
-		title := filled == 1 || numbers == 0 && at+1 < len(rows) && (setApart || overNumbers && i == at-1 || 2*filled <= width)
+		justAboveHeader := overNumbers && i == at-1
+		unlikeData := setApart || justAboveHeader || 2*filled <= width
+		title := filled == 1 || mayBeHeader && unlikeData
 		if !title {
 			return i
 		}

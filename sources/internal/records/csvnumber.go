@@ -35,24 +35,31 @@ func appendNumber(dst, cell []byte) ([]byte, numeral) {
 	if plus {
 		cell = cell[1:]
 	} else if len(cell) > 0 && cell[0] == '-' {
-		dst, cell = append(dst, '-'), cell[1:]
+		dst = append(dst, '-')
+		cell = cell[1:]
 	} else if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
-		dst, cell = append(dst, '-'), rest
+		dst = append(dst, '-')
+		cell = rest
 	}
 	whole, rest := digits(cell)
-	if len(whole) > 1 && whole[0] == '0' || plus && len(rest) == 0 && len(whole) >= phoneDigits {
+	zeroPadded := len(whole) > 1 && whole[0] == '0'
+	isPhone := plus && len(rest) == 0 && len(whole) >= phoneDigits
+	if zeroPadded || isPhone {
 		return dst, notNumeral
 	}
-	if dst = append(dst, whole...); len(whole) == 0 {
+	dst = append(dst, whole...)
+	if len(whole) == 0 {
 		dst = append(dst, '0')
 	}
 	kind := wholeNumeral
 	var fraction []byte
 	if len(rest) > 0 && (rest[0] == '.' || rest[0] == ',') {
-		if kind = pointNumeral; rest[0] == ',' {
+		kind = pointNumeral
+		if rest[0] == ',' {
 			kind = commaNumeral
 		}
-		if fraction, rest = digits(rest[1:]); len(fraction) > 0 {
+		fraction, rest = digits(rest[1:])
+		if len(fraction) > 0 {
 			dst = append(append(dst, '.'), fraction...)
 		}
 	}
@@ -69,11 +76,14 @@ func appendNumber(dst, cell []byte) ([]byte, numeral) {
 	if signed {
 		exponent = exponent[1:]
 	}
-	if run, after := digits(exponent); len(run) == 0 || len(after) > 0 || len(run) > 3 || len(run) == 3 && string(run) > "308" {
+	run, after := digits(exponent)
+	overflows := len(run) > 3 || len(run) == 3 && string(run) > "308"
+	if len(run) == 0 || len(after) > 0 || overflows {
 		return dst, notNumeral
 	}
 	if kind == wholeNumeral {
-		if kind = pointNumeral; !signed && (rest[0] == 'E' || whole[0] == '0') {
+		kind = pointNumeral
+		if !signed && (rest[0] == 'E' || whole[0] == '0') {
 			kind = codeNumeral
 		}
 	}

@@ -52,7 +52,7 @@ func (r *row) split(text []byte, delimiter byte, last bool) rowState {
 				r.dropExcess()
 			}
 			continue
-		case !last && (at == len(text) || at == len(text)-1 && text[at] == '\r'):
+		case !last && mayGoOn(text[at:]):
 			return rowUnfinished
 		case at < len(text):
 			at += breakLength(text[at:])
@@ -62,6 +62,9 @@ func (r *row) split(text []byte, delimiter byte, last bool) rowState {
 		return rowWhole
 	}
 }
+
+// mayGoOn reports whether more text could change a row that rest follows: it is nothing, or half of a CRLF.
+func mayGoOn(rest []byte) bool { return len(rest) == 0 || string(rest) == "\r" }
 
 // dropExcess keeps one cell to stand for all past the limit, as a cell takes far more memory than its delimiter.
 func (r *row) dropExcess() {
@@ -107,7 +110,8 @@ func unquote(text []byte, delimiter byte) (cell []byte, length int, closed bool)
 			doubled = true
 			continue
 		}
-		if cell = text[1 : at-1]; doubled {
+		cell = text[1 : at-1]
+		if doubled {
 			cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
 		}
 		for at < len(text) && text[at] == ' ' && delimiter != ' ' {

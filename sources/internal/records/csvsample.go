@@ -61,7 +61,8 @@ func (r *reading) takeSample(text []byte, end ending) (s *sample, err error) {
 	})
 	// A header alone is left unread: the rows that settle the types may come yet.
 	waiting := s.rows == 0 && len(text) < sampleLimit && (!last || !bytes.ContainsRune(below, '"'))
-	if err != nil || waiting || s.rows < sampleRows && !enough {
+	tooFewRows := s.rows < sampleRows && !enough
+	if err != nil || waiting || tooFewRows {
 		return nil, err
 	}
 	s.Padded = s.Padded || 2*s.padded > min(s.rows, headerRows)
@@ -158,7 +159,9 @@ func (d *csvDecoder) learn(text []byte, end ending) (used int, err error) {
 	}
 	d.explainTypes(s)
 	d.explainHeader(s)
-	d.Table, d.Former, d.Lines = s.table, nil, s.heading.above+s.heading.lines
+	d.Table = s.table
+	d.Former = nil
+	d.Lines = s.heading.above + s.heading.lines
 	return s.heading.offset + s.heading.length, nil
 }
 

@@ -69,11 +69,13 @@ func (t *tally) holdsCodes(name string) bool {
 	if t.fractions {
 		return t.padded && namesCode.MatchString(name)
 	}
-	return t.padded || t.codes || (t.strays > 0 || t.grouped) && namesCode.MatchString(name)
+	namedAsCode := (t.strays > 0 || t.grouped) && namesCode.MatchString(name)
+	return t.padded || t.codes || namedAsCode
 }
 
 func (t *tally) mostlyNumbers() bool {
-	return t.strays == 0 || t.numbers > t.strays || t.numbers == t.strays && t.fractions
+	winsTie := t.numbers == t.strays && t.fractions
+	return t.strays == 0 || t.numbers > t.strays || winsTie
 }
 
 func (t *tally) ambiguous() bool { return t.unsettled && t.decimal() == 0 }
@@ -130,7 +132,8 @@ func (e *evidence) observe(cell []byte, line int64, delimiter byte) {
 		e.exponents++
 	case isFigure && f.doubt != 0:
 		e.doubt.note(cell, line)
-		e.pointOr, e.commaOr = e.pointOr || f.doubt == '.', e.commaOr || f.doubt == ','
+		e.pointOr = e.pointOr || f.doubt == '.'
+		e.commaOr = e.commaOr || f.doubt == ','
 	case kind == commaNumeral && delimiter == ',':
 		e.stray.note(cell, line)
 		e.pairs++
@@ -140,8 +143,10 @@ func (e *evidence) observe(cell []byte, line int64, delimiter byte) {
 		e.points = e.points || bytes.IndexByte(cell, '.') >= 0
 		e.commas = e.commas || kind == commaNumeral
 	case isFigure && (cell[0] != '+' || f.fraction): // +45 123 456 is a telephone's
-		e.fractions, e.grouped = e.fractions || f.fraction, e.grouped || f.grouped
-		e.points, e.commas = e.points || f.decimal == '.', e.commas || f.decimal == ','
+		e.fractions = e.fractions || f.fraction
+		e.grouped = e.grouped || f.grouped
+		e.points = e.points || f.decimal == '.'
+		e.commas = e.commas || f.decimal == ','
 	default:
 		e.observeStray(cell, line)
 		return
@@ -180,7 +185,9 @@ func settle(columns []evidence, delimiter, chosen byte) (decimal byte) {
 	decimalPoints := file.points
 	for i := range columns {
 		e := &columns[i]
-		if e.pairs > 0 && (chosen == ',' || chosen == 0 && !decimalPoints && !e.lists && !e.points) {
+		nothingAgainst := chosen == 0 && !decimalPoints && !e.lists && !e.points
+		commaIsDecimal := chosen == ',' || nothingAgainst
+		if e.pairs > 0 && commaIsDecimal {
 			e.numbers += e.pairs
 			e.fractions, e.commas = true, true
 			file.commas = file.commas || e.mostlyNumbers()
@@ -204,6 +211,8 @@ func settle(columns []evidence, delimiter, chosen byte) (decimal byte) {
 
 // surprise says why a column is text although a reader might take it for numbers, if that is so.
 func (e *evidence) surprise(name string) (line int64, why string) {
+	halfNumbers := e.numbers >= e.strays && !e.holdsCodes(name)
+	looksNumeric := e.strays == e.percents+e.pairs || halfNumbers
 	switch {
 	case e.padded:
 	case e.mostlyNumbers() && e.ambiguous():
@@ -211,7 +220,7 @@ func (e *evidence) surprise(name string) (line int64, why string) {
 		return e.doubt.line, fmt.Sprintf(unsettled, e.doubt.cell)
 	case e.mostlyNumbers() && e.currencies:
 		return 0, "it has several currencies; set its type under types to choose"
-	case e.strays > 0 && (e.strays == e.percents+e.pairs || e.numbers >= e.strays && !e.holdsCodes(name)):
+	case e.strays > 0 && looksNumeric:
 		return e.stray.line, fmt.Sprintf("%.40q is not a plain number; set its type under types to choose", e.stray.cell)
 	}
 	return 0, ""

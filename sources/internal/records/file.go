@@ -128,7 +128,9 @@ func (r *fileReader) pass(ctx context.Context) error {
 	}
 	tasks := s.tasks()
 	r.shared = sync.OnceValue(func() verdicts { return r.sharedTypes(ctx, tasks) })
-	r.done, r.total, r.held = 0, 0, 0
+	r.done = 0
+	r.total = 0
+	r.held = 0
 	for _, t := range tasks {
 		r.total += t.info.Size()
 		if time.Since(t.info.ModTime()) > activeTime {
@@ -166,7 +168,8 @@ func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error
 		path := r.pattern.path(m.Name)
 		if m.held != nil {
 			err := r.read(ctx, m, m.held, false)
-			if m.release(); !errors.Is(err, errOtherFile) && r.tolerate(ctx, m, err) != nil {
+			m.release()
+			if !errors.Is(err, errOtherFile) && r.tolerate(ctx, m, err) != nil {
 				return err
 			}
 		} else if keep {
@@ -189,10 +192,14 @@ func (r *fileReader) forget(gone map[*mark]bool) {
 }
 
 func (r *fileReader) carryOut(ctx context.Context, t task) error {
-	recent := time.Since(t.info.ModTime())
-	growing := r.options.Follow && !compressed(t.name) && t.Format != formatParquet && (t.listed || recent < rotationGrace)
-	hold := r.options.Follow && t.held == nil && r.held < maxHeld && recent < activeTime
-	if t.unchanged(t.info) && (t.failed || t.Done && (growing || !t.Waiting) && !hold) {
+	age := time.Since(t.info.ModTime())
+	appendable := !compressed(t.name) && t.Format != formatParquet
+	mayBeWritten := t.listed || age < rotationGrace
+	growing := r.options.Follow && appendable && mayBeWritten
+	hold := r.options.Follow && t.held == nil && r.held < maxHeld && age < activeTime
+	lastRecordDue := t.Waiting && !growing
+	finished := t.Done && !lastRecordDue && !hold
+	if t.unchanged(t.info) && (t.failed || finished) {
 		return nil
 	}
 	if t.Offset == 0 && !t.Rotated || r.options.Format != "" {
@@ -215,7 +222,8 @@ func (r *fileReader) carryOut(ctx context.Context, t task) error {
 		r.again, t.Stamp.Modified = true, 0
 		return nil
 	}
-	if t.failed = err != nil && !errors.Is(err, fs.ErrPermission); t.failed && t.Offset == 0 {
+	t.failed = err != nil && !errors.Is(err, fs.ErrPermission)
+	if t.failed && t.Offset == 0 {
 		t.Stamp = stampOf(t.info)
 	}
 	return r.tolerate(ctx, t.mark, err)

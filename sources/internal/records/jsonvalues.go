@@ -32,10 +32,11 @@ func (s *elementScan) scan(text []byte) (length int, whole, spaced bool) {
 			s.Quoted = true
 		case c == '{' || c == '[':
 			s.Depth++
-		case s.Depth == 0 && (c == ',' || c == ']' || isSpace(c)):
+		case s.Depth == 0 && endsScalar(c):
 			return i, true, spaced
 		case s.Depth > 0 && (c == '}' || c == ']'):
-			if s.Depth--; s.Depth == 0 {
+			s.Depth--
+			if s.Depth == 0 {
 				return i + 1, true, spaced
 			}
 		case isSpace(c):
@@ -44,6 +45,8 @@ func (s *elementScan) scan(text []byte) (length int, whole, spaced bool) {
 	}
 	return len(text), false, spaced
 }
+
+func endsScalar(c byte) bool { return c == ',' || c == ']' || isSpace(c) }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }
 

@@ -85,7 +85,9 @@ func (m *mark) resume(file *os.File, name string) (*fileText, error) {
 		return nil, err
 	}
 	if !m.unchanged(info) {
-		m.Stamp, m.Done, m.failed = now, false, false
+		m.Stamp = now
+		m.Done = false
+		m.failed = false
 	}
 	return text, nil
 }

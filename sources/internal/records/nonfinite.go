@@ -60,7 +60,7 @@ func nullNonFinite(text []byte) []byte {
 			i++
 		case c == '"':
 			quoted = !quoted
-		case !quoted && i >= copied && (c == 'N' || c == 'I' || c == '-'):
+		case !quoted && i >= copied && mayStartNonFinite(c):
 			if length := nonFiniteLength(text[i:]); length > 0 {
 				mended = append(append(mended, text[copied:i]...), "null"...)
 				copied = i + length
@@ -76,6 +76,8 @@ func nullNonFinite(text []byte) []byte {
 	}
 	return mended
 }
+
+func mayStartNonFinite(c byte) bool { return c == 'N' || c == 'I' || c == '-' }
 
 // nonFiniteLength measures the word that text starts with, and its sign.
 func nonFiniteLength(text []byte) int {

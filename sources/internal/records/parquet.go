@@ -93,7 +93,9 @@ func (t *parquetText) Read(p []byte) (int, error) {
 		if t.err != nil {
 			return 0, t.err
 		}
-		if t.err = t.fill(); t.err != nil && t.err != io.EOF && !isUnreadable(t.err) { //nolint:errorlint // a wrapped EOF is damage
+		t.err = t.fill()
+		ended := t.err == io.EOF //nolint:errorlint // a wrapped EOF is damage
+		if t.err != nil && !ended && !isUnreadable(t.err) {
 			t.err = fmt.Errorf("this is not a Parquet file, or it is damaged or still being written: %s", t.err.Error())
 		}
 	}

@@ -45,7 +45,8 @@ func newParquetField(c *parquet.Column, elements *[]schema.SchemaElement, column
 		definition: c.MaxDefinitionLevel(), repetition: c.MaxRepetitionLevel(), first: *columns,
 	}
 	element := (*elements)[0]
-	if *elements = (*elements)[1:]; c.Leaf() {
+	*elements = (*elements)[1:]
+	if c.Leaf() {
 		f.leaf = leafAppender(c.Type(), element)
 		*columns++
 	}
@@ -58,11 +59,13 @@ func newParquetField(c *parquet.Column, elements *[]schema.SchemaElement, column
 		switch c.Type().LogicalType().Value.(type) {
 		case *schema.ListType:
 			// Under these two names, older writers put the element itself.
-			if f.form = wrapperForm; len(inner.members) == 1 && name != "array" && name != c.Name()+"_tuple" {
+			f.form = wrapperForm
+			if len(inner.members) == 1 && name != "array" && name != c.Name()+"_tuple" {
 				inner.form = wrapperForm
 			}
 		case *schema.MapType:
-			if f.form = wrapperForm; len(inner.members) == 2 {
+			f.form = wrapperForm
+			if len(inner.members) == 2 {
 				inner.form, inner.brackets = entryForm, "{}"
 			}
 		}
@@ -103,7 +106,8 @@ func (f *parquetField) appendPresent(dst []byte, cells parquetCells) []byte {
 		return f.members[0].append(dst, cells)
 	case f.form == entryForm:
 		start := len(dst)
-		if dst = f.members[0].append(dst, cells); dst[start] != '"' {
+		dst = f.members[0].append(dst, cells)
+		if dst[start] != '"' {
 			dst = jsonline.AppendString(dst[:start], slices.Clone(dst[start:]))
 		}
 		return f.members[1].append(append(dst, ':'), cells)

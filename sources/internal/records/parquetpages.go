@@ -59,7 +59,8 @@ func readPageHeaders(raw io.ReaderAt, chunk *schema.ColumnMetaData, all bool) (p
 		read, _ := rest.Seek(0, io.SeekCurrent) // the decoder's own count leaves out its varints
 		page.data = at + read - int64(head.Buffered())
 		page.end = page.data + int64(max(page.CompressedPageSize, 0))
-		pages, at = append(pages, page), page.end
+		pages = append(pages, page)
+		at = page.end
 	}
 	return pages, nil
 }

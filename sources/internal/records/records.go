@@ -83,6 +83,10 @@ func (o Options) delimiter() string {
 	return o.Delimiter
 }
 
+func isDelimiter(text string) bool {
+	return len(text) == 1 && text[0] < utf8.RuneSelf && !strings.ContainsAny(text, "\"\r\n")
+}
+
 // decimal gives the decimal mark that was asked for, or 0.
 func (o Options) decimal() byte {
 	if o.Decimal == "" {
@@ -98,7 +102,7 @@ func (o Options) Check(path string, report func(key, format string, args ...any)
 		report("format", "unknown format %q: use jsonl, json, csv, tsv, parquet or lines", o.Format)
 		return
 	}
-	if d := o.delimiter(); d != "" && (len(d) > 1 || d[0] >= utf8.RuneSelf || strings.ContainsAny(d, "\"\r\n")) {
+	if d := o.delimiter(); d != "" && !isDelimiter(d) {
 		report("delimiter", `%q cannot be a delimiter: use one ASCII character such as ";" or "|", or "tab"`, o.Delimiter)
 	}
 	if o.Decimal != "" && o.Decimal != "." && o.Decimal != "," {

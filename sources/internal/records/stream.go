@@ -120,13 +120,16 @@ func (p *pipe) Read(dst []byte) (n int, err error) {
 	gathered := time.After(gatherTime)
 	for err == nil {
 		copied := copy(dst[n:], p.rest)
-		if n, p.rest = n+copied, p.rest[copied:]; n == len(dst) {
+		n += copied
+		p.rest = p.rest[copied:]
+		if n == len(dst) {
 			return n, nil
 		}
 		err = p.receive(gathered)
 	}
 	if errors.Is(err, errPaused) {
-		if p.waited += gatherTime; p.waited < patience {
+		p.waited += gatherTime
+		if p.waited < patience {
 			return n, nil
 		}
 		p.waited = 0
@@ -137,7 +140,8 @@ func (p *pipe) Read(dst []byte) (n int, err error) {
 func (p *pipe) receive(timeout <-chan time.Time) error {
 	select {
 	case chunk, ok := <-p.chunks:
-		if p.rest = chunk; !ok {
+		p.rest = chunk
+		if !ok {
 			return p.err
 		}
 		return nil

@@ -86,7 +86,9 @@ func (s *survey) claim(m *mark, e entry) bool {
 	}
 	changed := !m.unchanged(e.info)
 	if changed {
-		if err := s.verify(m, e); errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) || err != nil && e.name != m.Name {
+		err := s.verify(m, e)
+		unreadableElsewhere := err != nil && e.name != m.Name
+		if errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) || unreadableElsewhere {
 			return false
 		}
 	}
@@ -101,7 +103,10 @@ func (s *survey) claim(m *mark, e entry) bool {
 func (s *survey) identify(m *mark, e entry) {
 	born, target := birth(s.pattern.path(e.name)), s.pattern.target(e.name)
 	s.dirty = s.dirty || m.Name != e.name || m.Born != born || m.Target != target
-	m.Name, m.Born, m.Target, m.identified = e.name, born, target, true
+	m.Name = e.name
+	m.Born = born
+	m.Target = target
+	m.identified = true
 }
 
 func (s *survey) verify(m *mark, e entry) error {
@@ -132,7 +137,9 @@ func (s *survey) claimLaterRotations(m *mark) {
 func (s *survey) start(e entry, f format) *mark {
 	m := &mark{Name: e.name, Format: f, Stamp: stampOf(e.info)}
 	s.identify(m, e)
-	s.marks, s.claimed[e.name], s.dirty = append(s.marks, m), task{entry: e, mark: m}, true
+	s.marks = append(s.marks, m)
+	s.claimed[e.name] = task{entry: e, mark: m}
+	s.dirty = true
 	return m
 }
 
