@@ -25,11 +25,11 @@ type entry[T any] struct {
 	group string // entries that share one must arrive in order; empty if it has none
 }
 
-// sender makes one request, and gives each entry's outcome: nil, a refusal, or an error that may pass.
+// sender makes one request, and gives each entry's outcome: nil, a [permanentError], or an error that may pass.
 type sender[T any] func(context.Context, []T) ([]error, error)
 
-// refusal is the outcome of an entry that no further try can change.
-type refusal struct{ error }
+// permanentError is the outcome of an entry that no further try can change.
+type permanentError struct{ error }
 
 // batchWriter is the writer of every service whose requests hold several
 // entries, each of which may fail by itself.
@@ -47,35 +47,35 @@ type batchWriter[T any] struct {
 
 // delivery is the state of one Write.
 type delivery[T any] struct {
-	*batchWriter[T]
+	writer   *batchWriter[T]
 	entries  []entry[T] // by the index of the event
 	refusals []error    // likewise
 	begun    atomic.Bool
 }
 
-// line is the indexes of a group's entries that are not yet settled.
-type line []int
+// groupQueue is the indexes of a group's entries that are not yet settled.
+type groupQueue []int
 
 func (w *batchWriter[T]) MaxWrite() int { return w.maxWrite }
 
 func (w *batchWriter[T]) Write(ctx context.Context, events []event.Event) error {
-	d := &delivery[T]{batchWriter: w, entries: make([]entry[T], len(events)), refusals: make([]error, len(events))}
-	var lines []line
-	lineOf := map[string]int{}
+	d := &delivery[T]{writer: w, entries: make([]entry[T], len(events)), refusals: make([]error, len(events))}
+	var queues []groupQueue
+	queueOf := map[string]int{}
 	for i := range events {
 		d.entries[i], d.refusals[i] = w.encode(&events[i], message.ID(w.outlet, i))
 		if d.refusals[i] != nil {
 			continue
 		}
 		group := d.entries[i].group
-		if at, known := lineOf[group]; known && group != "" {
-			lines[at] = append(lines[at], i)
+		if at, known := queueOf[group]; known && group != "" {
+			queues[at] = append(queues[at], i)
 		} else {
-			lineOf[group] = len(lines)
-			lines = append(lines, line{i})
+			queueOf[group] = len(queues)
+			queues = append(queues, groupQueue{i})
 		}
 	}
-	if err := d.sendAll(ctx, lines); err != nil {
+	if err := d.sendAll(ctx, queues); err != nil {
 		return err
 	}
 	for i, cause := range d.refusals {
@@ -86,13 +86,13 @@ func (w *batchWriter[T]) Write(ctx context.Context, events []event.Event) error 
 	return nil
 }
 
-// sendAll shares the lines among as many senders as can fill a request.
-func (d *delivery[T]) sendAll(ctx context.Context, lines []line) error {
-	shares := make([][]line, min(maxRequests, (len(lines)+d.maxEntries-1)/d.maxEntries))
-	for i, l := range lines {
-		shares[i%len(shares)] = append(shares[i%len(shares)], l)
+// sendAll shares the queues among as many senders as can fill a request.
+func (d *delivery[T]) sendAll(ctx context.Context, queues []groupQueue) error {
+	shares := make([][]groupQueue, min(maxRequests, (len(queues)+d.writer.maxEntries-1)/d.writer.maxEntries))
+	for i, queue := range queues {
+		shares[i%len(shares)] = append(shares[i%len(shares)], queue)
 	}
-	defer d.outlet.Trouble(nil)
+	defer d.writer.outlet.Trouble(nil)
 	// A sender's failure does not cancel the others' requests, which may have been taken.
 	var senders errgroup.Group
 	var first sync.WaitGroup
@@ -105,54 +105,54 @@ func (d *delivery[T]) sendAll(ctx context.Context, lines []line) error {
 
 // sendShare fails only if every sender's first request achieved nothing.
 // From then on it tries again by itself, since a new Write would repeat what was taken.
-func (d *delivery[T]) sendShare(ctx context.Context, lines []line, first *sync.WaitGroup) error {
-	lines, err := d.request(ctx, lines)
+func (d *delivery[T]) sendShare(ctx context.Context, queues []groupQueue, first *sync.WaitGroup) error {
+	queues, err := d.request(ctx, queues)
 	first.Done()
 	first.Wait()
 	if !d.begun.Load() {
 		return err
 	}
-	for failures := 0; len(lines) > 0; {
+	for failures := 0; len(queues) > 0; {
 		if err == nil {
 			failures = 0
 		} else {
-			d.outlet.Trouble(err)
+			d.writer.outlet.Trouble(err)
 			if err := wake.After(ctx, message.Backoff(failures)); err != nil {
 				return err
 			}
 			failures++
 		}
-		lines, err = d.request(ctx, lines)
+		queues, err = d.request(ctx, queues)
 	}
 	return nil
 }
 
-// request sends the heads of the first lines. It gives the lines that are left, and why any head is still there.
-func (d *delivery[T]) request(ctx context.Context, lines []line) (left []line, failure error) {
+// request sends the heads of the first queues. It gives the queues that are left, and why any head is still there.
+func (d *delivery[T]) request(ctx context.Context, queues []groupQueue) (left []groupQueue, failure error) {
 	var values []T
 	size := 0
-	for _, l := range lines[:min(len(lines), d.maxEntries)] {
-		head := d.entries[l[0]]
+	for _, queue := range queues[:min(len(queues), d.writer.maxEntries)] {
+		head := d.entries[queue[0]]
 		size += head.size
-		if size > d.maxBytes && len(values) > 0 {
+		if size > d.writer.maxBytes && len(values) > 0 {
 			break
 		}
 		values = append(values, head.value)
 	}
-	outcomes, err := d.send(ctx, values)
+	outcomes, err := d.writer.send(ctx, values)
 	if err != nil {
-		return lines, err
+		return queues, err
 	}
-	left = lines[len(values):]
-	for i, l := range lines[:len(values)] {
-		if _, refused := errors.AsType[refusal](outcomes[i]); refused || outcomes[i] == nil {
-			d.refusals[l[0]], l = outcomes[i], l[1:]
+	left = queues[len(values):]
+	for i, queue := range queues[:len(values)] {
+		if _, refused := errors.AsType[permanentError](outcomes[i]); refused || outcomes[i] == nil {
+			d.refusals[queue[0]], queue = outcomes[i], queue[1:]
 			d.begun.Store(true)
 		} else {
 			failure = outcomes[i]
 		}
-		if len(l) > 0 {
-			left = append(left, l)
+		if len(queue) > 0 {
+			left = append(left, queue)
 		}
 	}
 	return left, failure

@@ -19,8 +19,8 @@ import (
 
 // The limits that SQS and SNS share, and how many events are sent before a position may be stored.
 const (
-	maxLetters, maxAttributes = 10, 10
-	maxLettersWritten         = 200
+	maxMessages, maxAttributes = 10, 10
+	maxMessagesWritten         = 200
 )
 
 var (
@@ -29,8 +29,8 @@ var (
 	groupID       = regexp.MustCompile(`^[!-~]{1,128}$`)
 )
 
-// letter is a message for SQS or SNS.
-type letter struct {
+// queueMessage is a message for SQS or SNS.
+type queueMessage struct {
 	body                   string
 	attributes             map[string]attribute
 	group, deduplicationID *string // for FIFO
@@ -43,68 +43,68 @@ type attribute struct {
 	bytes []byte
 }
 
-// letterForm says how events become letters.
-type letterForm struct {
+// messageFormat says how events become messages.
+type messageFormat struct {
 	fifo, headers bool
 	maxSize       int
 }
 
-func (f letterForm) writer(outlet flow.Outlet, send sender[letter]) flow.Writer {
-	return &batchWriter[letter]{
+func (f messageFormat) writer(outlet flow.Outlet, send sender[queueMessage]) flow.Writer {
+	return &batchWriter[queueMessage]{
 		outlet: outlet, encode: f.encode, send: send,
-		maxWrite: maxLettersWritten, maxEntries: maxLetters, maxBytes: f.maxSize,
+		maxWrite: maxMessagesWritten, maxEntries: maxMessages, maxBytes: f.maxSize,
 	}
 }
 
-func (f letterForm) encode(e *event.Event, id string) (encoded entry[letter], err error) {
-	l := letter{body: string(e.Body), attributes: map[string]attribute{}}
+func (f messageFormat) encode(e *event.Event, id string) (encoded entry[queueMessage], err error) {
+	m := queueMessage{body: string(e.Body), attributes: map[string]attribute{}}
 	switch {
-	case l.body == "":
+	case m.body == "":
 		return encoded, errors.New("its body is empty, which a message's cannot be")
-	case !isText(l.body):
+	case !isText(m.body):
 		return encoded, errors.New("its body is not UTF-8, or has a control character, which a message's cannot")
 	}
 	if f.fifo {
 		encoded.group = groupOf(e)
-		l.group, l.deduplicationID = new(encoded.group), &id
+		m.group, m.deduplicationID = new(encoded.group), &id
 	}
 	if f.headers {
-		if err := l.addHeaders(e); err != nil {
+		if err := m.addHeaders(e); err != nil {
 			return encoded, fmt.Errorf(`%w; "headers: false" sends bodies alone`, err)
 		}
 	}
-	encoded.value, encoded.size = l, len(l.body)
-	for name, a := range l.attributes {
+	encoded.value, encoded.size = m, len(m.body)
+	for name, a := range m.attributes {
 		encoded.size += len(name) + len(a.kind) + len(aws.ToString(a.text)) + len(a.bytes)
 	}
 	return encoded, message.CheckSize(encoded.size, f.maxSize, "sink")
 }
 
-func (l letter) addHeaders(e *event.Event) error {
+func (m queueMessage) addHeaders(e *event.Event) error {
 	for _, h := range e.Headers {
 		if len(h.Name) > 256 || !attributeName.MatchString(h.Name) || reservedName.MatchString(h.Name) {
 			return fmt.Errorf("the header %.64q has a name that no attribute can have", h.Name)
 		}
 		if h.Name != message.KeyHeader {
-			l.add(h.Name, h.Value)
+			m.add(h.Name, h.Value)
 		}
 	}
-	if string(e.Key) != aws.ToString(l.group) {
-		l.add(message.KeyHeader, e.Key)
+	if string(e.Key) != aws.ToString(m.group) {
+		m.add(message.KeyHeader, e.Key)
 	}
-	if len(l.attributes) > maxAttributes {
-		return fmt.Errorf("its key and headers make %d attributes, and a message has up to %d", len(l.attributes), maxAttributes)
+	if len(m.attributes) > maxAttributes {
+		return fmt.Errorf("its key and headers make %d attributes, and a message has up to %d", len(m.attributes), maxAttributes)
 	}
 	return nil
 }
 
-func (l letter) add(name string, value []byte) {
+func (m queueMessage) add(name string, value []byte) {
 	switch text := string(value); {
 	case text == "": // an attribute cannot be empty
 	case isText(text):
-		l.attributes[name] = attribute{kind: "String", text: &text}
+		m.attributes[name] = attribute{kind: "String", text: &text}
 	default:
-		l.attributes[name] = attribute{kind: "Binary", bytes: value}
+		m.attributes[name] = attribute{kind: "Binary", bytes: value}
 	}
 }
 
@@ -129,29 +129,29 @@ func groupOf(e *event.Event) string {
 // digest stands for a key that the service would not take.
 func digest(key []byte) string { return fmt.Sprintf("%x", sha256.Sum256(key)) }
 
-// badLetter is the codes with which SQS and SNS blame a message. The sender's
+// invalidMessageCodes is the codes with which SQS and SNS blame a message. The sender's
 // fault may also be a missing right or too high a rate, and those can pass.
-var badLetter = []string{
+var invalidMessageCodes = []string{
 	"InvalidMessageContents", "InvalidParameterValue", "InvalidParameter", "ParameterValueInvalid", "InvalidAttributeValue",
 }
 
-// answer collects the outcomes of a batch of letters, whose ids are their indexes.
-type answer []error
+// batchResults collects the outcomes of a batch of messages, whose ids are their indexes.
+type batchResults []error
 
-func newAnswer(letters int) answer {
-	return slices.Repeat(answer{errors.New("the service's answer left out a message")}, letters)
+func newBatchResults(messages int) batchResults {
+	return slices.Repeat(batchResults{errors.New("the service's answer left out a message")}, messages)
 }
 
-func (a answer) set(id *string, outcome error) {
+func (a batchResults) set(id *string, outcome error) {
 	if i, err := strconv.Atoi(aws.ToString(id)); err == nil && i >= 0 && i < len(a) {
 		a[i] = outcome
 	}
 }
 
-func (a answer) fail(id, code, text *string, senderFault bool) {
+func (a batchResults) fail(id, code, text *string, senderFault bool) {
 	outcome := fmt.Errorf("%s: %s", aws.ToString(code), aws.ToString(text))
-	if senderFault && slices.Contains(badLetter, aws.ToString(code)) {
-		outcome = refusal{outcome}
+	if senderFault && slices.Contains(invalidMessageCodes, aws.ToString(code)) {
+		outcome = permanentError{outcome}
 	}
 	a.set(id, outcome)
 }

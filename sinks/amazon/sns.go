@@ -49,15 +49,15 @@ func (s snsSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, err
 	if err := awsclient.CheckAccount(s.parsed.AccountID, client.Options().BaseEndpoint); err != nil {
 		return nil, err
 	}
-	form := letterForm{fifo: strings.HasSuffix(s.Topic, ".fifo"), headers: s.Headers, maxSize: int(s.MaxSize)}
-	return form.writer(outlet, func(ctx context.Context, letters []letter) ([]error, error) {
+	format := messageFormat{fifo: strings.HasSuffix(s.Topic, ".fifo"), headers: s.Headers, maxSize: int(s.MaxSize)}
+	return format.writer(outlet, func(ctx context.Context, messages []queueMessage) ([]error, error) {
 		request := &sns.PublishBatchInput{TopicArn: &s.Topic}
-		for i, l := range letters {
-			e := types.PublishBatchRequestEntry{Id: new(strconv.Itoa(i)), Message: &l.body, MessageGroupId: l.group, MessageDeduplicationId: l.deduplicationID}
-			if len(l.attributes) > 0 {
+		for i, m := range messages {
+			e := types.PublishBatchRequestEntry{Id: new(strconv.Itoa(i)), Message: &m.body, MessageGroupId: m.group, MessageDeduplicationId: m.deduplicationID}
+			if len(m.attributes) > 0 {
 				e.MessageAttributes = map[string]types.MessageAttributeValue{}
 			}
-			for name, a := range l.attributes {
+			for name, a := range m.attributes {
 				e.MessageAttributes[name] = types.MessageAttributeValue{DataType: &a.kind, StringValue: a.text, BinaryValue: a.bytes}
 			}
 			request.PublishBatchRequestEntries = append(request.PublishBatchRequestEntries, e)
@@ -66,7 +66,7 @@ func (s snsSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, err
 		if err != nil {
 			return nil, err
 		}
-		outcomes := newAnswer(len(letters))
+		outcomes := newBatchResults(len(messages))
 		for _, taken := range response.Successful {
 			outcomes.set(taken.Id, nil)
 		}

@@ -36,24 +36,24 @@ func (s sqsSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, err
 	if err != nil {
 		return nil, err
 	}
-	form := letterForm{fifo: s.IsFIFO(), headers: s.Headers, maxSize: int(s.MaxSize)}
-	return form.writer(outlet, func(ctx context.Context, letters []letter) ([]error, error) {
+	format := messageFormat{fifo: s.IsFIFO(), headers: s.Headers, maxSize: int(s.MaxSize)}
+	return format.writer(outlet, func(ctx context.Context, messages []queueMessage) ([]error, error) {
 		request := &sqs.SendMessageBatchInput{QueueUrl: &s.URL}
-		for i, l := range letters {
-			attributes := make(map[string]types.MessageAttributeValue, len(l.attributes))
-			for name, a := range l.attributes {
+		for i, m := range messages {
+			attributes := make(map[string]types.MessageAttributeValue, len(m.attributes))
+			for name, a := range m.attributes {
 				attributes[name] = types.MessageAttributeValue{DataType: &a.kind, StringValue: a.text, BinaryValue: a.bytes}
 			}
 			request.Entries = append(request.Entries, types.SendMessageBatchRequestEntry{
-				Id: new(strconv.Itoa(i)), MessageBody: &l.body, MessageAttributes: attributes,
-				MessageGroupId: l.group, MessageDeduplicationId: l.deduplicationID,
+				Id: new(strconv.Itoa(i)), MessageBody: &m.body, MessageAttributes: attributes,
+				MessageGroupId: m.group, MessageDeduplicationId: m.deduplicationID,
 			})
 		}
 		response, err := client.SendMessageBatch(ctx, request)
 		if err != nil {
 			return nil, err
 		}
-		outcomes := newAnswer(len(letters))
+		outcomes := newBatchResults(len(messages))
 		for _, taken := range response.Successful {
 			outcomes.set(taken.Id, nil)
 		}

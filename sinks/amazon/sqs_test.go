@@ -98,16 +98,16 @@ func TestAnEventThatCannotBeAMessageSaysWhy(t *testing.T) {
 		{`"AWS.x"`, event.Event{Body: x, Headers: []event.Header{{Name: "AWS.x", Value: x}}}},
 		{"1025 bytes", event.Event{Key: x, Body: []byte(strings.Repeat("x", 1010))}},
 	} {
-		if _, err := (letterForm{headers: true, maxSize: 1024}).encode(&c.Event, "id"); !strings.Contains(fmt.Sprint(err), c.want) {
+		if _, err := (messageFormat{headers: true, maxSize: 1024}).encode(&c.Event, "id"); !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
-	_, err := letterForm{maxSize: 1024}.encode(&event.Event{Body: x, Headers: eleven}, "id")
+	_, err := messageFormat{maxSize: 1024}.encode(&event.Event{Body: x, Headers: eleven}, "id")
 	messagetest.Must(t, err)
 }
 
 func TestAKeyThatCannotBeAGroupTravelsAsAnAttribute(t *testing.T) {
-	encoded, err := letterForm{fifo: true, headers: true, maxSize: 1024}.encode(&event.Event{Key: []byte("\xff"), Body: []byte("x")}, "id")
+	encoded, err := messageFormat{fifo: true, headers: true, maxSize: 1024}.encode(&event.Event{Key: []byte("\xff"), Body: []byte("x")}, "id")
 	messagetest.Must(t, err)
 	messagetest.Same(t, "a valid group", groupID.MatchString(*encoded.value.group), true)
 	messagetest.Same(t, "attributes", encoded.value.attributes, map[string]attribute{"weir-key": {kind: "Binary", bytes: []byte("\xff")}})

@@ -22,14 +22,14 @@ const (
 	maxTaken = 10_000
 )
 
-// ledger is the sink's cursor.
+// sinkCursor is the sink's cursor.
 //
 // A file appears whole or not at all, and is never replaced. Before it is put,
 // its name and size are stored as an intent. Whoever opens the sink next, after
 // a crash or a failed upload, looks for the files of the intents, and passes
 // over the events of those that are there. Until one of them is, a lane tries
 // the same name again, so that an upload which arrives late shuts out the next.
-type ledger struct {
+type sinkCursor struct {
 	ID    string // of the sink's positions
 	Lanes []lane
 }
@@ -45,7 +45,7 @@ type intent struct {
 	Size, Next, Second int64
 }
 
-func (l *lane) fulfil(i intent) { *l = lane{Next: i.Next, Second: i.Second} }
+func (l *lane) complete(i intent) { *l = lane{Next: i.Next, Second: i.Second} }
 
 func (l *lane) intend(i intent) {
 	if !slices.Contains(l.Intents, i) {
@@ -53,7 +53,7 @@ func (l *lane) intend(i intent) {
 	}
 }
 
-// find reports whether a name is taken, and whether by the file of an intent, which it then fulfils.
+// find reports whether a name is taken, and whether by the file of an intent, which it then completes.
 func (w *writer) find(ctx context.Context, l *lane, name string) (taken, ours bool, err error) {
 	size, err := w.bucket.Size(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -63,14 +63,14 @@ func (w *writer) find(ctx context.Context, l *lane, name string) (taken, ours bo
 	}
 	i := slices.IndexFunc(l.Intents, func(i intent) bool { return i.Name == name && i.Size == size })
 	if i >= 0 {
-		l.fulfil(l.Intents[i])
+		l.complete(l.Intents[i])
 	}
 	return true, i >= 0, nil
 }
 
 func (w *writer) recover(ctx context.Context) error {
-	return inParallel(len(w.ledger.Lanes), func(i int) error {
-		l := &w.ledger.Lanes[i]
+	return inParallel(len(w.state.Lanes), func(i int) error {
+		l := &w.state.Lanes[i]
 		for _, earlier := range l.Intents {
 			if _, ours, err := w.find(ctx, l, earlier.Name); err != nil || ours {
 				return err
@@ -82,20 +82,20 @@ func (w *writer) recover(ctx context.Context) error {
 
 var errArrivedLate = errors.New("an upload that had seemed to fail has arrived")
 
-// plan finds a free name for a finished file: that of its first event's
+// chooseName finds a free name for a finished file: that of its first event's
 // arrival, or else of the first second after that which no file has.
-func (w *writer) plan(ctx context.Context, f *file) error {
-	l := &w.ledger.Lanes[f.Lane]
+func (w *writer) chooseName(ctx context.Context, f *file) error {
+	l := &w.state.Lanes[f.kept.Lane]
 	first := f.arrived.UTC().Unix()
-	if w.template.Timed {
+	if w.sink.template.Timed {
 		first = max(first, l.Second+1)
 	}
 	for second := first; ; second++ {
 		label := archive.Label{
 			Namespace: w.identity.Namespace, Topic: w.identity.Topic,
-			Partition: f.Lane, Time: time.Unix(second, 0).UTC(), Offset: f.Offset,
+			Partition: f.kept.Lane, Time: time.Unix(second, 0).UTC(), Offset: f.kept.Offset,
 		}
-		name := w.bucket.Root() + w.template.Name(label) + "." + w.Format
+		name := w.bucket.Root() + w.sink.template.Name(label) + "." + w.sink.settings.Format
 		switch taken, ours, err := w.find(ctx, l, name); {
 		case err != nil:
 			return err
@@ -105,7 +105,7 @@ func (w *writer) plan(ctx context.Context, f *file) error {
 			f.intent.Name, f.intent.Second = name, second
 			l.intend(f.intent)
 			return nil
-		case !w.template.Timed || second == first+maxTaken:
+		case !w.sink.template.Timed || second == first+maxTaken:
 			return fmt.Errorf("%s is there already, from another sink or data folder: move it away, or choose another url or path", name)
 		}
 	}

@@ -31,7 +31,7 @@ func Sink() flow.Part {
 }
 
 type sink struct {
-	sinkSettings
+	settings sinkSettings
 	open     bucket.Opener
 	template archive.Template
 }
@@ -44,13 +44,13 @@ func (s *sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error
 	w := &writer{sink: s, bucket: b, outlet: outlet, identity: outlet.Identity()}
 	w.files = make([]*file, w.identity.Partitions+1)
 	w.queues = make([][]queued, w.identity.Partitions+1)
-	if err := archive.DecodeCursor(outlet, &w.ledger); err != nil {
+	if err := archive.DecodeCursor(outlet, &w.state); err != nil {
 		return nil, err
 	}
-	if w.ledger.ID != w.identity.ID {
-		w.ledger = ledger{ID: w.identity.ID}
+	if w.state.ID != w.identity.ID {
+		w.state = sinkCursor{ID: w.identity.ID}
 	}
-	w.ledger.Lanes = append(w.ledger.Lanes, make([]lane, len(w.files)-len(w.ledger.Lanes))...)
+	w.state.Lanes = append(w.state.Lanes, make([]lane, len(w.files)-len(w.state.Lanes))...)
 	// A store that is down or refuses is found out now, and not when the first file closes.
 	if _, _, err := w.find(ctx, &lane{}, b.Root()+".weir"); err != nil {
 		return nil, err

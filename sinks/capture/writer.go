@@ -16,29 +16,29 @@ import (
 	"github.com/weir/weir/sinks/internal/archivewriter"
 )
 
-// lull is how long a file whose window has ended waits for more of its events, as in a backlog.
-const lull = 500 * time.Millisecond
+// idleWait is how long a file whose window has ended waits for more of its events, as in a backlog.
+const idleWait = 500 * time.Millisecond
 
 // writer is an open sink. It has at most one open file for each lane, whose
 // events it keeps back from the sink's position.
 type writer struct {
-	*sink
+	sink     *sink
 	bucket   bucket.Bucket
 	outlet   flow.Outlet
 	identity flow.Identity
-	ledger   ledger
-	cursor   []byte  // nil when the ledger has changed since it was encoded
+	state    sinkCursor
+	cursor   []byte  // nil when state has changed since it was encoded
 	files    []*file // by lane, as is the next
 	queues   [][]queued
 }
 
 type queued struct {
-	*event.Event
+	event  *event.Event
 	offset int64
 }
 
 type file struct {
-	flow.Kept
+	kept         flow.Kept
 	encoder      archivewriter.Encoder
 	staged       *os.File
 	arrived, end event.Time // of its first event, and of its window
@@ -51,7 +51,7 @@ type file struct {
 // Write encodes the lanes side by side, in rounds that end where a file does.
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	for i := range events {
-		if at := w.outlet.Position(i); at.Offset >= w.ledger.Lanes[at.Lane].Next {
+		if at := w.outlet.Position(i); at.Offset >= w.state.Lanes[at.Lane].Next {
 			w.queues[at.Lane] = append(w.queues[at.Lane], queued{&events[i], at.Offset})
 		}
 	}
@@ -78,33 +78,33 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 func (w *writer) fill(lane int32) error {
 	queue := w.queues[lane]
 	if w.files[lane] == nil {
-		if err := w.begin(flow.Position{Lane: lane, Offset: queue[0].offset}, queue[0].Arrived); err != nil {
+		if err := w.begin(flow.Position{Lane: lane, Offset: queue[0].offset}, queue[0].event.Arrived); err != nil {
 			return err
 		}
 	}
 	f, taken := w.files[lane], 0
-	for ; taken < len(queue) && queue[taken].Arrived < f.end && f.size < int(w.Size); taken++ {
-		size, err := f.encoder.Add(queue[taken].Event)
+	for ; taken < len(queue) && queue[taken].event.Arrived < f.end && f.size < int(w.sink.settings.Size); taken++ {
+		size, err := f.encoder.Add(queue[taken].event)
 		if err != nil {
 			return err
 		}
 		f.size += size
 		f.intent.Next = queue[taken].offset + 1
 	}
-	f.Count += int64(taken)
-	f.full = taken < len(queue) || f.size >= int(w.Size)
+	f.kept.Count += int64(taken)
+	f.full = taken < len(queue) || f.size >= int(w.sink.settings.Size)
 	f.touched = time.Now()
 	w.queues[lane] = slices.Delete(queue, 0, taken)
 	return nil
 }
 
 func (w *writer) begin(at flow.Position, arrived event.Time) (err error) {
-	f := &file{Kept: flow.Kept{Position: at}, arrived: arrived, end: (arrived - arrived%event.Time(w.Every)).Add(w.Every)}
+	f := &file{kept: flow.Kept{Position: at}, arrived: arrived, end: (arrived - arrived%event.Time(w.sink.settings.Every)).Add(w.sink.settings.Every)}
 	if f.staged, err = w.bucket.Stage(w.identity.ID); err != nil {
 		return err
 	}
 	w.files[at.Lane] = f
-	f.encoder, err = archivewriter.New(w.Format, f.staged, archive.MemoryShare(int(w.identity.Partitions)))
+	f.encoder, err = archivewriter.New(w.sink.settings.Format, f.staged, archive.MemoryShare(int(w.identity.Partitions)))
 	return err
 }
 
@@ -127,7 +127,7 @@ func (w *writer) publish(ctx context.Context, due func(*file) bool) error {
 		if f.intent.Size, err = f.staged.Seek(0, io.SeekCurrent); err != nil {
 			return err
 		}
-		return w.plan(ctx, f)
+		return w.chooseName(ctx, f)
 	}); err != nil {
 		return err
 	}
@@ -141,15 +141,15 @@ func (w *writer) publish(ctx context.Context, due func(*file) bool) error {
 		return err
 	}
 	for _, f := range files {
-		w.ledger.Lanes[f.Lane].fulfil(f.intent)
+		w.state.Lanes[f.kept.Lane].complete(f.intent)
 		bucket.Discard(f.staged)
-		w.files[f.Lane], w.cursor = nil, nil
+		w.files[f.kept.Lane], w.cursor = nil, nil
 	}
 	return nil
 }
 
 func (w *writer) save() error {
-	cursor, err := json.Marshal(w.ledger)
+	cursor, err := json.Marshal(w.state)
 	if err != nil {
 		return err
 	}
@@ -162,10 +162,10 @@ func (w *writer) Flush(ctx context.Context) error {
 
 func (w *writer) Commit(ctx context.Context) ([]byte, error) {
 	err := w.publish(ctx, func(f *file) bool {
-		return !time.Now().Before(f.end.UTC()) && time.Since(f.touched) > lull
+		return !time.Now().Before(f.end.UTC()) && time.Since(f.touched) > idleWait
 	})
 	if err == nil && w.cursor == nil {
-		w.cursor, err = json.Marshal(w.ledger)
+		w.cursor, err = json.Marshal(w.state)
 	}
 	return w.cursor, err
 }
@@ -173,7 +173,7 @@ func (w *writer) Commit(ctx context.Context) ([]byte, error) {
 func (w *writer) Kept() (kept []flow.Kept) {
 	for _, f := range w.files {
 		if f != nil {
-			kept = append(kept, f.Kept)
+			kept = append(kept, f.kept)
 		}
 	}
 	return kept

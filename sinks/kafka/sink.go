@@ -67,17 +67,17 @@ func (s sink) Open(ctx context.Context, outlet flow.Outlet) (_ flow.Writer, err 
 	}
 	w := &writer{sink: s, outlet: outlet}
 	if s.ExactlyOnce {
-		w.ledger = newLedger(outlet, s.Topic)
-		options = append(options, w.ledger.options(s.Timeout)...)
+		w.transactor = newTransactor(outlet, s.Topic)
+		options = append(options, w.transactor.options(s.Timeout)...)
 	}
 	if w.client, err = s.Connect(options...); err != nil {
 		return nil, err
 	}
 	err = s.Within(ctx, func(ctx context.Context) error {
-		if _, err := kafkaclient.Describe(ctx, w.client, s.Topic); err != nil || w.ledger == nil {
+		if _, err := kafkaclient.Describe(ctx, w.client, s.Topic); err != nil || w.transactor == nil {
 			return err
 		}
-		return w.ledger.open(ctx, w.client)
+		return w.transactor.open(ctx, w.client)
 	})
 	if err != nil {
 		w.client.Close()
@@ -98,10 +98,10 @@ func (s sink) partitioner(topic string) func(*kgo.Record, int) int {
 
 // writer gathers events, and has the cluster acknowledge all of them before it sends more.
 type writer struct {
-	sink
-	client *kgo.Client
-	outlet flow.Outlet
-	ledger *ledger // nil unless exactly once
+	sink       sink
+	client     *kgo.Client
+	outlet     flow.Outlet
+	transactor *transactor // nil unless exactly once
 
 	gathered []outgoing
 	size     int
@@ -110,15 +110,15 @@ type writer struct {
 
 // outgoing is an event on its way.
 type outgoing struct {
-	event.Event
-	at  flow.Position
-	err error // of the last try
+	event event.Event
+	at    flow.Position
+	err   error // of the last try
 }
 
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	for i, e := range events {
-		o := outgoing{Event: e, at: w.outlet.Position(i)}
-		if w.ledger != nil && w.ledger.settled(o) {
+		o := outgoing{event: e, at: w.outlet.Position(i)}
+		if w.transactor != nil && w.transactor.alreadySettled(o) {
 			continue
 		}
 		w.gathered = append(w.gathered, o)
@@ -138,10 +138,10 @@ func (w *writer) Commit(ctx context.Context) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if w.ledger == nil {
+	if w.transactor == nil {
 		return nil, nil
 	}
-	return w.ledger.cursor()
+	return w.transactor.cursor()
 }
 
 func (w *writer) Kept() []flow.Kept {
@@ -157,7 +157,7 @@ func (w *writer) Flush(ctx context.Context) error {
 		return nil
 	}
 	batch := slices.DeleteFunc(w.gathered, func(o outgoing) bool {
-		o.err = message.CheckSize(o.Size(), int(w.MaxSize), "sink")
+		o.err = message.CheckSize(o.event.Size(), int(w.sink.MaxSize), "sink")
 		if o.err != nil {
 			w.reject(o)
 		}
@@ -177,9 +177,9 @@ func (w *writer) deliver(ctx context.Context, batch []outgoing) error {
 	if len(batch) == 0 {
 		return nil
 	}
-	err := w.Within(ctx, func(ctx context.Context) error {
-		if w.ledger != nil {
-			return w.ledger.transact(ctx, batch, w.produce)
+	err := w.sink.Within(ctx, func(ctx context.Context) error {
+		if w.transactor != nil {
+			return w.transactor.transact(ctx, batch, w.produce)
 		}
 		return w.produce(ctx, batch)
 	})
@@ -189,7 +189,7 @@ func (w *writer) deliver(ctx context.Context, batch []outgoing) error {
 	case len(batch) == 1:
 		w.reject(batch[0])
 		return nil
-	case w.ledger == nil:
+	case w.transactor == nil:
 		batch = slices.DeleteFunc(batch, func(o outgoing) bool { return o.err == nil })
 	}
 	if err := w.deliver(ctx, batch[:len(batch)/2]); err != nil {
@@ -206,11 +206,11 @@ func (w *writer) produce(ctx context.Context, batch []outgoing) error {
 	outcomes := make([]error, len(batch)) // not in batch, for they may come after a failed Flush
 	for i, o := range batch {
 		record := &records[i]
-		*record = kgo.Record{Key: o.Key, Value: o.Body, Timestamp: o.Time.UTC(), Partition: o.Partition}
-		if len(o.Body) == 0 {
+		*record = kgo.Record{Key: o.event.Key, Value: o.event.Body, Timestamp: o.event.Time.UTC(), Partition: o.event.Partition}
+		if len(o.event.Body) == 0 {
 			record.Value = nil // a tombstone there as here
 		}
-		for _, h := range o.Headers {
+		for _, h := range o.event.Headers {
 			record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 		}
 		w.client.Produce(ctx, record, func(_ *kgo.Record, err error) { outcomes[i] = err })
@@ -224,7 +224,7 @@ func (w *writer) produce(ctx context.Context, batch []outgoing) error {
 		if isRefusal(err) {
 			failure = errRefused
 		} else if err != nil && failure == nil {
-			failure = fmt.Errorf("writing to %q: %w", w.Topic, err)
+			failure = fmt.Errorf("writing to %q: %w", w.sink.Topic, err)
 		}
 	}
 	return failure
@@ -236,9 +236,9 @@ func isRefusal(err error) bool {
 }
 
 func (w *writer) reject(o outgoing) {
-	w.outlet.Reject(o.Event, o.err)
-	if w.ledger != nil {
-		w.ledger.note(o.at)
+	w.outlet.Reject(o.event, o.err)
+	if w.transactor != nil {
+		w.transactor.noteRejection(o.at)
 	}
 }
 

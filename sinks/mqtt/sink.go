@@ -41,10 +41,10 @@ func Sink() flow.Part {
 }
 
 type sink struct {
-	sinkSettings
-	broker mqttclient.Broker
-	topic  template
-	layout *event.Layout
+	settings sinkSettings
+	broker   mqttclient.Broker
+	topic    template
+	layout   *event.Layout
 }
 
 // maxPacket is the most that MQTT can frame.
@@ -52,13 +52,13 @@ const maxPacket = 256 << 20
 
 // writer needs no session: what the broker has not confirmed comes again from the topic.
 type writer struct {
-	sink
+	sink      sink
 	conn      *mqttclient.Conn
 	outlet    flow.Outlet
 	row       *event.Row
 	maxPacket int64
 	window    int
-	unsure    []sent // oldest first
+	unacked   []sent // oldest first
 }
 
 type sent struct {
@@ -68,12 +68,12 @@ type sent struct {
 }
 
 func (s sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error) {
-	l, err := s.broker.Connect(ctx, cmp.Or(s.ClientID, mqttclient.NewClientID()), 0)
+	conn, err := s.broker.Connect(ctx, cmp.Or(s.settings.ClientID, mqttclient.NewClientID()), 0)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{sink: s, conn: l, outlet: outlet, row: s.layout.NewRow(), maxPacket: maxPacket, window: mqttclient.MaxInFlight}
-	limits := l.Connack.Properties
+	w := &writer{sink: s, conn: conn, outlet: outlet, row: s.layout.NewRow(), maxPacket: maxPacket, window: mqttclient.MaxInFlight}
+	limits := conn.Connack.Properties
 	if limits.MaximumPacketSize != nil {
 		w.maxPacket = int64(*limits.MaximumPacketSize)
 	}
@@ -81,14 +81,14 @@ func (s sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error)
 		w.window = max(1, min(mqttclient.MaxInFlight, int(*limits.ReceiveMaximum)))
 	}
 	switch {
-	case limits.MaximumQoS != nil && int(*limits.MaximumQoS) < s.QoS:
+	case limits.MaximumQoS != nil && int(*limits.MaximumQoS) < s.settings.QoS:
 		err = errors.New(`the broker allows only "qos: 0"`)
-	case s.Retain && !limits.RetainAvailable:
+	case s.settings.Retain && !limits.RetainAvailable:
 		err = errors.New(`the broker does not allow "retain"`)
 	default:
 		return w, nil
 	}
-	l.Close()
+	conn.Close()
 	return nil, err
 }
 
@@ -97,10 +97,10 @@ func (w *writer) MaxWrite() int { return mqttclient.MaxInFlight }
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	defer context.AfterFunc(ctx, func() { w.conn.Socket.Close() })() // a write knows no context
 	for len(events) > 0 {
-		if err := w.settle(ctx, w.window/2); err != nil {
+		if err := w.awaitAcks(ctx, w.window/2); err != nil {
 			return err
 		}
-		some := events[:min(len(events), w.window-len(w.unsure))]
+		some := events[:min(len(events), w.window-len(w.unacked))]
 		events = events[len(some):]
 		if err := w.conn.Socket.Corked(func() error { return w.publish(ctx, some) }); err != nil {
 			return cmp.Or(context.Cause(w.conn.Alive), err)
@@ -120,9 +120,9 @@ func (w *writer) publish(ctx context.Context, events []event.Event) error {
 			// The client's Publish either waits for each answer or hides it.
 			answer, err := w.conn.Session.AddToSession(ctx, packet)
 			if err != nil {
-				return fmt.Errorf("the connection to %s was lost: %w", w.broker.Address, err)
+				return fmt.Errorf("the connection to %s was lost: %w", w.sink.broker.Address, err)
 			}
-			w.unsure = append(w.unsure, sent{events[i], packet.Topic, answer})
+			w.unacked = append(w.unacked, sent{events[i], packet.Topic, answer})
 		}
 		if _, err := packet.WriteTo(w.conn.Socket); err != nil {
 			return err
@@ -133,11 +133,11 @@ func (w *writer) publish(ctx context.Context, events []event.Event) error {
 
 func (w *writer) packetOf(e *event.Event) (*packets.Publish, error) {
 	w.row.Load(e)
-	topic, err := w.topic.fill(w.row)
+	topic, err := w.sink.topic.fill(w.row)
 	if err != nil {
 		return nil, err
 	}
-	packet := &packets.Publish{Topic: topic, Payload: e.Body, QoS: byte(w.QoS), Retain: w.Retain, Properties: &packets.Properties{}}
+	packet := &packets.Publish{Topic: topic, Payload: e.Body, QoS: byte(w.sink.settings.QoS), Retain: w.sink.settings.Retain, Properties: &packets.Properties{}}
 	for _, h := range e.Headers {
 		switch value := string(h.Value); {
 		case mqttclient.IsReserved(h.Name) || !mqttclient.IsString(h.Name) || !mqttclient.IsString(value):
@@ -154,19 +154,19 @@ func (w *writer) packetOf(e *event.Event) (*packets.Publish, error) {
 	return packet, err
 }
 
-// settle waits until at most keep messages lack an answer.
-func (w *writer) settle(ctx context.Context, keep int) error {
+// awaitAcks waits until at most keep messages lack an answer.
+func (w *writer) awaitAcks(ctx context.Context, keep int) error {
 	overdue := time.NewTimer(mqttclient.Timeout)
 	defer overdue.Stop()
-	for ; len(w.unsure) > keep; w.unsure = w.unsure[1:] {
+	for ; len(w.unacked) > keep; w.unacked = w.unacked[1:] {
 		select {
-		case answer := <-w.unsure[0].answer:
-			if err := w.judge(w.unsure[0], answer); err != nil {
+		case answer := <-w.unacked[0].answer:
+			if err := w.handleAck(w.unacked[0], answer); err != nil {
 				return err
 			}
 			overdue.Reset(mqttclient.Timeout)
 		case <-overdue.C:
-			return fmt.Errorf("%s has confirmed nothing for %s", w.broker.Address, mqttclient.Timeout)
+			return fmt.Errorf("%s has confirmed nothing for %s", w.sink.broker.Address, mqttclient.Timeout)
 		case <-w.conn.Alive.Done():
 			return context.Cause(w.conn.Alive)
 		case <-ctx.Done():
@@ -176,8 +176,8 @@ func (w *writer) settle(ctx context.Context, keep int) error {
 	return context.Cause(w.conn.Alive)
 }
 
-// judge rejects an event that the broker refuses for what it is. Any other refusal is tried again.
-func (w *writer) judge(s sent, answer packets.ControlPacket) error {
+// handleAck rejects an event that the broker refuses for what it is. Any other refusal is tried again.
+func (w *writer) handleAck(s sent, answer packets.ControlPacket) error {
 	ack, ok := answer.Content.(*packets.Puback)
 	if !ok { // the session has ended, and the client is about to say why
 		<-w.conn.Alive.Done()
@@ -186,24 +186,24 @@ func (w *writer) judge(s sent, answer packets.ControlPacket) error {
 	if ack.ReasonCode < packets.PubackUnspecifiedError {
 		return nil
 	}
-	reason, hopeless := ack.Reason(), false
+	reason, permanent := ack.Reason(), false
 	switch ack.ReasonCode {
 	case packets.DisconnectPacketTooLarge: // Mosquitto's answer to a payload over its message_size_limit
-		reason, hopeless = "The message is too large.", true
+		reason, permanent = "The message is too large.", true
 	case packets.PubackPayloadFormatInvalid:
-		hopeless = true
+		permanent = true
 	case packets.PubackNotAuthorized, packets.PubackTopicNameInvalid:
-		hopeless = w.topic.holes != nil
+		permanent = w.sink.topic.exprs != nil
 	}
 	err := fmt.Errorf("the broker refuses the message on %.100q with code %#x: %s", s.topic, ack.ReasonCode, reason)
-	if !hopeless {
+	if !permanent {
 		return err
 	}
 	w.outlet.Reject(s.event, err)
 	return nil
 }
 
-func (w *writer) Commit(ctx context.Context) ([]byte, error) { return nil, w.settle(ctx, 0) }
+func (w *writer) Commit(ctx context.Context) ([]byte, error) { return nil, w.awaitAcks(ctx, 0) }
 
 func (w *writer) Close() error {
 	w.conn.Close()

@@ -12,8 +12,8 @@ import (
 
 // template is a topic name with expressions in braces.
 type template struct {
-	texts []string // one more than holes
-	holes []flow.Expr
+	texts []string // one more than exprs
+	exprs []flow.Expr
 }
 
 func parseTemplate(f flow.Formula, c flow.Checker) (t template) {
@@ -23,14 +23,14 @@ func parseTemplate(f flow.Formula, c flow.Checker) (t template) {
 		if !opened {
 			break
 		}
-		hole := f
+		expr := f
 		var closed bool
-		hole.Text, rest, closed = strings.Cut(after, "}")
-		if !closed || strings.TrimSpace(hole.Text) == "" {
+		expr.Text, rest, closed = strings.Cut(after, "}")
+		if !closed || strings.TrimSpace(expr.Text) == "" {
 			c.Errorf("topic", "each { in the topic %q needs an expression and a }", f.Text)
 			return t
 		}
-		t.holes = append(t.holes, c.Expr(hole))
+		t.exprs = append(t.exprs, c.Expr(expr))
 	}
 	if fixed := strings.Join(t.texts, "x"); strings.ContainsAny(fixed, "+#") {
 		c.Errorf("topic", "the topic %q has a wildcard, which is only for subscribing", f.Text)
@@ -42,18 +42,18 @@ func parseTemplate(f flow.Formula, c flow.Checker) (t template) {
 
 // fill gives a row's topic. A value fills no more than its level, and an array one level with each element.
 func (t template) fill(row *event.Row) (string, error) {
-	if t.holes == nil {
+	if t.exprs == nil {
 		return t.texts[0], nil
 	}
 	name := t.texts[0]
-	for i, hole := range t.holes {
-		value, err := hole.Eval(row)
+	for i, expr := range t.exprs {
+		value, err := expr.Eval(row)
 		if err != nil {
 			return "", err
 		}
 		levels, err := levelsOf(value)
 		if err != nil {
-			return "", fmt.Errorf("{%s} in the topic %w", hole, err)
+			return "", fmt.Errorf("{%s} in the topic %w", expr, err)
 		}
 		name += strings.Join(levels, "/") + t.texts[i+1]
 	}

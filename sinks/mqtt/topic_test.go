@@ -17,7 +17,7 @@ func (wholeBody) Eval(row *event.Row) (event.Value, error) { return row.Value() 
 func (wholeBody) String() string                           { return "$event" }
 
 func TestAValueFillsOnlyItsOwnLevels(t *testing.T) {
-	topic, row := template{texts: []string{"", "/end"}, holes: []flow.Expr{wholeBody{}}}, event.NewLayout().NewRow()
+	topic, row := template{texts: []string{"", "/end"}, exprs: []flow.Expr{wholeBody{}}}, event.NewLayout().NewRow()
 	for body, want := range map[string]string{
 		`"é a"`:      "é a/end <nil>",
 		`1.0`:        "1/end <nil>",

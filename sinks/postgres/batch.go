@@ -101,7 +101,7 @@ type batch struct {
 }
 
 type row struct {
-	*shape
+	shape    *shape
 	first    int // of its cells
 	position flow.Position
 	event    event.Event
@@ -132,7 +132,7 @@ func (b *batch) reset(t *target) {
 	}
 }
 
-func (b *batch) cellsOf(r *row) []cell { return b.cells[r.first : r.first+len(r.places)] }
+func (b *batch) cellsOf(r *row) []cell { return b.cells[r.first : r.first+len(r.shape.places)] }
 
 func (b *batch) textOf(c cell) []byte {
 	if c.start < 0 {
@@ -166,10 +166,10 @@ func (b *batch) add(e *event.Event, at flow.Position) (err error) {
 		}
 	}
 	r := row{shape: b.shapeOfGiven(deletes), first: len(b.cells), position: at, event: *e}
-	if len(r.places) == 0 {
+	if len(r.shape.places) == 0 {
 		return fmt.Errorf("it has no field for any column of %s", b.target.table)
 	}
-	for _, i := range r.places {
+	for _, i := range r.shape.places {
 		b.cells = append(b.cells, b.given[i])
 	}
 	b.rows = append(b.rows, r)
@@ -246,7 +246,7 @@ func (b *batch) shapeOfGiven(deletes bool) *shape {
 	if deletes {
 		b.marks[len(b.given)] = 1
 	}
-	if n := len(b.rows); n > 0 && b.rows[n-1].name == string(b.marks) {
+	if n := len(b.rows); n > 0 && b.rows[n-1].shape.name == string(b.marks) {
 		return b.rows[n-1].shape
 	}
 	s, ok := b.shapes[string(b.marks)]

@@ -44,7 +44,7 @@ func comparePositions(a, b flow.Position) int {
 	return cmp.Or(cmp.Compare(a.Lane, b.Lane), cmp.Compare(a.Offset, b.Offset))
 }
 
-// ledger is a sink's position in the database, in two tables beside its own.
+// positionStore is a sink's position in the database, in two tables beside its own.
 //
 // Every transaction first locks the sink's row of weir_positions and reads it,
 // writes only events beyond it, and moves it before committing. So no event is
@@ -52,21 +52,21 @@ func comparePositions(a, b flow.Position) int {
 //
 // The database commits before Weir stores its own position, and with that the
 // events that were refused. weir_refusals bridges a crash between the two.
-type ledger struct {
+type positionStore struct {
 	conn                *pgx.Conn
 	sink                flow.Identity
 	positions, refusals string  // quoted names
 	stored              offsets // as the open transaction found them
 }
 
-func newLedger(conn *pgx.Conn, schema string, sink flow.Identity) ledger {
-	return ledger{conn: conn, sink: sink, positions: pgclient.Quote(schema, "weir_positions"), refusals: pgclient.Quote(schema, "weir_refusals")}
+func newPositionStore(conn *pgx.Conn, schema string, sink flow.Identity) positionStore {
+	return positionStore{conn: conn, sink: sink, positions: pgclient.Quote(schema, "weir_positions"), refusals: pgclient.Quote(schema, "weir_refusals")}
 }
 
 // holder is the application_name of a connection that is in one of this sink's transactions.
-func (l *ledger) holder() string { return "weir " + l.sink.ID }
+func (s *positionStore) holder() string { return "weir " + s.sink.ID }
 
-const ledgerTables = `
+const positionTables = `
 select pg_advisory_xact_lock(hashtext('weir_positions'));
 create table if not exists %s (id text primary key, sink text not null, next_offsets bigint[] not null);
 create table if not exists %s (id text, lane integer, "offset" bigint, reason bytea not null,
@@ -77,35 +77,35 @@ const evictQuery = `
 select pg_terminate_backend(pid) from pg_stat_activity where application_name = $1 and usename = session_user`
 
 // open takes how far Weir knows the sink to have come, which is where a sink starts that the database does not know.
-func (l *ledger) open(ctx context.Context, known offsets) (isNew bool, err error) {
+func (s *positionStore) open(ctx context.Context, known offsets) (isNew bool, err error) {
 	var exist bool
 	const existQuery = "select to_regclass($1) is not null and to_regclass($2) is not null"
-	err = l.conn.QueryRow(ctx, existQuery, l.positions, l.refusals).Scan(&exist)
+	err = s.conn.QueryRow(ctx, existQuery, s.positions, s.refusals).Scan(&exist)
 	if err == nil && !exist {
-		_, err = l.conn.Exec(ctx, fmt.Sprintf(ledgerTables, l.positions, l.refusals))
+		_, err = s.conn.Exec(ctx, fmt.Sprintf(positionTables, s.positions, s.refusals))
 	}
 	if err != nil {
 		return false, fmt.Errorf("making the tables for the sink's position: %w", err)
 	}
 	var steps pgx.Batch
-	steps.Queue(evictQuery, l.holder())
-	name := strings.TrimPrefix(l.sink.Namespace+"/"+l.sink.Name, "/")
-	insert := steps.Queue("insert into "+l.positions+" values ($1, $2, $3) on conflict do nothing",
-		l.sink.ID, name, append([]int64{}, known...))
+	steps.Queue(evictQuery, s.holder())
+	name := strings.TrimPrefix(s.sink.Namespace+"/"+s.sink.Name, "/")
+	insert := steps.Queue("insert into "+s.positions+" values ($1, $2, $3) on conflict do nothing",
+		s.sink.ID, name, append([]int64{}, known...))
 	insert.Exec(func(done pgconn.CommandTag) error {
 		isNew = done.RowsAffected() > 0
 		return nil
 	})
-	if err := l.conn.SendBatch(ctx, &steps).Close(); err != nil {
+	if err := s.conn.SendBatch(ctx, &steps).Close(); err != nil {
 		return false, err
 	}
-	if err := l.begin(ctx); err != nil {
+	if err := s.begin(ctx); err != nil {
 		return false, err
 	}
-	if err := l.forget(ctx, known); err != nil {
+	if err := s.forget(ctx, known); err != nil {
 		return false, err
 	}
-	return isNew, l.commit(ctx, nil)
+	return isNew, s.commit(ctx, nil)
 }
 
 // Constraints are checked at once, so that a row at fault can be found.
@@ -115,26 +115,26 @@ set constraints all immediate;
 set local application_name = %s;
 select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'`
 
-func (l *ledger) begin(ctx context.Context) error {
-	if _, err := l.conn.Exec(ctx, fmt.Sprintf(beginScript, pgclient.Literal(l.holder()))); err != nil {
+func (s *positionStore) begin(ctx context.Context) error {
+	if _, err := s.conn.Exec(ctx, fmt.Sprintf(beginScript, pgclient.Literal(s.holder()))); err != nil {
 		return err
 	}
-	query := "select next_offsets from " + l.positions + " where id = $1 for update"
-	err := l.conn.QueryRow(ctx, query, l.sink.ID).Scan((*[]int64)(&l.stored))
+	query := "select next_offsets from " + s.positions + " where id = $1 for update"
+	err := s.conn.QueryRow(ctx, query, s.sink.ID).Scan((*[]int64)(&s.stored))
 	if errors.Is(err, pgx.ErrNoRows) {
-		return fmt.Errorf("the sink's row was removed from %s", l.positions)
+		return fmt.Errorf("the sink's row was removed from %s", s.positions)
 	}
 	return err
 }
 
-func (l *ledger) has(p flow.Position) bool { return p.Offset < l.stored.next(p.Lane) }
+func (s *positionStore) has(p flow.Position) bool { return p.Offset < s.stored.next(p.Lane) }
 
-func (l *ledger) commit(ctx context.Context, reached offsets) error {
-	l.stored.cover(reached)
+func (s *positionStore) commit(ctx context.Context, reached offsets) error {
+	s.stored.cover(reached)
 	var steps pgx.Batch
-	steps.Queue("update "+l.positions+" set next_offsets = $2 where id = $1", l.sink.ID, []int64(l.stored))
+	steps.Queue("update "+s.positions+" set next_offsets = $2 where id = $1", s.sink.ID, []int64(s.stored))
 	steps.Queue("commit")
-	return l.conn.SendBatch(ctx, &steps).Close()
+	return s.conn.SendBatch(ctx, &steps).Close()
 }
 
 func split(events []refusal) (lanes []int32, offsets []int64) {
@@ -145,7 +145,7 @@ func split(events []refusal) (lanes []int32, offsets []int64) {
 	return lanes, offsets
 }
 
-func (l *ledger) note(ctx context.Context, refused []refusal) error {
+func (s *positionStore) note(ctx context.Context, refused []refusal) error {
 	if len(refused) == 0 {
 		return nil
 	}
@@ -154,28 +154,28 @@ func (l *ledger) note(ctx context.Context, refused []refusal) error {
 		reasons[i] = fmt.Appendf(nil, "%.1024s", r.cause)
 	}
 	lanes, offsets := split(refused)
-	query := "insert into " + l.refusals +
+	query := "insert into " + s.refusals +
 		" select $1, * from unnest($2::integer[], $3::bigint[], $4::bytea[]) on conflict do nothing"
-	_, err := l.conn.Exec(ctx, query, l.sink.ID, lanes, offsets, reasons)
+	_, err := s.conn.Exec(ctx, query, s.sink.ID, lanes, offsets, reasons)
 	return err
 }
 
 // forget drops the refusals before a position that Weir has stored.
-func (l *ledger) forget(ctx context.Context, before offsets) error {
-	query := "delete from " + l.refusals + ` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`
-	_, err := l.conn.Exec(ctx, query, l.sink.ID, []int64(before))
+func (s *positionStore) forget(ctx context.Context, before offsets) error {
+	query := "delete from " + s.refusals + ` where id = $1 and "offset" < ($2::bigint[])[lane + 1]`
+	_, err := s.conn.Exec(ctx, query, s.sink.ID, []int64(before))
 	return err
 }
 
 // recall gives those of the events that were refused, with the cause.
-func (l *ledger) recall(ctx context.Context, events []refusal) (refused []refusal, err error) {
+func (s *positionStore) recall(ctx context.Context, events []refusal) (refused []refusal, err error) {
 	if len(events) == 0 {
 		return nil, nil
 	}
 	lanes, offsets := split(events)
 	query := `select n, reason from unnest($2::integer[], $3::bigint[]) with ordinality given (lane, "offset", n)` +
-		` join ` + l.refusals + ` using (lane, "offset") where id = $1`
-	rows, _ := l.conn.Query(ctx, query, l.sink.ID, lanes, offsets)
+		` join ` + s.refusals + ` using (lane, "offset") where id = $1`
+	rows, _ := s.conn.Query(ctx, query, s.sink.ID, lanes, offsets)
 	var n int
 	var reason []byte
 	_, err = pgx.ForEachRow(rows, []any{&n, &reason}, func() error {

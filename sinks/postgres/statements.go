@@ -84,7 +84,7 @@ func (b *batch) copyIn(ctx context.Context, conn *pgconn.PgConn, rows []row) err
 		data[len(data)-1] = '\n'
 	}
 	b.copy = data
-	_, err := conn.CopyFrom(ctx, bytes.NewReader(data), fmt.Sprintf("copy %s (%s) from stdin", b.target.table.Quoted(), pgclient.ColumnList(b.names(rows[0].places))))
+	_, err := conn.CopyFrom(ctx, bytes.NewReader(data), fmt.Sprintf("copy %s (%s) from stdin", b.target.table.Quoted(), pgclient.ColumnList(b.names(rows[0].shape.places))))
 	return err
 }
 
@@ -104,9 +104,9 @@ func appendEscaped(dst, text []byte) []byte {
 
 // fitInStatement says how many of the rows one statement can take. An upsert may not touch a row twice.
 func (b *batch) fitInStatement(rows []row) int {
-	places := rows[0].places
+	places := rows[0].shape.places
 	rows = rows[:min(len(rows), maxValues, math.MaxUint16/len(places))]
-	if b.target.key == nil || rows[0].delete {
+	if b.target.key == nil || rows[0].shape.delete {
 		return len(rows)
 	}
 	seen := make(map[string]bool, len(rows))

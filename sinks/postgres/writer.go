@@ -23,26 +23,26 @@ const (
 	slowTransaction = 500 * time.Millisecond
 	// batchBytes of text end a batch early. That bounds what is sent again to find a row at fault.
 	batchBytes = 1 << 20
-	// tidyEvery is many times as long as Weir writes without storing its position.
-	tidyEvery = time.Second
+	// pruneEvery is many times as long as Weir writes without storing its position.
+	pruneEvery = time.Second
 )
 
 // writer holds one transaction from a Write to the next Commit. While the
 // server takes one batch, the next is filled; the connection belongs to the
 // first until wait returns.
 type writer struct {
-	sinkSettings
-	catalog *pgclient.Catalog
-	outlet  flow.Outlet
-	ledger  ledger
-	target  *target   // nil between transactions
-	given   offsets   // how far Write has come
-	began   time.Time // the transaction
+	settings sinkSettings
+	catalog  *pgclient.Catalog
+	outlet   flow.Outlet
+	store    positionStore
+	target   *target   // nil between transactions
+	given    offsets   // how far Write has come
+	began    time.Time // the transaction
 
-	// What Write had been given at the last two tidyings. A whole tidyEvery lies
+	// What Write had been given at the last two prunings. A whole pruneEvery lies
 	// between them, in which the rejections of the former were stored.
 	former, latter offsets
-	tidied         time.Time
+	pruned         time.Time
 
 	batchSize     int
 	filling, sent *batch
@@ -64,7 +64,7 @@ func (s sinkSettings) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{sinkSettings: s, outlet: outlet, filling: &batch{}, sent: &batch{}}
+	w := &writer{settings: s, outlet: outlet, filling: &batch{}, sent: &batch{}}
 	if w.catalog, err = pgclient.Connect(ctx, config); err != nil {
 		return nil, err
 	}
@@ -91,8 +91,8 @@ func (w *writer) open(ctx context.Context) error {
 	if json.Unmarshal(w.outlet.Cursor(), &stored) == nil && stored.ID == w.outlet.Identity().ID {
 		w.given = stored.Given
 	}
-	w.ledger = newLedger(w.catalog.Conn, t.table.Schema, w.outlet.Identity())
-	isNew, err := w.ledger.open(ctx, w.given)
+	w.store = newPositionStore(w.catalog.Conn, t.table.Schema, w.outlet.Identity())
+	isNew, err := w.store.open(ctx, w.given)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (w *writer) open(ctx context.Context) error {
 // rewind asks again for the events whose rows the database has lost, as in a restore or a failover.
 func (w *writer) rewind() error {
 	for lane, given := range w.given {
-		kept := flow.Position{Lane: int32(lane), Offset: w.ledger.stored.next(int32(lane))}
+		kept := flow.Position{Lane: int32(lane), Offset: w.store.stored.next(int32(lane))}
 		if kept.Offset >= given {
 			continue
 		}
@@ -115,7 +115,7 @@ func (w *writer) rewind() error {
 		}
 		if err != nil {
 			return fmt.Errorf("the database has lost rows, which cannot be written again: %w; to go on without them, "+
-				"run delete from %s where id = %s", err, w.ledger.positions, pgclient.Literal(w.ledger.sink.ID))
+				"run delete from %s where id = %s", err, w.store.positions, pgclient.Literal(w.store.sink.ID))
 		}
 		w.outlet.Logger().Warn("the database has lost rows that it had confirmed; they are written again",
 			"partition", lane, "from", kept.Offset)
@@ -125,22 +125,22 @@ func (w *writer) rewind() error {
 }
 
 func (w *writer) describe(ctx context.Context) (*target, error) {
-	t, err := w.catalog.FindTable(ctx, w.Table)
+	t, err := w.catalog.FindTable(ctx, w.settings.Table)
 	if err != nil {
 		return nil, err
 	}
-	return newTarget(t, w.sinkSettings)
+	return newTarget(t, w.settings)
 }
 
 // begin reads the table's columns anew, so that a field may be sent as soon as its column is added.
 func (w *writer) begin(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
-	if err := w.ledger.begin(ctx); err != nil {
+	if err := w.store.begin(ctx); err != nil {
 		return err
 	}
 	w.began, w.batchSize = time.Now(), firstBatch
-	if err := w.tidy(ctx); err != nil {
+	if err := w.pruneRefusals(ctx); err != nil {
 		return err
 	}
 	if w.target, err = w.describe(ctx); err == nil {
@@ -149,16 +149,16 @@ func (w *writer) begin(ctx context.Context) (err error) {
 	return err
 }
 
-// tidy keeps the ledger's refusals from piling up while the sink stays open.
-func (w *writer) tidy(ctx context.Context) error {
-	if time.Since(w.tidied) < tidyEvery {
+// pruneRefusals keeps the stored refusals from piling up while the sink stays open.
+func (w *writer) pruneRefusals(ctx context.Context) error {
+	if time.Since(w.pruned) < pruneEvery {
 		return nil
 	}
 	stored := w.former
 	w.former = w.latter
 	w.latter = slices.Clone(w.given)
-	w.tidied = time.Now()
-	return w.ledger.forget(ctx, stored)
+	w.pruned = time.Now()
+	return w.store.forget(ctx, stored)
 }
 
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
@@ -170,7 +170,7 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	for i := range events {
 		b, e, at := w.filling, &events[i], w.outlet.Position(i)
 		w.given.pass(at)
-		if w.ledger.has(at) {
+		if w.store.has(at) {
 			b.repeated = append(b.repeated, refusal{position: at, event: *e})
 		} else if err := b.add(e, at); err != nil {
 			b.refused = append(b.refused, refusal{at, *e, err})
@@ -208,7 +208,7 @@ func (w *writer) wait() error {
 	w.interrupt()
 	w.sending = nil
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("writing to %s: no answer within the timeout of %s", w.target, w.Timeout)
+		return fmt.Errorf("writing to %s: no answer within the timeout of %s", w.target, w.settings.Timeout)
 	} else if err != nil {
 		return fmt.Errorf("writing to %s: %w", w.target, err)
 	}
@@ -221,22 +221,22 @@ func (w *writer) wait() error {
 // send leaves in b.refused all that is to be rejected. That includes events that
 // were refused before: since they come again, their rejection was not stored.
 func (w *writer) send(ctx context.Context, b *batch) error {
-	if err := w.sift(ctx, b.rows); err != nil {
+	if err := w.writeOrSplit(ctx, b.rows); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
-	if err := w.ledger.note(ctx, b.refused); err != nil {
+	if err := w.store.note(ctx, b.refused); err != nil {
 		return err
 	}
-	earlier, err := w.ledger.recall(ctx, b.repeated)
+	earlier, err := w.store.recall(ctx, b.repeated)
 	b.refused = append(b.refused, earlier...)
 	slices.SortFunc(b.refused, func(a, b refusal) int { return comparePositions(a.position, b.position) })
 	return err
 }
 
-// sift writes the rows that the table takes, and finds the others by halving.
-func (w *writer) sift(ctx context.Context, rows []row) error {
+// writeOrSplit writes the rows that the table takes, and finds the others by halving.
+func (w *writer) writeOrSplit(ctx context.Context, rows []row) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -248,15 +248,15 @@ func (w *writer) sift(ctx context.Context, rows []row) error {
 		w.sent.refused = append(w.sent.refused, refusal{rows[0].position, rows[0].event, explain(fault)})
 		return nil
 	}
-	if err := w.sift(ctx, rows[:len(rows)/2]); err != nil {
+	if err := w.writeOrSplit(ctx, rows[:len(rows)/2]); err != nil {
 		return err
 	}
-	return w.sift(ctx, rows[len(rows)/2:])
+	return w.writeOrSplit(ctx, rows[len(rows)/2:])
 }
 
 // attempt writes all of the rows or, if it gives a fault of theirs, none.
 func (w *writer) attempt(ctx context.Context, rows []row) (fault *pgconn.PgError, err error) {
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
 	if _, err := w.catalog.Conn.Exec(ctx, "savepoint attempt"); err != nil {
 		return nil, err
@@ -282,10 +282,10 @@ func (w *writer) commit(ctx context.Context) error {
 	if err := w.wait(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, w.settings.Timeout)
 	defer cancel()
 	w.target = nil
-	return w.ledger.commit(ctx, w.given)
+	return w.store.commit(ctx, w.given)
 }
 
 func (w *writer) Commit(ctx context.Context) ([]byte, error) {

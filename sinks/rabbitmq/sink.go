@@ -62,7 +62,7 @@ func Sink() flow.Part {
 
 // writer has the server confirm all of a Write before it returns.
 type writer struct {
-	sink
+	sink   sink
 	conn   *rabbitclient.Conn
 	outlet flow.Outlet
 	// returned has room for a whole Write. A message is returned before it is confirmed.
@@ -71,22 +71,22 @@ type writer struct {
 }
 
 func (s sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error) {
-	l, err := s.Connect(ctx, func(_ context.Context, l *rabbitclient.Conn) (err error) {
+	conn, err := s.Connect(ctx, func(_ context.Context, conn *rabbitclient.Conn) (err error) {
 		if s.Queue != "" {
-			_, err = l.Channel.QueueDeclarePassive(s.Queue, true, false, false, false, nil)
+			_, err = conn.Channel.QueueDeclarePassive(s.Queue, true, false, false, false, nil)
 		} else {
-			err = l.Channel.ExchangeDeclarePassive(s.Exchange, amqp.ExchangeDirect, true, false, false, false, nil)
+			err = conn.Channel.ExchangeDeclarePassive(s.Exchange, amqp.ExchangeDirect, true, false, false, false, nil)
 		}
 		if err != nil {
 			return err
 		}
-		return l.Channel.Confirm(false)
+		return conn.Channel.Confirm(false)
 	})
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{s, l, outlet, l.Channel.NotifyReturn(make(chan amqp.Return, maxWrite)), make(chan struct{})}
-	go w.watchAlarms(l.Connection.NotifyBlocked(make(chan amqp.Blocking, 1)))
+	w := &writer{s, conn, outlet, conn.Channel.NotifyReturn(make(chan amqp.Return, maxWrite)), make(chan struct{})}
+	go w.watchAlarms(conn.Connection.NotifyBlocked(make(chan amqp.Blocking, 1)))
 	return w, nil
 }
 
@@ -107,7 +107,7 @@ func (*writer) MaxWrite() int { return maxWrite }
 
 // outgoing is an event on its way.
 type outgoing struct {
-	amqp.Publishing
+	message      amqp.Publishing
 	routingKey   string
 	confirmation *amqp.DeferredConfirmation
 }
@@ -115,13 +115,13 @@ type outgoing struct {
 func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	batch, byID := make([]outgoing, 0, len(events)), make(map[string]*event.Event, len(events))
 	for i := range events {
-		key, publishing, err := w.messageOf(&events[i], w.conn.Connection.Config.FrameSize)
+		key, publishing, err := w.sink.messageOf(&events[i], w.conn.Connection.Config.FrameSize)
 		if err != nil {
 			w.outlet.Reject(events[i], err)
 			continue
 		}
 		publishing.MessageId = message.ID(w.outlet, i)
-		batch = append(batch, outgoing{Publishing: publishing, routingKey: key})
+		batch = append(batch, outgoing{message: publishing, routingKey: key})
 		byID[publishing.MessageId] = &events[i]
 	}
 	if err := w.conn.Guard(ctx, func() error { return w.conn.Explain(w.publish(ctx, batch)) }); err != nil {
@@ -129,11 +129,11 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	}
 	for range len(w.returned) {
 		returned := <-w.returned
-		if w.Queue != "" {
-			return fmt.Errorf("the queue %q is gone", w.Queue)
+		if w.sink.Queue != "" {
+			return fmt.Errorf("the queue %q is gone", w.sink.Queue)
 		}
 		if e := byID[returned.MessageId]; e != nil {
-			w.outlet.Reject(*e, fmt.Errorf("the exchange %q has no queue for the routing key %q", w.Exchange, returned.RoutingKey))
+			w.outlet.Reject(*e, fmt.Errorf("the exchange %q has no queue for the routing key %q", w.sink.Exchange, returned.RoutingKey))
 		}
 	}
 	return nil
@@ -145,7 +145,7 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 	for failures := 0; ; failures++ {
 		for i := range batch {
 			o := &batch[i]
-			o.confirmation, err = w.conn.Channel.PublishWithDeferredConfirm(w.Exchange, o.routingKey, true, false, o.Publishing)
+			o.confirmation, err = w.conn.Channel.PublishWithDeferredConfirm(w.sink.Exchange, o.routingKey, true, false, o.message)
 			if err != nil {
 				return err
 			}
@@ -162,7 +162,7 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 		if len(batch) < sent {
 			failures = 0
 		}
-		w.outlet.Trouble(fmt.Errorf("the server turns down messages for %q, as when a queue is full", cmp.Or(w.Queue, w.Exchange)))
+		w.outlet.Trouble(fmt.Errorf("the server turns down messages for %q, as when a queue is full", cmp.Or(w.sink.Queue, w.sink.Exchange)))
 		if err := wake.After(ctx, message.Backoff(failures)); err != nil {
 			return err
 		}

@@ -39,8 +39,8 @@ func TestADeadHTTP2ConnectionIsNotUsedAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	sink := &webhookSink{webhookSettings: webhookSettings{Timeout: time.Second}, address: address, headers: http.Header{}}
-	transport := sink.transport()
+	s := &sink{settings: settings{Timeout: time.Second}, address: address, headers: http.Header{}}
+	transport := s.transport()
 	defer transport.CloseIdleConnections()
 	transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
 	var latest atomic.Pointer[severable]
@@ -49,8 +49,8 @@ func TestADeadHTTP2ConnectionIsNotUsedAgain(t *testing.T) {
 		latest.Store(&severable{Conn: conn})
 		return latest.Load(), err
 	}
-	c := &courier{webhookSink: sink, client: &http.Client{Transport: transport, Timeout: sink.Timeout}}
-	attempt := func() error { return c.post(t.Context(), parcel{id: "1", body: []byte("1")}) }
+	c := &writer{sink: s, client: &http.Client{Transport: transport, Timeout: s.settings.Timeout}}
+	attempt := func() error { return c.post(t.Context(), payload{id: "1", body: []byte("1")}) }
 
 	if err := attempt(); err != nil {
 		t.Fatal(err)

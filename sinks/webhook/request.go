@@ -23,15 +23,15 @@ const (
 	idempotencyKey    = "Idempotency-Key"
 )
 
-// parcel is the content of a request.
-type parcel struct {
+// payload is the content of a request.
+type payload struct {
 	id, contentType string
 	body            []byte
 }
 
-// letter is one event, as it would be posted alone.
-type letter struct {
-	parcel
+// message is one event, as it would be posted alone.
+type message struct {
+	payload payload
 	event   *event.Event
 	settled bool
 	failure error // nil if it was settled by being delivered
@@ -49,28 +49,28 @@ type cloudEvent struct {
 	Bytes       []byte          `json:"data_base64,omitempty"`
 }
 
-// letter gives one that has failed already, for an event that cannot be posted.
-func (c *courier) letter(e *event.Event) letter {
-	content, err := c.wrap(e)
-	return letter{parcel: content, event: e, settled: err != nil, failure: err}
+// newMessage gives one that has failed already, for an event that cannot be posted.
+func (w *writer) newMessage(e *event.Event) message {
+	content, err := w.wrap(e)
+	return message{payload: content, event: e, settled: err != nil, failure: err}
 }
 
-func (c *courier) wrap(e *event.Event) (p parcel, err error) {
-	p = parcel{fmt.Sprintf("%s-%d-%d", c.identity.ID, e.Partition, e.Offset), "application/json", e.Body}
+func (w *writer) wrap(e *event.Event) (p payload, err error) {
+	p = payload{fmt.Sprintf("%s-%d-%d", w.identity.ID, e.Partition, e.Offset), "application/json", e.Body}
 	_, notJSON := event.Parse(e.Body)
 	isJSON := notJSON == nil
 	if !isJSON {
 		p.contentType = "application/octet-stream"
 	}
-	if c.Format != formatCloudEvents {
-		if !isJSON && c.Batch > 0 {
+	if w.sink.settings.Format != formatCloudEvents {
+		if !isJSON && w.sink.settings.Batch > 0 {
 			return p, errors.New("it is not JSON, and so cannot stand in a batch")
 		}
 		return p, nil
 	}
 	wrapped := cloudEvent{
-		Version: "1.0", ID: p.id, Source: "/" + c.identity.Namespace + "/" + c.identity.Topic,
-		Type: cmp.Or(c.Type, c.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: p.contentType,
+		Version: "1.0", ID: p.id, Source: "/" + w.identity.Namespace + "/" + w.identity.Topic,
+		Type: cmp.Or(w.sink.settings.Type, w.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: p.contentType,
 	}
 	if isJSON {
 		wrapped.Data = e.Body
@@ -82,18 +82,18 @@ func (c *courier) wrap(e *event.Event) (p parcel, err error) {
 	return p, err
 }
 
-func (c *courier) parcel(letters []*letter) parcel {
-	if c.Batch == 0 {
-		return letters[0].parcel
+func (w *writer) payloadOf(messages []*message) payload {
+	if w.sink.settings.Batch == 0 {
+		return messages[0].payload
 	}
-	p, ids := parcel{contentType: "application/json"}, sha256.New()
-	if c.Format == formatCloudEvents {
+	p, ids := payload{contentType: "application/json"}, sha256.New()
+	if w.sink.settings.Format == formatCloudEvents {
 		p.contentType = "application/cloudevents-batch+json"
 	}
 	separator := byte('[')
-	for _, l := range letters {
-		fmt.Fprintln(ids, l.id)
-		p.body = append(append(p.body, separator), l.body...)
+	for _, m := range messages {
+		fmt.Fprintln(ids, m.payload.id)
+		p.body = append(append(p.body, separator), m.payload.body...)
 		separator = ','
 	}
 	p.id = fmt.Sprintf("%x", ids.Sum(nil)[:16])
@@ -102,18 +102,18 @@ func (c *courier) parcel(letters []*letter) parcel {
 }
 
 // request holds nothing of an event but in its body.
-func (c *courier) request(ctx context.Context, p parcel) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.address.String(), bytes.NewReader(p.body))
+func (w *writer) request(ctx context.Context, p payload) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.sink.address.String(), bytes.NewReader(p.body))
 	if err != nil {
 		return nil, err
 	}
-	h := c.headers.Clone()
+	h := w.sink.headers.Clone()
 	request.Header, request.Host = h, cmp.Or(h.Get("Host"), request.Host)
 	h.Set("Content-Type", cmp.Or(h.Get("Content-Type"), p.contentType))
 	h.Set("User-Agent", cmp.Or(h.Get("User-Agent"), "weir"))
 	h.Set(idempotencyKey, p.id)
-	if len(c.key) > 0 {
-		now, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, c.key)
+	if len(w.sink.key) > 0 {
+		now, mac := strconv.FormatInt(time.Now().Unix(), 10), hmac.New(sha256.New, w.sink.key)
 		fmt.Fprintf(mac, "%s.%s.%s", p.id, now, p.body)
 		h.Set("Webhook-Id", p.id)
 		h.Set("Webhook-Timestamp", now)

@@ -16,7 +16,7 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
-type webhookSettings struct {
+type settings struct {
 	URL         flow.Secret            `key:"url" shape:"scalar" required:"true" doc:"Where to post, with http or https."`
 	Headers     map[string]flow.Secret `key:"headers" doc:"Added to each request."`
 	Format      string                 `key:"format" default:"json" enum:"json,cloudevents" doc:"The body as it is, or inside a CloudEvent."`
@@ -38,7 +38,7 @@ func Sink() flow.Part {
 			"Events that the endpoint refuses go to `SINK.failed`. While it is down, all wait in their topic. " +
 			"See [webhook](connectors/webhook.md).",
 		Example: "webhook:\n  url: https://example.com/alerts\n  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
-	}, func(s webhookSettings, c flow.Checker) flow.Sink {
+	}, func(s settings, c flow.Checker) flow.Sink {
 		address, err := url.Parse(strings.TrimSpace(string(s.URL)))
 		isHTTP := err == nil && (address.Scheme == "http" || address.Scheme == "https")
 		if !isHTTP || address.Hostname() == "" {
@@ -47,13 +47,13 @@ func Sink() flow.Part {
 		if s.Type != "" && s.Format != formatCloudEvents {
 			c.Errorf("type", `"type" is for CloudEvents: add "format: cloudevents", or remove it`)
 		}
-		return &webhookSink{webhookSettings: s, address: address, headers: s.checkHeaders(c), key: s.signingKey(c)}
+		return &sink{settings: s, address: address, headers: s.checkHeaders(c), key: s.signingKey(c)}
 	})
 }
 
 var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 
-func (s webhookSettings) checkHeaders(c flow.Checker) http.Header {
+func (s settings) checkHeaders(c flow.Checker) http.Header {
 	ours := []string{idempotencyKey, "Content-Length", "Transfer-Encoding"}
 	headers := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
@@ -71,7 +71,7 @@ func (s webhookSettings) checkHeaders(c flow.Checker) http.Header {
 	return headers
 }
 
-func (s webhookSettings) signingKey(c flow.Checker) []byte {
+func (s settings) signingKey(c flow.Checker) []byte {
 	encoded, standard := strings.CutPrefix(string(s.Secret), "whsec_")
 	if !standard {
 		return []byte(s.Secret)
@@ -83,29 +83,29 @@ func (s webhookSettings) signingKey(c flow.Checker) []byte {
 	return key
 }
 
-type webhookSink struct {
-	webhookSettings
-	address *url.URL
-	headers http.Header
-	key     []byte // empty if requests are not signed
-	quiet   quiet  // outlasts a reopening
+type sink struct {
+	settings settings
+	address  *url.URL
+	headers  http.Header
+	key      []byte  // empty if requests are not signed
+	holdOff  holdOff // outlasts a reopening
 }
 
-func (s *webhookSink) Open(_ context.Context, outlet flow.Outlet) (flow.Writer, error) {
+func (s *sink) Open(_ context.Context, outlet flow.Outlet) (flow.Writer, error) {
 	client := &http.Client{
 		Transport: s.transport(),
-		Timeout:   s.Timeout,
+		Timeout:   s.settings.Timeout,
 		// A redirect would turn the post into a GET, or take its secrets elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &courier{webhookSink: s, client: client, outlet: outlet, identity: outlet.Identity(), rounds: 1}, nil
+	return &writer{sink: s, client: client, outlet: outlet, identity: outlet.Identity(), rounds: 1}, nil
 }
 
-func (s *webhookSink) transport() *http.Transport {
+func (s *sink) transport() *http.Transport {
 	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true,
-		MaxIdleConnsPerHost: s.Concurrency, IdleConnTimeout: time.Minute,
+		MaxIdleConnsPerHost: s.settings.Concurrency, IdleConnTimeout: time.Minute,
 		// A request that times out leaves its HTTP/2 connection in use. Pings close a dead one before the next attempt.
-		HTTP2: &http.HTTP2Config{SendPingTimeout: s.Timeout / 3, PingTimeout: s.Timeout / 2},
+		HTTP2: &http.HTTP2Config{SendPingTimeout: s.settings.Timeout / 3, PingTimeout: s.settings.Timeout / 2},
 	}
 }

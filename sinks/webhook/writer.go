@@ -25,14 +25,14 @@ const (
 	maxProbes = 7
 )
 
-// courier is an open webhook.
+// writer is an open webhook.
 //
-// A Write deals its events into queues by key. A queue has one request under way
+// A Write sorts its events into queues by key. A queue has one request under way
 // at a time, and stalls at one that is out of attempts. That request's events are
 // set aside only if the endpoint shows that it takes others. Else the endpoint is
 // down, and the Write ends in an outage, which leaves the events in their topic.
-type courier struct {
-	*webhookSink
+type writer struct {
+	sink     *sink
 	client   *http.Client
 	outlet   flow.Outlet
 	identity flow.Identity
@@ -45,23 +45,23 @@ type courier struct {
 
 // queue is the requests that are yet to be made for some keys.
 type queue struct {
-	requests [][]*letter
+	requests [][]*message
 	stall    error // why the first is out of attempts
 }
 
-// settle takes requests off the front. A nil cause means that they were delivered.
+// settle takes requests off the head of the queue. A nil cause means that they were delivered.
 func (q *queue) settle(count int, cause error) {
 	for _, request := range q.requests[:count] {
-		for _, l := range request {
-			l.settled, l.failure = true, cause
+		for _, m := range request {
+			m.settled, m.failure = true, cause
 		}
 	}
 	q.requests = q.requests[count:]
 }
 
-// take acts on the endpoint's verdict on the first request. A batch that is
+// handleReply acts on the endpoint's final reply to the first request. A batch that is
 // refused for its content is halved, so that one bad event takes no others with it.
-func (q *queue) take(refusal error) {
+func (q *queue) handleReply(refusal error) {
 	first := q.requests[0]
 	if half := len(first) / 2; refusal != nil && half > 0 {
 		q.requests = slices.Replace(q.requests, 0, 1, first[:half], first[half:])
@@ -70,112 +70,114 @@ func (q *queue) take(refusal error) {
 	q.settle(1, refusal)
 }
 
-func (c *courier) perRequest() int { return max(c.Batch, 1) }
+func (w *writer) perRequest() int { return max(w.sink.settings.Batch, 1) }
 
-func (c *courier) MaxWrite() int { return max(c.rounds*c.Concurrency, 1+maxProbes) * c.perRequest() }
+func (w *writer) MaxWrite() int {
+	return max(w.rounds*w.sink.settings.Concurrency, 1+maxProbes) * w.perRequest()
+}
 
-func (c *courier) Write(ctx context.Context, events []event.Event) error {
+func (w *writer) Write(ctx context.Context, events []event.Event) error {
 	start := time.Now()
-	letters := make([]letter, len(events))
+	messages := make([]message, len(events))
 	for i := range events {
-		letters[i] = c.letter(&events[i])
+		messages[i] = w.newMessage(&events[i])
 	}
-	cause := c.deliver(ctx, c.deal(letters))
-	undelivered := c.account(letters)
+	cause := w.deliver(ctx, w.queueByKey(messages))
+	undelivered := w.reportOutcomes(messages)
 	if cause != nil {
 		return flow.Outage{Cause: cause, Undelivered: undelivered}
 	}
 	if time.Since(start) > writeTime {
-		c.rounds = max(c.rounds/2, 1)
-	} else if len(events) == c.MaxWrite() {
-		c.rounds = min(c.rounds*2, maxRounds)
+		w.rounds = max(w.rounds/2, 1)
+	} else if len(events) == w.MaxWrite() {
+		w.rounds = min(w.rounds*2, maxRounds)
 	}
 	return nil
 }
 
-// deal puts all of a key's letters in one queue.
-func (c *courier) deal(letters []letter) (queues []*queue) {
-	piles := make([][]*letter, min(c.Concurrency, 1+(len(letters)-1)/c.perRequest()))
-	for i := range letters {
-		l := &letters[i]
-		if l.settled {
+// queueByKey puts all of a key's messages in one queue.
+func (w *writer) queueByKey(messages []message) (queues []*queue) {
+	groups := make([][]*message, min(w.sink.settings.Concurrency, 1+(len(messages)-1)/w.perRequest()))
+	for i := range messages {
+		m := &messages[i]
+		if m.settled {
 			continue
 		}
-		turn := uint64(l.event.Partition)
-		if l.event.Key != nil {
-			turn = xxhash.Sum64(l.event.Key)
+		hash := uint64(m.event.Partition)
+		if m.event.Key != nil {
+			hash = xxhash.Sum64(m.event.Key)
 		}
-		pile := &piles[turn%uint64(len(piles))]
-		*pile = append(*pile, l)
+		group := &groups[hash%uint64(len(groups))]
+		*group = append(*group, m)
 	}
-	for _, pile := range piles {
-		queues = append(queues, &queue{requests: c.cut(pile)})
+	for _, group := range groups {
+		queues = append(queues, &queue{requests: w.splitRequests(group)})
 	}
 	return queues
 }
 
-// cut divides letters among requests.
-func (c *courier) cut(letters []*letter) (requests [][]*letter) {
-	for len(letters) > 0 {
-		count, size := 1, len(letters[0].body)
-		for ; count < min(len(letters), c.perRequest()); count++ {
-			size += len(letters[count].body)
+// splitRequests divides messages among requests.
+func (w *writer) splitRequests(messages []*message) (requests [][]*message) {
+	for len(messages) > 0 {
+		count, size := 1, len(messages[0].payload.body)
+		for ; count < min(len(messages), w.perRequest()); count++ {
+			size += len(messages[count].payload.body)
 			if size > maxBatchBytes {
 				break
 			}
 		}
-		requests = append(requests, letters[:count])
-		letters = letters[count:]
+		requests = append(requests, messages[:count])
+		messages = messages[count:]
 	}
 	return requests
 }
 
 // deliver empties the queues, or says why the endpoint counts as down.
-func (c *courier) deliver(ctx context.Context, queues []*queue) error {
+func (w *writer) deliver(ctx context.Context, queues []*queue) error {
 	for {
-		c.answered.Store(false)
+		w.answered.Store(false)
 		var senders sync.WaitGroup
 		for _, q := range queues {
-			senders.Go(func() { c.drain(ctx, q) })
+			senders.Go(func() { w.drain(ctx, q) })
 		}
 		senders.Wait()
 		queues = slices.DeleteFunc(queues, func(q *queue) bool { return len(q.requests) == 0 })
 		if len(queues) == 0 {
 			return nil
 		}
-		if err := c.unstall(ctx, queues); err != nil {
+		if err := w.unstall(ctx, queues); err != nil {
 			return err
 		}
 	}
 }
 
-func (c *courier) drain(ctx context.Context, q *queue) {
+func (w *writer) drain(ctx context.Context, q *queue) {
 	for len(q.requests) > 0 {
-		err := c.persist(ctx, c.parcel(q.requests[0]))
-		if !isVerdict(err) {
+		err := w.postWithRetries(ctx, w.payloadOf(q.requests[0]))
+		if !isFinal(err) {
 			q.stall = err
 			return
 		}
-		c.answered.Store(true)
-		q.take(err)
+		w.answered.Store(true)
+		q.handleReply(err)
 	}
 }
 
 // unstall sets aside what the queues have stalled at, if the fault lies with those events.
-func (c *courier) unstall(ctx context.Context, queues []*queue) error {
+func (w *writer) unstall(ctx context.Context, queues []*queue) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	for _, q := range queues {
-		if concernsAll(q.stall) {
+		if isEndpointFault(q.stall) {
 			return q.stall
 		}
 	}
 	longest := slices.MaxFunc(queues, func(a, b *queue) int { return len(a.requests) - len(b.requests) })
 	if len(longest.requests) > 1 {
-		return c.probe(ctx, longest, queues)
+		return w.probe(ctx, longest, queues)
 	}
-	if !c.answered.Load() {
+	if !w.answered.Load() {
 		return longest.stall
 	}
 	for _, q := range queues { // the endpoint has taken all the rest
@@ -186,32 +188,32 @@ func (c *courier) unstall(ctx context.Context, queues []*queue) error {
 
 // probe tries the requests behind the one at which q has stalled. Those before the first that gets
 // through have failed, as they may not come after it. The other queues then get one more attempt.
-func (c *courier) probe(ctx context.Context, q *queue, queues []*queue) error {
+func (w *writer) probe(ctx context.Context, q *queue, queues []*queue) error {
 	failures := []error{q.stall}
 	for _, request := range q.requests[1:min(len(q.requests), 1+maxProbes)] {
-		err := c.post(ctx, c.parcel(request))
-		if concernsAll(err) {
+		err := w.post(ctx, w.payloadOf(request))
+		if isEndpointFault(err) {
 			break
 		}
-		if !isVerdict(err) {
+		if !isFinal(err) {
 			failures = append(failures, fmt.Errorf("one attempt, behind an event that was out of attempts: %w", err))
 			continue
 		}
 		for _, failure := range failures {
 			q.settle(1, failure)
 		}
-		q.take(err)
-		return c.lastAttempts(ctx, slices.DeleteFunc(slices.Clone(queues), func(other *queue) bool { return other == q }))
+		q.handleReply(err)
+		return w.lastAttempts(ctx, slices.DeleteFunc(slices.Clone(queues), func(other *queue) bool { return other == q }))
 	}
 	return q.stall
 }
 
-func (c *courier) lastAttempts(ctx context.Context, queues []*queue) error {
+func (w *writer) lastAttempts(ctx context.Context, queues []*queue) error {
 	for _, q := range queues {
-		switch err := c.post(ctx, c.parcel(q.requests[0])); {
-		case isVerdict(err):
-			q.take(err)
-		case ctx.Err() != nil, concernsAll(err):
+		switch err := w.post(ctx, w.payloadOf(q.requests[0])); {
+		case isFinal(err):
+			q.handleReply(err)
+		case ctx.Err() != nil, isEndpointFault(err):
 			return err
 		default:
 			q.settle(1, q.stall)
@@ -220,27 +222,27 @@ func (c *courier) lastAttempts(ctx context.Context, queues []*queue) error {
 	return nil
 }
 
-// account rejects the letters that have failed, and gives each lane's from the first that is not settled.
-func (c *courier) account(letters []letter) []flow.Kept {
+// reportOutcomes rejects the messages that have failed, and gives each lane's from the first that is not settled.
+func (w *writer) reportOutcomes(messages []message) []flow.Kept {
 	undelivered := map[int32]flow.Kept{}
-	for i, l := range letters {
-		at := c.outlet.Position(i)
+	for i, m := range messages {
+		at := w.outlet.Position(i)
 		switch kept, behind := undelivered[at.Lane]; {
 		case behind:
 			kept.Count++
 			undelivered[at.Lane] = kept
-		case !l.settled:
+		case !m.settled:
 			undelivered[at.Lane] = flow.Kept{Position: at, Count: 1}
-		case l.failure != nil:
-			c.outlet.Reject(*l.event, l.failure)
+		case m.failure != nil:
+			w.outlet.Reject(*m.event, m.failure)
 		}
 	}
 	return slices.Collect(maps.Values(undelivered))
 }
 
-func (c *courier) Commit(context.Context) ([]byte, error) { return nil, nil }
+func (w *writer) Commit(context.Context) ([]byte, error) { return nil, nil }
 
-func (c *courier) Close() error {
-	c.client.CloseIdleConnections()
+func (w *writer) Close() error {
+	w.client.CloseIdleConnections()
 	return nil
 }

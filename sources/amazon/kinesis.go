@@ -47,15 +47,15 @@ func KinesisSource() flow.Part {
 func (kinesisSource) Finite() bool { return false }
 func (kinesisSource) Merges() bool { return true }
 
-// streamPlace is the cursor.
-type streamPlace struct {
-	ARN     string                `json:"arn"`
-	Created time.Time             `json:"created"`
-	Since   *time.Time            `json:"since,omitempty"` // where shards begin, if not at their oldest record
-	Shards  map[string]shardPlace `json:"shards"`
+// streamCursor is the cursor.
+type streamCursor struct {
+	ARN     string                 `json:"arn"`
+	Created time.Time              `json:"created"`
+	Since   *time.Time             `json:"since,omitempty"` // where shards begin, if not at their oldest record
+	Shards  map[string]shardCursor `json:"shards"`
 }
 
-type shardPlace struct {
+type shardCursor struct {
 	After   string     `json:"after,omitempty"` // the last sequence number that was read
 	Arrived *time.Time `json:"arrived,omitempty"`
 	Ended   bool       `json:"ended,omitempty"`
@@ -67,20 +67,20 @@ type shardPlace struct {
 // or merge a key's older records lie in the parents, so a shard is only begun
 // when those have been read to their ends, or have expired.
 type streamReader struct {
-	kinesisSource
-	client  awsclient.StreamClient
-	feed    flow.Feed
-	place   streamPlace
-	cursor  []byte // place, as of the last commit
-	begun   map[string]bool
-	hashed  bool // the stream places records by their hash keys
-	running sync.WaitGroup
-	slots   chan struct{} // holds a token for each page
-	pages   chan page
+	source   kinesisSource
+	client   awsclient.StreamClient
+	feed     flow.Feed
+	position streamCursor
+	cursor   []byte // position, as of the last commit
+	begun    map[string]bool
+	hashed   bool // the stream places records by their hash keys
+	running  sync.WaitGroup
+	slots    chan struct{} // holds a token for each page
+	pages    chan page
 }
 
 func (s kinesisSource) Run(ctx context.Context, feed flow.Feed) (err error) {
-	r := &streamReader{kinesisSource: s, feed: feed, begun: map[string]bool{}, slots: make(chan struct{}, maxPages), pages: make(chan page)}
+	r := &streamReader{source: s, feed: feed, begun: map[string]bool{}, slots: make(chan struct{}, maxPages), pages: make(chan page)}
 	if r.client, err = s.Connect(ctx); err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (s kinesisSource) Run(ctx context.Context, feed flow.Feed) (err error) {
 // restore reads the cursor, and finds out whether it is of this stream.
 func (r *streamReader) restore(ctx context.Context) error {
 	if cursor := r.feed.Cursor(); cursor != nil {
-		if err := json.Unmarshal(cursor, &r.place); err != nil {
+		if err := json.Unmarshal(cursor, &r.position); err != nil {
 			return fmt.Errorf("the stored sequence numbers: %w", err)
 		}
 	}
@@ -123,20 +123,20 @@ func (r *streamReader) restore(ctx context.Context) error {
 		return errors.New("the service's answer does not describe the stream")
 	}
 	r.hashed = stream.RecordDistributionStrategy != types.RecordDistributionStrategyAuto
-	fresh := streamPlace{ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp), Shards: map[string]shardPlace{}}
+	fresh := streamCursor{ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp), Shards: map[string]shardCursor{}}
 	switch {
-	case r.place.ARN != fresh.ARN:
-		r.place = fresh
-		if r.Start == "latest" {
-			r.place.Since = new(time.Now())
+	case r.position.ARN != fresh.ARN:
+		r.position = fresh
+		if r.source.Start == "latest" {
+			r.position.Since = new(time.Now())
 		}
 		return r.commit()
-	case !r.place.Created.Equal(fresh.Created):
+	case !r.position.Created.Equal(fresh.Created):
 		r.feed.Logger().Warn("the stream was made anew, and is read from its start")
-		r.place = fresh
+		r.position = fresh
 	}
 	retention := time.Duration(aws.ToInt32(stream.RetentionPeriodHours)) * time.Hour
-	for id, shard := range r.place.Shards {
+	for id, shard := range r.position.Shards {
 		if !shard.Ended && shard.Arrived != nil && time.Since(*shard.Arrived) > retention {
 			r.feed.Logger().Warn("the last record read is older than the stream's retention, so later ones may have expired unread", "shard", id)
 		}
@@ -150,32 +150,32 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 		return err
 	}
 	inputs := flow.InputsOf(r.feed)
-	for id, place := range r.place.Shards {
-		if place.Ended { // only now, as its children take its place
+	for id, position := range r.position.Shards {
+		if position.Ended { // only now, as its children take its place
 			inputs.Behind(id, false)
 		}
-		if _, listed := shards[id]; listed || r.begun[id] && !place.Ended {
+		if _, listed := shards[id]; listed || r.begun[id] && !position.Ended {
 			continue
 		}
-		if !place.Ended {
+		if !position.Ended {
 			r.feed.Skip("the rest of "+id, errors.New("the shard expired before it was read to its end"))
 		}
-		delete(r.place.Shards, id)
+		delete(r.position.Shards, id)
 		delete(r.begun, id)
 	}
 	unread := func(parent *string) bool {
 		_, listed := shards[aws.ToString(parent)]
-		return listed && !r.place.Shards[aws.ToString(parent)].Ended
+		return listed && !r.position.Shards[aws.ToString(parent)].Ended
 	}
 	for id, shard := range shards {
-		place := r.place.Shards[id]
+		position := r.position.Shards[id]
 		awaitsParent := unread(shard.ParentShardId) || unread(shard.AdjacentParentShardId)
-		if r.begun[id] || place.Ended || awaitsParent {
+		if r.begun[id] || position.Ended || awaitsParent {
 			continue
 		}
-		r.begun[id], r.place.Shards[id] = true, place
+		r.begun[id], r.position.Shards[id] = true, position
 		inputs.Behind(id, true)
-		reader := &shardReader{client: r.client, id: id, after: place.After, since: r.place.Since, poll: r.Poll, slots: r.slots}
+		reader := &shardReader{client: r.client, id: id, after: position.After, since: r.position.Since, poll: r.source.Poll, slots: r.slots}
 		if r.hashed {
 			reader.keys = hashRangeOf(shard)
 		}
@@ -212,21 +212,21 @@ func (r *streamReader) store(p page) error {
 	if len(p.records) == 0 && !p.last && r.cursor != nil {
 		return r.feed.Commit(r.cursor)
 	}
-	place := r.place.Shards[p.shard]
+	position := r.position.Shards[p.shard]
 	for _, record := range p.records {
-		place.After, place.Arrived = aws.ToString(record.SequenceNumber), record.ApproximateArrivalTimestamp
+		position.After, position.Arrived = aws.ToString(record.SequenceNumber), record.ApproximateArrivalTimestamp
 		for _, e := range eventsOf(record, p.keys) {
 			message.SetTime(&e, aws.ToTime(record.ApproximateArrivalTimestamp))
-			message.Add(r.feed, e, func() string { return p.shard + "/" + place.After })
+			message.Add(r.feed, e, func() string { return p.shard + "/" + position.After })
 		}
 	}
-	place.Ended = p.last
-	r.place.Shards[p.shard] = place
+	position.Ended = p.last
+	r.position.Shards[p.shard] = position
 	return r.commit()
 }
 
 func (r *streamReader) commit() (err error) {
-	if r.cursor, err = json.Marshal(r.place); err != nil {
+	if r.cursor, err = json.Marshal(r.position); err != nil {
 		return err
 	}
 	return r.feed.Commit(r.cursor)

@@ -25,8 +25,8 @@ const (
 	libraryKey = "a"
 )
 
-// packed is a record inside an aggregate.
-type packed struct {
+// subRecord is a record inside an aggregate.
+type subRecord struct {
 	key, data []byte
 	hashKey   []byte // in decimal, if the producer chose one
 }
@@ -43,7 +43,7 @@ func hashRangeOf(shard types.Shard) hashRange {
 	return hashRange{first, last}
 }
 
-func (h hashRange) holds(p packed) bool {
+func (h hashRange) holds(p subRecord) bool {
 	if h.first == nil || h.last == nil {
 		return true
 	}
@@ -78,7 +78,7 @@ func eventsOf(record types.Record, shard hashRange) (events []event.Event) {
 	return events
 }
 
-func unpack(data []byte) (records []packed, ok bool) {
+func unpack(data []byte) (records []subRecord, ok bool) {
 	data, ok = bytes.CutPrefix(data, []byte(aggregateMagic))
 	end := len(data) - md5.Size
 	if !ok || end <= 0 || md5.Sum(data[:end]) != [md5.Size]byte(data[end:]) {
@@ -96,7 +96,7 @@ func unpack(data []byte) (records []packed, ok bool) {
 		}
 	})
 	for i := 0; ok && i < len(messages); i++ {
-		var p packed
+		var p subRecord
 		p, ok = unpackRecord(messages[i], keys, hashKeys)
 		records = append(records, p)
 	}
@@ -104,7 +104,7 @@ func unpack(data []byte) (records []packed, ok bool) {
 }
 
 // unpackRecord takes the aggregate's tables, in which a record names its keys by their indexes.
-func unpackRecord(message []byte, keys, hashKeys [][]byte) (p packed, ok bool) {
+func unpackRecord(message []byte, keys, hashKeys [][]byte) (p subRecord, ok bool) {
 	var key uint64
 	ok = eachField(message, func(field protowire.Number, number uint64, value []byte) {
 		switch {

@@ -19,8 +19,8 @@ import (
 const (
 	// readEvery keeps to the five reads a second that a shard allows.
 	readEvery = 200 * time.Millisecond
-	// maxSetbacks outlasts the five seconds for which a full page closes a shard to reads.
-	maxSetbacks = 8
+	// maxRetries outlasts the five seconds for which a full page closes a shard to reads.
+	maxRetries = 8
 
 	expiredIterator = "ExpiredIteratorException"
 )
@@ -49,7 +49,7 @@ type shardReader struct {
 
 // run takes a slot for each page, which whoever receives it gives back.
 func (s *shardReader) run(ctx context.Context, pages chan<- page) {
-	for setbacks := 0; ; {
+	for retries := 0; ; {
 		select {
 		case s.slots <- struct{}{}:
 		case <-ctx.Done():
@@ -57,11 +57,11 @@ func (s *shardReader) run(ctx context.Context, pages chan<- page) {
 		}
 		p, pause := s.read(ctx)
 		transient := hasCode(p.err, expiredIterator, "ProvisionedThroughputExceededException", "KMSThrottlingException")
-		if transient && setbacks < maxSetbacks {
-			p.err, pause = nil, max(readEvery, message.Backoff(setbacks))
-			setbacks++
+		if transient && retries < maxRetries {
+			p.err, pause = nil, max(readEvery, message.Backoff(retries))
+			retries++
 		} else {
-			setbacks = 0
+			retries = 0
 		}
 		select {
 		case pages <- p:
@@ -80,7 +80,7 @@ func (s *shardReader) read(ctx context.Context) (p page, pause time.Duration) {
 	if s.iterator == nil {
 		p.err = s.seek(ctx)
 		if s.iterator == nil {
-			p.last = p.err == nil // there is nothing after the place in a closed shard
+			p.last = p.err == nil // there is nothing after the position in a closed shard
 			return p, 0
 		}
 	}

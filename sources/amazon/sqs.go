@@ -56,7 +56,7 @@ func (sqsSource) Finite() bool { return false }
 // be deleted, and one that is on the list is deleted without being stored. So
 // is one that was just deleted, for a second receiver may have held it by then.
 type queueReader struct {
-	sqsSource
+	source sqsSource
 	client *sqs.Client
 	feed   flow.Feed
 
@@ -69,7 +69,7 @@ func (s sqsSource) Run(ctx context.Context, feed flow.Feed) error {
 	if err != nil {
 		return err
 	}
-	r := &queueReader{sqsSource: s, client: client, feed: feed, undeleted: strings.Fields(string(feed.Cursor()))}
+	r := &queueReader{source: s, client: client, feed: feed, undeleted: strings.Fields(string(feed.Cursor()))}
 	// The first request is short, so that the end of an outage shows at once.
 	if err := r.receive(ctx, 1); err != nil {
 		return err
@@ -88,7 +88,7 @@ func (s sqsSource) Run(ctx context.Context, feed flow.Feed) error {
 
 func (r *queueReader) receive(ctx context.Context, waitSeconds int32) error {
 	response, err := r.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
-		QueueUrl: &r.URL, MaxNumberOfMessages: maxReceived, WaitTimeSeconds: waitSeconds, MessageAttributeNames: []string{"All"},
+		QueueUrl: &r.source.URL, MaxNumberOfMessages: maxReceived, WaitTimeSeconds: waitSeconds, MessageAttributeNames: []string{"All"},
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{
 			types.MessageSystemAttributeNameSentTimestamp, types.MessageSystemAttributeNameMessageGroupId,
 		},
@@ -129,7 +129,7 @@ func (r *queueReader) store(messages []types.Message) (stored []types.Message, e
 }
 
 func (r *queueReader) delete(ctx context.Context, messages []types.Message) error {
-	request := &sqs.DeleteMessageBatchInput{QueueUrl: &r.URL}
+	request := &sqs.DeleteMessageBatchInput{QueueUrl: &r.source.URL}
 	ids := map[string]string{} // by the entry's; a standard queue may give one message twice in an answer
 	for i, m := range messages {
 		ids[strconv.Itoa(i)] = aws.ToString(m.MessageId)

@@ -18,16 +18,16 @@ const commitBytes = 256 << 10
 
 type cursor struct {
 	Archive string // its URL and topic
-	Marks   map[int32]*mark
+	Marks   map[int32]*partitionCursor
 }
 
 // merger publishes an archive's partitions side by side, in arrival order, so
 // that no event is later than it was the first time.
 type merger struct {
-	*source
-	bucket bucket.Bucket
-	feed   flow.Feed
-	cursor
+	source      *source
+	bucket      bucket.Bucket
+	feed        flow.Feed
+	cursor      cursor
 	memory      int   // for each partition
 	done, total int64 // bytes
 }
@@ -36,11 +36,11 @@ func (m *merger) run(ctx context.Context, partitions map[int32][]entry) error {
 	if err := archive.DecodeCursor(m.feed, &m.cursor); err != nil {
 		return err
 	}
-	if name := strings.TrimRight(m.URL, "/") + " " + m.Topic; m.Archive != name {
-		if m.Archive != "" {
+	if name := strings.TrimRight(m.source.settings.URL, "/") + " " + m.source.settings.Topic; m.cursor.Archive != name {
+		if m.cursor.Archive != "" {
 			m.feed.Logger().Warn("the url or topic has changed, and so the archive is read from its start")
 		}
-		m.cursor = cursor{name, map[int32]*mark{}}
+		m.cursor = cursor{name, map[int32]*partitionCursor{}}
 	}
 	m.memory = archive.MemoryShare(4 * max(len(partitions), 1))
 	var waiting readers
@@ -57,7 +57,7 @@ func (m *merger) run(ctx context.Context, partitions map[int32][]entry) error {
 	for size := 0; len(waiting) > 0; {
 		r := waiting[0]
 		m.feed.Add(r.head)
-		r.mark.Records++
+		r.position.Records++
 		size += r.head.Size() + 1
 		switch more, err := r.advance(ctx); {
 		case err != nil:

@@ -58,7 +58,7 @@ func checkTime(key, text string, absent event.Time, c flow.Checker) event.Time {
 }
 
 type source struct {
-	sourceSettings
+	settings     sourceSettings
 	open         bucket.Opener
 	template     archive.Template
 	since, until event.Time
@@ -82,13 +82,13 @@ func (s *source) Run(ctx context.Context, feed flow.Feed) error {
 type entry struct {
 	name string
 	size int64
-	rank
+	sortKey
 }
 
-// rank orders the files of a partition.
-type rank struct{ Second, Offset int64 }
+// sortKey orders the files of a partition.
+type sortKey struct{ Second, Offset int64 }
 
-func (r rank) compare(other rank) int {
+func (r sortKey) compare(other sortKey) int {
 	return cmp.Or(cmp.Compare(r.Second, other.Second), cmp.Compare(r.Offset, other.Offset))
 }
 
@@ -108,15 +108,15 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 		}
 		origin := strings.Trim(before+"/"+l.Namespace+"/"+l.Topic, "/")
 		found[origin] = true
-		if s.Topic != "" && !strings.EqualFold(s.Topic, l.Topic) {
+		if s.settings.Topic != "" && !strings.EqualFold(s.settings.Topic, l.Topic) {
 			return nil
 		}
 		chosen[origin] = true
 		files++
 		if files > maxFiles {
-			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition", s.URL, maxFiles)
+			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition", s.settings.URL, maxFiles)
 		}
-		partitions[l.Partition] = append(partitions[l.Partition], entry{name, size, rank{l.Time.Unix(), l.Offset}})
+		partitions[l.Partition] = append(partitions[l.Partition], entry{name, size, sortKey{l.Time.Unix(), l.Offset}})
 		return nil
 	})
 	some := func(origins map[string]bool) string {
@@ -126,18 +126,18 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 	case err != nil:
 		return nil, err
 	case len(chosen) > 1:
-		return nil, fmt.Errorf(`%s has several archives (%s): choose one with "topic" or a longer url`, s.URL, some(chosen))
+		return nil, fmt.Errorf(`%s has several archives (%s): choose one with "topic" or a longer url`, s.settings.URL, some(chosen))
 	case files == 0 && len(found) > 0:
-		return nil, fmt.Errorf("%s has no archive of the topic %q, only %s", s.URL, s.Topic, some(found))
+		return nil, fmt.Errorf("%s has no archive of the topic %q, only %s", s.settings.URL, s.settings.Topic, some(found))
 	case files == 0 && strays > 0:
-		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: give "path" the template that they were written with`, s.URL, s.template.Text, stray)
+		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: give "path" the template that they were written with`, s.settings.URL, s.template.Text, stray)
 	case files == 0 && feed.Cursor() == nil:
-		return nil, fmt.Errorf("%s has no .avro, .parquet or .jsonl file", s.URL)
+		return nil, fmt.Errorf("%s has no .avro, .parquet or .jsonl file", s.settings.URL)
 	case strays > 0:
 		feed.Logger().Warn("files whose names do not fit the path template are not read", "files", strays, "one", stray)
 	}
 	for _, entries := range partitions {
-		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.compare(b.rank), cmp.Compare(a.name, b.name)) })
+		slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(a.compare(b.sortKey), cmp.Compare(a.name, b.name)) })
 	}
 	return partitions, nil
 }

@@ -20,7 +20,7 @@ type epoch struct {
 }
 
 // noteEpoch takes the epoch of an offset. A broker that keeps none gives -1.
-func (p place) noteEpoch(partition, number int32, offset int64) {
+func (p topicCursor) noteEpoch(partition, number int32, offset int64) {
 	last, known := p.Epochs[partition]
 	if number < 0 {
 		delete(p.Epochs, partition)
@@ -30,21 +30,21 @@ func (p place) noteEpoch(partition, number int32, offset int64) {
 }
 
 // predates reports whether a partition was last read before this epoch.
-func (p place) predates(partition, number int32) bool {
+func (p topicCursor) predates(partition, number int32) bool {
 	last, known := p.Epochs[partition]
 	return known && last.Number < number
 }
 
-// rewind moves each partition's place back to where its leader's log parts from
+// rewind moves each partition's offset back to where its leader's log parts from
 // what was read, and reports whether any has moved.
 func (r *reader) rewind(ctx context.Context, topic string, partitions ...int32) (moved bool, err error) {
 	if len(partitions) == 0 {
 		return false, nil
 	}
-	if tells, err := tellsEpochEnds(ctx, r.client); !tells {
+	if supported, err := supportsEpochEnds(ctx, r.client); !supported {
 		return false, err
 	}
-	at := r.places[topic]
+	at := r.cursors[topic]
 	var request kadm.OffsetForLeaderEpochRequest
 	for _, partition := range partitions {
 		request.Add(topic, partition, at.Epochs[partition].Number)
@@ -79,10 +79,10 @@ func (r *reader) rewind(ctx context.Context, topic string, partitions ...int32) 
 
 // checkEpoch fails if record is of a new leader that has lost some of the records before it.
 func (r *reader) checkEpoch(ctx context.Context, record *kgo.Record) error {
-	if !r.places[record.Topic].predates(record.Partition, record.LeaderEpoch) {
+	if !r.cursors[record.Topic].predates(record.Partition, record.LeaderEpoch) {
 		return nil
 	}
-	return r.Within(ctx, func(ctx context.Context) error {
+	return r.source.Within(ctx, func(ctx context.Context) error {
 		moved, err := r.rewind(ctx, record.Topic, record.Partition)
 		if !moved {
 			return err
@@ -94,8 +94,8 @@ func (r *reader) checkEpoch(ctx context.Context, record *kgo.Record) error {
 	})
 }
 
-// tellsEpochEnds is false for those stand-ins for Kafka that lack the request.
-func tellsEpochEnds(ctx context.Context, client *kgo.Client) (bool, error) {
+// supportsEpochEnds is false for those stand-ins for Kafka that lack the request.
+func supportsEpochEnds(ctx context.Context, client *kgo.Client) (bool, error) {
 	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client)
 	if err != nil {
 		return false, err

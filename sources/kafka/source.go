@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// surveyEvery is how soon new partitions are found, and a cluster that is gone is missed.
-	surveyEvery = 3 * time.Second
+	// refreshEvery is how soon new partitions are found, and a cluster that is gone is missed.
+	refreshEvery = 3 * time.Second
 	// maxFetch bounds what is held of each broker's records, and maxCommit is the size of a commit.
 	maxFetch, maxCommit = 8 << 20, 512 << 10
 )
@@ -53,15 +53,15 @@ func Source() flow.Part {
 func (source) Finite() bool { return false }
 func (source) Merges() bool { return true }
 
-// place is how far a topic has been read. The cursor holds one for each topic's name.
-type place struct {
+// topicCursor is how far a topic has been read. The cursor holds one for each topic's name.
+type topicCursor struct {
 	Cluster string          `json:"cluster"`
 	ID      string          `json:"id,omitempty"` // not every broker gives topics one
 	Next    map[int32]int64 `json:"next"`
 	Epochs  map[int32]epoch `json:"epochs,omitempty"`
 }
 
-func (p place) sameTopic(other place) bool {
+func (p topicCursor) sameTopic(other topicCursor) bool {
 	mayBeSameID := p.ID == other.ID || p.ID == "" || other.ID == ""
 	return p.Cluster == other.Cluster && mayBeSameID
 }
@@ -70,20 +70,20 @@ func (p place) sameTopic(other place) bool {
 // forbids the client to: whatever it cannot go on from ends the Run, and the
 // next one finds out how the cursor stands to the cluster.
 type reader struct {
-	source
+	source      source
 	client      *kgo.Client
 	feed        flow.Feed
 	backlog     backlog
-	places      map[string]place
+	cursors     map[string]topicCursor
 	assigned    map[string]int // how many of each topic's partitions the client reads
 	uncommitted int            // bytes
 }
 
 func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
-	r := &reader{source: s, feed: feed, places: map[string]place{}, assigned: map[string]int{}}
+	r := &reader{source: s, feed: feed, cursors: map[string]topicCursor{}, assigned: map[string]int{}}
 	r.backlog = backlog{inputs: flow.InputsOf(feed), since: map[string]time.Time{}}
 	if cursor := feed.Cursor(); cursor != nil {
-		if err := json.Unmarshal(cursor, &r.places); err != nil {
+		if err := json.Unmarshal(cursor, &r.cursors); err != nil {
 			return fmt.Errorf("the stored offsets: %w", err)
 		}
 	}
@@ -97,27 +97,27 @@ func (s source) Run(ctx context.Context, feed flow.Feed) (err error) {
 	}
 	defer r.client.Close()
 	for ctx.Err() == nil {
-		if err := s.Within(ctx, r.survey); err != nil {
+		if err := s.Within(ctx, r.refreshMetadata); err != nil {
 			return err
 		}
-		if err := r.readAWhile(ctx); err != nil {
+		if err := r.readUntilRefresh(ctx); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func (r *reader) survey(ctx context.Context) error {
-	metadata, err := kafkaclient.Describe(ctx, r.client, r.Topics...)
+func (r *reader) refreshMetadata(ctx context.Context) error {
+	metadata, err := kafkaclient.Describe(ctx, r.client, r.source.Topics...)
 	if err != nil {
 		return err
 	}
 	for name, topic := range metadata.Topics {
-		present := place{Cluster: metadata.Cluster, Next: map[int32]int64{}, Epochs: map[int32]epoch{}}
+		present := topicCursor{Cluster: metadata.Cluster, Next: map[int32]int64{}, Epochs: map[int32]epoch{}}
 		if topic.ID != (kadm.TopicID{}) {
 			present.ID = topic.ID.String()
 		}
-		stored, known := r.places[name]
+		stored, known := r.cursors[name]
 		switch {
 		case known && stored.sameTopic(present):
 			present.Next = stored.Next
@@ -127,8 +127,8 @@ func (r *reader) survey(ctx context.Context) error {
 		case known:
 			r.feed.Logger().Warn("the topic was made anew, or is in another cluster; it is read from its start", "topic", name)
 		}
-		r.places[name] = present
-		if err := r.assign(ctx, name, len(topic.Partitions), !known && r.Start == "latest"); err != nil {
+		r.cursors[name] = present
+		if err := r.assign(ctx, name, len(topic.Partitions), !known && r.source.Start == "latest"); err != nil {
 			return fmt.Errorf("the offsets of %q: %w", name, err)
 		}
 	}
@@ -151,7 +151,7 @@ func (r *reader) assign(ctx context.Context, topic string, partitions int, lates
 	if err := errors.Join(startsErr, endsErr, starts.Error(), ends.Error()); err != nil {
 		return err
 	}
-	at := r.places[topic]
+	at := r.cursors[topic]
 	var newlyLed []int32
 	for partition, end := range ends[topic] {
 		if int(partition) >= r.assigned[topic] && at.predates(partition, end.LeaderEpoch) {
@@ -183,7 +183,7 @@ func (r *reader) assign(ctx context.Context, topic string, partitions int, lates
 
 // resume gives the offset to read from, in a partition that holds those from start to end.
 func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
-	next, known := r.places[topic].Next[partition]
+	next, known := r.cursors[topic].Next[partition]
 	switch {
 	case !known:
 		return start
@@ -192,7 +192,7 @@ func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
 		return start
 	case next <= end:
 		return next
-	case r.places[topic].ID != "":
+	case r.cursors[topic].ID != "":
 		r.feed.Logger().Warn("the cluster has lost records that were read; going on from its end", "topic", topic, "partition", partition, "read", next, "end", end)
 		return end
 	}
@@ -200,18 +200,18 @@ func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
 	return start
 }
 
-func (r *reader) readAWhile(ctx context.Context) error {
-	while, cancel := context.WithTimeout(ctx, surveyEvery)
+func (r *reader) readUntilRefresh(ctx context.Context) error {
+	polling, cancel := context.WithTimeout(ctx, refreshEvery)
 	defer cancel()
 	for over := false; !over; {
-		fetches := r.client.PollFetches(while)
+		fetches := r.client.PollFetches(polling)
 		if err := r.add(ctx, fetches); err != nil {
 			return err
 		}
-		over = while.Err() != nil
+		over = polling.Err() != nil
 		var failure error
 		for _, failed := range fetches.Errors() {
-			if !over || !errors.Is(failed.Err, while.Err()) {
+			if !over || !errors.Is(failed.Err, polling.Err()) {
 				failure = fmt.Errorf("reading %s/%d: %w", failed.Topic, failed.Partition, failed.Err)
 			}
 		}
@@ -236,7 +236,7 @@ func (r *reader) add(ctx context.Context, fetches kgo.Fetches) error {
 		if err := r.addRecords(ctx, p.Records); err != nil {
 			return err
 		}
-		r.backlog.set(input, r.places[p.Topic].Next[p.Partition] < p.LastStableOffset)
+		r.backlog.set(input, r.cursors[p.Topic].Next[p.Partition] < p.LastStableOffset)
 	}
 	return nil
 }
@@ -246,7 +246,7 @@ func (r *reader) addRecords(ctx context.Context, records []*kgo.Record) error {
 		if err := r.checkEpoch(ctx, record); err != nil {
 			return err
 		}
-		at := r.places[record.Topic]
+		at := r.cursors[record.Topic]
 		next := at.Next
 		if record.Offset < next[record.Partition] {
 			return fmt.Errorf("%s/%d has gone back from offset %d to %d", record.Topic, record.Partition, next[record.Partition], record.Offset)
@@ -273,7 +273,7 @@ func (r *reader) addRecords(ctx context.Context, records []*kgo.Record) error {
 }
 
 func (r *reader) commit() error {
-	cursor, err := json.Marshal(r.places)
+	cursor, err := json.Marshal(r.cursors)
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,8 @@ import (
 const (
 	// brokerQueue is Mosquitto's default max_queued_messages.
 	brokerQueue = 1000
-	// lull is the silence after which a burst is taken to be over.
-	lull = time.Second
+	// burstGap is the silence after which a burst is taken to be over.
+	burstGap = time.Second
 
 	overflowRemedy = "on Mosquitto, raise max_queued_messages"
 )
@@ -71,7 +71,7 @@ func (o *overflow) noteRetained(qos byte) {
 	}
 }
 
-// mayOwe reports whether a burst is over that was long enough for some of it to be left in the session.
-func (o *overflow) mayOwe() bool {
-	return o.burst >= brokerQueue && time.Since(o.burstSeen) >= lull
+// mayHoldUnsent reports whether a burst is over that was long enough for some of it to be left in the session.
+func (o *overflow) mayHoldUnsent() bool {
+	return o.burst >= brokerQueue && time.Since(o.burstSeen) >= burstGap
 }

@@ -55,8 +55,8 @@ func Source() flow.Part {
 }
 
 type source struct {
-	sourceSettings
-	broker mqttclient.Broker
+	settings sourceSettings
+	broker   mqttclient.Broker
 }
 
 func (source) Finite() bool { return false }
@@ -68,12 +68,12 @@ type cursor struct {
 	Begun    bool     // the broker has had it
 }
 
-// errOwed ends a connection so that the next one gets what the broker has left unsent.
-var errOwed = errors.New("the session may hold unsent messages")
+// errUnsent ends a connection so that the next one gets what the broker has left unsent.
+var errUnsent = errors.New("the session may hold unsent messages")
 
 // subscription is one run of the source.
 type subscription struct {
-	source
+	source     source
 	conn       *mqttclient.Conn
 	feed       flow.Feed
 	cursor     cursor
@@ -88,7 +88,7 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 		return err
 	}
 	for {
-		if err := run.connect(ctx); !errors.Is(err, errOwed) {
+		if err := run.connect(ctx); !errors.Is(err, errUnsent) {
 			return err
 		}
 		run.drops.reconnected()
@@ -97,7 +97,7 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 
 // connect reads for as long as one connection lasts.
 func (s *subscription) connect(ctx context.Context) (err error) {
-	if s.conn, err = s.broker.Connect(ctx, s.cursor.ClientID, s.SessionExpiry); err != nil {
+	if s.conn, err = s.source.broker.Connect(ctx, s.cursor.ClientID, s.source.settings.SessionExpiry); err != nil {
 		return err
 	}
 	defer s.conn.Close()
@@ -108,7 +108,7 @@ func (s *subscription) connect(ctx context.Context) (err error) {
 	}
 	if seconds := s.conn.Connack.Properties.SessionExpiryInterval; seconds != nil {
 		granted := time.Duration(*seconds) * time.Second
-		if granted < s.SessionExpiry {
+		if granted < s.source.settings.SessionExpiry {
 			s.feed.Logger().Warn("the broker keeps the session for less than session_expiry", "for", granted)
 		}
 		s.keeps = s.keeps && granted > 0
@@ -124,12 +124,12 @@ func (s *subscription) resume() error {
 		}
 	}
 	known := len(s.cursor.Filters)
-	if s.ClientID != "" && s.ClientID != s.cursor.ClientID {
-		s.cursor, known = cursor{ClientID: s.ClientID}, 0
+	if s.source.settings.ClientID != "" && s.source.settings.ClientID != s.cursor.ClientID {
+		s.cursor, known = cursor{ClientID: s.source.settings.ClientID}, 0
 	} else if s.cursor.ClientID == "" {
 		s.cursor.ClientID = mqttclient.NewClientID()
 	}
-	s.cursor.Filters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.cursor.Filters, s.Topics))))
+	s.cursor.Filters = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.cursor.Filters, s.source.settings.Topics))))
 	if len(s.cursor.Filters) == known {
 		return nil
 	}
@@ -153,7 +153,7 @@ func (s *subscription) consume(ctx context.Context) error {
 	if !s.subscribed {
 		go func(filters []string) { subscribed <- s.subscribe(s.conn.Alive, filters) }(s.cursor.Filters)
 	}
-	look := time.NewTicker(lull)
+	look := time.NewTicker(burstGap)
 	defer look.Stop()
 	for {
 		var err error
@@ -164,7 +164,7 @@ func (s *subscription) consume(ctx context.Context) error {
 			return context.Cause(s.conn.Alive)
 		case err = <-subscribed:
 			if err == nil {
-				s.cursor.Filters, s.cursor.Begun = slices.Compact(slices.Sorted(slices.Values(s.Topics))), true
+				s.cursor.Filters, s.cursor.Begun = slices.Compact(slices.Sorted(slices.Values(s.source.settings.Topics))), true
 				s.subscribed = true
 				err = s.store()
 			}
@@ -173,25 +173,25 @@ func (s *subscription) consume(ctx context.Context) error {
 			for _, m := range messages {
 				s.drops.note(m)
 			}
-			err = s.take(messages)
+			err = s.storeAndAck(messages)
 		case <-look.C:
 		}
 		if err != nil {
 			return err
 		}
-		if s.subscribed && s.keeps && len(s.conn.Inbox.Messages) == 0 && s.drops.mayOwe() {
-			return errOwed
+		if s.subscribed && s.keeps && len(s.conn.Inbox.Messages) == 0 && s.drops.mayHoldUnsent() {
+			return errUnsent
 		}
 	}
 }
 
 func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
-	if err := s.unsubscribe(ctx, without(earlier, s.Topics)); err != nil {
+	if err := s.unsubscribe(ctx, without(earlier, s.source.settings.Topics)); err != nil {
 		return err
 	}
-	filters := widest(s.Topics)
-	options := paho.SubscribeOptions{QoS: byte(s.QoS), RetainHandling: packets.RetainDoNotSend}
-	if s.Retained {
+	filters := widest(s.source.settings.Topics)
+	options := paho.SubscribeOptions{QoS: byte(s.source.settings.QoS), RetainHandling: packets.RetainDoNotSend}
+	if s.source.settings.Retained {
 		options.RetainHandling = packets.RetainSendOnSubscribeIfNew
 	}
 	for _, options.Topic = range filters {
@@ -205,7 +205,7 @@ func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
 			s.feed.Logger().Warn("the broker grants only QoS 0, so messages may be lost", "filter", options.Topic)
 		}
 	}
-	return s.unsubscribe(ctx, without(s.Topics, filters)) // only now, so that no message falls between the two
+	return s.unsubscribe(ctx, without(s.source.settings.Topics, filters)) // only now, so that no message falls between the two
 }
 
 func (s *subscription) unsubscribe(ctx context.Context, filters []string) error {
@@ -222,8 +222,8 @@ func without(filters, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(filters), func(filter string) bool { return slices.Contains(others, filter) })
 }
 
-// take stores messages, and then acknowledges them in order.
-func (s *subscription) take(messages []*paho.Publish) error {
+// storeAndAck stores messages, and then acknowledges them in order.
+func (s *subscription) storeAndAck(messages []*paho.Publish) error {
 	for _, m := range messages {
 		message.Add(s.feed, eventOf(m), func() string { return fmt.Sprintf("a message on %.200q", m.Topic) })
 	}

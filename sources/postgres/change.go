@@ -23,28 +23,28 @@ func cellsOf(tuple *pglogrepl.TupleData) [][]byte {
 
 func (s *stream) emit(ctx context.Context, op string, cells [][]byte) error {
 	if !s.relation.hasKey(cells) {
-		s.drifted(stale, "a change did not say which row it was for")
+		s.follower.noteDrift(stale, "a change did not say which row it was for")
 		return nil
 	}
-	copied, err := s.copied(ctx, s.relation.keyCells(cells))
+	copied, err := s.follower.copied(ctx, s.relation.keyCells(cells))
 	if !copied {
 		return err
 	}
-	return s.add(s.rowEvent(s.relation, op, cells), event.TimeOf(s.open.CommitTime))
+	return s.follower.add(s.follower.rowEvent(s.relation, op, cells), event.TimeOf(s.open.begin.CommitTime))
 }
 
 // truncate deletes every row that the topic has. It counts as taken only once
 // that is done, so after a crash it comes again, and deletes those that are left.
 func (s *stream) truncate(ctx context.Context) error {
 	defer s.keepAlive()()
-	s.at.Taken--
-	nothing := newComparison(s.capture)
+	s.follower.cursor.Taken--
+	nothing := newComparison(s.follower)
 	defer nothing.close()
-	if err := nothing.settle(ctx, event.TimeOf(s.open.CommitTime)); err != nil {
+	if err := nothing.sendDifference(ctx, event.TimeOf(s.open.begin.CommitTime)); err != nil {
 		return err
 	}
-	s.at.Taken++
-	return s.commit()
+	s.follower.cursor.Taken++
+	return s.follower.commit()
 }
 
 // wholeRow fills in TOASTed values, those too large to be stored in their row,
@@ -65,7 +65,7 @@ func (s *stream) wholeRow(ctx context.Context, tuple *pglogrepl.TupleData, old [
 	}
 	if missing != nil {
 		if err := s.fetch(ctx, cells, missing); err != nil {
-			return nil, fmt.Errorf("reading large values from %s: %w", s.table, err)
+			return nil, fmt.Errorf("reading large values from %s: %w", s.follower.table, err)
 		}
 	}
 	return cells, nil
@@ -104,8 +104,8 @@ func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
 func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error {
 	if !s.warnedToast {
 		s.warnedToast = true
-		s.feed.Logger().Warn(fmt.Sprintf("updates of %s leave out large values, which are read from the table as it is now; "+
-			"with REPLICA IDENTITY FULL they would be those of the update", s.table))
+		s.follower.feed.Logger().Warn(fmt.Sprintf("updates of %s leave out large values, which are read from the table as it is now; "+
+			"with REPLICA IDENTITY FULL they would be those of the update", s.follower.table))
 	}
 	if err := s.awaitVisible(ctx); err != nil {
 		return err
@@ -115,9 +115,9 @@ func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error
 	for _, i := range missing {
 		names = append(names, s.relation.names[i])
 	}
-	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", pgclient.ColumnList(names), s.from(), pgclient.ColumnList(s.at.Key), pgclient.Placeholders(1, len(s.at.Key)))
-	row, err := s.queryText(ctx, query, s.relation.keyCells(cells))
-	if pgclient.HasAnyPrefix(pgclient.SQLState(err), pgclient.BadData) && !s.inTransaction() {
+	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", pgclient.ColumnList(names), s.follower.from(), pgclient.ColumnList(s.follower.cursor.Key), pgclient.Placeholders(1, len(s.follower.cursor.Key)))
+	row, err := s.follower.queryText(ctx, query, s.relation.keyCells(cells))
+	if pgclient.HasAnyPrefix(pgclient.SQLState(err), pgclient.BadData) && !s.follower.inTransaction() {
 		return nil // the key has another type by now, so no row has this one
 	}
 	for i, cell := range row {
@@ -126,7 +126,7 @@ func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error
 	return err
 }
 
-func (c *capture) inTransaction() bool { return c.conn.PgConn().TxStatus() != 'I' }
+func (f *follower) inTransaction() bool { return f.conn.PgConn().TxStatus() != 'I' }
 
 const visibleQuery = `
 select array_agg(attname::text) from pg_attribute
@@ -138,7 +138,7 @@ func (s *stream) awaitVisible(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for s.open.columns == nil {
-		if err := s.conn.QueryRow(ctx, visibleQuery, s.table.OID, s.open.Xid).Scan(&s.open.columns); err != nil {
+		if err := s.follower.conn.QueryRow(ctx, visibleQuery, s.follower.table.OID, s.open.begin.Xid).Scan(&s.open.columns); err != nil {
 			return err
 		}
 		if s.open.columns == nil {

@@ -53,33 +53,33 @@ select c.oid, c.oid::regclass::text, c.relkind <> 'p', c.relpersistence = 'p' an
 from tree join pg_class c using (oid) order by c.oid <> $1, c.oid`
 
 // members gives the table first.
-func (c *capture) members(ctx context.Context) ([]member, error) {
-	rows, _ := c.conn.Query(ctx, memberQuery, c.table.OID)
+func (f *follower) members(ctx context.Context) ([]member, error) {
+	rows, _ := f.conn.Query(ctx, memberQuery, f.table.OID)
 	members, err := pgx.CollectRows(rows, pgx.RowToStructByPos[member])
 	if err == nil && len(members) == 0 {
-		err = fmt.Errorf("%s was dropped", c.table)
+		err = fmt.Errorf("%s was dropped", f.table)
 	}
 	return members, err
 }
 
 // replicaKey names the columns by which the log tells which row was changed.
-func (c *capture) replicaKey(members []member) ([]string, error) {
+func (f *follower) replicaKey(members []member) ([]string, error) {
 	for _, m := range members {
 		if !m.HoldsRows {
 			continue
 		}
-		if err := c.checkPublishable(m); err != nil {
+		if err := f.checkPublishable(m); err != nil {
 			return nil, err
 		}
 	}
 	key := members[0].Key
-	if len(key) == 0 || slices.ContainsFunc(key, c.table.IsGenerated) {
-		return nil, fmt.Errorf("%s %s", c.table, needsKey)
+	if len(key) == 0 || slices.ContainsFunc(key, f.table.IsGenerated) {
+		return nil, fmt.Errorf("%s %s", f.table, needsKey)
 	}
 	for _, m := range members[1:] {
 		if m.HoldsRows && m.Identity != identityFull && !holdsAll(m.Key, key) {
 			return nil, fmt.Errorf("the partition %s identifies its rows by %q, and %s by %q: "+
-				"give the partition the same REPLICA IDENTITY, or FULL", m.Name, m.Key, c.table, key)
+				"give the partition the same REPLICA IDENTITY, or FULL", m.Name, m.Key, f.table, key)
 		}
 	}
 	return key, nil
@@ -88,9 +88,9 @@ func (c *capture) replicaKey(members []member) ([]string, error) {
 const needsKey = "needs a primary key that is neither deferrable nor generated, " +
 	"or REPLICA IDENTITY USING INDEX, which partitions do not inherit"
 
-func (c *capture) checkPublishable(m member) error {
-	checksGenerated := c.version >= firstToCheckGenerated && c.Publication == "" // another's may publish them
-	hasGenerated := slices.ContainsFunc(c.table.Columns, func(each pgclient.Column) bool { return each.Generated })
+func (f *follower) checkPublishable(m member) error {
+	checksGenerated := f.version >= firstToCheckGenerated && f.settings.Publication == "" // another's may publish them
+	hasGenerated := slices.ContainsFunc(f.table.Columns, func(each pgclient.Column) bool { return each.Generated })
 	var fault string
 	switch full := m.Identity == identityFull; {
 	case !m.Logged:
@@ -101,7 +101,7 @@ func (c *capture) checkPublishable(m member) error {
 		fault = "has a generated column and REPLICA IDENTITY FULL: set it to DEFAULT"
 	case full:
 		return nil
-	case len(m.Key) == 0, checksGenerated && slices.ContainsFunc(m.Key, c.table.IsGenerated):
+	case len(m.Key) == 0, checksGenerated && slices.ContainsFunc(m.Key, f.table.IsGenerated):
 		fault = needsKey
 	default:
 		return nil

@@ -39,12 +39,12 @@ func (l *layout) notePartition(oid uint32) {
 
 func shortHash(text []byte) uint32 { return uint32(xxhash.Sum64(text)) }
 
-func (c *capture) layoutOf(members []member) *layout {
+func (f *follower) layoutOf(members []member) *layout {
 	l := &layout{
-		Publication: c.published.stamp, Storage: members[0].Storage, Altered: members[0].Altered,
+		Publication: f.published.stamp, Storage: members[0].Storage, Altered: members[0].Altered,
 		Columns: map[int16]uint32{}, Partitions: map[uint32][2]uint32{},
 	}
-	for _, each := range c.publishedColumns(true) {
+	for _, each := range f.publishedColumns(true) {
 		l.Columns[each.Number] = shortHash(fmt.Append(nil, each.Name, " ", each.TypeOID))
 	}
 	for _, m := range members[1:] {
@@ -54,30 +54,30 @@ func (c *capture) layoutOf(members []member) *layout {
 }
 
 // adoptLayout puts the present layout in the cursor, with the drift that the way there may have caused.
-func (c *capture) adoptLayout(ctx context.Context, members []member) error {
-	was, now := c.at.Layout, c.layoutOf(members)
+func (f *follower) adoptLayout(ctx context.Context, members []member) error {
+	was, now := f.cursor.Layout, f.layoutOf(members)
 	if was != nil {
 		if was.Publication != now.Publication {
-			c.drifted(stale, "its publication was changed")
+			f.noteDrift(stale, "its publication was changed")
 		}
-		if err := c.compareColumns(ctx, was, now, members); err != nil {
+		if err := f.compareColumns(ctx, was, now, members); err != nil {
 			return err
 		}
-		if err := c.compareMembers(ctx, was, now, members); err != nil {
+		if err := f.compareMembers(ctx, was, now, members); err != nil {
 			return err
 		}
 	}
-	c.at.Layout = now
+	f.cursor.Layout = now
 	return nil
 }
 
 const filledQuery = `select exists (select from pg_attribute where attrelid = any($1) and attname = $2 and atthasmissing)`
 
-func (c *capture) compareColumns(ctx context.Context, was, now *layout, members []member) error {
-	for _, each := range c.publishedColumns(true) {
+func (f *follower) compareColumns(ctx context.Context, was, now *layout, members []member) error {
+	for _, each := range f.publishedColumns(true) {
 		if before, known := was.Columns[each.Number]; known {
 			if before != now.Columns[each.Number] {
-				c.drifted(stale, fmt.Sprintf("its column %q has another name or type", each.Name))
+				f.noteDrift(stale, fmt.Sprintf("its column %q has another name or type", each.Name))
 			}
 			continue
 		}
@@ -86,34 +86,34 @@ func (c *capture) compareColumns(ctx context.Context, was, now *layout, members 
 			oids = append(oids, m.OID)
 		}
 		var filled bool
-		if err := c.conn.QueryRow(ctx, filledQuery, oids, each.Name).Scan(&filled); err != nil {
+		if err := f.conn.QueryRow(ctx, filledQuery, oids, each.Name).Scan(&filled); err != nil {
 			return err
 		}
 		if filled {
-			c.drifted(stale, fmt.Sprintf("its column %q was added with a default", each.Name))
+			f.noteDrift(stale, fmt.Sprintf("its column %q was added with a default", each.Name))
 		}
 	}
 	return nil
 }
 
-func (c *capture) compareMembers(ctx context.Context, was, now *layout, members []member) error {
+func (f *follower) compareMembers(ctx context.Context, was, now *layout, members []member) error {
 	altered := was.Altered != now.Altered
 	switch {
 	case was.Storage == now.Storage:
 	case altered:
-		c.drifted(stale, "it was rewritten")
-	case !c.published.truncates:
-		c.drifted(surplus, "it may have been truncated, which its publication leaves out")
+		f.noteDrift(stale, "it was rewritten")
+	case !f.published.truncates:
+		f.noteDrift(surplus, "it may have been truncated, which its publication leaves out")
 	}
 	for oid := range was.Partitions {
 		if _, stays := now.Partitions[oid]; !stays {
-			c.drifted(surplus, "a partition was dropped or detached")
+			f.noteDrift(surplus, "a partition was dropped or detached")
 		}
 	}
 	for _, m := range members[1:] {
 		storage, link := was.Partitions[m.OID][0], was.Partitions[m.OID][1]
 		if link == 0 {
-			empty, err := c.cameEmpty(ctx, m)
+			empty, err := f.cameEmpty(ctx, m)
 			if err != nil {
 				return err
 			}
@@ -126,12 +126,12 @@ func (c *capture) compareMembers(ctx context.Context, was, now *layout, members 
 		}
 		switch {
 		case link != m.Link:
-			c.drifted(stale, fmt.Sprintf("the partition %s was attached", m.Name))
+			f.noteDrift(stale, fmt.Sprintf("the partition %s was attached", m.Name))
 		case storage == m.Storage:
 		case altered:
-			c.drifted(stale, "it was rewritten")
+			f.noteDrift(stale, "it was rewritten")
 		default:
-			c.drifted(surplus, fmt.Sprintf("the partition %s may have been truncated", m.Name))
+			f.noteDrift(surplus, fmt.Sprintf("the partition %s may have been truncated", m.Name))
 		}
 	}
 	return nil
@@ -147,7 +147,7 @@ select exists (select from pg_attribute own join pg_attribute system using (attr
   or coalesce($2 and pg_relation_size($1) = 0, false)`
 
 // cameEmpty reports whether a new partition is sure to have no rows but those that the log has.
-func (c *capture) cameEmpty(ctx context.Context, m member) (empty bool, err error) {
-	err = c.conn.QueryRow(ctx, cameEmptyQuery, m.OID, m.HoldsRows).Scan(&empty)
+func (f *follower) cameEmpty(ctx context.Context, m member) (empty bool, err error) {
+	err = f.conn.QueryRow(ctx, cameEmptyQuery, m.OID, m.HoldsRows).Scan(&empty)
 	return empty, err
 }

@@ -14,44 +14,44 @@ import (
 
 const duplicateObject, undefinedObject = "42710", "42704"
 
-func (c *capture) publication() string { return cmp.Or(c.Publication, c.at.Slot) }
+func (f *follower) publication() string { return cmp.Or(f.settings.Publication, f.cursor.Slot) }
 
 // publish makes Weir's own publication, unless the settings name another.
-func (c *capture) publish(ctx context.Context) error {
-	if c.Publication != "" {
+func (f *follower) publish(ctx context.Context) error {
+	if f.settings.Publication != "" {
 		return nil
 	}
-	name, table := pgclient.Quote(c.at.Slot), c.table.Quoted()
-	_, err := c.conn.Exec(ctx, fmt.Sprintf("create publication %s for table only %s with (publish_via_partition_root)", name, table))
+	name, table := pgclient.Quote(f.cursor.Slot), f.table.Quoted()
+	_, err := f.conn.Exec(ctx, fmt.Sprintf("create publication %s for table only %s with (publish_via_partition_root)", name, table))
 	if pgclient.SQLState(err) == duplicateObject { // left from an earlier slot, perhaps with a table that was dropped since
-		_, err = c.conn.Exec(ctx, fmt.Sprintf("alter publication %s add table only %s", name, table))
+		_, err = f.conn.Exec(ctx, fmt.Sprintf("alter publication %s add table only %s", name, table))
 	}
 	if err != nil && pgclient.SQLState(err) != duplicateObject {
-		return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`, c.at.Slot, err)
+		return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`, f.cursor.Slot, err)
 	}
 	return nil
 }
 
 // withdraw takes the table out of Weir's own publication, which would fail the application's updates until it is mended.
-func (c *capture) withdraw(ctx context.Context) error {
-	if c.Publication != "" || c.table.OID != c.at.Table {
+func (f *follower) withdraw(ctx context.Context) error {
+	if f.settings.Publication != "" || f.table.OID != f.cursor.Table {
 		return nil
 	}
-	if !c.at.Withdrawn {
-		c.at.Withdrawn = true
-		c.drifted(stale, "it was taken out of the publication, to let its updates through")
-		if err := c.commitDurably(); err != nil {
+	if !f.cursor.Withdrawn {
+		f.cursor.Withdrawn = true
+		f.noteDrift(stale, "it was taken out of the publication, to let its updates through")
+		if err := f.commitDurably(); err != nil {
 			return err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	if _, err := c.conn.Exec(ctx, "rollback"); err != nil { // a snapshot may be open
+	if _, err := f.conn.Exec(ctx, "rollback"); err != nil { // a snapshot may be open
 		return err
 	}
-	_, err := c.conn.Exec(ctx, fmt.Sprintf("alter publication %s drop table only %s", pgclient.Quote(c.at.Slot), c.table.Quoted()))
+	_, err := f.conn.Exec(ctx, fmt.Sprintf("alter publication %s drop table only %s", pgclient.Quote(f.cursor.Slot), f.table.Quoted()))
 	if err != nil && pgclient.SQLState(err) != undefinedObject {
-		return fmt.Errorf("taking it out of the publication %s: %w", c.at.Slot, err)
+		return fmt.Errorf("taking it out of the publication %s: %w", f.cursor.Slot, err)
 	}
 	return nil
 }
@@ -80,28 +80,28 @@ join pg_publication_tables t on (t.schemaname, t.tablename) = (n.nspname, c.reln
 join pg_publication p using (pubname)
 where pubname = $1 and c.oid = $2`
 
-func (c *capture) readPublication(ctx context.Context) error {
+func (f *follower) readPublication(ctx context.Context) error {
 	var whole bool
-	p := &c.published
+	p := &f.published
 	*p = published{}
-	err := c.conn.QueryRow(ctx, publicationQuery, c.publication(), c.table.OID).Scan(p, &whole, &p.truncates, &p.stamp)
+	err := f.conn.QueryRow(ctx, publicationQuery, f.publication(), f.table.OID).Scan(p, &whole, &p.truncates, &p.stamp)
 	switch {
-	case errors.Is(err, pgx.ErrNoRows) && c.table.Partitioned:
-		return fmt.Errorf("no publication %s holds %s with publish_via_partition_root", c.publication(), c.table)
+	case errors.Is(err, pgx.ErrNoRows) && f.table.Partitioned:
+		return fmt.Errorf("no publication %s holds %s with publish_via_partition_root", f.publication(), f.table)
 	case errors.Is(err, pgx.ErrNoRows):
-		return fmt.Errorf("no publication %s holds %s", c.publication(), c.table)
+		return fmt.Errorf("no publication %s holds %s", f.publication(), f.table)
 	case err == nil && !whole:
-		return fmt.Errorf("the publication %s must publish insert, update and delete", c.publication())
+		return fmt.Errorf("the publication %s must publish insert, update and delete", f.publication())
 	}
 	return err
 }
 
 // publishedColumns gives those that the log has, or only the key's among them.
-func (c *capture) publishedColumns(all bool) []pgclient.Column {
-	return slices.DeleteFunc(slices.Clone(c.table.Columns), func(each pgclient.Column) bool {
-		unlisted := c.published.Columns != nil && !slices.Contains(c.published.Columns, each.Name)
-		neverSent := each.Generated && c.version < firstToCheckGenerated
-		unwanted := !all && !slices.Contains(c.at.Key, each.Name)
+func (f *follower) publishedColumns(all bool) []pgclient.Column {
+	return slices.DeleteFunc(slices.Clone(f.table.Columns), func(each pgclient.Column) bool {
+		unlisted := f.published.Columns != nil && !slices.Contains(f.published.Columns, each.Name)
+		neverSent := each.Generated && f.version < firstToCheckGenerated
+		unwanted := !all && !slices.Contains(f.cursor.Key, each.Name)
 		return unlisted || neverSent || unwanted
 	})
 }

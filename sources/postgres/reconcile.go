@@ -24,59 +24,59 @@ const (
 	stale         // it may also lack rows, or have other versions of them
 )
 
-// drifted notes that a comparison is due. If that will send rows, it replaces the rest of a snapshot.
-func (c *capture) drifted(d drift, cause string) {
-	if d <= c.at.Drift {
+// noteDrift notes that a comparison is due. If that will send rows, it replaces the rest of a snapshot.
+func (f *follower) noteDrift(d drift, cause string) {
+	if d <= f.cursor.Drift {
 		return
 	}
-	c.feed.Logger().Info("the topic will be compared with "+c.table.String(), "cause", cause)
-	c.at.Drift = d
+	f.feed.Logger().Info("the topic will be compared with "+f.table.String(), "cause", cause)
+	f.cursor.Drift = d
 	if d == stale {
-		c.at.After = nil
+		f.cursor.After = nil
 	}
 }
 
 // reconcile reads the table at one instant, takes the log up to that instant,
 // and sends what the topic then needs to be the same as the table.
-func (c *capture) reconcile(ctx context.Context) error {
+func (f *follower) reconcile(ctx context.Context) error {
 	began := event.TimeOf(time.Now())
-	at, err := c.beginSnapshot(ctx)
+	at, err := f.beginSnapshot(ctx)
 	if err != nil {
 		return err
 	}
-	seen, due := c.at.Layout.clone(), c.at.Drift
-	rows := newComparison(c)
+	seen, due := f.cursor.Layout.clone(), f.cursor.Drift
+	rows := newComparison(f)
 	defer rows.close()
 	if err := rows.readTable(ctx, due == stale); err != nil {
-		return fmt.Errorf("comparing %s with its topic: %w", c.table, err)
+		return fmt.Errorf("comparing %s with its topic: %w", f.table, err)
 	}
-	if _, err := c.conn.Exec(ctx, "commit"); err != nil { // which lets go of the table
+	if _, err := f.conn.Exec(ctx, "commit"); err != nil { // which lets go of the table
 		return err
 	}
-	if err := c.catchUp(ctx, at); err != nil {
+	if err := f.catchUp(ctx, at); err != nil {
 		return err
 	}
-	if c.at.LSN < at { // the server cannot send that part of its log
-		c.at.LSN, c.at.Taken = at, 0
+	if f.cursor.LSN < at { // the server cannot send that part of its log
+		f.cursor.LSN, f.cursor.Taken = at, 0
 	}
-	if c.at.Drift > due {
+	if f.cursor.Drift > due {
 		return nil // the log has shown that keys are not enough
 	}
-	if err := rows.settle(ctx, began); err != nil {
+	if err := rows.sendDifference(ctx, began); err != nil {
 		return err
 	}
-	c.at.Layout = seen
-	c.at.Drift = inStep
-	c.at.Copied = true
-	return c.commit()
+	f.cursor.Layout = seen
+	f.cursor.Drift = inStep
+	f.cursor.Copied = true
+	return f.commit()
 }
 
 // comparison finds the difference between the table's rows and the topic's, by
 // sorting both together. It stores nothing: the events that one has committed
 // before a crash are in the topic, so the next finds just what is left to do.
 type comparison struct {
-	*capture
-	sorted sorter
+	follower *follower
+	sorted   sorter
 }
 
 // The first byte of an entry's value says what follows it.
@@ -87,8 +87,8 @@ const (
 	topicDelete = 'x' // nothing
 )
 
-func newComparison(c *capture) *comparison {
-	return &comparison{capture: c, sorted: sorter{limit: sortBytes}}
+func newComparison(c *follower) *comparison {
+	return &comparison{follower: c, sorted: sorter{limit: sortBytes}}
 }
 
 func (c *comparison) close() { c.sorted.close() }
@@ -106,25 +106,25 @@ func digest(row []byte) []byte {
 
 // readTable reads whole rows, or only their keys.
 func (c *comparison) readTable(ctx context.Context, whole bool) error {
-	shape, err := c.newRelation(c.publishedColumns(whole))
+	shape, err := c.follower.newRelation(c.follower.publishedColumns(whole))
 	if err != nil {
 		return err
 	}
-	return c.scan(ctx, c.selectRows(shape), nil, func(cells [][]byte) error {
+	return c.follower.scan(ctx, c.follower.selectRows(shape), nil, func(cells [][]byte) error {
 		if !whole {
-			return c.sorted.add(shape.eventKey(c.json, cells), []byte{tableKey})
+			return c.sorted.add(shape.eventKey(c.follower.json, cells), []byte{tableKey})
 		}
-		e := c.rowEvent(shape, pgclient.OpSnapshot, cells)
+		e := c.follower.rowEvent(shape, pgclient.OpSnapshot, cells)
 		return c.sorted.add(e.Key, rowValue(&e))
 	})
 }
 
 func (c *comparison) readTopic(ctx context.Context) error {
-	topic, can := c.feed.(flow.Recaller)
+	topic, can := c.follower.feed.(flow.Recaller)
 	if !can {
-		return fmt.Errorf("rows of %s are gone, and the topic cannot be read to say which", c.table)
+		return fmt.Errorf("rows of %s are gone, and the topic cannot be read to say which", c.follower.table)
 	}
-	if err := c.commit(); err != nil {
+	if err := c.follower.commit(); err != nil {
 		return err
 	}
 	unsure := false
@@ -135,34 +135,34 @@ func (c *comparison) readTopic(ctx context.Context) error {
 		case unsigned && topic.SharesTopic():
 			unsure = true
 			return nil
-		case !unsigned && string(origin) != c.at.Origin:
+		case !unsigned && string(origin) != c.follower.cursor.Origin:
 			return nil
 		case len(e.Body) == 0:
 			return c.sorted.add(e.Key, []byte{topicDelete})
 		}
 		return c.sorted.add(e.Key, digest(rowValue(&e)))
 	})
-	place := fmt.Sprintf("the deletes of some rows of %s, if they are gone", c.table)
+	place := fmt.Sprintf("the deletes of some rows of %s, if they are gone", c.follower.table)
 	if expired {
-		c.feed.Skip(place, errors.New("the topic's retention has removed events, and with them their keys"))
+		c.follower.feed.Skip(place, errors.New("the topic's retention has removed events, and with them their keys"))
 	}
 	if unsure {
-		c.feed.Skip(place, fmt.Errorf("several sources write to the topic, and old events have no header %s", pgclient.SourceHeader))
+		c.follower.feed.Skip(place, fmt.Errorf("several sources write to the topic, and old events have no header %s", pgclient.SourceHeader))
 	}
 	return err
 }
 
-// settle sends the difference. Deletes go first, since a row's former key may mean the same to a sink as its new one.
-func (c *comparison) settle(ctx context.Context, at event.Time) error {
+// sendDifference sends the difference. Deletes go first, since a row's former key may mean the same to a sink as its new one.
+func (c *comparison) sendDifference(ctx context.Context, at event.Time) error {
 	if err := c.readTopic(ctx); err != nil {
 		return err
 	}
-	headers := c.headers()
+	headers := c.follower.headers()
 	send := func(e event.Event) error {
-		if err := c.add(e, at); err != nil || c.queued < commitBytes {
+		if err := c.follower.add(e, at); err != nil || c.follower.queued < commitBytes {
 			return err
 		}
-		return c.commit()
+		return c.follower.commit()
 	}
 	err := c.eachKey(ctx, func(key, inTable, inTopic []byte) error {
 		if inTable != nil || inTopic == nil {

@@ -21,16 +21,16 @@ type relation struct {
 	headers map[string][]event.Header // by operation
 }
 
-func (c *capture) newRelation(columns []pgclient.Column) (*relation, error) {
-	r := &relation{columns: columns, headers: c.headers()}
+func (f *follower) newRelation(columns []pgclient.Column) (*relation, error) {
+	r := &relation{columns: columns, headers: f.headers()}
 	for _, each := range columns {
 		r.names = append(r.names, each.Name)
 		r.labels = append(r.labels, append(event.String(each.Name).AppendJSON(nil), ':'))
 	}
-	for _, name := range c.at.Key {
+	for _, name := range f.cursor.Key {
 		i := slices.Index(r.names, name)
 		if i < 0 {
-			return nil, fmt.Errorf("the key's column %q is not among the published columns of %s", name, c.table)
+			return nil, fmt.Errorf("the key's column %q is not among the published columns of %s", name, f.table)
 		}
 		r.key = append(r.key, i)
 	}
@@ -38,12 +38,12 @@ func (c *capture) newRelation(columns []pgclient.Column) (*relation, error) {
 }
 
 // headers gives those of each operation.
-func (c *capture) headers() map[string][]event.Header {
+func (f *follower) headers() map[string][]event.Header {
 	headers := map[string][]event.Header{}
 	for _, op := range []string{pgclient.OpSnapshot, pgclient.OpInsert, pgclient.OpUpdate, pgclient.OpDelete} {
-		headers[op] = []event.Header{{Name: pgclient.OpHeader, Value: []byte(op)}, {Name: pgclient.SourceHeader, Value: []byte(c.at.Origin)}}
+		headers[op] = []event.Header{{Name: pgclient.OpHeader, Value: []byte(op)}, {Name: pgclient.SourceHeader, Value: []byte(f.cursor.Origin)}}
 	}
-	names, _ := json.Marshal(c.at.Key) // text always has a form in JSON
+	names, _ := json.Marshal(f.cursor.Key) // text always has a form in JSON
 	headers[pgclient.OpDelete] = append(headers[pgclient.OpDelete], event.Header{Name: pgclient.KeyHeader, Value: names})
 	return headers
 }
@@ -91,8 +91,8 @@ func fitsFloat(number string) bool {
 }
 
 // rowEvent takes cells that are text, or nil for NULL.
-func (c *capture) rowEvent(r *relation, op string, cells [][]byte) event.Event {
-	e := event.Event{Key: r.eventKey(c.json, cells), Headers: r.headers[op]}
+func (f *follower) rowEvent(r *relation, op string, cells [][]byte) event.Event {
+	e := event.Event{Key: r.eventKey(f.json, cells), Headers: r.headers[op]}
 	if op == pgclient.OpDelete {
 		return e
 	}
@@ -102,10 +102,10 @@ func (c *capture) rowEvent(r *relation, op string, cells [][]byte) event.Event {
 	}
 	e.Body = append(make([]byte, 0, size+1), '{')
 	for i, cell := range cells {
-		e.Body = append(c.json.Append(append(e.Body, r.labels[i]...), r.columns[i].Type, cell), ',')
+		e.Body = append(f.json.Append(append(e.Body, r.labels[i]...), r.columns[i].Type, cell), ',')
 	}
 	e.Body[len(e.Body)-1] = '}'
-	e.Headers = withNulls(e.Headers, r.listNulls(c.json, cells))
+	e.Headers = withNulls(e.Headers, r.listNulls(f.json, cells))
 	return e
 }
 
@@ -130,12 +130,12 @@ func (r *relation) listNulls(w pgclient.JSONWriter, cells [][]byte) []byte {
 }
 
 // add queues an event. To skip one that is too large would leave the row's former version in the topic.
-func (c *capture) add(e event.Event, at event.Time) error {
-	if err := message.CheckSize(e.Size(), c.feed.MaxSize(), "topic"); err != nil {
-		return fmt.Errorf("the row %.100s of %s: %w; raise that", e.Key, c.table, err)
+func (f *follower) add(e event.Event, at event.Time) error {
+	if err := message.CheckSize(e.Size(), f.feed.MaxSize(), "topic"); err != nil {
+		return fmt.Errorf("the row %.100s of %s: %w; raise that", e.Key, f.table, err)
 	}
 	e.Time, e.HasTime = at, true
-	c.feed.Add(e)
-	c.queued += e.Size()
+	f.feed.Add(e)
+	f.queued += e.Size()
 	return nil
 }

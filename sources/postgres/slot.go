@@ -22,29 +22,29 @@ const (
 	pollEvery   = 20 * time.Millisecond
 )
 
-func (c *capture) replicate(ctx context.Context) (*pgconn.PgConn, error) {
-	return pgconn.ConnectConfig(ctx, c.config)
+func (f *follower) replicate(ctx context.Context) (*pgconn.PgConn, error) {
+	return pgconn.ConnectConfig(ctx, f.config)
 }
 
 // beginSnapshot leaves c.conn in a transaction that sees the database as it
 // stood at the position returned, with the table held and inspected.
 // Only the making of a slot gives such a pair: the source's own the first
 // time, and later one that ends with its connection.
-func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
-	name, options := c.at.Slot, pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"}
-	options.Temporary = c.at.LSN != 0
+func (f *follower) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
+	name, options := f.cursor.Slot, pglogrepl.CreateReplicationSlotOptions{SnapshotAction: "EXPORT_SNAPSHOT"}
+	options.Temporary = f.cursor.LSN != 0
 	if options.Temporary {
 		name = "weir_snapshot_" + strings.ToLower(rand.Text())
-	} else if err := c.dropSlot(ctx); err != nil {
+	} else if err := f.dropSlot(ctx); err != nil {
 		return 0, err
 	}
-	conn, err := c.replicate(ctx)
+	conn, err := f.replicate(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer pgclient.HangUp(conn)
 	waiting := time.AfterFunc(queryTimeout, func() {
-		c.feed.Logger().Warn("the snapshot waits for transactions that were open on the server when it began")
+		f.feed.Logger().Warn("the snapshot waits for transactions that were open on the server when it began")
 	})
 	slot, err := pglogrepl.CreateReplicationSlot(ctx, conn, pgclient.Quote(name), "pgoutput", options)
 	waiting.Stop()
@@ -52,13 +52,13 @@ func (c *capture) beginSnapshot(ctx context.Context) (pglogrepl.LSN, error) {
 		return 0, fmt.Errorf("making the slot %s: %w", name, err)
 	}
 	const begin = "begin isolation level repeatable read, read only; set transaction snapshot "
-	if _, err := c.conn.Exec(ctx, begin+pgclient.Literal(slot.SnapshotName)); err != nil {
+	if _, err := f.conn.Exec(ctx, begin+pgclient.Literal(slot.SnapshotName)); err != nil {
 		return 0, err
 	}
-	if err := c.holdTable(ctx); err != nil {
+	if err := f.holdTable(ctx); err != nil {
 		return 0, err
 	}
-	if err := c.inspect(ctx); err != nil {
+	if err := f.inspect(ctx); err != nil {
 		return 0, err
 	}
 	return pglogrepl.ParseLSN(slot.ConsistentPoint)
@@ -75,60 +75,60 @@ select active_pid, coalesce(wal_status = 'lost', false), coalesce(confirmed_flus
 from pg_replication_slots where slot_name = $1`
 
 // slot gives nil if there is none.
-func (c *capture) slot(ctx context.Context) (*slotState, error) {
+func (f *follower) slot(ctx context.Context) (*slotState, error) {
 	var s slotState
-	err := c.conn.QueryRow(ctx, slotQuery, c.at.Slot).Scan(&s.reader, &s.lost, &s.confirmed)
+	err := f.conn.QueryRow(ctx, slotQuery, f.cursor.Slot).Scan(&s.reader, &s.lost, &s.confirmed)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}
 	return &s, err
 }
 
-func (c *capture) freeSlot(ctx context.Context) (*slotState, error) {
+func (f *follower) freeSlot(ctx context.Context) (*slotState, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for deadline := time.Now().Add(releaseWait); ; time.Sleep(pollEvery) {
-		s, err := c.slot(ctx)
+		s, err := f.slot(ctx)
 		if err != nil || s == nil || s.reader == nil {
 			return s, err
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("the slot %s is %w: the server's process %d is using it for another reader", c.at.Slot, flow.ErrUnavailable, *s.reader)
+			return nil, fmt.Errorf("the slot %s is %w: the server's process %d is using it for another reader", f.cursor.Slot, flow.ErrUnavailable, *s.reader)
 		}
 	}
 }
 
-func (c *capture) dropSlot(ctx context.Context) error {
-	s, err := c.freeSlot(ctx)
+func (f *follower) dropSlot(ctx context.Context) error {
+	s, err := f.freeSlot(ctx)
 	if err == nil && s != nil {
-		_, err = c.conn.Exec(ctx, "select pg_drop_replication_slot($1)", c.at.Slot)
+		_, err = f.conn.Exec(ctx, "select pg_drop_replication_slot($1)", f.cursor.Slot)
 	}
 	return err
 }
 
 // startStream makes sure that no change after the cursor is missing. The server
 // itself would start at a later position without a word.
-func (c *capture) startStream(ctx context.Context, conn *pgconn.PgConn) error {
+func (f *follower) startStream(ctx context.Context, conn *pgconn.PgConn) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	if _, err := c.freeSlot(ctx); err != nil {
+	if _, err := f.freeSlot(ctx); err != nil {
 		return err
 	}
-	refusal := pglogrepl.StartReplication(ctx, conn, pgclient.Quote(c.at.Slot), c.at.LSN, pglogrepl.StartReplicationOptions{
-		PluginArgs: []string{"proto_version '1'", "publication_names " + pgclient.Literal(pgclient.Quote(c.publication()))},
+	refusal := pglogrepl.StartReplication(ctx, conn, pgclient.Quote(f.cursor.Slot), f.cursor.LSN, pglogrepl.StartReplicationOptions{
+		PluginArgs: []string{"proto_version '1'", "publication_names " + pgclient.Literal(pgclient.Quote(f.publication()))},
 	})
 	var fate string
-	switch s, err := c.slot(ctx); {
+	switch s, err := f.slot(ctx); {
 	case err != nil:
 		return err
 	case s == nil:
 		fate = "is gone"
 	case s.lost:
 		fate = "fell further behind than the server's max_slot_wal_keep_size"
-	case s.confirmed > c.at.LSN:
+	case s.confirmed > f.cursor.LSN:
 		fate = "was read past this source's position"
 	default:
 		return refusal
 	}
-	return fmt.Errorf("the slot %s %s, and with it the changes after %s: %s", c.at.Slot, fate, c.at.LSN, startOver)
+	return fmt.Errorf("the slot %s %s, and with it the changes after %s: %s", f.cursor.Slot, fate, f.cursor.LSN, startOver)
 }

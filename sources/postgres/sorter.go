@@ -111,14 +111,14 @@ func (s *sorter) merge(yield func(entry) error) error {
 	var start int64
 	for i, end := range s.runs {
 		r := &run{in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, end-start), runBuffer)}
-		r.order, start = i, end
+		r.head.order, start = i, end
 		if err := open.advance(r); err != nil {
 			return err
 		}
 	}
 	for len(open) > 0 {
 		r := heap.Pop(&open).(*run)
-		if err := yield(r.entry); err != nil {
+		if err := yield(r.head); err != nil {
 			return err
 		}
 		if err := open.advance(r); err != nil {
@@ -137,20 +137,20 @@ func (s *sorter) close() {
 
 // run is a sorted stretch of the file, and the entry at which its reading stands.
 type run struct {
-	entry
-	in *bufio.Reader
+	head entry
+	in   *bufio.Reader
 }
 
 type runHeap []*run
 
 // advance reads r's next entry and puts r on the heap, unless it has ended.
 func (h *runHeap) advance(r *run) (err error) {
-	r.key, err = readSized(r.in)
+	r.head.key, err = readSized(r.in)
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
 	if err == nil {
-		r.value, err = readSized(r.in)
+		r.head.value, err = readSized(r.in)
 	}
 	if err != nil {
 		return fmt.Errorf("sorting rows: %w", err)
@@ -160,7 +160,7 @@ func (h *runHeap) advance(r *run) (err error) {
 }
 
 func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return compareEntries(h[i].entry, h[j].entry) < 0 }
+func (h runHeap) Less(i, j int) bool { return compareEntries(h[i].head, h[j].head) < 0 }
 func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
 func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
 

@@ -93,15 +93,15 @@ type cursor struct {
 	Withdrawn bool    `json:",omitempty"` // Weir took the table out of its publication, and is to put it back
 }
 
-// capture is one run of the source.
-type capture struct {
-	sourceSettings
-	catalog *pgclient.Catalog
-	conn    *pgx.Conn // the catalog's
-	feed    flow.Feed
-	config  *pgconn.Config // for replication connections
-	json    pgclient.JSONWriter
-	at      cursor
+// follower is one run of the source.
+type follower struct {
+	settings sourceSettings
+	catalog  *pgclient.Catalog
+	conn     *pgx.Conn // the catalog's
+	feed     flow.Feed
+	config   *pgconn.Config // for replication connections
+	json     pgclient.JSONWriter
+	cursor   cursor
 
 	version   int // the server's major one
 	table     *pgclient.Table
@@ -130,10 +130,10 @@ func (s source) run(ctx context.Context, feed flow.Feed) error {
 		"statement_timeout": "0", "idle_in_transaction_session_timeout": "0",
 		"row_security": "off", // an error, where a policy would hide rows from the snapshot but not their changes
 	})
-	c := &capture{sourceSettings: s.sourceSettings, feed: feed, config: config.Config.Copy(), json: pgclient.NewJSONWriter()}
+	c := &follower{settings: s.sourceSettings, feed: feed, config: config.Config.Copy(), json: pgclient.NewJSONWriter()}
 	c.config.RuntimeParams["replication"] = "database"
 	if stored := feed.Cursor(); stored != nil {
-		if err := json.Unmarshal(stored, &c.at); err != nil {
+		if err := json.Unmarshal(stored, &c.cursor); err != nil {
 			return fmt.Errorf("reading the stored position: %w", err)
 		}
 	}
@@ -149,37 +149,37 @@ func (s source) run(ctx context.Context, feed flow.Feed) error {
 	return err
 }
 
-func (c *capture) work(ctx context.Context) error {
-	end, err := c.prepare(ctx)
-	if c.Follow {
+func (f *follower) work(ctx context.Context) error {
+	end, err := f.prepare(ctx)
+	if f.settings.Follow {
 		end = never
 	}
 	for done := false; err == nil && !done; {
 		switch {
-		case !c.at.Copied && c.at.Drift != stale:
-			err = c.snapshot(ctx)
-		case c.at.Drift != inStep:
-			err = c.reconcile(ctx)
+		case !f.cursor.Copied && f.cursor.Drift != stale:
+			err = f.snapshot(ctx)
+		case f.cursor.Drift != inStep:
+			err = f.reconcile(ctx)
 		default:
-			err = c.follow(ctx, end)
-			done = c.at.Drift == inStep
+			err = f.follow(ctx, end)
+			done = f.cursor.Drift == inStep
 		}
 	}
 	return err
 }
 
-func (c *capture) commit() error {
-	cursor, err := json.Marshal(c.at)
+func (f *follower) commit() error {
+	cursor, err := json.Marshal(f.cursor)
 	if err != nil {
 		return err
 	}
-	c.queued = 0
-	return c.feed.Commit(cursor)
+	f.queued = 0
+	return f.feed.Commit(cursor)
 }
 
-func (c *capture) commitDurably() error {
-	if err := c.commit(); err != nil {
+func (f *follower) commitDurably() error {
+	if err := f.commit(); err != nil {
 		return err
 	}
-	return c.feed.Sync()
+	return f.feed.Sync()
 }

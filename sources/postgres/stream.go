@@ -29,7 +29,7 @@ const (
 // stream reads the slot. The server sends whole transactions in commit order,
 // and the same again after a restart, so a count finds the place inside one.
 type stream struct {
-	*capture
+	follower    *follower
 	replication *pgconn.PgConn
 	end         pglogrepl.LSN
 	durable     pglogrepl.LSN // what the server may forget
@@ -40,50 +40,50 @@ type stream struct {
 }
 
 type transaction struct {
-	*pglogrepl.BeginMessage
+	begin   *pglogrepl.BeginMessage
 	changes int64
 	columns []string // those that the table has now; nil until other sessions are known to see the transaction
 }
 
 // follow takes the transactions that commit before end, or until the topic has to be compared with the table.
-func (c *capture) follow(ctx context.Context, end pglogrepl.LSN) error {
+func (f *follower) follow(ctx context.Context, end pglogrepl.LSN) error {
 	due := time.Now().Add(inspectEvery)
-	err := c.stream(ctx, end, func(s *stream) (more bool, err error) {
-		if began := time.Now(); began.After(due) || c.at.LSN >= end {
-			if err := c.inspect(ctx); err != nil {
+	err := f.stream(ctx, end, func(s *stream) (more bool, err error) {
+		if began := time.Now(); began.After(due) || f.cursor.LSN >= end {
+			if err := f.inspect(ctx); err != nil {
 				return false, err
 			}
 			due = time.Now().Add(min(max(inspectEvery, inspectShare*time.Since(began)), maxInspectPause))
 		}
-		return c.at.Drift == inStep, s.confirm()
+		return f.cursor.Drift == inStep, s.confirm()
 	})
 	if err != nil {
 		return err
 	}
-	return c.commit()
+	return f.commit()
 }
 
 // catchUp takes the transactions that commit before a snapshot. It commits only
 // if there are events, so that a snapshot that keeps failing is seen to be in trouble.
-func (c *capture) catchUp(ctx context.Context, end pglogrepl.LSN) error {
-	return c.stream(ctx, end, func(s *stream) (more bool, err error) { return true, s.report() })
+func (f *follower) catchUp(ctx context.Context, end pglogrepl.LSN) error {
+	return f.stream(ctx, end, func(s *stream) (more bool, err error) { return true, s.report() })
 }
 
 // stream calls between about once a second. It ends early, with drift, at a part of the log that the server cannot send.
-func (c *capture) stream(ctx context.Context, end pglogrepl.LSN, between func(*stream) (more bool, err error)) error {
-	conn, err := c.replicate(ctx)
+func (f *follower) stream(ctx context.Context, end pglogrepl.LSN, between func(*stream) (more bool, err error)) error {
+	conn, err := f.replicate(ctx)
 	if err != nil {
 		return err
 	}
 	defer pgclient.HangUp(conn)
-	if err := c.startStream(ctx, conn); err != nil {
+	if err := f.startStream(ctx, conn); err != nil {
 		return err
 	}
-	s := &stream{capture: c, replication: conn, end: end}
-	for more := true; more && c.at.LSN < end; {
+	s := &stream{follower: f, replication: conn, end: end}
+	for more := true; more && f.cursor.LSN < end; {
 		err := s.receive(ctx)
 		if pgclient.SQLState(err) == undefinedObject { // servers before 18 fail each change from before the publication was made
-			c.drifted(stale, "its publication did not exist for a while")
+			f.noteDrift(stale, "its publication did not exist for a while")
 			return nil
 		}
 		if err != nil {
@@ -98,10 +98,10 @@ func (c *capture) stream(ctx context.Context, end pglogrepl.LSN, between func(*s
 
 // confirm lets the server drop its log up to the cursor, once that is durable.
 func (s *stream) confirm() error {
-	if err := s.commitDurably(); err != nil {
+	if err := s.follower.commitDurably(); err != nil {
 		return err
 	}
-	s.durable = s.at.LSN
+	s.durable = s.follower.cursor.LSN
 	return s.report()
 }
 
@@ -135,7 +135,7 @@ func (s *stream) keepAlive() (stop func()) {
 func (s *stream) receive(ctx context.Context) error {
 	round, cancel := context.WithTimeout(ctx, confirmEvery)
 	defer cancel()
-	for s.at.LSN < s.end {
+	for s.follower.cursor.LSN < s.end {
 		message, err := s.replication.ReceiveMessage(round)
 		if err != nil {
 			if ctx.Err() == nil && round.Err() != nil && pgconn.Timeout(err) {
@@ -154,8 +154,8 @@ func (s *stream) receive(ctx context.Context) error {
 			return fmt.Errorf("the database is %w: it is shutting down", flow.ErrUnavailable)
 		}
 		caughtUp := s.open == nil && s.replication.Frontend().ReadBufferLen() == 0
-		if s.queued >= commitBytes || s.queued > 0 && caughtUp {
-			if err := s.commit(); err != nil {
+		if s.follower.queued >= commitBytes || s.follower.queued > 0 && caughtUp {
+			if err := s.follower.commit(); err != nil {
 				return err
 			}
 		}
@@ -188,45 +188,47 @@ func (s *stream) take(ctx context.Context, data []byte) (asked bool, err error) 
 }
 
 // reach notes that nothing commits before at that has not been taken.
-func (s *stream) reach(at pglogrepl.LSN) { s.at.LSN = max(s.at.LSN, min(at, s.end)) }
+func (s *stream) reach(at pglogrepl.LSN) {
+	s.follower.cursor.LSN = max(s.follower.cursor.LSN, min(at, s.end))
+}
 
 func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err error) {
 	afterTable := s.described
 	s.described = false
 	switch m := message.(type) {
 	case *pglogrepl.BeginMessage:
-		s.open = &transaction{BeginMessage: m}
+		s.open = &transaction{begin: m}
 		if m.FinalLSN >= s.end {
 			s.reach(s.end)
 		}
 	case *pglogrepl.CommitMessage:
 		s.open = nil
-		s.at.LSN = m.TransactionEndLSN
-		s.at.Taken = 0
+		s.follower.cursor.LSN = m.TransactionEndLSN
+		s.follower.cursor.Taken = 0
 	case *pglogrepl.RelationMessage:
-		if m.RelationID == s.table.OID {
+		if m.RelationID == s.follower.table.OID {
 			s.described = true
 			return s.describe(ctx, m)
 		}
-		if afterTable && s.table.Partitioned {
-			s.at.Layout.notePartition(m.RelationID)
+		if afterTable && s.follower.table.Partitioned {
+			s.follower.cursor.Layout.notePartition(m.RelationID)
 			s.checkIdentity(m)
 		}
 	case *pglogrepl.InsertMessage:
-		if s.isNews(m.RelationID) {
+		if s.countChange(m.RelationID) {
 			return s.insert(ctx, m)
 		}
 	case *pglogrepl.UpdateMessage:
-		if s.isNews(m.RelationID) {
+		if s.countChange(m.RelationID) {
 			return s.update(ctx, m)
 		}
 	case *pglogrepl.DeleteMessage:
-		if s.isNews(m.RelationID) {
+		if s.countChange(m.RelationID) {
 			return s.emit(ctx, pgclient.OpDelete, cellsOf(m.OldTuple))
 		}
 	case *pglogrepl.TruncateMessage:
 		for _, table := range m.RelationIDs {
-			if s.isNews(table) {
+			if s.countChange(table) {
 				return s.truncate(ctx)
 			}
 		}
@@ -234,16 +236,16 @@ func (s *stream) apply(ctx context.Context, message pglogrepl.Message) (err erro
 	return nil
 }
 
-// isNews counts a change, and reports whether the topic has yet to get it.
-func (s *stream) isNews(table uint32) bool {
-	if table != s.table.OID {
+// countChange counts a change, and reports whether the topic has yet to get it.
+func (s *stream) countChange(table uint32) bool {
+	if table != s.follower.table.OID {
 		return false
 	}
 	s.open.changes++
-	if s.open.changes <= s.at.Taken {
+	if s.open.changes <= s.follower.cursor.Taken {
 		return false
 	}
-	s.at.Taken = s.open.changes
+	s.follower.cursor.Taken = s.open.changes
 	return true
 }
 
@@ -253,14 +255,14 @@ func (s *stream) describe(ctx context.Context, m *pglogrepl.RelationMessage) (er
 	columns := make([]pgclient.Column, len(m.Columns))
 	for i, each := range m.Columns {
 		columns[i].Name = each.Name
-		if columns[i].Type, err = s.catalog.TypeOf(ctx, each.DataType); err != nil {
+		if columns[i].Type, err = s.follower.catalog.TypeOf(ctx, each.DataType); err != nil {
 			return err
 		}
 	}
-	if s.relation, err = s.newRelation(columns); err != nil {
+	if s.relation, err = s.follower.newRelation(columns); err != nil {
 		return fmt.Errorf("%w: %s", err, startOver)
 	}
-	if !s.table.Partitioned {
+	if !s.follower.table.Partitioned {
 		s.checkIdentity(m)
 	}
 	return nil
@@ -274,7 +276,7 @@ func (s *stream) checkIdentity(m *pglogrepl.RelationMessage) {
 			identity = append(identity, each.Name)
 		}
 	}
-	if !holdsAll(identity, s.at.Key) {
-		s.drifted(stale, fmt.Sprintf("the replica identity of %s did not hold the key", m.RelationName))
+	if !holdsAll(identity, s.follower.cursor.Key) {
+		s.follower.noteDrift(stale, fmt.Sprintf("the replica identity of %s did not hold the key", m.RelationName))
 	}
 }

@@ -18,7 +18,7 @@ func needsKeys(exchange string) error {
 
 // bind makes the queue if it is missing, and binds it to the exchange.
 func (r *reader) bind(ctx context.Context) error {
-	keys := r.RoutingKeys
+	keys := r.source.RoutingKeys
 	if len(keys) == 0 {
 		if err := r.refuseDirect(ctx); err != nil {
 			return err
@@ -26,14 +26,14 @@ func (r *reader) bind(ctx context.Context) error {
 		keys = []string{everyKey}
 	}
 	arguments := amqp.Table{}
-	if r.Stream {
+	if r.source.Stream {
 		arguments[amqp.QueueTypeArg] = amqp.QueueTypeStream
 	}
-	if err := r.ensureQueue(ctx, r.Queue, arguments); err != nil {
+	if err := r.ensureQueue(ctx, r.source.Queue, arguments); err != nil {
 		return err
 	}
 	for _, key := range keys {
-		if err := r.conn.Channel.QueueBind(r.Queue, key, r.Exchange, false, nil); err != nil {
+		if err := r.conn.Channel.QueueBind(r.source.Queue, key, r.source.Exchange, false, nil); err != nil {
 			return err
 		}
 	}
@@ -45,19 +45,19 @@ func (r *reader) bind(ctx context.Context) error {
 func (r *reader) refuseDirect(ctx context.Context) error {
 	err := r.conn.OnNewChannel(ctx, func(channel *amqp.Channel) error {
 		// One that is missing must not be made.
-		if err := channel.ExchangeDeclarePassive(r.Exchange, amqp.ExchangeTopic, true, false, false, false, nil); err != nil {
+		if err := channel.ExchangeDeclarePassive(r.source.Exchange, amqp.ExchangeTopic, true, false, false, false, nil); err != nil {
 			return err
 		}
-		return channel.ExchangeDeclare(r.Exchange, amqp.ExchangeTopic, true, false, false, false, nil)
+		return channel.ExchangeDeclare(r.source.Exchange, amqp.ExchangeTopic, true, false, false, false, nil)
 	})
 	switch {
 	case refusedWith(err, amqp.PreconditionFailed, "current is 'direct'"):
-		return needsKeys(r.Exchange)
+		return needsKeys(r.source.Exchange)
 	case refusedWith(err, amqp.PreconditionFailed, ""):
 		return nil
 	case refusedWith(err, amqp.AccessRefused, ""):
 		r.feed.Logger().Warn(`the user may not ask for the exchange's type; a direct one gives nothing without "routing_keys"`,
-			"exchange", r.Exchange)
+			"exchange", r.source.Exchange)
 		return nil
 	}
 	return err

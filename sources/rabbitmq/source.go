@@ -56,26 +56,26 @@ func Source() flow.Part {
 func (source) Finite() bool { return false }
 
 type reader struct {
-	source
+	source     source
 	conn       *rabbitclient.Conn
 	feed       flow.Feed
-	place      place
+	cursor     cursor
 	deliveries <-chan amqp.Delivery
 	holding    bool // a message is left unacknowledged for as long as the connection lasts
 }
 
 func (s source) Run(ctx context.Context, feed flow.Feed) error {
 	r := &reader{source: s, feed: feed}
-	if cursor := feed.Cursor(); cursor != nil {
-		if err := json.Unmarshal(cursor, &r.place); err != nil {
+	if stored := feed.Cursor(); stored != nil {
+		if err := json.Unmarshal(stored, &r.cursor); err != nil {
 			return fmt.Errorf("the stored offset: %w", err)
 		}
 	}
-	l, err := s.Connect(ctx, r.prepare)
+	conn, err := s.Connect(ctx, r.prepare)
 	if err != nil {
 		return err
 	}
-	defer l.Close()
+	defer conn.Close()
 	if err := r.subscribe(ctx); err != nil {
 		return err
 	}
@@ -85,22 +85,22 @@ func (s source) Run(ctx context.Context, feed flow.Feed) error {
 			return ctx.Err()
 		case first, open := <-r.deliveries:
 			if !open {
-				return l.Explain(fmt.Errorf("the server ended the subscription to %q, as when a queue is deleted", s.Queue))
+				return conn.Explain(fmt.Errorf("the server ended the subscription to %q, as when a queue is deleted", s.Queue))
 			}
 			err = r.store(ctx, r.gather(first))
 		}
 	}
-	return l.Explain(err)
+	return conn.Explain(err)
 }
 
-func (r *reader) prepare(ctx context.Context, l *rabbitclient.Conn) error {
-	r.conn = l
-	if r.Exchange != "" {
+func (r *reader) prepare(ctx context.Context, conn *rabbitclient.Conn) error {
+	r.conn = conn
+	if r.source.Exchange != "" {
 		if err := r.bind(ctx); err != nil {
 			return err
 		}
 	}
-	return r.conn.Channel.Qos(r.Prefetch, 0, false)
+	return r.conn.Channel.Qos(r.source.Prefetch, 0, false)
 }
 
 func (r *reader) subscribe(ctx context.Context) error {
@@ -109,17 +109,17 @@ func (r *reader) subscribe(ctx context.Context) error {
 		return err
 	}
 	return r.conn.Guard(ctx, func() (err error) {
-		r.deliveries, err = r.conn.Channel.Consume(r.Queue, "", false, false, false, false, arguments)
+		r.deliveries, err = r.conn.Channel.Consume(r.source.Queue, "", false, false, false, false, arguments)
 		return err
 	})
 }
 
-func (r *reader) readsStream() bool { return r.place.Stream != "" }
+func (r *reader) readsStream() bool { return r.cursor.Stream != "" }
 
 // gather takes up to half the prefetch, so that the other half is on its way during a commit.
 func (r *reader) gather(first amqp.Delivery) []amqp.Delivery {
 	batch, enough := []amqp.Delivery{first}, time.After(gatherFor)
-	for len(batch) < r.Prefetch/2 {
+	for len(batch) < r.source.Prefetch/2 {
 		select {
 		case next, open := <-r.deliveries:
 			if !open {
@@ -151,7 +151,7 @@ func (r *reader) store(ctx context.Context, batch []amqp.Delivery) error {
 		case r.readsStream():
 			r.feed.Skip(r.describe(d)+", which stays in the stream", tooLarge)
 		default:
-			if err := r.turnDown(ctx, d, tooLarge); err != nil {
+			if err := r.reject(ctx, d, tooLarge); err != nil {
 				return err
 			}
 			continue
@@ -168,12 +168,12 @@ func (r *reader) store(ctx context.Context, batch []amqp.Delivery) error {
 }
 
 func (r *reader) describe(d *amqp.Delivery) string {
-	return fmt.Sprintf("a message of %q with the id %q", r.Queue, d.MessageId)
+	return fmt.Sprintf("a message of %q with the id %q", r.source.Queue, d.MessageId)
 }
 
-// turnDown rejects a message once a copy of it is safe. Otherwise it stays in its queue.
-func (r *reader) turnDown(ctx context.Context, d *amqp.Delivery, cause error) error {
-	parking := r.Queue + ".skipped"
+// reject rejects a message once a copy of it is safe. Otherwise it stays in its queue.
+func (r *reader) reject(ctx context.Context, d *amqp.Delivery, cause error) error {
+	parking := r.source.Queue + ".skipped"
 	if err := r.park(ctx, d, parking); err != nil {
 		r.holding = true
 		r.feed.Skip(r.describe(d)+", which stays there", fmt.Errorf("%w, and cannot go to %q: %w", cause, parking, err))
@@ -196,7 +196,7 @@ func (r *reader) acknowledge(tags []uint64) error {
 }
 
 func (r *reader) commit() error {
-	cursor, err := json.Marshal(r.place)
+	cursor, err := json.Marshal(r.cursor)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// A request may take patience, and a second more for each slowestRate bytes.
-	patience, slowestRate = 30 * time.Second, 128 << 10
+	// A request may take requestTimeout, and a second more for each slowestRate bytes.
+	requestTimeout, slowestRate = 30 * time.Second, 128 << 10
 	// attempts is how often a client tries a request, before Weir's own backoff takes over.
 	attempts, maxPause = 3, 500 * time.Millisecond
 )
@@ -23,8 +23,8 @@ const (
 // remote is what the object stores have in common.
 type remote struct {
 	top, root string // as s3://bucket/ and prefix/
-	// explain gives the HTTP status of a client's error, or 0 if there was no reply, and its gist.
-	explain func(error) (status int, gist error)
+	// explain gives the HTTP status of a client's error, or 0 if there was no reply, and its cause.
+	explain func(error) (status int, cause error)
 }
 
 func (r remote) Root() string { return r.root }
@@ -39,24 +39,24 @@ func (remote) Stage(string) (*os.File, error) {
 
 // call bounds one request, and sorts its error by what the caller should do.
 func (r remote) call(ctx context.Context, verb, name string, bytes int64, do func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(bytes/slowestRate)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+time.Duration(bytes/slowestRate)*time.Second)
 	defer cancel()
 	err := do(ctx)
 	if err == nil {
 		return nil
 	}
-	status, gist := r.explain(err)
-	if transport, ok := errors.AsType[*url.Error](gist); ok {
-		gist = transport.Err // without the clients' long preambles
+	status, cause := r.explain(err)
+	if transport, ok := errors.AsType[*url.Error](cause); ok {
+		cause = transport.Err // without the clients' long preambles
 	}
 	noReply := status < http.StatusMultipleChoices // or one that broke off
 	switch {
 	case status == http.StatusNotFound:
-		gist = fmt.Errorf("%w: %w", fs.ErrNotExist, gist)
+		cause = fmt.Errorf("%w: %w", fs.ErrNotExist, cause)
 	case noReply || status >= http.StatusInternalServerError || status == http.StatusTooManyRequests:
-		gist = fmt.Errorf("%w: %w", flow.ErrUnavailable, gist)
+		cause = fmt.Errorf("%w: %w", flow.ErrUnavailable, cause)
 	}
-	return fmt.Errorf("%s %s%s: %w", verb, r.top, name, gist)
+	return fmt.Errorf("%s %s%s: %w", verb, r.top, name, cause)
 }
 
 func refused(status int, code string) error {

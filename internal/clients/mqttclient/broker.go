@@ -101,21 +101,21 @@ func (b Broker) Connect(ctx context.Context, clientID string, expiry time.Durati
 	if err != nil {
 		return nil, err
 	}
-	l := &Conn{
+	c := &Conn{
 		Session: state.NewInMemory(), Inbox: newInbox(),
 		Socket: &Socket{Conn: conn, in: bufio.NewReaderSize(conn, 64<<10), out: bufio.NewWriterSize(conn, 64<<10)},
 	}
-	l.Alive, l.end = context.WithCancelCause(context.Background())
-	l.Socket.awaitRoom = func() bool { return l.Inbox.awaitRoom(l.Alive.Done()) }
-	l.Client = paho.NewClient(paho.ClientConfig{
-		Conn: l.Socket, Session: heldSession{l.Session}, PacketTimeout: Timeout,
-		OnPublishReceived: []func(paho.PublishReceived) (bool, error){l.receive},
-		OnClientError:     func(err error) { l.end(fmt.Errorf("the connection to %s was lost: %w", b.Address, err)) },
+	c.Alive, c.end = context.WithCancelCause(context.Background())
+	c.Socket.awaitRoom = func() bool { return c.Inbox.awaitRoom(c.Alive.Done()) }
+	c.Client = paho.NewClient(paho.ClientConfig{
+		Conn: c.Socket, Session: heldSession{c.Session}, PacketTimeout: Timeout,
+		OnPublishReceived: []func(paho.PublishReceived) (bool, error){c.receive},
+		OnClientError:     func(err error) { c.end(fmt.Errorf("the connection to %s was lost: %w", b.Address, err)) },
 		OnServerDisconnect: func(d *paho.Disconnect) {
-			l.end(fmt.Errorf("%s closed the connection: %s", b.Address, d.Packet().Reason()))
+			c.end(fmt.Errorf("%s closed the connection: %s", b.Address, d.Packet().Reason()))
 		},
 	})
-	l.Connack, err = l.Client.Connect(ctx, &paho.Connect{
+	c.Connack, err = c.Client.Connect(ctx, &paho.Connect{
 		ClientID: clientID, CleanStart: expiry == 0, KeepAlive: keepAlive,
 		Username: b.username, UsernameFlag: b.username != "", Password: []byte(b.password), PasswordFlag: b.password != "",
 		Properties: &paho.ConnectProperties{
@@ -124,24 +124,24 @@ func (b Broker) Connect(ctx context.Context, clientID string, expiry time.Durati
 	})
 	switch {
 	case err == nil:
-		return l, nil
-	case l.Connack != nil:
-		refusal := packets.Connack{ReasonCode: l.Connack.ReasonCode}
+		return c, nil
+	case c.Connack != nil:
+		refusal := packets.Connack{ReasonCode: c.Connack.ReasonCode}
 
 		return nil, fmt.Errorf("%s refuses the connection: %s", b.Address, cmp.Or(refusal.Reason(), err.Error()))
 	}
 	return nil, fmt.Errorf("%s does not answer as an MQTT 5 broker: %w", b.Address, err)
 }
 
-func (l *Conn) receive(r paho.PublishReceived) (bool, error) {
-	l.Inbox.put(r.Packet, l.Alive.Done())
+func (c *Conn) receive(r paho.PublishReceived) (bool, error) {
+	c.Inbox.put(r.Packet, c.Alive.Done())
 	return true, nil
 }
 
-func (l *Conn) Close() {
-	l.end(errors.New("closed"))
-	_ = l.Client.Disconnect(&paho.Disconnect{}) // it may be gone
-	_ = l.Session.Close()
+func (c *Conn) Close() {
+	c.end(errors.New("closed"))
+	_ = c.Client.Disconnect(&paho.Disconnect{}) // it may be gone
+	_ = c.Session.Close()
 }
 
 // NewClientID is as long as every broker must allow, in the characters that they must.

@@ -19,33 +19,33 @@ type Socket struct {
 	corked bool
 }
 
-func (w *Socket) Read(p []byte) (int, error) {
-	if !w.awaitRoom() {
+func (s *Socket) Read(p []byte) (int, error) {
+	if !s.awaitRoom() {
 		return 0, net.ErrClosed
 	}
-	return w.in.Read(p)
+	return s.in.Read(p)
 }
 
-func (w *Socket) Write(p []byte) (int, error) { return w.out.Write(p) }
+func (s *Socket) Write(p []byte) (int, error) { return s.out.Write(p) }
 
-func (w *Socket) Lock() {
-	w.mu.Lock()
-	_ = w.SetWriteDeadline(time.Now().Add(Timeout)) // if it is closed, the write says so
+func (s *Socket) Lock() {
+	s.mu.Lock()
+	_ = s.SetWriteDeadline(time.Now().Add(Timeout)) // if it is closed, the write says so
 }
 
-func (w *Socket) Unlock() {
-	if !w.corked && w.out.Flush() != nil {
-		w.Close() // which the client's reader reports
+func (s *Socket) Unlock() {
+	if !s.corked && s.out.Flush() != nil {
+		s.Close() // which the client's reader reports
 	}
-	w.mu.Unlock()
+	s.mu.Unlock()
 }
 
 // Corked sends the packets that write writes in as few segments as it can.
-func (w *Socket) Corked(write func() error) error {
+func (s *Socket) Corked(write func() error) error {
 	cork := func(on bool) {
-		w.Lock()
-		w.corked = on
-		w.Unlock()
+		s.Lock()
+		s.corked = on
+		s.Unlock()
 	}
 	cork(true)
 	defer cork(false)

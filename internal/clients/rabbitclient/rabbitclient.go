@@ -51,7 +51,7 @@ type Conn struct {
 	closed     chan *amqp.Error
 }
 
-// Connect makes a link, and gives it to prepare.
+// Connect makes a connection, and gives it to prepare.
 func (s Server) Connect(ctx context.Context, prepare func(context.Context, *Conn) error) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
@@ -59,34 +59,34 @@ func (s Server) Connect(ctx context.Context, prepare func(context.Context, *Conn
 	if err != nil {
 		return nil, err
 	}
-	l := &Conn{}
+	c := &Conn{}
 	address := net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port))
-	if l.socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil {
+	if c.socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil {
 		return nil, err
 	}
-	err = l.Guard(ctx, func() (err error) {
-		config := amqp.Config{Properties: amqp.NewConnectionProperties(), Dial: func(_, _ string) (net.Conn, error) { return l.socket, nil }}
+	err = c.Guard(ctx, func() (err error) {
+		config := amqp.Config{Properties: amqp.NewConnectionProperties(), Dial: func(_, _ string) (net.Conn, error) { return c.socket, nil }}
 		config.Properties.SetClientConnectionName("weir")
-		if l.Connection, err = amqp.DialConfig(string(s.URL), config); err != nil {
-			return fmt.Errorf("connecting to %s: %w", l.socket.RemoteAddr(), err)
+		if c.Connection, err = amqp.DialConfig(string(s.URL), config); err != nil {
+			return fmt.Errorf("connecting to %s: %w", c.socket.RemoteAddr(), err)
 		}
-		if l.Channel, err = l.Connection.Channel(); err != nil {
+		if c.Channel, err = c.Connection.Channel(); err != nil {
 			return err
 		}
-		l.closed = l.Channel.NotifyClose(make(chan *amqp.Error, 1))
-		return prepare(ctx, l)
+		c.closed = c.Channel.NotifyClose(make(chan *amqp.Error, 1))
+		return prepare(ctx, c)
 	})
 	if err != nil {
-		l.socket.Close()
+		c.socket.Close()
 		return nil, err
 	}
-	return l, nil
+	return c, nil
 }
 
 // OnNewChannel does work on a channel of its own, since a refusal closes the channel.
-func (l *Conn) OnNewChannel(ctx context.Context, work func(*amqp.Channel) error) error {
-	return l.Guard(ctx, func() error {
-		channel, err := l.Connection.Channel()
+func (c *Conn) OnNewChannel(ctx context.Context, work func(*amqp.Channel) error) error {
+	return c.Guard(ctx, func() error {
+		channel, err := c.Connection.Channel()
 		if err != nil {
 			return err
 		}
@@ -96,27 +96,27 @@ func (l *Conn) OnNewChannel(ctx context.Context, work func(*amqp.Channel) error)
 }
 
 // Guard cuts the connection if ctx ends during work. The client heeds no context while it waits.
-func (l *Conn) Guard(ctx context.Context, work func() error) error {
-	stop := context.AfterFunc(ctx, func() { l.socket.Close() })
+func (c *Conn) Guard(ctx context.Context, work func() error) error {
+	stop := context.AfterFunc(ctx, func() { c.socket.Close() })
 	err := work()
 	if inTime := stop(); inTime {
 		return err
 	}
-	return fmt.Errorf("waiting for %s: %w", l.socket.RemoteAddr(), context.Cause(ctx))
+	return fmt.Errorf("waiting for %s: %w", c.socket.RemoteAddr(), context.Cause(ctx))
 }
 
 // Explain puts in place of an error the reason why the channel has closed, if it has.
-func (l *Conn) Explain(err error) error {
-	if err != nil && l.Channel.IsClosed() {
-		if reason := <-l.closed; reason != nil {
-			return fmt.Errorf("%s hung up: %w", l.socket.RemoteAddr(), reason)
+func (c *Conn) Explain(err error) error {
+	if err != nil && c.Channel.IsClosed() {
+		if reason := <-c.closed; reason != nil {
+			return fmt.Errorf("%s hung up: %w", c.socket.RemoteAddr(), reason)
 		}
 	}
 	return err
 }
 
-func (l *Conn) Close() {
-	defer l.socket.Close()
-	defer time.AfterFunc(closeTimeout, func() { l.socket.Close() }).Stop()
-	_ = l.Connection.Close() // a courtesy: what is unacknowledged comes again either way
+func (c *Conn) Close() {
+	defer c.socket.Close()
+	defer time.AfterFunc(closeTimeout, func() { c.socket.Close() }).Stop()
+	_ = c.Connection.Close() // a courtesy: what is unacknowledged comes again either way
 }

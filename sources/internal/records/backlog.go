@@ -13,15 +13,15 @@ func newBacklog(feed flow.Feed) *backlog {
 }
 
 // reset begins a pass. It reports whether the one before had left files unread, which a commit must now take back.
-func (b *backlog) reset(tasks []task) (changed bool) {
+func (b *backlog) reset(tasks []fileTask) (changed bool) {
 	changed = len(b.unread) > 0
 	for name := range b.unread {
 		b.done(name)
 	}
 	for _, t := range tasks {
-		if !t.Done || !t.unchanged(t.info) {
-			b.unread[t.name] = true
-			b.inputs.Behind(t.name, true)
+		if !t.bookmark.Done || !t.bookmark.unchanged(t.file.info) {
+			b.unread[t.file.name] = true
+			b.inputs.Behind(t.file.name, true)
 		}
 	}
 	return changed

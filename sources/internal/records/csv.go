@@ -14,7 +14,7 @@ import (
 
 // csvDecoder makes an object of each row.
 type csvDecoder struct {
-	*reading
+	in     *textReader
 	fields []field // the table's columns, then those of rows that are wider
 	names  namer
 	row    row
@@ -24,91 +24,91 @@ type csvDecoder struct {
 
 // field is a column, ready to be written.
 type field struct {
-	column
+	column column
 	key    []byte // ,"name":
 	chosen bool   // the type is the user's
-	// pointed says that a cell like 1.234 is what it seems, which spares a closer look.
-	pointed bool
+	// pointIsDecimal says that a cell like 1.234 is what it seems, which spares a closer look.
+	pointIsDecimal bool
 }
 
 // addField adds c, under the name that the Weir file knows it by. It gives the key of types that names it, if any.
 func (d *csvDecoder) addField(c column, t *table) (typed string) {
-	name := cmp.Or(spelling(c.Name, d.options.Fields, t.Columns), c.Name)
+	name := cmp.Or(matchName(c.Name, d.in.options.Fields, t.Columns), c.Name)
 	f := field{column: c, key: append(jsonline.AppendString([]byte{','}, []byte(name)), ':')}
-	typed = spelling(c.Name, slices.Collect(maps.Keys(d.options.Types)), t.Columns)
+	typed = matchName(c.Name, slices.Collect(maps.Keys(d.in.options.Types)), t.Columns)
 	if typed != "" {
-		f.Type, f.chosen = columnType(d.options.Types[typed]), true
+		f.column.Type, f.chosen = columnType(d.in.options.Types[typed]), true
 	}
-	f.Decimal = cmp.Or(d.options.decimal(), f.Decimal)
-	f.pointed = f.decimalFor('.', t) == '.'
+	f.column.Decimal = cmp.Or(d.in.options.decimal(), f.column.Decimal)
+	f.pointIsDecimal = f.decimalFor('.', t) == '.'
 	d.fields = append(d.fields, f)
 	d.names[c.Name] = 1
 	return typed
 }
 
-// decimalFor gives the decimal mark by which to read a figure with this doubt, or 0 if there is no telling.
-func (f *field) decimalFor(doubt byte, t *table) byte {
+// decimalFor gives the decimal mark by which to read a number with this ambiguous mark, or 0 if there is no telling.
+func (f *field) decimalFor(ambiguous byte, t *table) byte {
 	switch {
-	case f.Decimal != 0:
-		return f.Decimal
-	case t.DecimalComma && (f.chosen || doubt == ','):
+	case f.column.Decimal != 0:
+		return f.column.Decimal
+	case t.DecimalComma && (f.chosen || ambiguous == ','):
 		return ','
 	case f.chosen:
 		return '.'
 	}
-	return usualDecimal(t.Delimiter, doubt, !f.Fractions)
+	return usualDecimal(t.Delimiter, ambiguous, !f.column.Fractions)
 }
 
-// adopt prepares the fields of t, with the types that the user chose.
-func (d *csvDecoder) adopt(t *table) error {
+// useTable prepares the fields of t, with the types that the user chose.
+func (d *csvDecoder) useTable(t *table) error {
 	d.names = namer{}
 	var names, typed []string
 	for _, c := range t.Columns {
 		typed = append(typed, d.addField(c, t))
 		names = append(names, c.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.options.Types)) {
+	for _, name := range slices.Sorted(maps.Keys(d.in.options.Types)) {
 		if name == "" || !slices.Contains(typed, name) {
-			return fmt.Errorf("%s: types names the column %q, but the columns are %q", d.name, name, names)
+			return fmt.Errorf("%s: types names the column %q, but the columns are %q", d.in.name, name, names)
 		}
 	}
 	return nil
 }
 
 func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
-	if d.Table == nil {
-		if gap := padding(text); !d.awaitsText(gap, text) {
-			used, err = d.learn(text[gap:], end)
+	if d.in.Table == nil {
+		if gap := padding(text); !d.in.awaitsText(gap, text) {
+			used, err = d.inferTable(text[gap:], end)
 			used += gap
 		}
 	} else if d.fields == nil {
-		err = d.adopt(d.Table)
+		err = d.useTable(d.in.Table)
 	}
-	if err != nil || d.Table == nil {
+	if err != nil || d.in.Table == nil {
 		return used, err
 	}
-	limit := d.recordLimit()
-	for used < len(text) && !d.out.full() {
+	limit := d.in.recordLimit()
+	for used < len(text) && !d.in.out.full() {
 		rest := text[used:]
-		if d.Skipping {
+		if d.in.Skipping {
 			length, whole := restOfLine(rest, end == endsHere)
 			used += length
 			if !whole {
 				break
 			}
-			d.Skipping = false
-			d.Lines++
+			d.in.Skipping = false
+			d.in.Lines++
 			continue
 		}
 		if gap := padding(rest); gap > 0 {
-			if d.awaitsText(gap, rest) {
+			if d.in.awaitsText(gap, rest) {
 				break
 			}
 			used += gap
 			d.joined = true
 			continue
 		}
-		if isHashed(rest) {
+		if startsWithHash(rest) {
 			length := d.passComment(rest[:min(len(rest), limit)], end == endsHere && len(rest) <= limit)
 			used += length
 			if length > 0 {
@@ -116,51 +116,51 @@ func (d *csvDecoder) decode(text []byte, end ending) (used int, err error) {
 			}
 		}
 		tooLong := len(rest) > limit
-		state := d.row.split(rest[:min(len(rest), limit)], d.Table.Delimiter, end == endsHere && !tooLong)
+		state := d.row.split(rest[:min(len(rest), limit)], d.in.Table.Delimiter, end == endsHere && !tooLong)
 		switch {
 		case state == rowWhole:
 			d.publishRow(rest[:d.row.length])
 			used += d.row.length
-			atBottom := end == endsHere && len(rest)-d.row.length < len(d.Table.Header)
+			atBottom := end == endsHere && len(rest)-d.row.length < len(d.in.Table.Header)
 			if atBottom && isTotal(d.row.cells[0]) {
-				d.warnOnce("total", "this row looks like a total, but is published like any other; remove it or filter it out")
+				d.in.warnOnce("total", "this row looks like a total, but is published like any other; remove it or filter it out")
 			}
-			d.Lines += d.row.lines
+			d.in.Lines += d.row.lines
 			d.joined = false
 			continue
 		case !tooLong && end != endsHere:
 			return used, nil
-		case state == rowUnclosed && bytes.ContainsAny(rest[:min(len(rest), d.out.maxSize)], "\r\n"), !tooLong:
-			d.out.feed.Skip(d.place(), errors.New("a quote that opens in this row is not closed"))
+		case state == rowUnclosed && bytes.ContainsAny(rest[:min(len(rest), d.in.out.maxSize)], "\r\n"), !tooLong:
+			d.in.out.feed.Skip(d.in.place(), errors.New("a quote that opens in this row is not closed"))
 		default:
-			d.skipTooLong()
+			d.in.skipTooLong()
 		}
-		d.Skipping = true
+		d.in.Skipping = true
 	}
 	return used, nil
 }
 
 // passComment passes over the comment that text starts with, if it does, and gives its length.
 func (d *csvDecoder) passComment(text []byte, last bool) int {
-	length := d.Table.commentLength(text, last)
+	length := d.in.Table.commentLength(text, last)
 	if length == 0 {
 		return 0
 	}
-	d.row.split(text[:length], d.Table.Delimiter, true)
+	d.row.split(text[:length], d.in.Table.Delimiter, true)
 	mayBeRow := len(d.row.cells) > 1 && (!isRemark(text) || d.row.count(isNumber) > 0)
 	if mayBeRow {
-		d.warnOnce("comment", "this line is taken for a comment; if it is a row, put its first cell in quotes")
+		d.in.warnOnce("comment", "this line is taken for a comment; if it is a row, put its first cell in quotes")
 	}
-	d.Lines++
+	d.in.Lines++
 	return length
 }
 
 // isHeader reports whether a row is the header again. In a single column of text, that may as well be a value.
 func (d *csvDecoder) isHeader(text []byte) bool {
-	if !d.Table.repeatsHeader(text) {
+	if !d.in.Table.repeatsHeader(text) {
 		return false
 	}
-	return len(d.Table.Columns) > 1 || d.joined || d.fields[0].Type != typeString
+	return len(d.in.Table.Columns) > 1 || d.joined || d.fields[0].column.Type != typeString
 }
 
 func isTotal(cell []byte) bool {
@@ -174,36 +174,36 @@ func (d *csvDecoder) publishRow(text []byte) {
 	case extent == 0 || d.isHeader(text):
 		return
 	case extent > maxColumns:
-		d.out.feed.Skip(d.place(), fmt.Errorf("this row has more than %d cells", maxColumns))
+		d.in.out.feed.Skip(d.in.place(), fmt.Errorf("this row has more than %d cells", maxColumns))
 		return
 	case !utf8.Valid(text):
-		d.out.feed.Skip(d.place(), errors.New(notUTF8))
+		d.in.out.feed.Skip(d.in.place(), errors.New(notUTF8))
 		return
 	}
 	for len(d.fields) < extent {
 		name := d.names.name("", len(d.fields))
-		d.addField(column{Name: name, verdict: verdict{Type: typeString}, Spare: true}, d.Table)
-		d.warnOnce("ragged", "this row has more cells than the header; they are kept as text, under names like %q", name)
+		d.addField(column{Name: name, inferredType: inferredType{Type: typeString}, Spare: true}, d.in.Table)
+		d.in.warnOnce("ragged", "this row has more cells than the header; they are kept as text, under names like %q", name)
 	}
 	body := d.body[:0]
-	for i := range max(extent, len(d.Table.Columns)) {
+	for i := range max(extent, len(d.in.Table.Columns)) {
 		f := &d.fields[i]
 		var cell []byte
 		if i < len(d.row.cells) {
 			cell = d.row.cells[i]
 		}
-		if !f.Spare || !blank(cell) {
+		if !f.column.Spare || !blank(cell) {
 			body = d.appendCell(append(body, f.key...), f, cell)
 		}
 	}
 	body[0] = '{'
 	d.body = append(body, '}')
-	d.publish(d.out.keep(d.body))
+	d.in.publish(d.in.out.keep(d.body))
 }
 
 func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
-	if f.Type == typeString {
-		if d.Table.Padded || f.Trimmed {
+	if f.column.Type == typeString {
+		if d.in.Table.Padded || f.column.Trimmed {
 			cell = trim(cell)
 		}
 		if len(cell) == 0 {
@@ -212,7 +212,7 @@ func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
 		return jsonline.AppendString(dst, cell)
 	}
 	value := trim(cell)
-	if f.Type == typeBoolean {
+	if f.column.Type == typeBoolean {
 		switch string(bytes.ToLower(value)) {
 		case "true", "t", "yes", "y", "1":
 			return append(dst, "true"...)
@@ -221,23 +221,23 @@ func (d *csvDecoder) appendCell(dst []byte, f *field, cell []byte) []byte {
 		}
 	} else {
 		number, kind := appendNumber(dst, value)
-		if kind == wholeNumeral || kind == pointNumeral && f.pointed {
+		if kind == wholeNumeral || kind == pointNumeral && f.pointIsDecimal {
 			return number
 		}
-		if number, ok := f.appendFormatted(dst, value, d.Table); ok {
+		if number, ok := f.appendFormatted(dst, value, d.in.Table); ok {
 			return number
 		}
 	}
 	if meansNone(value) {
 		return append(dst, "null"...)
 	}
-	if subject := "column " + f.Name; !d.warned[subject] {
-		fault := "is not a " + string(f.Type)
-		shown, ok := parseFigure(value)
-		if ok && shown.doubt != 0 && f.Type == typeNumber && f.decimalFor(shown.doubt, d.Table) == 0 {
+	if subject := "column " + f.column.Name; !d.in.warned[subject] {
+		fault := "is not a " + string(f.column.Type)
+		shown, ok := parseFormatted(value)
+		if ok && shown.ambiguousMark != 0 && f.column.Type == typeNumber && f.decimalFor(shown.ambiguousMark, d.in.Table) == 0 {
 			fault = `may have thousands or a fraction, unless decimal is set to "." or ","`
 		}
-		d.warnOnce(subject, "%.40q in column %q %s; such cells are kept as text", cell, f.Name, fault)
+		d.in.warnOnce(subject, "%.40q in column %q %s; such cells are kept as text", cell, f.column.Name, fault)
 	}
 	return jsonline.AppendString(dst, cell)
 }
@@ -247,21 +247,21 @@ func (f *field) appendFormatted(dst, cell []byte, t *table) (number []byte, ok b
 	if f.chosen {
 		cell = withoutLeadingZeros(cell)
 	}
-	shown, isFigure := parseFigure(cell)
-	isFigure = isFigure && (shown.currency == 0 || shown.currency == f.Currency || f.chosen)
-	if isFigure && shown.doubt != 0 {
-		decimal := f.decimalFor(shown.doubt, t)
+	shown, isFormatted := parseFormatted(cell)
+	isFormatted = isFormatted && (shown.currency == 0 || shown.currency == f.column.Currency || f.chosen)
+	if isFormatted && shown.ambiguousMark != 0 {
+		decimal := f.decimalFor(shown.ambiguousMark, t)
 		return shown.append(dst, decimal), decimal != 0
 	}
 	number, kind := appendNumber(dst, cell)
 	switch kind {
 	case notNumeral:
 		isPhone := len(cell) > 0 && cell[0] == '+' && !shown.fraction
-		return shown.append(dst, shown.decimal), isFigure && !isPhone
+		return shown.append(dst, shown.decimal), isFormatted && !isPhone
 	case commaNumeral:
-		return number, t.Delimiter != ',' || f.Decimal == ',' || f.chosen
+		return number, t.Delimiter != ',' || f.column.Decimal == ',' || f.chosen
 	case codeNumeral:
-		return number, f.Fractions || f.chosen
+		return number, f.column.Fractions || f.chosen
 	}
 	return number, true
 }

@@ -18,7 +18,7 @@ func isRemark(text []byte) bool {
 	return len(rest) == 0 || isSpace(rest[0])
 }
 
-func isHashed(text []byte) bool { return len(text) > 0 && text[0] == '#' }
+func startsWithHash(text []byte) bool { return len(text) > 0 && text[0] == '#' }
 
 // commentLength measures the comment that text, below the header, starts with. It is 0 for a row, or a line that is not whole.
 func (t *table) commentLength(text []byte, last bool) int {
@@ -51,8 +51,8 @@ func (t *table) startWithDigits(text []byte, last bool) bool {
 	var numbered, hashed, others int
 	eachRow(text, t.Delimiter, last, remarkLength, func(r *row, _ int, _ int64) bool {
 		switch first := trim(r.cells[0]); {
-		case meansNone(first), isHashed(first) && len(r.cells) < len(t.Columns):
-		case isHashed(first):
+		case meansNone(first), startsWithHash(first) && len(r.cells) < len(t.Columns):
+		case startsWithHash(first):
 			hashed++
 		case first[0]-'0' <= 9 || isNumber(first):
 			numbered++
@@ -74,8 +74,8 @@ func remarkLength(text []byte, last bool) int {
 
 // withoutComments takes the comments from the first rows of a text. If the header
 // itself starts with a #, it is the first row that is left, and headed is true.
-func withoutComments(rows []heading, last bool) (rest []heading, headed bool) {
-	top := slices.IndexFunc(rows, func(r heading) bool { return !r.hashed })
+func withoutComments(rows []headerRow, last bool) (rest []headerRow, headed bool) {
+	top := slices.IndexFunc(rows, func(r headerRow) bool { return !r.hashed })
 	if top < 0 {
 		top = len(rows)
 	}
@@ -84,13 +84,13 @@ func withoutComments(rows []heading, last bool) (rest []heading, headed bool) {
 	if at >= 0 {
 		return rows[at:], true
 	}
-	return slices.DeleteFunc(below, func(r heading) bool { return r.hashed && isRemark(r.cells[0]) }), false
+	return slices.DeleteFunc(below, func(r headerRow) bool { return r.hashed && isRemark(r.cells[0]) }), false
 }
 
 // hashedHeader finds the header among the rows with a # at the top of a text, or gives -1.
-func hashedHeader(hashed, below []heading, last bool) int {
+func hashedHeader(hashed, below []headerRow, last bool) int {
 	// #id,name has names, and no prose.
-	tight := slices.IndexFunc(hashed, func(r heading) bool {
+	tight := slices.IndexFunc(hashed, func(r headerRow) bool {
 		unlikeName := func(cell []byte) bool { return isNumber(cell) || bytes.ContainsAny(cell, ":=") }
 		spaced := len(r.cells[0]) > 1 && isRemark(r.cells[0])
 		fits := last || len(r.cells) > 1
@@ -102,7 +102,7 @@ func hashedHeader(hashed, below []heading, last bool) int {
 	switch {
 	case len(below) == 0:
 		return tight
-	case below[0].count(isNumber) == 0 && slices.ContainsFunc(below[1:], heading.hasNumber):
+	case below[0].count(isNumber) == 0 && slices.ContainsFunc(below[1:], headerRow.hasNumber):
 		if tight >= 0 && len(below[0].cells) > 1 && below[0].count(isMissing) > 0 {
 			return tight // a first row of data whose numbers are missing
 		}

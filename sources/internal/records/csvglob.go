@@ -6,52 +6,52 @@ import (
 	"os"
 )
 
-// verdicts are the types that the files of a pattern share, by the columns' folded names.
-type verdicts map[string]verdict
+// inferredTypes are the types that the files of a pattern share, by the columns' folded names.
+type inferredTypes map[string]inferredType
 
-// sharedTypes judges together the CSV files whose reading is yet to start. A
+// sharedTypes infers types together for the CSV files whose reading is yet to start. A
 // column that an earlier file has given a type keeps it, since rows have gone out so.
-func (r *fileReader) sharedTypes(ctx context.Context, tasks []task) verdicts {
-	shared := verdicts{}
-	shared.keep(r.departed)
-	var unread []task
+func (r *fileReader) sharedTypes(ctx context.Context, tasks []fileTask) inferredTypes {
+	shared := inferredTypes{}
+	shared.keep(r.lastRemoved)
+	var unread []fileTask
 	for _, t := range tasks {
-		if t.Table == nil && t.Format.tabular() {
+		if t.bookmark.Table == nil && t.bookmark.Format.tabular() {
 			unread = append(unread, t)
 		}
-		shared.keep(t.Table)
+		shared.keep(t.bookmark.Table)
 	}
 	if len(unread) < 2 {
 		return shared
 	}
-	tallies, names := map[string]tally{}, map[string]string{}
+	tallies, names := map[string]cellCounts{}, map[string]string{}
 	for _, t := range unread {
 		s := r.peek(ctx, t)
 		if s == nil {
 			continue
 		}
-		for i, c := range s.Columns {
+		for i, c := range s.table.Columns {
 			name := fold(c.Name)
 			sum := tallies[name]
-			sum.add(s.evidence[i].tally)
+			sum.add(s.stats[i].cellCounts)
 			tallies[name], names[name] = sum, c.Name
 		}
 	}
 	for name, sum := range tallies {
 		if _, known := shared[name]; !known {
-			shared[name] = sum.verdict(names[name])
+			shared[name] = sum.inferType(names[name])
 		}
 	}
 	return shared
 }
 
-func (v verdicts) keep(t *table) {
+func (v inferredTypes) keep(t *table) {
 	if t == nil {
 		return
 	}
 	for _, c := range t.Columns {
 		if _, known := v[fold(c.Name)]; c.Judged && !known {
-			v[fold(c.Name)] = c.verdict
+			v[fold(c.Name)] = c.inferredType
 		}
 	}
 }
@@ -59,20 +59,20 @@ func (v verdicts) keep(t *table) {
 var errSampled = errors.New("the sample is whole")
 
 // peek samples a file and publishes nothing. If the file is at fault it gives nil, and reading it will say why.
-func (r *fileReader) peek(ctx context.Context, t task) (s *sample) {
-	file, err := os.Open(r.pattern.path(t.name))
+func (r *fileReader) peek(ctx context.Context, t fileTask) (s *sample) {
+	file, err := os.Open(r.pattern.path(t.file.name))
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	text, err := openText(file, t.name, t.Format, t.info.Size())
+	text, err := openText(file, t.file.name, t.bookmark.Format, t.file.info.Size())
 	if err != nil {
 		return nil
 	}
 	defer text.close()
-	in := reading{
-		position: &position{}, format: t.Format, options: r.options, out: &batch{target: blockSize},
-		growing: r.options.Follow, sizeHint: t.info.Size(), onRead: func() error { return nil },
+	in := textReader{
+		position: &position{}, format: t.bookmark.Format, options: r.options, out: &batch{target: blockSize},
+		growing: r.options.Follow, sizeHint: t.file.info.Size(), onRead: func() error { return nil },
 	}
 	_ = in.feed(ctx, text, func(text []byte, end ending) (used int, err error) {
 		used = padding(text)

@@ -12,8 +12,8 @@ const (
 	maxComments = 10_000
 )
 
-// heading is the header that a text has if it is split at one delimiter.
-type heading struct {
+// headerRow is the header that a text has if it is split at one delimiter.
+type headerRow struct {
 	row
 	delimiter byte
 	offset    int
@@ -26,13 +26,13 @@ type heading struct {
 	fit [3]int
 }
 
-func (h heading) hasNumber() bool { return slices.ContainsFunc(h.cells, isNumber) }
+func (h headerRow) hasNumber() bool { return slices.ContainsFunc(h.cells, isNumber) }
 
-// findHeading picks the delimiter that suits text best, and finds the header.
+// bestHeader picks the delimiter that suits text best, and finds the header.
 // It returns nil if text has no row, or too few to tell. fields are names that the header is likely to have.
-func findHeading(text []byte, delimiters string, last bool, fields []string) (best *heading) {
+func bestHeader(text []byte, delimiters string, last bool, fields []string) (best *headerRow) {
 	for _, delimiter := range []byte(delimiters) {
-		h := headingAt(text, delimiter, last, fields)
+		h := headerFor(text, delimiter, last, fields)
 		if h != nil && (best == nil || slices.Compare(h.fit[:], best.fit[:]) > 0) {
 			best = h
 		}
@@ -44,7 +44,7 @@ func findHeading(text []byte, delimiters string, last bool, fields []string) (be
 }
 
 // firstRows gives the rows that the header is among. headed says that it is the first.
-func firstRows(text []byte, delimiter byte, last bool) (rows []heading, headed bool) {
+func firstRows(text []byte, delimiter byte, last bool) (rows []headerRow, headed bool) {
 	// A comment that cannot be a row is dropped at once, lest a quote in it swallow the rows below.
 	unlikeRow := func(text []byte, last bool) int {
 		length, _ := restOfLine(text, last)
@@ -55,8 +55,8 @@ func firstRows(text []byte, delimiter byte, last bool) (rows []heading, headed b
 	}
 	plain := 0
 	eachRow(text, delimiter, last, unlikeRow, func(r *row, offset int, lines int64) bool {
-		h := heading{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines}
-		h.hashed = isHashed(text[offset:])
+		h := headerRow{row: row{slices.Clone(r.cells), r.length, r.lines}, offset: offset, above: lines}
+		h.hashed = startsWithHash(text[offset:])
 		rows = append(rows, h)
 		if !h.hashed {
 			plain++
@@ -66,7 +66,7 @@ func firstRows(text []byte, delimiter byte, last bool) (rows []heading, headed b
 	return withoutComments(rows, last || len(rows) == maxComments)
 }
 
-func headingAt(text []byte, delimiter byte, last bool, fields []string) *heading {
+func headerFor(text []byte, delimiter byte, last bool, fields []string) *headerRow {
 	rows, headed := firstRows(text, delimiter, last)
 	if len(rows) == 0 {
 		return nil
@@ -100,9 +100,9 @@ func headingAt(text []byte, delimiter byte, last bool, fields []string) *heading
 
 // isOneColumn reports whether what looks like titles above rows[at] is rather a
 // table of one column, some of whose cells have the delimiter in them.
-func isOneColumn(rows []heading, at int, fields []string) bool {
-	named := func(cell []byte) bool { return spelling(string(trim(cell)), fields, nil) != "" }
-	split := func(r heading) bool { return len(r.cells) > 1 }
+func isOneColumn(rows []headerRow, at int, fields []string) bool {
+	named := func(cell []byte) bool { return matchName(string(trim(cell)), fields, nil) != "" }
+	split := func(r headerRow) bool { return len(r.cells) > 1 }
 	header, above, below := rows[at], rows[at-1], rows[at+1:]
 	switch {
 	case slices.ContainsFunc(rows[:at], split):
@@ -113,7 +113,7 @@ func isOneColumn(rows []heading, at int, fields []string) bool {
 		return false
 	}
 	unsplit := len(slices.DeleteFunc(slices.Clone(below), split))
-	if slices.ContainsFunc(below, func(r heading) bool { return split(r) && r.hasNumber() }) && !header.hasNumber() {
+	if slices.ContainsFunc(below, func(r headerRow) bool { return split(r) && r.hasNumber() }) && !header.hasNumber() {
 		return unsplit > len(below)/2
 	}
 	setApart := above.offset+above.length < header.offset
@@ -126,7 +126,7 @@ func isOneColumn(rows []heading, at int, fields []string) bool {
 // headerIndex passes over titles: rows that are narrower than the table, above
 // one that can be a header. In doubt the earlier row is the header, since no
 // data is lost that way.
-func headerIndex(rows []heading) int {
+func headerIndex(rows []headerRow) int {
 	extents := make([]int, len(rows))
 	for i := range rows {
 		extents[i] = rows[i].extent()
@@ -134,7 +134,7 @@ func headerIndex(rows []heading) int {
 	slices.Sort(extents)
 	width := extents[len(extents)*3/4]
 
-	at := slices.IndexFunc(rows, func(r heading) bool { return r.extent() >= width && 2*r.filled() >= width })
+	at := slices.IndexFunc(rows, func(r headerRow) bool { return r.extent() >= width && 2*r.filled() >= width })
 	if at <= 0 {
 		return 0
 	}

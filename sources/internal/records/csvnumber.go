@@ -114,7 +114,7 @@ var spreadsheetError = regexp.MustCompile(
 	`^(#[¡¿]?\p{Lu}[\p{Lu}/0_. ]*[!?]|#\p{Lu}{1,3}/\p{Lu}{1,3}|#(NV|YOK|DIV/0|GETTING_DATA)|#{3,}|Err:\d{3})$`)
 
 func isSpreadsheetError(cell []byte) bool {
-	return (isHashed(cell) || bytes.HasPrefix(cell, []byte("Err:"))) && spreadsheetError.Match(cell)
+	return (startsWithHash(cell) || bytes.HasPrefix(cell, []byte("Err:"))) && spreadsheetError.Match(cell)
 }
 
 // withoutLeadingZeros also takes off a plus.

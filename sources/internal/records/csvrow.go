@@ -173,7 +173,7 @@ func eachRow(text []byte, delimiter byte, last bool, comment commentMeasure, vis
 	var r row
 	for offset, lines := 0, int64(0); offset < len(text); offset, lines = offset+r.length, lines+r.lines {
 		offset += padding(text[offset:])
-		if isHashed(text[offset:]) {
+		if startsWithHash(text[offset:]) {
 			r.length, r.lines = comment(text[offset:], last), 1
 			if r.length > 0 {
 				continue

@@ -29,16 +29,16 @@ type table struct {
 
 type column struct {
 	Name string
-	verdict
+	inferredType
 	Fractions bool `json:",omitempty"` // it has had some, so 1E5 is a number here
-	Trimmed   bool `json:",omitempty"` // spaces round its text are slips
+	Trimmed   bool `json:",omitempty"` // spaces round its text are typing errors
 	Spare     bool `json:",omitempty"` // it has no name and had no value: left out where empty
 }
 
-// verdict is how a column's cells are read.
-type verdict struct {
+// inferredType is how a column's cells are read.
+type inferredType struct {
 	Type     columnType
-	Judged   bool `json:",omitempty"` // by cells that it had, and so it holds for later files too
+	Judged   bool `json:",omitempty"` // the type was inferred from cells, so later files keep it
 	Decimal  byte `json:",omitempty"` // the decimal mark, if known; it tells what 1,234 and 1.234 mean
 	Currency rune `json:",omitempty"` // the sign that its amounts may have
 }
@@ -73,7 +73,7 @@ func namedColumns(header [][]byte) []column {
 	return columns
 }
 
-func newTable(h *heading, header []byte) *table {
+func newTable(h *headerRow, header []byte) *table {
 	return &table{
 		Delimiter: h.delimiter,
 		Padded:    h.isPadded(),

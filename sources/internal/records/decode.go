@@ -96,25 +96,25 @@ const (
 
 // A decoder publishes the whole records at the start of text, until the batch
 // is full, and returns how many bytes it is done with. It must get past any
-// record, however long, once it has been shown [reading.recordLimit] bytes.
+// record, however long, once it has been shown [textReader.recordLimit] bytes.
 type decoder func(text []byte, end ending) (used int, err error)
 
 // errPaused is how a reader says that it has nothing more for now.
 var errPaused = errors.New("paused")
 
-// reading is one text on its way into a batch.
-type reading struct {
+// textReader is one text on its way into a batch.
+type textReader struct {
 	*position
 	name     string
 	format   format
 	options  Options
 	out      *batch
-	growing  bool            // the end of the text may not be the end of a record
-	sizeHint int64           // bytes left, if known, to spare small reads a whole block
-	warned   map[string]bool // what has been said once
-	folders  []folderField   // what the names of its folders add to each row
-	shared   func() verdicts // the CSV types of the files beside it; nil if there are none
-	onRead   func() error    // called when all that was read has been decoded
+	growing  bool                 // the end of the text may not be the end of a record
+	sizeHint int64                // bytes left, if known, to spare small reads a whole block
+	warned   map[string]bool      // what has been said once
+	folders  []folderField        // what the names of its folders add to each row
+	shared   func() inferredTypes // the CSV types of the files beside it; nil if there are none
+	onRead   func() error         // called when all that was read has been decoded
 
 	// Scratch space.
 	compact bytes.Buffer
@@ -122,25 +122,25 @@ type reading struct {
 	lines   []lineSpan
 }
 
-func (r *reading) decoder() decoder {
+func (r *textReader) decoder() decoder {
 	switch r.format {
 	case formatJSON:
 		return r.decodeValues
 	case formatJSONLines:
 		return r.decodeJSONLines
 	case formatCSV, formatTSV:
-		return (&csvDecoder{reading: r}).decode
+		return (&csvDecoder{in: r}).decode
 	}
 	return r.decodeLines
 }
 
 // run decodes text to its end.
-func (r *reading) run(ctx context.Context, text io.Reader) error {
+func (r *textReader) run(ctx context.Context, text io.Reader) error {
 	return r.feed(ctx, text, r.decoder())
 }
 
 // feed hands text to decode in blocks. They are never reused, since events point into them.
-func (r *reading) feed(ctx context.Context, text io.Reader, decode decoder) error {
+func (r *textReader) feed(ctx context.Context, text io.Reader, decode decoder) error {
 	var block []byte
 	if r.sizeHint > 0 {
 		block = make([]byte, 0, min(r.sizeHint+1, blockSize))
@@ -172,7 +172,7 @@ func (r *reading) feed(ctx context.Context, text io.Reader, decode decoder) erro
 	return ctx.Err()
 }
 
-func (r *reading) drain(decode decoder, text []byte, end ending) (rest []byte, err error) {
+func (r *textReader) drain(decode decoder, text []byte, end ending) (rest []byte, err error) {
 	for {
 		used, err := decode(text, end)
 		_, _ = r.Write(text[:used])
@@ -188,7 +188,7 @@ func (r *reading) drain(decode decoder, text []byte, end ending) (rest []byte, e
 
 // recordLimit is the most text that is held for one record,
 // which may shrink on its way to an event.
-func (r *reading) recordLimit() int { return 4 * max(r.out.maxSize, 1<<20) }
+func (r *textReader) recordLimit() int { return 4 * max(r.out.maxSize, 1<<20) }
 
 const byteOrderMark = "\uFEFF"
 
@@ -204,17 +204,17 @@ func padding(text []byte) int {
 
 // awaitsText reports whether to leave a gap unread that reaches to the end of
 // the text. Some writers lay out zeros first, and fill them in later.
-func (r *reading) awaitsText(gap int, text []byte) bool {
+func (r *textReader) awaitsText(gap int, text []byte) bool {
 	return gap == len(text) && gap <= r.recordLimit()
 }
 
-func (r *reading) place() string { return fmt.Sprintf("%s:%d", r.name, r.Lines+1) }
+func (r *textReader) place() string { return fmt.Sprintf("%s:%d", r.name, r.Lines+1) }
 
-func (r *reading) errorf(format string, args ...any) error {
+func (r *textReader) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %s", r.place(), fmt.Sprintf(format, args...))
 }
 
-func (r *reading) publish(body []byte) {
+func (r *textReader) publish(body []byte) {
 	if r.folders != nil {
 		body = r.withFolders(body)
 	}
@@ -226,11 +226,11 @@ func (r *reading) publish(body []byte) {
 	r.out.size += len(body) + 1
 }
 
-func (r *reading) skipTooLong() {
+func (r *textReader) skipTooLong() {
 	r.out.feed.Skip(r.place(), fmt.Errorf("it is longer than the topic's max_size of %d bytes", r.out.maxSize))
 }
 
-func (r *reading) warnOnce(subject, format string, args ...any) {
+func (r *textReader) warnOnce(subject, format string, args ...any) {
 	if !r.warned[subject] {
 		r.warned[subject] = true
 		r.out.feed.Logger().Warn(r.place() + ": " + fmt.Sprintf(format, args...))

@@ -8,9 +8,9 @@ import (
 // fold gives what two spellings of a column's name have in common.
 func fold(name string) string { return strings.ToLower(strings.TrimLeft(name, "# ")) }
 
-// spelling gives the one of names that stands for the column, or "". That is its own name, or
+// matchName gives the one of names that stands for the column, or "". That is its own name, or
 // else the only one that differs from it in letter case alone and is no other column's.
-func spelling(name string, names []string, columns []column) string {
+func matchName(name string, names []string, columns []column) string {
 	if slices.Contains(names, name) {
 		return name
 	}

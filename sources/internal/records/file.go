@@ -56,14 +56,14 @@ func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 		open := func() (io.ReadCloser, error) { return os.Open(s.path) }
 		return readStream(ctx, feed, s.path, s.options.formatOf(s.path), s.options, open)
 	}
-	marks, err := decodeMarks(feed.Cursor())
+	bookmarks, err := decodeBookmarks(feed.Cursor())
 	if err != nil {
 		return err
 	}
-	r := &fileReader{pattern: newPattern(s.path), options: s.options, marks: marks, backlog: newBacklog(feed)}
-	r.out = newBatch(feed, func() ([]byte, error) { return encodeMarks(r.marks) })
+	r := &fileReader{pattern: newPattern(s.path), options: s.options, bookmarks: bookmarks, backlog: newBacklog(feed)}
+	r.out = newBatch(feed, func() ([]byte, error) { return encodeBookmarks(r.bookmarks) })
 	defer func() {
-		for _, m := range r.marks {
+		for _, m := range r.bookmarks {
 			m.release()
 		}
 	}()
@@ -79,26 +79,26 @@ func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(pollInterval + time.Duration(len(r.marks))*100*time.Microsecond):
+		case <-time.After(pollInterval + time.Duration(len(r.bookmarks))*100*time.Microsecond):
 		}
 	}
 }
 
-// fileReader reads the files of a pattern. Its marks are the cursor; they move
+// fileReader reads the files of a pattern. Its bookmarks are the cursor; they move
 // only together with the events that are added to out.
 type fileReader struct {
-	pattern pattern
-	options Options
-	marks   []*mark
-	out     *batch
-	// departed is the table of the last CSV file to be removed. Its types hold for the next, as in a spool folder.
-	departed *table
+	pattern   pattern
+	options   Options
+	bookmarks []*bookmark
+	out       *batch
+	// lastRemoved is the table of the last CSV file to be removed. Its types hold for the next, as in a spool folder.
+	lastRemoved *table
 	// What the files of a pass have in common. Each is worked out at most once in it.
-	shared   func() verdicts
+	shared   func() inferredTypes
 	textKeys func() map[string]bool
 	backlog  *backlog
 
-	dirty       bool // the marks have changed in this pass
+	dirty       bool // the bookmarks have changed in this pass
 	again       bool // a file was swapped in the middle of this pass
 	waiting     bool // it has been said that there is no file yet
 	held        int
@@ -114,56 +114,56 @@ func (r *fileReader) pass(ctx context.Context) error {
 	if len(listed) == 0 && !r.options.Follow {
 		return r.pattern.errNothing()
 	}
-	if len(listed) == 0 && len(r.marks) == 0 && !r.waiting {
+	if len(listed) == 0 && len(r.bookmarks) == 0 && !r.waiting {
 		r.waiting = true
 		r.out.feed.Logger().Warn(r.pattern.errNothing().Error() + "; waiting for it")
 	}
 	r.textKeys = sync.OnceValue(func() map[string]bool { return r.pattern.textKeys(listed) })
-	s := survey{fileReader: r, listed: listed, claimed: map[string]task{}}
+	s := matcher{reader: r, listed: listed, claimed: map[string]fileTask{}}
 	if err := s.match(); err != nil {
 		return err
 	}
-	if err := r.dismiss(ctx, s.lost, len(listed) == 0); err != nil {
+	if err := r.forgetLost(ctx, s.lost, len(listed) == 0); err != nil {
 		return err
 	}
 	tasks := s.tasks()
-	r.shared = sync.OnceValue(func() verdicts { return r.sharedTypes(ctx, tasks) })
+	r.shared = sync.OnceValue(func() inferredTypes { return r.sharedTypes(ctx, tasks) })
 	r.done = 0
 	r.total = 0
 	r.held = 0
 	for _, t := range tasks {
-		r.total += t.info.Size()
-		if time.Since(t.info.ModTime()) > activeTime {
-			t.release()
-		} else if t.held != nil {
+		r.total += t.file.info.Size()
+		if time.Since(t.file.info.ModTime()) > activeTime {
+			t.bookmark.release()
+		} else if t.bookmark.held != nil {
 			r.held++
 		}
 	}
 	r.dirty = r.backlog.reset(tasks) || r.dirty
-	retired := map[*mark]bool{}
+	retired := map[*bookmark]bool{}
 	for _, t := range tasks {
-		r.backlog.inputs.From(t.name)
-		if err := r.carryOut(ctx, t); err != nil {
+		r.backlog.inputs.From(t.file.name)
+		if err := r.readTask(ctx, t); err != nil {
 			return err
 		}
 		if r.again {
 			break
 		}
-		r.backlog.done(t.name)
-		r.done += t.info.Size()
-		if !t.listed && t.Done && time.Since(t.info.ModTime()) > activeTime {
-			retired[t.mark] = true
+		r.backlog.done(t.file.name)
+		r.done += t.file.info.Size()
+		if !t.listed && t.bookmark.Done && time.Since(t.file.info.ModTime()) > activeTime {
+			retired[t.bookmark] = true
 		}
 	}
 	r.forget(retired)
 	return nil
 }
 
-// dismiss forgets marks whose files are gone, after reading what is left of those
+// forgetLost forgets bookmarks whose files are gone, after reading what is left of those
 // that are still open. While there is no file at all, as when a disk is not
-// mounted, the marks are kept.
-func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error {
-	gone := map[*mark]bool{}
+// mounted, the bookmarks are kept.
+func (r *fileReader) forgetLost(ctx context.Context, lost []*bookmark, keep bool) error {
+	gone := map[*bookmark]bool{}
 	for _, m := range lost {
 		path := r.pattern.path(m.Name)
 		if m.held != nil {
@@ -176,7 +176,7 @@ func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error
 			continue
 		}
 		if _, err := os.Stat(path); err != nil {
-			r.departed = cmp.Or(m.Table, r.departed)
+			r.lastRemoved = cmp.Or(m.Table, r.lastRemoved)
 		} else if m.Offset > 0 && !m.Rotated {
 			r.out.feed.Logger().Warn(path + " was replaced or truncated, and is read from its start")
 		}
@@ -186,70 +186,70 @@ func (r *fileReader) dismiss(ctx context.Context, lost []*mark, keep bool) error
 	return nil
 }
 
-func (r *fileReader) forget(gone map[*mark]bool) {
+func (r *fileReader) forget(gone map[*bookmark]bool) {
 	r.dirty = r.dirty || len(gone) > 0
-	r.marks = slices.DeleteFunc(r.marks, func(m *mark) bool { return gone[m] })
+	r.bookmarks = slices.DeleteFunc(r.bookmarks, func(m *bookmark) bool { return gone[m] })
 }
 
-func (r *fileReader) carryOut(ctx context.Context, t task) error {
-	age := time.Since(t.info.ModTime())
-	appendable := !compressed(t.name) && t.Format != formatParquet
+func (r *fileReader) readTask(ctx context.Context, t fileTask) error {
+	age := time.Since(t.file.info.ModTime())
+	appendable := !compressed(t.file.name) && t.bookmark.Format != formatParquet
 	mayBeWritten := t.listed || age < rotationGrace
 	growing := r.options.Follow && appendable && mayBeWritten
-	hold := r.options.Follow && t.held == nil && r.held < maxHeld && age < activeTime
-	lastRecordDue := t.Waiting && !growing
-	finished := t.Done && !lastRecordDue && !hold
-	if t.unchanged(t.info) && (t.failed || finished) {
+	hold := r.options.Follow && t.bookmark.held == nil && r.held < maxHeld && age < activeTime
+	lastRecordDue := t.bookmark.Waiting && !growing
+	finished := t.bookmark.Done && !lastRecordDue && !hold
+	if t.bookmark.unchanged(t.file.info) && (t.bookmark.failed || finished) {
 		return nil
 	}
-	if t.Offset == 0 && !t.Rotated || r.options.Format != "" {
-		t.Format = r.options.formatOf(t.name)
+	if t.bookmark.Offset == 0 && !t.bookmark.Rotated || r.options.Format != "" {
+		t.bookmark.Format = r.options.formatOf(t.file.name)
 	}
-	file, err := os.Open(r.pattern.path(t.name))
+	file, err := os.Open(r.pattern.path(t.file.name))
 	if err == nil {
-		err = r.read(ctx, t.mark, file, growing)
-		if err == nil && (hold || t.held != nil) {
+		err = r.read(ctx, t.bookmark, file, growing)
+		if err == nil && (hold || t.bookmark.held != nil) {
 			if hold {
 				r.held++
 			}
-			t.release()
-			t.held = file
+			t.bookmark.release()
+			t.bookmark.held = file
 		} else {
 			file.Close()
 		}
 	}
 	if errors.Is(err, errOtherFile) || errors.Is(err, fs.ErrNotExist) {
-		r.again, t.Stamp.Modified = true, 0
+		r.again, t.bookmark.Stamp.Modified = true, 0
 		return nil
 	}
-	t.failed = err != nil && !errors.Is(err, fs.ErrPermission)
-	if t.failed && t.Offset == 0 {
-		t.Stamp = stampOf(t.info)
+	t.bookmark.failed = err != nil && !errors.Is(err, fs.ErrPermission)
+	if t.bookmark.failed && t.bookmark.Offset == 0 {
+		t.bookmark.Stamp = stampOf(t.file.info)
 	}
-	return r.tolerate(ctx, t.mark, err)
+	return r.tolerate(ctx, t.bookmark, err)
 }
 
 // tolerate reports a bad file while following, where it must not hold up the others.
-func (r *fileReader) tolerate(ctx context.Context, m *mark, err error) error {
+func (r *fileReader) tolerate(ctx context.Context, m *bookmark, err error) error {
 	if err == nil || !r.options.Follow || ctx.Err() != nil || errors.As(err, &commitError{}) {
 		return err
 	}
-	if said := m.said(); !said[err.Error()] {
-		said[err.Error()] = true
+	if warned := m.warnings(); !warned[err.Error()] {
+		warned[err.Error()] = true
 		r.out.feed.Logger().Warn(err.Error() + "; it is tried again when it changes")
 	}
 	return nil
 }
 
 // read publishes the records of file from m on.
-func (r *fileReader) read(ctx context.Context, m *mark, file *os.File, growing bool) error {
+func (r *fileReader) read(ctx context.Context, m *bookmark, file *os.File, growing bool) error {
 	path := r.pattern.path(m.Name)
 	text, err := m.resume(file, m.Name)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer text.close()
-	in := reading{position: &m.position, name: path, format: m.Format, options: r.options, out: r.out, growing: growing, warned: m.said()}
+	in := textReader{position: &m.position, name: path, format: m.Format, options: r.options, out: r.out, growing: growing, warned: m.warnings()}
 	in.shared, in.folders = r.shared, r.folderFields(m)
 	if text.decoded == nil {
 		in.sizeHint = text.raw.Size() - m.Offset + 1

@@ -72,12 +72,12 @@ func TestFollowingStoppedAtAnyByte(t *testing.T) {
 			n := min(len(text), 1+random.IntN([]int{2, 300}[random.IntN(2)]))
 			add(t, path, text[:n])
 			text = text[n:]
-			marks, err := decodeMarks(s.cursor)
+			marks, err := decodeBookmarks(s.cursor)
 			must(t, err)
-			r := &fileReader{pattern: newPattern(path), options: Options{Follow: true}, marks: marks, backlog: newBacklog(&s)}
-			r.out = newBatch(&s, func() ([]byte, error) { return encodeMarks(r.marks) })
+			r := &fileReader{pattern: newPattern(path), options: Options{Follow: true}, bookmarks: marks, backlog: newBacklog(&s)}
+			r.out = newBatch(&s, func() ([]byte, error) { return encodeBookmarks(r.bookmarks) })
 			must(t, errors.Join(r.pass(t.Context()), r.out.commit()))
-			r.marks[0].release()
+			r.bookmarks[0].release()
 		}
 		if got := s.take(); !slices.Equal(got, want) {
 			t.Errorf("%s: %d events for %d: %s", format, len(got), len(want), s.log.String())

@@ -166,7 +166,7 @@ func (quiet) Logger() *slog.Logger { return slog.New(slog.DiscardHandler) }
 
 func decodeAll(f format, text io.Reader) ([]string, error) {
 	s := &store{maxSize: 200}
-	r := reading{position: &position{}, format: f, sizeHint: 1 << 12, warned: map[string]bool{}, onRead: func() error { return nil }}
+	r := textReader{position: &position{}, format: f, sizeHint: 1 << 12, warned: map[string]bool{}, onRead: func() error { return nil }}
 	r.out = newBatch(quiet{s}, func() ([]byte, error) { return nil, nil })
 	r.out.space = make([]byte, 1<<12)
 	err := r.run(context.Background(), text)

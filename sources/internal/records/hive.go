@@ -23,8 +23,8 @@ var (
 	calendarKey = regexp.MustCompile(`^(?i:year|quarter|month|week|day|hour|minute)$`)
 )
 
-// passesOver reports whether a match of the glob is bookkeeping that the glob does not ask for by name.
-func (p pattern) passesOver(name string) bool {
+// isBookkeeping reports whether a match of the glob is bookkeeping that the glob does not ask for by name.
+func (p pattern) isBookkeeping(name string) bool {
 	if !strings.Contains(name, "_") {
 		return false
 	}
@@ -100,9 +100,9 @@ type folderField struct {
 
 // folderFields gives what a file's folders add to its rows: all their columns
 // to Parquet, and to other formats those that the Weir file names.
-func (r *fileReader) folderFields(m *mark) (fields []folderField) {
+func (r *fileReader) folderFields(m *bookmark) (fields []folderField) {
 	for _, folder := range r.pattern.partitions(m.Name) {
-		name := spelling(folder.key, r.options.Fields, nil)
+		name := matchName(folder.key, r.options.Fields, nil)
 		if name == "" && m.Format != formatParquet {
 			continue
 		}
@@ -121,7 +121,7 @@ func (r *fileReader) folderFields(m *mark) (fields []folderField) {
 }
 
 // withFolders adds to an object each folder's field that it does not have.
-func (r *reading) withFolders(body []byte) []byte {
+func (r *textReader) withFolders(body []byte) []byte {
 	object := bytes.TrimSpace(body)
 	if len(object) < len("{}") || object[0] != '{' || object[len(object)-1] != '}' {
 		return body

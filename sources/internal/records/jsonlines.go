@@ -17,7 +17,7 @@ var (
 )
 
 // decodeJSONLines is the [decoder] of what is said to be JSON Lines. If it has an [arrayStart], it is read as JSON.
-func (r *reading) decodeJSONLines(text []byte, end ending) (used int, err error) {
+func (r *textReader) decodeJSONLines(text []byte, end ending) (used int, err error) {
 	if r.Offset == 0 {
 		start := text[betweenValues(text):]
 		undecided := tooShortToTell.Match(start) || !utf8.FullRune(start)
@@ -81,7 +81,7 @@ const (
 	objectTorn                   // it breaks off at the end of a line
 )
 
-// scanObject measures the object that text starts with, without judging it.
+// scanObject measures the object that text starts with, without validating it.
 func scanObject(text []byte) (length int, state objectState) {
 	depth, quoted := 0, false
 	for i := 0; i < len(text); i++ {
@@ -142,7 +142,7 @@ func cutObject(text []byte) (body []byte, length int, unsure bool) {
 }
 
 // publishObjects publishes what [cutObject] takes off text, and says whether to wait for more of it.
-func (r *reading) publishObjects(text []byte, end ending) (used int, wait bool) {
+func (r *textReader) publishObjects(text []byte, end ending) (used int, wait bool) {
 	for !r.out.full() {
 		rest := text[used:]
 		body, length, unsure := cutObject(rest[:min(len(rest), r.recordLimit())])
@@ -156,7 +156,7 @@ func (r *reading) publishObjects(text []byte, end ending) (used int, wait bool) 
 	return used, false
 }
 
-// Bodies gives the events of a whole text of JSON Lines, mended as those of a
+// Bodies gives the events of a whole text of JSON Lines, repaired as those of a
 // file are. An array is one event, as a sender may mean it so.
 func Bodies(text []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {

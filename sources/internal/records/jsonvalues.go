@@ -13,7 +13,7 @@ type arrayState struct {
 	Element elementScan `json:",omitzero"` // of an element that is being skipped
 }
 
-// elementScan finds where a JSON value ends, without judging it.
+// elementScan finds where a JSON value ends, without validating it.
 type elementScan struct {
 	Depth           int
 	Quoted, Escaped bool
@@ -53,7 +53,7 @@ func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\
 // decodeValues is the [decoder] of JSON: objects and arrays, one after another,
 // of which an array stands for its elements. It moves past a closing bracket only
 // if more follows, so an array that is saved again with more elements counts as appended to.
-func (r *reading) decodeValues(text []byte, end ending) (used int, err error) {
+func (r *textReader) decodeValues(text []byte, end ending) (used int, err error) {
 	advance := func(n int) {
 		r.Lines += int64(bytes.Count(text[used:used+n], []byte{'\n'}))
 		used += n
@@ -131,7 +131,7 @@ func betweenValues(text []byte) (n int) {
 }
 
 // measure is scan.scan, but outside an array a torn object ends where the next one starts.
-func (r *reading) measure(text []byte, scan *elementScan) (length int, whole, spaced bool) {
+func (r *textReader) measure(text []byte, scan *elementScan) (length int, whole, spaced bool) {
 	if r.Array.Opened {
 		return scan.scan(text)
 	}
@@ -147,7 +147,7 @@ func (r *reading) measure(text []byte, scan *elementScan) (length int, whole, sp
 }
 
 // publishValue publishes a value whether it is valid or not, as a line of JSON Lines is.
-func (r *reading) publishValue(value []byte, spaced, nonFinite bool) {
+func (r *textReader) publishValue(value []byte, spaced, nonFinite bool) {
 	if nonFinite {
 		value = nullNonFinite(value)
 	}
@@ -158,7 +158,7 @@ func (r *reading) publishValue(value []byte, spaced, nonFinite bool) {
 	r.publish(value)
 }
 
-func (r *reading) unclosed(end ending) error {
+func (r *textReader) unclosed(end ending) error {
 	if end != endsHere {
 		return nil
 	}

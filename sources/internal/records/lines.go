@@ -9,12 +9,12 @@ import (
 
 // decodeLines is the [decoder] of JSON Lines, whose bodies are slices of the
 // input, and of plain lines.
-func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
-	wrap, mend := r.format == formatLines, r.format == formatJSONLines
-	if mend && !r.Skipping && r.folders == nil {
+func (r *textReader) decodeLines(text []byte, end ending) (used int, err error) {
+	wrap, repair := r.format == formatLines, r.format == formatJSONLines
+	if repair && !r.Skipping && r.folders == nil {
 		used = r.publishObjectLines(text)
 	}
-	nonFinite := mend && !r.out.full() && mentionsNonFinite(text[used:])
+	nonFinite := repair && !r.out.full() && mentionsNonFinite(text[used:])
 	var body []byte
 	for used < len(text) && !r.out.full() {
 		line := text[used:]
@@ -30,7 +30,7 @@ func (r *reading) decodeLines(text []byte, end ending) (used int, err error) {
 		if whole {
 			line = line[:length]
 		}
-		if mend && !r.Skipping && !(whole && standsAlone(line)) {
+		if repair && !r.Skipping && !(whole && standsAlone(line)) {
 			taken, wait := r.publishObjects(text[used:], end)
 			used += taken
 			if wait {

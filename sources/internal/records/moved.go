@@ -21,46 +21,46 @@ type neighbours struct {
 	byFamily map[string][]entry // newest first
 }
 
-// homes gives the names beside which m's file may lie now: its own and, if that
+// knownNames gives the names beside which m's file may lie now: its own and, if that
 // is a link, the link's target then and now. It indexes their folders.
-func (s *survey) homes(m *mark) []string {
-	if s.folders == nil {
-		s.neighbours = neighbours{map[string]bool{}, map[uint64][]entry{}, map[string][]entry{}}
+func (s *matcher) knownNames(m *bookmark) []string {
+	if s.nearby.folders == nil {
+		s.nearby = neighbours{map[string]bool{}, map[uint64][]entry{}, map[string][]entry{}}
 		for _, e := range s.listed {
-			s.byInode[inode(e.info)] = append(s.byInode[inode(e.info)], e)
+			s.nearby.byInode[inode(e.info)] = append(s.nearby.byInode[inode(e.info)], e)
 		}
 	}
-	homes := []string{m.Name}
-	for _, target := range []string{m.Target, s.pattern.target(m.Name)} {
-		if target != "" && !slices.Contains(homes, target) {
-			homes = append(homes, target)
+	names := []string{m.Name}
+	for _, target := range []string{m.Target, s.reader.pattern.target(m.Name)} {
+		if target != "" && !slices.Contains(names, target) {
+			names = append(names, target)
 		}
 	}
-	for _, home := range homes {
-		s.index(filepath.Dir(home))
+	for _, known := range names {
+		s.index(filepath.Dir(known))
 	}
-	return homes
+	return names
 }
 
-func (s *survey) index(folder string) {
-	if s.folders[folder] {
+func (s *matcher) index(folder string) {
+	if s.nearby.folders[folder] {
 		return
 	}
-	s.folders[folder] = true
-	entries := s.pattern.within(folder)
+	s.nearby.folders[folder] = true
+	entries := s.reader.pattern.within(folder)
 	slices.SortFunc(entries, func(a, b entry) int { return b.info.ModTime().Compare(a.info.ModTime()) })
 	for _, e := range entries {
-		s.byInode[inode(e.info)] = append(s.byInode[inode(e.info)], e)
-		s.byFamily[family(e.name)] = append(s.byFamily[family(e.name)], e)
+		s.nearby.byInode[inode(e.info)] = append(s.nearby.byInode[inode(e.info)], e)
+		s.nearby.byFamily[family(e.name)] = append(s.nearby.byFamily[family(e.name)], e)
 	}
 }
 
-// itself lists the names that m's very file has now.
-func (s *survey) itself(m *mark, _ []string) (found []entry) {
+// sameFile lists the names that m's very file has now.
+func (s *matcher) sameFile(m *bookmark, _ []string) (found []entry) {
 	if m.Stamp.Inode == 0 {
 		return nil
 	}
-	for _, e := range s.byInode[m.Stamp.Inode] {
+	for _, e := range s.nearby.byInode[m.Stamp.Inode] {
 		if s.keptInode(m, e) {
 			found = append(found, e)
 		}
@@ -70,11 +70,11 @@ func (s *survey) itself(m *mark, _ []string) (found []entry) {
 
 // keptInode reports whether e, which has m's inode, is the same file. File
 // systems give the inode of a deleted file to the next new one.
-func (s *survey) keptInode(m *mark, e entry) bool {
+func (s *matcher) keptInode(m *bookmark, e entry) bool {
 	if m.held != nil {
 		return true // an open file keeps its inode
 	}
-	born := birth(s.pattern.path(e.name))
+	born := birth(s.reader.pattern.path(e.name))
 	switch {
 	case born != 0 && m.Born != 0:
 		return born == m.Born
@@ -92,21 +92,21 @@ func (s *survey) keptInode(m *mark, e entry) bool {
 }
 
 // copies lists the files that may have been made from m's, likeliest first.
-func (s *survey) copies(m *mark, homes []string) []entry {
+func (s *matcher) copies(m *bookmark, names []string) []entry {
 	var fresh, others []entry
-	for _, home := range homes {
-		relatives := s.byFamily[family(home)]
+	for _, known := range names {
+		relatives := s.nearby.byFamily[family(known)]
 		for _, e := range relatives[:min(len(relatives), maxRelatives)] {
 			switch {
-			case !mayBeCopy(e.name, home, m.Rotated):
-			case s.options.Follow && m.Stamp.Modified != 0 && e.info.ModTime().UnixNano() >= m.Stamp.Modified:
+			case !mayBeCopy(e.name, known, m.Rotated):
+			case s.reader.options.Follow && m.Stamp.Modified != 0 && e.info.ModTime().UnixNano() >= m.Stamp.Modified:
 				fresh = append(fresh, e) // before its successor, which may begin the same way
 			default:
 				others = append(others, e)
 			}
 		}
 	}
-	if successor, err := s.pattern.stat(m.Name); err == nil {
+	if successor, err := s.reader.pattern.stat(m.Name); err == nil {
 		fresh = append(fresh, successor)
 	}
 	return append(fresh, others...)

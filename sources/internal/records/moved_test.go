@@ -9,14 +9,14 @@ import (
 )
 
 // editMarks changes the stored cursor.
-func (s *store) editMarks(t *testing.T, edit func(*mark)) {
+func (s *store) editMarks(t *testing.T, edit func(*bookmark)) {
 	t.Helper()
-	marks, err := decodeMarks(s.cursor)
+	marks, err := decodeBookmarks(s.cursor)
 	must(t, err)
 	for _, m := range marks {
 		edit(m)
 	}
-	s.cursor, err = encodeMarks(marks)
+	s.cursor, err = encodeBookmarks(marks)
 	must(t, err)
 }
 
@@ -38,7 +38,7 @@ func TestNewFileWithADeletedOnesInodeAndBytesIsRead(t *testing.T) {
 			must(t, os.Remove(first))
 			info, err := os.Stat(write(t, dir, names[1], "1\n2\n"))
 			must(t, err)
-			s.editMarks(t, func(m *mark) {
+			s.editMarks(t, func(m *bookmark) {
 				m.Stamp.Inode = inode(info)
 				m.Born -= int64(time.Minute)
 				if !knowsBirth {
@@ -60,7 +60,7 @@ func TestRenamedFileIsNotReadAgainFromACursorWithNoBirth(t *testing.T) {
 	}
 	setAge(t, path, -time.Minute)
 	s.expect(t, source, "1")
-	s.editMarks(t, func(m *mark) { m.Born = 0 })
+	s.editMarks(t, func(m *bookmark) { m.Born = 0 })
 	add(t, path, "2\n")
 	must(t, os.Rename(path, filepath.Join(dir, "b.jsonl")))
 	s.expect(t, source, "2")
@@ -85,7 +85,7 @@ func TestPackedRotationIsPreferredToASuccessorThatBeginsAlike(t *testing.T) {
 func TestLinkedLogIsCaughtUpBesideItsTarget(t *testing.T) {
 	for about, rotate := range map[string]func(t *testing.T, s *store, link, target string){
 		"renamed, with a cursor that has no target": func(t *testing.T, s *store, _, target string) {
-			s.editMarks(t, func(m *mark) { m.Target, m.Born = "", 0 })
+			s.editMarks(t, func(m *bookmark) { m.Target, m.Born = "", 0 })
 			add(t, target, "2\n3\n")
 			must(t, os.Rename(target, target+".1"))
 			add(t, target, "4\n")

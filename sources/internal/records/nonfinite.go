@@ -52,7 +52,7 @@ func nullNonFinite(text []byte) []byte {
 	if !slices.ContainsFunc(nonFiniteWords, mentioned) {
 		return text
 	}
-	var mended []byte
+	var repaired []byte
 	copied, quoted := 0, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
@@ -62,19 +62,19 @@ func nullNonFinite(text []byte) []byte {
 			quoted = !quoted
 		case !quoted && i >= copied && mayStartNonFinite(c):
 			if length := nonFiniteLength(text[i:]); length > 0 {
-				mended = append(append(mended, text[copied:i]...), "null"...)
+				repaired = append(append(repaired, text[copied:i]...), "null"...)
 				copied = i + length
 			}
 		}
 	}
-	if mended == nil {
+	if repaired == nil {
 		return text
 	}
-	mended = append(mended, text[copied:]...)
-	if !isJSON(mended) {
+	repaired = append(repaired, text[copied:]...)
+	if !isJSON(repaired) {
 		return text
 	}
-	return mended
+	return repaired
 }
 
 func mayStartNonFinite(c byte) bool { return c == 'N' || c == 'I' || c == '-' }

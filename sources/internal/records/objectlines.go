@@ -9,10 +9,10 @@ import (
 // lineSpan is where a line's content ends, and where the next line starts.
 type lineSpan struct{ end, next int }
 
-// publishObjectLines is the fast path of [reading.decodeLines]. It publishes the
+// publishObjectLines is the fast path of [textReader.decodeLines]. It publishes the
 // lines at the start of text that hold one object each, and gives their length.
 // What needs repair is searched for in all of them at once, and not line by line.
-func (r *reading) publishObjectLines(text []byte) (used int) {
+func (r *textReader) publishObjectLines(text []byte) (used int) {
 	r.lines = appendObjectLines(r.lines[:0], text, r.out.target-r.out.size, r.out.maxSize)
 	if len(r.lines) == 0 {
 		return 0

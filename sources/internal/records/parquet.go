@@ -26,8 +26,8 @@ func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet
 	if err := skimFooter(raw); err != nil {
 		return nil, err
 	}
-	mended := &mendedFile{raw: raw, size: raw.Size()}
-	file, err := parquet.OpenFile(mended, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	patched := &patchedFile{raw: raw, size: raw.Size()}
+	file, err := parquet.OpenFile(patched, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
 	// Where only the columns are encrypted, the library says so in words alone.
 	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") {
 		return nil, errParquetEncrypted
@@ -37,7 +37,7 @@ func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet
 	}
 	for _, group := range file.Metadata().RowGroups {
 		for i := 0; i < len(group.Columns) && group.NumRows > 0; i++ {
-			if err := mended.admit(&group.Columns[i].MetaData); err != nil {
+			if err := patched.checkColumn(&group.Columns[i].MetaData); err != nil {
 				return nil, err
 			}
 		}

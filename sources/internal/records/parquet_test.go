@@ -149,5 +149,5 @@ func TestAColumnMayBeFarLargerThanThePageLimit(t *testing.T) {
 	must(t, err)
 	column := opened.Metadata().RowGroups[0].Columns[0].MetaData
 	column.TotalUncompressedSize = 10 * maxParquetPage // so that its pages are walked
-	must(t, (&mendedFile{raw: raw}).admit(&column))
+	must(t, (&patchedFile{raw: raw}).checkColumn(&column))
 }

@@ -65,9 +65,9 @@ func readPageHeaders(raw io.ReaderAt, chunk *schema.ColumnMetaData, all bool) (p
 	return pages, nil
 }
 
-// mendedFile is a Parquet file with more bytes after its end: the columns that
+// patchedFile is a Parquet file with more bytes after its end: the columns that
 // the library cannot read as they are, put together anew from pieces of the file.
-type mendedFile struct {
+type patchedFile struct {
 	raw    *io.SectionReader
 	pieces []piece
 	size   int64
@@ -78,7 +78,7 @@ type piece struct {
 	start int64
 }
 
-func (f *mendedFile) ReadAt(p []byte, at int64) (n int, err error) {
+func (f *patchedFile) ReadAt(p []byte, at int64) (n int, err error) {
 	if at < f.raw.Size() {
 		return f.raw.ReadAt(p, at)
 	}
@@ -96,13 +96,13 @@ func (f *mendedFile) ReadAt(p []byte, at int64) (n int, err error) {
 	return n, io.EOF
 }
 
-func (f *mendedFile) add(from io.ReaderAt, start, end int64) {
+func (f *patchedFile) add(from io.ReaderAt, start, end int64) {
 	f.pieces = append(f.pieces, piece{io.NewSectionReader(from, start, end-start), f.size})
 	f.size += end - start
 }
 
-// admit refuses a column that cannot be read, and mends one that has pages of nothing but nulls.
-func (f *mendedFile) admit(chunk *schema.ColumnMetaData) error {
+// checkColumn refuses a column that cannot be read, and patches one that has pages of nothing but nulls.
+func (f *patchedFile) checkColumn(chunk *schema.ColumnMetaData) error {
 	name := strings.Join(chunk.PathInSchema, ".")
 	switch chunk.Codec {
 	case schema.Uncompressed, schema.Snappy, schema.Gzip, schema.Brotli, schema.Zstd, schema.Lz4Raw:
@@ -126,12 +126,12 @@ func (f *mendedFile) admit(chunk *schema.ColumnMetaData) error {
 	if err != nil || !faulty {
 		return err
 	}
-	return f.mend(chunk, pages)
+	return f.patch(chunk, pages)
 }
 
-// mend points chunk at a copy in which the pages of nulls are marked as not
+// patch points chunk at a copy in which the pages of nulls are marked as not
 // compressed. The library would hand their no bytes to a codec, which refuses them.
-func (f *mendedFile) mend(chunk *schema.ColumnMetaData, pages []parquetPage) error {
+func (f *patchedFile) patch(chunk *schema.ColumnMetaData, pages []parquetPage) error {
 	start := f.size
 	chunk.DictionaryPageOffset, chunk.DataPageOffset = 0, start
 	for _, page := range pages {

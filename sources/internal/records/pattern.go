@@ -15,7 +15,7 @@ import (
 // maxFiles is the most files that one source keeps track of.
 const maxFiles = 100_000
 
-// pattern is a path or a glob, split into a folder and the rest. Marks are named
+// pattern is a path or a glob, split into a folder and the rest. Bookmarks are named
 // from the folder on, so that they outlast a move of the whole.
 type pattern struct {
 	folder, rest string
@@ -88,7 +88,7 @@ func (p pattern) list() ([]entry, error) {
 	if p.glob {
 		names = nil
 		err := doublestar.GlobWalk(os.DirFS(p.folder), p.rest, func(name string, _ fs.DirEntry) error {
-			if !p.passesOver(name) {
+			if !p.isBookkeeping(name) {
 				names = append(names, filepath.FromSlash(name))
 			}
 			if len(names) > maxFiles {

@@ -13,8 +13,8 @@ import (
 const (
 	// gatherTime is how long input that has come waits for more to share its commit.
 	gatherTime = 10 * time.Millisecond
-	// patience is how long CSV waits for the rows that its types are judged on.
-	patience = time.Second
+	// sampleWait is how long CSV waits for the rows that its types are inferred from.
+	sampleWait = time.Second
 )
 
 type stdinSource struct{ options Options }
@@ -49,7 +49,7 @@ func readStream(ctx context.Context, feed flow.Feed, name string, f format, o Op
 	}()
 
 	out := newBatch(feed, func() ([]byte, error) { return nil, nil })
-	r := reading{position: &position{}, name: name, format: f, options: o, out: out, warned: map[string]bool{}}
+	r := textReader{position: &position{}, name: name, format: f, options: o, out: out, warned: map[string]bool{}}
 	r.onRead = func() error {
 		if out.size == 0 {
 			return nil
@@ -101,13 +101,13 @@ func (p *pipe) pump(name string, open func() (io.ReadCloser, error)) error {
 }
 
 // Read gathers what comes within a moment, and gives [errPaused] each time that
-// the input has tried its patience.
+// it has waited for input for sampleWait in all.
 func (p *pipe) Read(dst []byte) (n int, err error) {
 	if len(p.rest) == 0 {
 		var timeout <-chan time.Time
 		start := time.Now()
 		if p.waited > 0 {
-			timeout = time.After(patience - p.waited)
+			timeout = time.After(sampleWait - p.waited)
 		}
 		if err := p.receive(timeout); err != nil {
 			p.waited = 0
@@ -129,7 +129,7 @@ func (p *pipe) Read(dst []byte) (n int, err error) {
 	}
 	if errors.Is(err, errPaused) {
 		p.waited += gatherTime
-		if p.waited < patience {
+		if p.waited < sampleWait {
 			return n, nil
 		}
 		p.waited = 0

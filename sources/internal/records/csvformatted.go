@@ -10,8 +10,8 @@ import (
 // thousandsMarks are what sets thousands apart in one country or another.
 const thousandsMarks = ",.' ’\u00a0\u202f"
 
-// figure is a number as it is shown to people: 1,200.00, 1.200,00, -$5 or (9.50).
-type figure struct {
+// formattedNumber is a number as it is shown to people: 1,200.00, 1.200,00, -$5 or (9.50).
+type formattedNumber struct {
 	numerals []byte // its digits, and the marks between them
 	negative bool
 	currency rune
@@ -19,25 +19,25 @@ type figure struct {
 	fraction bool
 	// decimal is the decimal mark that it has, or that its thousands imply.
 	decimal byte
-	// doubt is the mark of 1,234 or 1.234, which may be either kind.
-	doubt byte
+	// ambiguousMark is the mark of 1,234 or 1.234, which may be either kind.
+	ambiguousMark byte
 }
 
-func parseFigure(cell []byte) (f figure, ok bool) {
-	text, booked := cutBookedMinus(f.cutCurrency(cell))
+func parseFormatted(cell []byte) (f formattedNumber, ok bool) {
+	text, accounting := cutAccountingMinus(f.cutCurrency(cell))
 	text = f.cutCurrency(text)
 	text, minus := cutSign(text)
 	f.numerals = f.cutCurrency(text)
-	f.negative = booked || minus
-	if !f.readMarks() || booked && minus {
+	f.negative = accounting || minus
+	if !f.readMarks() || accounting && minus {
 		return f, false
 	}
 	// (1) and 1- are more often a footnote and a grade.
-	return f, !booked || f.currency != 0 || f.decimal != 0 || f.doubt != 0
+	return f, !accounting || f.currency != 0 || f.decimal != 0 || f.ambiguousMark != 0
 }
 
 // cutCurrency takes one currency sign off either end of text.
-func (f *figure) cutCurrency(text []byte) []byte {
+func (f *formattedNumber) cutCurrency(text []byte) []byte {
 	if f.currency != 0 {
 		return text
 	}
@@ -54,8 +54,8 @@ func (f *figure) cutCurrency(text []byte) []byte {
 
 func isCurrency(c rune) bool { return c == '$' || c >= utf8.RuneSelf && unicode.Is(unicode.Sc, c) }
 
-// cutBookedMinus takes off the brackets or the trailing minus by which accounts show a negative amount.
-func cutBookedMinus(text []byte) (rest []byte, found bool) {
+// cutAccountingMinus takes off the brackets or the trailing minus by which accounts show a negative amount.
+func cutAccountingMinus(text []byte) (rest []byte, found bool) {
 	if n := len(text); n > 2 && text[0] == '(' && text[n-1] == ')' {
 		return text[1 : n-1], true
 	}
@@ -73,7 +73,7 @@ func cutSign(text []byte) (rest []byte, negative bool) {
 }
 
 // readMarks reports whether the numerals are those of a number, and notes what their marks mean.
-func (f *figure) readMarks() bool {
+func (f *formattedNumber) readMarks() bool {
 	lead, rest := digits(f.numerals)
 	if len(lead) == 0 || len(lead) > 1 && lead[0] == '0' {
 		return false
@@ -102,7 +102,7 @@ func (f *figure) readMarks() bool {
 	switch {
 	case f.fraction || thousands != '.' && thousands != ',':
 	case groups == 1:
-		f.doubt = byte(thousands)
+		f.ambiguousMark = byte(thousands)
 		return true
 	case groups == 3 && thousands == '.' && f.currency == 0:
 		return false // an address, such as 192.168.100.200
@@ -116,7 +116,7 @@ func (f *figure) readMarks() bool {
 func otherMark(mark byte) byte { return '.' + ',' - mark }
 
 // append appends f as a JSON number, digit for digit.
-func (f *figure) append(dst []byte, decimal byte) []byte {
+func (f *formattedNumber) append(dst []byte, decimal byte) []byte {
 	if f.negative {
 		dst = append(dst, '-')
 	}
@@ -130,15 +130,15 @@ func (f *figure) append(dst []byte, decimal byte) []byte {
 	return dst
 }
 
-// usualDecimal gives the decimal mark that goes with a delimiter, for a figure with
-// this doubt, or 0 if there is no telling. amongWholes says that its column has plain whole numbers.
-func usualDecimal(delimiter, doubt byte, amongWholes bool) byte {
+// usualDecimal gives the decimal mark that goes with a delimiter, for a number with
+// this ambiguous mark, or 0 if there is no telling. amongWholes says that its column has plain whole numbers.
+func usualDecimal(delimiter, ambiguous byte, amongWholes bool) byte {
 	switch {
 	case delimiter == ';' && amongWholes:
 		return 0
 	case delimiter == ';':
-		return doubt
-	case doubt == '.', delimiter == ',' && amongWholes:
+		return ambiguous
+	case ambiguous == '.', delimiter == ',' && amongWholes:
 		return '.'
 	}
 	return 0

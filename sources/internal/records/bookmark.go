@@ -32,17 +32,17 @@ func stampOf(info fs.FileInfo) stamp {
 	return s
 }
 
-// mark says how far one file has been read.
+// bookmark says how far one file has been read.
 //
-// A mark belongs to content, not to a name: a file is the marked one if its text
+// A bookmark belongs to content, not to a name: a file is the bookmarked one if its text
 // starts with what has been read, as the position's checksum tells. That holds
 // through a rename, a copy or compression, and fails for a file that was
 // truncated or replaced. Two shortcuts spare reading it all again: an unchanged
 // stamp, and, for a file that this process has already checked, an unchanged tail.
 //
-// Content alone does not make a file of another name the marked one, as two days'
+// Content alone does not make a file of another name the bookmarked one, as two days'
 // files may begin alike. It must also be the same file, or be named as its copy.
-type mark struct {
+type bookmark struct {
 	position
 	Name    string // relative to the pattern's folder, unless it was found beside a link's target elsewhere
 	Target  string `json:",omitempty"` // what Name was a symbolic link to, named likewise
@@ -59,14 +59,14 @@ type mark struct {
 	warned     map[string]bool
 }
 
-func (m *mark) unchanged(info fs.FileInfo) bool {
+func (m *bookmark) unchanged(info fs.FileInfo) bool {
 	return m.Stamp.Modified != 0 && m.Stamp == stampOf(info)
 }
 
 var errOtherFile = errors.New("not the file that was read before")
 
-// resume gives the text of file from the mark on, or [errOtherFile].
-func (m *mark) resume(file *os.File, name string) (*fileText, error) {
+// resume gives the text of file from the bookmark on, or [errOtherFile].
+func (m *bookmark) resume(file *os.File, name string) (*fileText, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (m *mark) resume(file *os.File, name string) (*fileText, error) {
 	return text, nil
 }
 
-func (m *mark) seek(text *fileText, info fs.FileInfo) error {
+func (m *bookmark) seek(text *fileText, info fs.FileInfo) error {
 	if text.decoded == nil {
 		if text.raw.Size() < m.Offset {
 			return errOtherFile
@@ -119,31 +119,31 @@ func (m *mark) seek(text *fileText, info fs.FileInfo) error {
 	return nil
 }
 
-// said holds the warnings that have been given about the file.
-func (m *mark) said() map[string]bool {
+// warnings holds the warnings that have been given about the file.
+func (m *bookmark) warnings() map[string]bool {
 	if m.warned == nil {
 		m.warned = map[string]bool{}
 	}
 	return m.warned
 }
 
-func (m *mark) release() {
+func (m *bookmark) release() {
 	if m.held != nil {
 		m.held.Close()
 		m.held = nil
 	}
 }
 
-// cursorVersion is the first byte of a cursor. The marks follow as JSON,
+// cursorVersion is the first byte of a cursor. The bookmarks follow as JSON,
 // compressed because the files of a glob mostly have the same columns.
 const cursorVersion = 1
 
-func encodeMarks(marks []*mark) ([]byte, error) {
-	text, err := json.Marshal(marks)
+func encodeBookmarks(bookmarks []*bookmark) ([]byte, error) {
+	text, err := json.Marshal(bookmarks)
 	return append([]byte{cursorVersion}, s2.Encode(nil, text)...), err
 }
 
-func decodeMarks(cursor []byte) (marks []*mark, err error) {
+func decodeBookmarks(cursor []byte) (bookmarks []*bookmark, err error) {
 	if len(cursor) == 0 {
 		return nil, nil
 	}
@@ -152,10 +152,10 @@ func decodeMarks(cursor []byte) (marks []*mark, err error) {
 	}
 	text, err := s2.Decode(nil, cursor[1:])
 	if err == nil {
-		err = json.Unmarshal(text, &marks)
+		err = json.Unmarshal(text, &bookmarks)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the stored position cannot be read: %w", err)
 	}
-	return marks, nil
+	return bookmarks, nil
 }
