@@ -60,7 +60,8 @@ func (t *table) appendRow(dst, body []byte) ([]byte, error) {
 		if i, ok := t.index[name]; ok {
 			t.cells[i] = value
 		} else if len(t.chosen) == 0 && !value.IsNil() {
-			return dst, fmt.Errorf("the CSV file has no column for the field %q; name the columns that you want under columns", name)
+			return dst, fmt.Errorf("the CSV file has no column for the field %q; "+
+				"name the columns that you want under columns", name)
 		}
 	}
 	return t.appendCells(dst), nil

@@ -136,7 +136,7 @@ type fileWriter struct {
 // NeedsSameOrder implements [flow.Repeater].
 func (*fileWriter) NeedsSameOrder() {}
 
-// recover finds out how the file stands to the cursor.
+// recover compares the file with the cursor, to find what was written after the last commit.
 func (w *fileWriter) recover() error {
 	info, err := w.file.Stat()
 	if err != nil {
@@ -152,7 +152,8 @@ func (w *fileWriter) recover() error {
 		}
 		ours = cursor.Size <= w.size && sum == cursor.Sum
 		if !ours {
-			w.outlet.Logger().Warn(w.file.Name() + " was removed, shortened or replaced; new rows are appended, and earlier ones are not written again")
+			w.outlet.Logger().Warn(w.file.Name() + " was removed, shortened or replaced; " +
+				"new rows are appended, and earlier ones are not written again")
 		}
 	}
 	if !ours {

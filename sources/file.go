@@ -24,7 +24,9 @@ func file() flow.Part {
 			"A later run reads only new files and what was appended. A file whose content was replaced is read from its start.",
 		Example: "file:\n  path: orders/*.csv\n  types: {zip: string}\n  follow: true",
 	}, func(s fileSettings, c flow.Checker) flow.Source {
-		options := records.Options{Format: s.Format, Delimiter: s.Delimiter, Decimal: s.Decimal, Types: s.Types, Follow: s.Follow}
+		options := records.Options{
+			Format: s.Format, Delimiter: s.Delimiter, Decimal: s.Decimal, Types: s.Types, Follow: s.Follow,
+		}
 		if s.Path != "" {
 			options.Check(string(s.Path), c.Errorf)
 		}

@@ -34,7 +34,8 @@ func generate() flow.Part {
 			"`$n` is the event's number, from 0, and `now()` is the present. `random()` depends only on `seed`, `$n` " +
 			"and its place in the file, so the same file gives the same events.\n\n" +
 			"Each `$n` is delivered **exactly once**: a later run goes on with the next.",
-		Example: "generate:\n  rate: 100\n  fields:\n    truck: $n % 20\n    speed: round(60 + 50 * random(), 1)\n    speeding: speed > 100\n    at: now()",
+		Example: "generate:\n  rate: 100\n  fields:\n    truck: $n % 20\n    speed: round(60 + 50 * random(), 1)\n" +
+			"    speeding: speed > 100\n    at: now()",
 	}, func(s generateSettings, c flow.Checker) flow.Source {
 		g := &generator{count: math.MaxInt64, finite: s.Count != nil, seed: s.Seed, layout: c.Layout()}
 		if g.finite {

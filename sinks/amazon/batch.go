@@ -103,8 +103,8 @@ func (d *delivery[T]) sendAll(ctx context.Context, queues []groupQueue) error {
 	return senders.Wait()
 }
 
-// sendShare fails only if every sender's first request achieved nothing.
-// From then on it tries again by itself, since a new Write would repeat what was taken.
+// sendShare sends one sender's queues. It fails only if no sender's first request settled an entry.
+// After that it retries by itself, since a new Write would repeat the entries that were taken.
 func (d *delivery[T]) sendShare(ctx context.Context, queues []groupQueue, first *sync.WaitGroup) error {
 	queues, err := d.request(ctx, queues)
 	first.Done()
@@ -127,7 +127,8 @@ func (d *delivery[T]) sendShare(ctx context.Context, queues []groupQueue, first 
 	return nil
 }
 
-// request sends the heads of the first queues. It gives the queues that are left, and why any head is still there.
+// request sends the first entry of as many queues as fit in one request.
+// It gives the queues that still have entries, and the cause if any entry must be sent again.
 func (d *delivery[T]) request(ctx context.Context, queues []groupQueue) (left []groupQueue, failure error) {
 	var values []T
 	size := 0

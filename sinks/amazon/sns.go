@@ -53,7 +53,9 @@ func (s snsSink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, err
 	return format.writer(outlet, func(ctx context.Context, messages []queueMessage) ([]error, error) {
 		request := &sns.PublishBatchInput{TopicArn: &s.Topic}
 		for i, m := range messages {
-			e := types.PublishBatchRequestEntry{Id: new(strconv.Itoa(i)), Message: &m.body, MessageGroupId: m.group, MessageDeduplicationId: m.deduplicationID}
+			e := types.PublishBatchRequestEntry{
+				Id: new(strconv.Itoa(i)), Message: &m.body, MessageGroupId: m.group, MessageDeduplicationId: m.deduplicationID,
+			}
 			if len(m.attributes) > 0 {
 				e.MessageAttributes = map[string]types.MessageAttributeValue{}
 			}

@@ -28,7 +28,7 @@ const (
 // its name and size are stored as an intent. Whoever opens the sink next, after
 // a crash or a failed upload, looks for the files of the intents, and passes
 // over the events of those that are there. Until one of them is, a lane tries
-// the same name again, so that an upload which arrives late shuts out the next.
+// the same name again, so that a late upload and its retry cannot both succeed.
 type sinkCursor struct {
 	ID    string // of the sink's positions
 	Lanes []lane
@@ -40,6 +40,7 @@ type lane struct {
 	Intents []intent `json:",omitempty"`
 }
 
+// intent is a file that is about to be uploaded, and where its lane stands once it is there.
 type intent struct {
 	Name               string
 	Size, Next, Second int64
@@ -68,6 +69,7 @@ func (w *writer) find(ctx context.Context, l *lane, name string) (taken, ours bo
 	return true, i >= 0, nil
 }
 
+// recover completes the intents whose files arrived before the sink was last closed.
 func (w *writer) recover(ctx context.Context) error {
 	return inParallel(len(w.state.Lanes), func(i int) error {
 		l := &w.state.Lanes[i]
@@ -106,7 +108,8 @@ func (w *writer) chooseName(ctx context.Context, f *file) error {
 			l.intend(f.intent)
 			return nil
 		case !w.sink.template.Timed || second == first+maxTaken:
-			return fmt.Errorf("%s is there already, from another sink or data folder: move it away, or choose another url or path", name)
+			return fmt.Errorf("%s is there already, from another sink or data folder: "+
+				"move it away, or choose another url or path", name)
 		}
 	}
 }

@@ -99,7 +99,10 @@ func (w *writer) fill(lane int32) error {
 }
 
 func (w *writer) begin(at flow.Position, arrived event.Time) (err error) {
-	f := &file{kept: flow.Kept{Position: at}, arrived: arrived, end: (arrived - arrived%event.Time(w.sink.settings.Every)).Add(w.sink.settings.Every)}
+	f := &file{
+		kept: flow.Kept{Position: at}, arrived: arrived,
+		end: (arrived - arrived%event.Time(w.sink.settings.Every)).Add(w.sink.settings.Every),
+	}
 	if f.staged, err = w.bucket.Stage(w.identity.ID); err != nil {
 		return err
 	}

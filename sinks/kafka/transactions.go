@@ -88,13 +88,16 @@ func (t *transactor) open(ctx context.Context, client *kgo.Client) error {
 	return nil
 }
 
-// alreadySettled reports whether o was dealt with before this start.
+// alreadySettled reports whether o was written or rejected before this start.
+// If its rejection was not stored then, it is rejected again.
 func (t *transactor) alreadySettled(o outgoing) bool {
 	pending := t.pending[o.at]
 	delete(t.pending, o.at)
 	if !t.resumed[o.at.Lane] { // notes from before the stored position will not come again
 		t.resumed[o.at.Lane] = true
-		maps.DeleteFunc(t.pending, func(at flow.Position, _ bool) bool { return at.Lane == o.at.Lane && at.Offset < o.at.Offset })
+		maps.DeleteFunc(t.pending, func(at flow.Position, _ bool) bool {
+			return at.Lane == o.at.Lane && at.Offset < o.at.Offset
+		})
 	}
 	if o.at.Offset >= t.next[o.at.Lane] {
 		return false
@@ -111,7 +114,7 @@ func (t *transactor) noteRejection(at flow.Position) {
 	t.unsaved = true
 }
 
-// cursor goes with a position, which makes the rejections so far durable.
+// cursor gives the rejections that are still pending. The others become durable with the position beside it.
 func (t *transactor) cursor() ([]byte, error) {
 	if len(t.pending) == 0 {
 		return nil, nil
@@ -188,7 +191,9 @@ func (t *transactor) addPosition(ctx context.Context) error {
 	commit.Group = t.id
 	commit.ProducerID = producer
 	commit.ProducerEpoch = epoch
-	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{Topic: t.topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{partition}}}
+	commit.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
+		Topic: t.topic, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{partition},
+	}}
 	committed, err := commit.RequestWith(ctx, t.client)
 	if err != nil {
 		return err

@@ -72,7 +72,9 @@ func (s sink) Open(ctx context.Context, outlet flow.Outlet) (flow.Writer, error)
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{sink: s, conn: conn, outlet: outlet, row: s.layout.NewRow(), maxPacket: maxPacket, window: mqttclient.MaxInFlight}
+	w := &writer{
+		sink: s, conn: conn, outlet: outlet, row: s.layout.NewRow(), maxPacket: maxPacket, window: mqttclient.MaxInFlight,
+	}
 	limits := conn.Connack.Properties
 	if limits.MaximumPacketSize != nil {
 		w.maxPacket = int64(*limits.MaximumPacketSize)
@@ -137,7 +139,10 @@ func (w *writer) packetOf(e *event.Event) (*packets.Publish, error) {
 	if err != nil {
 		return nil, err
 	}
-	packet := &packets.Publish{Topic: topic, Payload: e.Body, QoS: byte(w.sink.settings.QoS), Retain: w.sink.settings.Retain, Properties: &packets.Properties{}}
+	packet := &packets.Publish{
+		Topic: topic, Payload: e.Body, QoS: byte(w.sink.settings.QoS),
+		Retain: w.sink.settings.Retain, Properties: &packets.Properties{},
+	}
 	for _, h := range e.Headers {
 		switch value := string(h.Value); {
 		case mqttclient.IsReserved(h.Name) || !mqttclient.IsString(h.Name) || !mqttclient.IsString(value):

@@ -205,7 +205,8 @@ func (b *batch) readBody(body []byte, nulls pgclient.JSONNulls) error {
 			err = b.give(i, value, nulls[name])
 			next = i + 1
 		case !b.target.chosen:
-			err = fmt.Errorf(`%s has no column for the field %.100q: add one, or list the wanted ones in "columns"`, b.target.table, name)
+			err = fmt.Errorf(`%s has no column for the field %.100q: add one, or list the wanted ones in "columns"`,
+				b.target.table, name)
 		}
 		if err != nil {
 			return err
@@ -214,7 +215,7 @@ func (b *batch) readBody(body []byte, nulls pgclient.JSONNulls) error {
 	return nil
 }
 
-// give takes the places of v's nulls that are JSON's. See [pgclient.JSONNulls].
+// give sets column i of the row being added. nulls says which of v's nulls are JSON's. See [pgclient.JSONNulls].
 func (b *batch) give(i int, v event.Value, nulls []int) (err error) {
 	c := &b.target.columns[i]
 	takesJSONNull := c.Type.Kind == pgclient.KindJSON && (c.NotNull || nulls != nil)

@@ -60,7 +60,10 @@ type positionStore struct {
 }
 
 func newPositionStore(conn *pgx.Conn, schema string, sink flow.Identity) positionStore {
-	return positionStore{conn: conn, sink: sink, positions: pgclient.Quote(schema, "weir_positions"), refusals: pgclient.Quote(schema, "weir_refusals")}
+	return positionStore{
+		conn: conn, sink: sink, positions: pgclient.Quote(schema, "weir_positions"),
+		refusals: pgclient.Quote(schema, "weir_refusals"),
+	}
 }
 
 // holder is the application_name of a connection that is in one of this sink's transactions.
@@ -76,7 +79,8 @@ create table if not exists %s (id text, lane integer, "offset" bigint, reason by
 const evictQuery = `
 select pg_terminate_backend(pid) from pg_stat_activity where application_name = $1 and usename = session_user`
 
-// open takes how far Weir knows the sink to have come, which is where a sink starts that the database does not know.
+// open makes the tables and the sink's row if they are missing, and evicts any former owner of the sink.
+// known is the position that Weir has stored. A sink that is new to the database starts there.
 func (s *positionStore) open(ctx context.Context, known offsets) (isNew bool, err error) {
 	var exist bool
 	const existQuery = "select to_regclass($1) is not null and to_regclass($2) is not null"
@@ -145,6 +149,7 @@ func split(events []refusal) (lanes []int32, offsets []int64) {
 	return lanes, offsets
 }
 
+// note stores refusals in the open transaction.
 func (s *positionStore) note(ctx context.Context, refused []refusal) error {
 	if len(refused) == 0 {
 		return nil

@@ -84,7 +84,9 @@ func (b *batch) copyIn(ctx context.Context, conn *pgconn.PgConn, rows []row) err
 		data[len(data)-1] = '\n'
 	}
 	b.copy = data
-	_, err := conn.CopyFrom(ctx, bytes.NewReader(data), fmt.Sprintf("copy %s (%s) from stdin", b.target.table.Quoted(), pgclient.ColumnList(b.names(rows[0].shape.places))))
+	columns := pgclient.ColumnList(b.names(rows[0].shape.places))
+	statement := fmt.Sprintf("copy %s (%s) from stdin", b.target.table.Quoted(), columns)
+	_, err := conn.CopyFrom(ctx, bytes.NewReader(data), statement)
 	return err
 }
 

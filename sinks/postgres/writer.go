@@ -39,8 +39,8 @@ type writer struct {
 	given    offsets   // how far Write has come
 	began    time.Time // the transaction
 
-	// What Write had been given at the last two prunings. A whole pruneEvery lies
-	// between them, in which the rejections of the former were stored.
+	// former and latter are what given was at the last two prunings. At least pruneEvery lies
+	// between them, so Weir has stored the rejections before former, and the database may forget them.
 	former, latter offsets
 	pruned         time.Time
 

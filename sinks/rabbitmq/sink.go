@@ -41,7 +41,8 @@ func Sink() flow.Part {
 		Doc: "Publishes persistent messages to a RabbitMQ queue or exchange.\n\n" +
 			"The server confirms each, so each is delivered **at least once**, with the same message id if it comes again. " +
 			"See [RabbitMQ](connectors/rabbitmq.md).",
-		Example: "rabbitmq:\n  url: amqp://weir:${RABBITMQ_PASSWORD}@rabbit:5672\n  exchange: amq.topic\n  routing_key: fleet.alerts",
+		Example: "rabbitmq:\n  url: amqp://weir:${RABBITMQ_PASSWORD}@rabbit:5672\n  exchange: amq.topic\n" +
+			"  routing_key: fleet.alerts",
 	}, func(s sink, c flow.Checker) flow.Sink {
 		names := map[string][]string{"queue": {s.Queue}, "exchange": {s.Exchange}}
 		if s.RoutingKey != nil {
@@ -133,7 +134,8 @@ func (w *writer) Write(ctx context.Context, events []event.Event) error {
 			return fmt.Errorf("the queue %q is gone", w.sink.Queue)
 		}
 		if e := byID[returned.MessageId]; e != nil {
-			w.outlet.Reject(*e, fmt.Errorf("the exchange %q has no queue for the routing key %q", w.sink.Exchange, returned.RoutingKey))
+			w.outlet.Reject(*e, fmt.Errorf("the exchange %q has no queue for the routing key %q",
+				w.sink.Exchange, returned.RoutingKey))
 		}
 	}
 	return nil
@@ -162,7 +164,8 @@ func (w *writer) publish(ctx context.Context, batch []outgoing) (err error) {
 		if len(batch) < sent {
 			failures = 0
 		}
-		w.outlet.Trouble(fmt.Errorf("the server turns down messages for %q, as when a queue is full", cmp.Or(w.sink.Queue, w.sink.Exchange)))
+		w.outlet.Trouble(fmt.Errorf("the server turns down messages for %q, as when a queue is full",
+			cmp.Or(w.sink.Queue, w.sink.Exchange)))
 		if err := wake.After(ctx, message.Backoff(failures)); err != nil {
 			return err
 		}

@@ -70,7 +70,8 @@ func (w *writer) wrap(e *event.Event) (p payload, err error) {
 	}
 	wrapped := cloudEvent{
 		Version: "1.0", ID: p.id, Source: "/" + w.identity.Namespace + "/" + w.identity.Topic,
-		Type: cmp.Or(w.sink.settings.Type, w.identity.Topic), Time: e.Time.String(), Key: string(e.Key), ContentType: p.contentType,
+		Type: cmp.Or(w.sink.settings.Type, w.identity.Topic), Time: e.Time.String(),
+		Key: string(e.Key), ContentType: p.contentType,
 	}
 	if isJSON {
 		wrapped.Data = e.Body

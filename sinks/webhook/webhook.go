@@ -37,7 +37,8 @@ func Sink() flow.Part {
 			"Delivery is **at least once**, in order for each key, with an `Idempotency-Key` that stays the same. " +
 			"Events that the endpoint refuses go to `SINK.failed`. While it is down, all wait in their topic. " +
 			"See [webhook](connectors/webhook.md).",
-		Example: "webhook:\n  url: https://example.com/alerts\n  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
+		Example: "webhook:\n  url: https://example.com/alerts\n" +
+			"  headers: {Authorization: \"Bearer ${TOKEN:-none}\"}\n  attempts: 5",
 	}, func(s settings, c flow.Checker) flow.Sink {
 		address, err := url.Parse(strings.TrimSpace(string(s.URL)))
 		isHTTP := err == nil && (address.Scheme == "http" || address.Scheme == "https")

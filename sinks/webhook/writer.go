@@ -186,8 +186,9 @@ func (w *writer) unstall(ctx context.Context, queues []*queue) error {
 	return nil
 }
 
-// probe tries the requests behind the one at which q has stalled. Those before the first that gets
-// through have failed, as they may not come after it. The other queues then get one more attempt.
+// probe tries the requests behind the one at which q has stalled, to tell bad events from an outage.
+// If one gets through, those before it have failed for good, since to send them later would break their
+// key's order. The other queues then get one more attempt.
 func (w *writer) probe(ctx context.Context, q *queue, queues []*queue) error {
 	failures := []error{q.stall}
 	for _, request := range q.requests[1:min(len(q.requests), 1+maxProbes)] {
@@ -222,7 +223,8 @@ func (w *writer) lastAttempts(ctx context.Context, queues []*queue) error {
 	return nil
 }
 
-// reportOutcomes rejects the messages that have failed, and gives each lane's from the first that is not settled.
+// reportOutcomes rejects the messages that have failed. For each lane, it gives
+// the events from the first unsettled one on, which are to be written again.
 func (w *writer) reportOutcomes(messages []message) []flow.Kept {
 	undelivered := map[int32]flow.Kept{}
 	for i, m := range messages {

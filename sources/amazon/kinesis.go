@@ -80,7 +80,9 @@ type streamReader struct {
 }
 
 func (s kinesisSource) Run(ctx context.Context, feed flow.Feed) (err error) {
-	r := &streamReader{source: s, feed: feed, begun: map[string]bool{}, slots: make(chan struct{}, maxPages), pages: make(chan page)}
+	r := &streamReader{
+		source: s, feed: feed, begun: map[string]bool{}, slots: make(chan struct{}, maxPages), pages: make(chan page),
+	}
 	if r.client, err = s.Connect(ctx); err != nil {
 		return err
 	}
@@ -114,7 +116,9 @@ func (r *streamReader) restore(ctx context.Context) error {
 			return fmt.Errorf("the stored sequence numbers: %w", err)
 		}
 	}
-	response, err := r.client.DescribeStreamSummary(ctx, &kinesis.DescribeStreamSummaryInput{StreamName: r.client.Name, StreamARN: r.client.ARN})
+	response, err := r.client.DescribeStreamSummary(ctx, &kinesis.DescribeStreamSummaryInput{
+		StreamName: r.client.Name, StreamARN: r.client.ARN,
+	})
 	if err != nil {
 		return err
 	}
@@ -123,7 +127,10 @@ func (r *streamReader) restore(ctx context.Context) error {
 		return errors.New("the service's answer does not describe the stream")
 	}
 	r.hashed = stream.RecordDistributionStrategy != types.RecordDistributionStrategyAuto
-	fresh := streamCursor{ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp), Shards: map[string]shardCursor{}}
+	fresh := streamCursor{
+		ARN: aws.ToString(stream.StreamARN), Created: aws.ToTime(stream.StreamCreationTimestamp),
+		Shards: map[string]shardCursor{},
+	}
 	switch {
 	case r.position.ARN != fresh.ARN:
 		r.position = fresh
@@ -138,7 +145,8 @@ func (r *streamReader) restore(ctx context.Context) error {
 	retention := time.Duration(aws.ToInt32(stream.RetentionPeriodHours)) * time.Hour
 	for id, shard := range r.position.Shards {
 		if !shard.Ended && shard.Arrived != nil && time.Since(*shard.Arrived) > retention {
-			r.feed.Logger().Warn("the last record read is older than the stream's retention, so later ones may have expired unread", "shard", id)
+			r.feed.Logger().Warn("the last record read is older than the stream's retention, so later ones "+
+				"may have expired unread", "shard", id)
 		}
 	}
 	return nil
@@ -175,7 +183,9 @@ func (r *streamReader) beginShards(ctx context.Context) error {
 		}
 		r.begun[id], r.position.Shards[id] = true, position
 		inputs.Behind(id, true)
-		reader := &shardReader{client: r.client, id: id, after: position.After, since: r.position.Since, poll: r.source.Poll, slots: r.slots}
+		reader := &shardReader{
+			client: r.client, id: id, after: position.After, since: r.position.Since, poll: r.source.Poll, slots: r.slots,
+		}
 		if r.hashed {
 			reader.keys = hashRangeOf(shard)
 		}

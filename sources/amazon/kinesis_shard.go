@@ -107,7 +107,8 @@ func (s *shardReader) read(ctx context.Context) (p page, pause time.Duration) {
 
 func (s *shardReader) seek(ctx context.Context) error {
 	request := &kinesis.GetShardIteratorInput{
-		StreamName: s.client.Name, StreamARN: s.client.ARN, ShardId: &s.id, ShardIteratorType: types.ShardIteratorTypeTrimHorizon,
+		StreamName: s.client.Name, StreamARN: s.client.ARN, ShardId: &s.id,
+		ShardIteratorType: types.ShardIteratorTypeTrimHorizon,
 	}
 	switch {
 	case s.after != "":

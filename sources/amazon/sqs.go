@@ -88,7 +88,8 @@ func (s sqsSource) Run(ctx context.Context, feed flow.Feed) error {
 
 func (r *queueReader) receive(ctx context.Context, waitSeconds int32) error {
 	response, err := r.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
-		QueueUrl: &r.source.URL, MaxNumberOfMessages: maxReceived, WaitTimeSeconds: waitSeconds, MessageAttributeNames: []string{"All"},
+		QueueUrl: &r.source.URL, MaxNumberOfMessages: maxReceived, WaitTimeSeconds: waitSeconds,
+		MessageAttributeNames: []string{"All"},
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{
 			types.MessageSystemAttributeNameSentTimestamp, types.MessageSystemAttributeNameMessageGroupId,
 		},
@@ -133,14 +134,17 @@ func (r *queueReader) delete(ctx context.Context, messages []types.Message) erro
 	ids := map[string]string{} // by the entry's; a standard queue may give one message twice in an answer
 	for i, m := range messages {
 		ids[strconv.Itoa(i)] = aws.ToString(m.MessageId)
-		request.Entries = append(request.Entries, types.DeleteMessageBatchRequestEntry{Id: new(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})
+		request.Entries = append(request.Entries, types.DeleteMessageBatchRequestEntry{
+			Id: new(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle,
+		})
 	}
 	response, err := r.client.DeleteMessageBatch(ctx, request)
 	if err != nil {
 		return err
 	}
 	if failed := response.Failed; len(failed) > 0 {
-		r.feed.Logger().Warn("some stored messages will be deleted when they come again", "count", len(failed), "cause", aws.ToString(failed[0].Code))
+		r.feed.Logger().Warn("some stored messages will be deleted when they come again",
+			"count", len(failed), "cause", aws.ToString(failed[0].Code))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -103,5 +103,6 @@ func (h *readers) Pop() any {
 // Less goes by Seq within a microsecond, which is all that Parquet files tell of an arrival.
 func (h readers) Less(i, j int) bool {
 	a, b := &h[i].head, &h[j].head
-	return cmp.Or(cmp.Compare(a.Arrived/1000, b.Arrived/1000), cmp.Compare(a.Seq, b.Seq), cmp.Compare(h[i].partition, h[j].partition)) < 0
+	return cmp.Or(cmp.Compare(a.Arrived/1000, b.Arrived/1000), cmp.Compare(a.Seq, b.Seq),
+		cmp.Compare(h[i].partition, h[j].partition)) < 0
 }

@@ -67,7 +67,8 @@ func (r *reader) advance(ctx context.Context) (more bool, err error) {
 			r.closeFile()
 			r.position.Done, r.entries = true, r.entries[1:]
 		case err != nil && !isBad:
-			return false, fmt.Errorf("%s is damaged after %d records, or is not an archive file; mend or remove it to go on: %w", name, r.decoded, err)
+			return false, fmt.Errorf("%s is damaged after %d records, or is not an archive file; "+
+				"mend or remove it to go on: %w", name, r.decoded, err)
 		case r.decoded <= r.position.Records:
 		case isBad:
 			r.merger.feed.Skip(fmt.Sprintf("%s:%d", name, r.decoded), bad)

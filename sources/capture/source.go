@@ -114,7 +114,8 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 		chosen[origin] = true
 		files++
 		if files > maxFiles {
-			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition", s.settings.URL, maxFiles)
+			return fmt.Errorf("%s has over %d files: point the url at the folder of one topic or partition",
+				s.settings.URL, maxFiles)
 		}
 		partitions[l.Partition] = append(partitions[l.Partition], entry{name, size, sortKey{l.Time.Unix(), l.Offset}})
 		return nil
@@ -126,11 +127,13 @@ func (s *source) list(ctx context.Context, b bucket.Bucket, feed flow.Feed) (map
 	case err != nil:
 		return nil, err
 	case len(chosen) > 1:
-		return nil, fmt.Errorf(`%s has several archives (%s): choose one with "topic" or a longer url`, s.settings.URL, some(chosen))
+		return nil, fmt.Errorf(`%s has several archives (%s): choose one with "topic" or a longer url`,
+			s.settings.URL, some(chosen))
 	case files == 0 && len(found) > 0:
 		return nil, fmt.Errorf("%s has no archive of the topic %q, only %s", s.settings.URL, s.settings.Topic, some(found))
 	case files == 0 && strays > 0:
-		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: give "path" the template that they were written with`, s.settings.URL, s.template.Text, stray)
+		return nil, fmt.Errorf(`no file in %s is named like %s, and one is named %s: `+
+			`give "path" the template that they were written with`, s.settings.URL, s.template.Text, stray)
 	case files == 0 && feed.Cursor() == nil:
 		return nil, fmt.Errorf("%s has no .avro, .parquet or .jsonl file", s.settings.URL)
 	case strays > 0:

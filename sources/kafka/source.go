@@ -66,9 +66,9 @@ func (p topicCursor) sameTopic(other topicCursor) bool {
 	return p.Cluster == other.Cluster && mayBeSameID
 }
 
-// reader is a source during one Run. It chooses every offset itself, and
-// forbids the client to: whatever it cannot go on from ends the Run, and the
-// next one finds out how the cursor stands to the cluster.
+// reader is a source during one Run. It chooses every offset itself, and never
+// lets the client reset one. An offset that is out of range ends the Run, and the
+// next Run compares the cursor with what the cluster holds.
 type reader struct {
 	source      source
 	client      *kgo.Client
@@ -188,15 +188,18 @@ func (r *reader) resume(topic string, partition int32, start, end int64) int64 {
 	case !known:
 		return start
 	case next < start:
-		r.feed.Skip(fmt.Sprintf("%s/%d, offsets %d to %d", topic, partition, next, start-1), errors.New("the cluster deleted them before they were read"))
+		r.feed.Skip(fmt.Sprintf("%s/%d, offsets %d to %d", topic, partition, next, start-1),
+			errors.New("the cluster deleted them before they were read"))
 		return start
 	case next <= end:
 		return next
 	case r.cursors[topic].ID != "":
-		r.feed.Logger().Warn("the cluster has lost records that were read; going on from its end", "topic", topic, "partition", partition, "read", next, "end", end)
+		r.feed.Logger().Warn("the cluster has lost records that were read; going on from its end",
+			"topic", topic, "partition", partition, "read", next, "end", end)
 		return end
 	}
-	r.feed.Logger().Warn("the partition is shorter than what was read of it; it is read from its start", "topic", topic, "partition", partition, "read", next, "end", end)
+	r.feed.Logger().Warn("the partition is shorter than what was read of it; it is read from its start",
+		"topic", topic, "partition", partition, "read", next, "end", end)
 	return start
 }
 
@@ -249,7 +252,8 @@ func (r *reader) addRecords(ctx context.Context, records []*kgo.Record) error {
 		at := r.cursors[record.Topic]
 		next := at.Next
 		if record.Offset < next[record.Partition] {
-			return fmt.Errorf("%s/%d has gone back from offset %d to %d", record.Topic, record.Partition, next[record.Partition], record.Offset)
+			return fmt.Errorf("%s/%d has gone back from offset %d to %d",
+				record.Topic, record.Partition, next[record.Partition], record.Offset)
 		}
 		next[record.Partition] = record.Offset + 1
 		at.noteEpoch(record.Partition, record.LeaderEpoch, record.Offset)

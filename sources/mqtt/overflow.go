@@ -71,7 +71,8 @@ func (o *overflow) noteRetained(qos byte) {
 	}
 }
 
-// mayHoldUnsent reports whether a burst is over that was long enough for some of it to be left in the session.
+// mayHoldUnsent reports whether a burst has ended that was long enough
+// for the broker to have left some of it unsent in the session.
 func (o *overflow) mayHoldUnsent() bool {
 	return o.burst >= brokerQueue && time.Since(o.burstSeen) >= burstGap
 }

@@ -198,7 +198,8 @@ func (s *subscription) subscribe(ctx context.Context, earlier []string) error {
 		answer, err := s.conn.Client.Subscribe(ctx, &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{options}})
 		switch {
 		case err != nil && answer != nil:
-			return fmt.Errorf("the broker refuses the filter %q: %s", options.Topic, (&packets.Suback{Reasons: answer.Reasons}).Reason(0))
+			return fmt.Errorf("the broker refuses the filter %q: %s", options.Topic,
+				(&packets.Suback{Reasons: answer.Reasons}).Reason(0))
 		case err != nil:
 			return fmt.Errorf("subscribing to %q: %w", options.Topic, err)
 		case len(answer.Reasons) > 0 && answer.Reasons[0] < options.QoS:
@@ -256,7 +257,7 @@ func eventOf(m *paho.Publish) event.Event {
 		add(mqttclient.ContentTypeHeader, m.Properties.ContentType)
 	}
 	for _, property := range m.Properties.User {
-		if !mqttclient.IsReserved(property.Key) { // or a device could pass for another
+		if !mqttclient.IsReserved(property.Key) { // else a device could claim another's topic
 			add(property.Key, property.Value)
 		}
 	}

@@ -71,7 +71,7 @@ func (s *stream) wholeRow(ctx context.Context, tuple *pglogrepl.TupleData, old [
 	return cells, nil
 }
 
-// insert may stand for an update that brought the row inside the publication's filter.
+// insert handles an INSERT, or an UPDATE that brought the row inside the publication's filter.
 func (s *stream) insert(ctx context.Context, m *pglogrepl.InsertMessage) error {
 	cells, err := s.wholeRow(ctx, m.Tuple, nil)
 	if err != nil {
@@ -80,7 +80,7 @@ func (s *stream) insert(ctx context.Context, m *pglogrepl.InsertMessage) error {
 	return s.emit(ctx, pgclient.OpInsert, cells)
 }
 
-// update makes a delete and an insert of one that changes the key.
+// update handles an UPDATE. One that changes the key becomes a delete and an insert.
 func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
 	var old [][]byte
 	if m.OldTuple != nil {
@@ -104,7 +104,8 @@ func (s *stream) update(ctx context.Context, m *pglogrepl.UpdateMessage) error {
 func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error {
 	if !s.warnedToast {
 		s.warnedToast = true
-		s.follower.feed.Logger().Warn(fmt.Sprintf("updates of %s leave out large values, which are read from the table as it is now; "+
+		s.follower.feed.Logger().Warn(fmt.Sprintf("updates of %s leave out large values, "+
+			"which are read from the table as it is now; "+
 			"with REPLICA IDENTITY FULL they would be those of the update", s.follower.table))
 	}
 	if err := s.awaitVisible(ctx); err != nil {
@@ -115,7 +116,8 @@ func (s *stream) fetch(ctx context.Context, cells [][]byte, missing []int) error
 	for _, i := range missing {
 		names = append(names, s.relation.names[i])
 	}
-	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", pgclient.ColumnList(names), s.follower.from(), pgclient.ColumnList(s.follower.cursor.Key), pgclient.Placeholders(1, len(s.follower.cursor.Key)))
+	query := fmt.Sprintf("select %s from %s where (%s) = (%s)", pgclient.ColumnList(names), s.follower.from(),
+		pgclient.ColumnList(s.follower.cursor.Key), pgclient.Placeholders(1, len(s.follower.cursor.Key)))
 	row, err := s.follower.queryText(ctx, query, s.relation.keyCells(cells))
 	if pgclient.HasAnyPrefix(pgclient.SQLState(err), pgclient.BadData) && !s.follower.inTransaction() {
 		return nil // the key has another type by now, so no row has this one
@@ -138,7 +140,8 @@ func (s *stream) awaitVisible(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	for s.open.columns == nil {
-		if err := s.follower.conn.QueryRow(ctx, visibleQuery, s.follower.table.OID, s.open.begin.Xid).Scan(&s.open.columns); err != nil {
+		row := s.follower.conn.QueryRow(ctx, visibleQuery, s.follower.table.OID, s.open.begin.Xid)
+		if err := row.Scan(&s.open.columns); err != nil {
 			return err
 		}
 		if s.open.columns == nil {

@@ -60,7 +60,8 @@ func (f *follower) inspect(ctx context.Context) error {
 	case err != nil:
 		return err
 	case f.table.OID != f.cursor.Table:
-		return fmt.Errorf("%s is not the table that the slot %s follows, or it was dropped and made again: %s", f.table, f.cursor.Slot, startOver)
+		return fmt.Errorf("%s is not the table that the slot %s follows, or it was dropped and made again: %s",
+			f.table, f.cursor.Slot, startOver)
 	case !slices.Equal(key, f.cursor.Key):
 		return fmt.Errorf("the key of %s was %q and is now %q: %s", f.table, f.cursor.Key, key, startOver)
 	}

@@ -22,12 +22,14 @@ func (f *follower) publish(ctx context.Context) error {
 		return nil
 	}
 	name, table := pgclient.Quote(f.cursor.Slot), f.table.Quoted()
-	_, err := f.conn.Exec(ctx, fmt.Sprintf("create publication %s for table only %s with (publish_via_partition_root)", name, table))
+	const create = "create publication %s for table only %s with (publish_via_partition_root)"
+	_, err := f.conn.Exec(ctx, fmt.Sprintf(create, name, table))
 	if pgclient.SQLState(err) == duplicateObject { // left from an earlier slot, perhaps with a table that was dropped since
 		_, err = f.conn.Exec(ctx, fmt.Sprintf("alter publication %s add table only %s", name, table))
 	}
 	if err != nil && pgclient.SQLState(err) != duplicateObject {
-		return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`, f.cursor.Slot, err)
+		return fmt.Errorf(`making the publication %s: %w; the table's owner can make one for "publication" to name`,
+			f.cursor.Slot, err)
 	}
 	return nil
 }
@@ -49,7 +51,8 @@ func (f *follower) withdraw(ctx context.Context) error {
 	if _, err := f.conn.Exec(ctx, "rollback"); err != nil { // a snapshot may be open
 		return err
 	}
-	_, err := f.conn.Exec(ctx, fmt.Sprintf("alter publication %s drop table only %s", pgclient.Quote(f.cursor.Slot), f.table.Quoted()))
+	_, err := f.conn.Exec(ctx, fmt.Sprintf("alter publication %s drop table only %s",
+		pgclient.Quote(f.cursor.Slot), f.table.Quoted()))
 	if err != nil && pgclient.SQLState(err) != undefinedObject {
 		return fmt.Errorf("taking it out of the publication %s: %w", f.cursor.Slot, err)
 	}

@@ -147,12 +147,14 @@ func (c *comparison) readTopic(ctx context.Context) error {
 		c.follower.feed.Skip(place, errors.New("the topic's retention has removed events, and with them their keys"))
 	}
 	if unsure {
-		c.follower.feed.Skip(place, fmt.Errorf("several sources write to the topic, and old events have no header %s", pgclient.SourceHeader))
+		c.follower.feed.Skip(place, fmt.Errorf("several sources write to the topic, and old events have no header %s",
+			pgclient.SourceHeader))
 	}
 	return err
 }
 
-// sendDifference sends the difference. Deletes go first, since a row's former key may mean the same to a sink as its new one.
+// sendDifference sends the difference. Deletes go first, since a row's former key
+// may mean the same to a sink as its new one.
 func (c *comparison) sendDifference(ctx context.Context, at event.Time) error {
 	if err := c.readTopic(ctx); err != nil {
 		return err

@@ -41,7 +41,10 @@ func (f *follower) newRelation(columns []pgclient.Column) (*relation, error) {
 func (f *follower) headers() map[string][]event.Header {
 	headers := map[string][]event.Header{}
 	for _, op := range []string{pgclient.OpSnapshot, pgclient.OpInsert, pgclient.OpUpdate, pgclient.OpDelete} {
-		headers[op] = []event.Header{{Name: pgclient.OpHeader, Value: []byte(op)}, {Name: pgclient.SourceHeader, Value: []byte(f.cursor.Origin)}}
+		headers[op] = []event.Header{
+			{Name: pgclient.OpHeader, Value: []byte(op)},
+			{Name: pgclient.SourceHeader, Value: []byte(f.cursor.Origin)},
+		}
 	}
 	names, _ := json.Marshal(f.cursor.Key) // text always has a form in JSON
 	headers[pgclient.OpDelete] = append(headers[pgclient.OpDelete], event.Header{Name: pgclient.KeyHeader, Value: names})

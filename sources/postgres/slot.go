@@ -93,7 +93,8 @@ func (f *follower) freeSlot(ctx context.Context) (*slotState, error) {
 			return s, err
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("the slot %s is %w: the server's process %d is using it for another reader", f.cursor.Slot, flow.ErrUnavailable, *s.reader)
+			return nil, fmt.Errorf("the slot %s is %w: the server's process %d is using it for another reader",
+				f.cursor.Slot, flow.ErrUnavailable, *s.reader)
 		}
 	}
 }
@@ -114,9 +115,11 @@ func (f *follower) startStream(ctx context.Context, conn *pgconn.PgConn) error {
 	if _, err := f.freeSlot(ctx); err != nil {
 		return err
 	}
-	refusal := pglogrepl.StartReplication(ctx, conn, pgclient.Quote(f.cursor.Slot), f.cursor.LSN, pglogrepl.StartReplicationOptions{
-		PluginArgs: []string{"proto_version '1'", "publication_names " + pgclient.Literal(pgclient.Quote(f.publication()))},
-	})
+	publication := pgclient.Literal(pgclient.Quote(f.publication()))
+	options := pglogrepl.StartReplicationOptions{
+		PluginArgs: []string{"proto_version '1'", "publication_names " + publication},
+	}
+	refusal := pglogrepl.StartReplication(ctx, conn, pgclient.Quote(f.cursor.Slot), f.cursor.LSN, options)
 	var fate string
 	switch s, err := f.slot(ctx); {
 	case err != nil:

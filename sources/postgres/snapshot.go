@@ -95,7 +95,8 @@ func (f *follower) copyRows(ctx context.Context, at event.Time) error {
 
 // selectRows gives a query for the published rows, which ends in its condition.
 func (f *follower) selectRows(shape *relation) string {
-	return fmt.Sprintf("select %s from %s where (%s)", pgclient.ColumnList(shape.names), f.from(), cmp.Or(f.published.Filter, "true"))
+	return fmt.Sprintf("select %s from %s where (%s)", pgclient.ColumnList(shape.names),
+		f.from(), cmp.Or(f.published.Filter, "true"))
 }
 
 // scan yields each row of a query as text. After an error the connection is of no more use.

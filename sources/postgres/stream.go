@@ -105,7 +105,7 @@ func (s *stream) confirm() error {
 	return s.report()
 }
 
-// report confirms nothing before the first confirm, since the server passes over a position of 0.
+// report tells the server how far its log may be dropped. Before the first confirm that is 0, which it ignores.
 func (s *stream) report() error {
 	return pglogrepl.SendStandbyStatusUpdate(context.Background(), s.replication,
 		pglogrepl.StandbyStatusUpdate{WALWritePosition: s.durable, ReplyRequested: s.end != never})
@@ -163,7 +163,7 @@ func (s *stream) receive(ctx context.Context) error {
 	return nil
 }
 
-// take reports whether the server asks for a reply.
+// take handles one message of the replication protocol, and reports whether the server asks for a reply.
 func (s *stream) take(ctx context.Context, data []byte) (asked bool, err error) {
 	switch data[0] {
 	case pglogrepl.PrimaryKeepaliveMessageByteID:
@@ -187,7 +187,7 @@ func (s *stream) take(ctx context.Context, data []byte) (asked bool, err error) 
 	return false, nil
 }
 
-// reach notes that nothing commits before at that has not been taken.
+// reach moves the cursor up to at, as every transaction that commits before it has been taken.
 func (s *stream) reach(at pglogrepl.LSN) {
 	s.follower.cursor.LSN = max(s.follower.cursor.LSN, min(at, s.end))
 }

@@ -45,7 +45,8 @@ func (r *reader) bind(ctx context.Context) error {
 func (r *reader) refuseDirect(ctx context.Context) error {
 	err := r.conn.OnNewChannel(ctx, func(channel *amqp.Channel) error {
 		// One that is missing must not be made.
-		if err := channel.ExchangeDeclarePassive(r.source.Exchange, amqp.ExchangeTopic, true, false, false, false, nil); err != nil {
+		err := channel.ExchangeDeclarePassive(r.source.Exchange, amqp.ExchangeTopic, true, false, false, false, nil)
+		if err != nil {
 			return err
 		}
 		return channel.ExchangeDeclare(r.source.Exchange, amqp.ExchangeTopic, true, false, false, false, nil)

@@ -14,7 +14,7 @@ const streamOffset = "x-stream-offset"
 
 var errNoStream = errors.New("it is not a stream")
 
-// cursor is the cursor: how far a stream has been read. Any other queue keeps its own.
+// cursor says how far a stream has been read. Any other queue keeps its position on the server.
 type cursor struct {
 	Queue  string         `json:"queue,omitempty"` // if it is no stream
 	Stream string         `json:"stream,omitempty"`

@@ -11,19 +11,21 @@ import (
 	"github.com/weir/weir/engine/flow"
 )
 
-// MemoryShare is what each of count files gets of the memory for all.
+// MemoryShare is how many bytes each of count open files may hold in memory.
 func MemoryShare(count int) int {
 	const all, least, most = 64 << 20, 64 << 10, 16 << 20
 	return min(max(all/count, least), most)
 }
 
-// CatchPanic, when deferred, turns a library's panic into an error. They trust a file's own counts.
+// CatchPanic, when deferred, turns a panic into an error.
+// The Avro and Parquet libraries trust a file's own counts, and so may panic on a damaged one.
 func CatchPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%v", cause)
 	}
 }
 
+// DecodeCursor reads the stored cursor, if there is one.
 func DecodeCursor[T any](host flow.Host, into *T) error {
 	if host.Cursor() == nil {
 		return nil

@@ -1,5 +1,6 @@
 package archive
 
+// AvroSchema is that of Event Hubs Capture.
 const AvroSchema = `{"type": "record", "name": "EventData", "namespace": "Microsoft.ServiceBus.Messaging", "fields": [
 	{"name": "SequenceNumber", "type": "long"},
 	{"name": "Offset", "type": "string"},
@@ -19,4 +20,5 @@ const (
 	HeadersProperty  = "weir-headers"
 )
 
+// EnqueuedLayout is how Event Hubs Capture writes EnqueuedTimeUtc.
 const EnqueuedLayout = "1/2/2006 3:04:05 PM"

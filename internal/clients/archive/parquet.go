@@ -25,6 +25,7 @@ type ParquetRow struct {
 	ExactHeaders *string `parquet:"headers_base64,optional"`
 }
 
+// ParquetHeader is a header whose name and value are text.
 type ParquetHeader struct {
 	Name  string `parquet:"name"`
 	Value string `parquet:"value"`

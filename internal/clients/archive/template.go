@@ -21,7 +21,7 @@ const anyLength, onlyDigits = `\{(Namespace|EventHub|PartitionId)\}`, `(\d|\{(Of
 
 var runTogether = regexp.MustCompile(anyLength + onlyDigits + `\{PartitionId\}|\{PartitionId\}` + onlyDigits + anyLength)
 
-// spellings says what each placeholder stands for in a name.
+// spellings gives the regular expression that each placeholder matches in a name.
 func spellings() map[string]string {
 	return map[string]string{
 		"{Namespace}": `[^/]+`, "{EventHub}": `[^/]+`, "{PartitionId}": `\d+`, "{Offset}": `\d{19}`, "{Year}": `\d{4}`,
@@ -45,6 +45,7 @@ type Label struct {
 	Offset           int64
 }
 
+// CheckTemplate reads the path setting, and reports its mistakes.
 func CheckTemplate(text string, c flow.Checker) Template {
 	if text == "" {
 		text = eventHubsPath
@@ -60,7 +61,8 @@ func CheckTemplate(text string, c flow.Checker) Template {
 	for i, name := range placeholder.FindAllString(t.Text, -1) {
 		spelling, ok := spellings()[name]
 		if !ok {
-			c.Errorf("path", "unknown placeholder %s: use {Namespace}, {Topic}, {PartitionId}, {Offset}, {Year}, {Month}, {Day}, {Hour}, {Minute} or {Second}", name)
+			c.Errorf("path", "unknown placeholder %s: use {Namespace}, {Topic}, {PartitionId}, {Offset}, "+
+				"{Year}, {Month}, {Day}, {Hour}, {Minute} or {Second}", name)
 		}
 		pattern += fmt.Sprintf("%s(?P<%s>%s)", regexp.QuoteMeta(literals[i]), strings.Trim(name, "{}"), spelling)
 		known = known && ok
@@ -68,9 +70,11 @@ func CheckTemplate(text string, c flow.Checker) Template {
 	switch {
 	case !known:
 	case !fs.ValidPath(text) || strings.ContainsAny(strings.Join(literals, ""), `\{}`) || strings.Contains("/"+text, "/."):
-		c.Errorf("path", `"path" must lead down from the URL: no slash at either end, no name that is empty or starts with a dot, no backslash and no lone brace`)
+		c.Errorf("path", `"path" must lead down from the URL: `+
+			`no slash at either end, no name that is empty or starts with a dot, no backslash and no lone brace`)
 	case !strings.Contains(text, "{PartitionId}") || !t.Timed && !strings.Contains(text, "{Offset}"):
-		c.Errorf("path", `"path" must tell files apart: it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
+		c.Errorf("path", `"path" must tell files apart: `+
+			`it needs {PartitionId}, and either {Offset} or all from {Year} to {Second}`)
 	default:
 		t.pattern = regexp.MustCompile(`(?:^|/)` + pattern + regexp.QuoteMeta(literals[len(literals)-1]) + `\.\w+$`)
 		// A name that is made from digits and letters must give its partition back.
@@ -82,6 +86,7 @@ func CheckTemplate(text string, c flow.Checker) Template {
 	return t
 }
 
+// Name gives the name of a file, with no extension.
 func (t Template) Name(l Label) string {
 	return strings.NewReplacer(
 		"{Namespace}", l.Namespace, "{EventHub}", l.Topic, "{PartitionId}", fmt.Sprint(l.Partition), "{Offset}", fmt.Sprintf("%019d", l.Offset),
@@ -106,9 +111,13 @@ func (t Template) Parse(name string) (before string, l Label, ok bool) {
 		n, _ := strconv.Atoi(text(part))
 		return n
 	}
-	l = Label{Namespace: text("Namespace"), Topic: text("EventHub"), Partition: int32(number("PartitionId")), Offset: int64(number("Offset"))}
+	l = Label{
+		Namespace: text("Namespace"), Topic: text("EventHub"), Partition: int32(number("PartitionId")),
+		Offset: int64(number("Offset")),
+	}
 	if t.Timed {
-		l.Time = time.Date(number("Year"), time.Month(number("Month")), number("Day"), number("Hour"), number("Minute"), number("Second"), 0, time.UTC)
+		l.Time = time.Date(number("Year"), time.Month(number("Month")), number("Day"),
+			number("Hour"), number("Minute"), number("Second"), 0, time.UTC)
 	}
 	return strings.TrimSuffix(name, match[0]), l, true
 }

@@ -21,7 +21,7 @@ import (
 const (
 	// requestTimeout is above the longest that SQS holds a request.
 	requestTimeout = time.Minute
-	// maxSDKBackoff keeps the SDK's own three tries short: Weir's go on from there, in plain sight.
+	// maxSDKBackoff keeps the SDK's three silent attempts short. Weir's own retries follow, and show their cause.
 	maxSDKBackoff = 500 * time.Millisecond
 )
 
@@ -34,6 +34,7 @@ type Account struct {
 	SessionToken    flow.Secret `key:"session_token" doc:"Goes with temporary keys."`
 }
 
+// Check reports the mistakes in the settings.
 func (a Account) Check(c flow.Checker) {
 	halfAKey := (a.AccessKeyID == "") != (a.SecretAccessKey == "")
 	tokenAlone := a.AccessKeyID == "" && a.SessionToken != ""
@@ -55,7 +56,7 @@ func webAddress(text string) *url.URL {
 	return parsed
 }
 
-// Load takes the region that the name of the queue, topic or stream implies, if any.
+// Load gives the SDK's configuration. region is the one that the name of the queue, topic or stream implies, if any.
 func (a Account) Load(ctx context.Context, region string) (aws.Config, error) {
 	options := []func(*config.LoadOptions) error{
 		config.WithRegion(cmp.Or(a.Region, region)),

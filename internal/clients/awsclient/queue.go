@@ -27,6 +27,7 @@ type Queue struct {
 	Account
 }
 
+// Check reports the mistakes in the settings.
 func (q Queue) Check(c flow.Checker) {
 	q.Account.Check(c)
 	if address := webAddress(q.URL); address == nil || !queuePath.MatchString(address.Path) {
@@ -34,8 +35,10 @@ func (q Queue) Check(c flow.Checker) {
 	}
 }
 
+// IsFIFO reports whether the queue keeps order and drops duplicates.
 func (q Queue) IsFIFO() bool { return strings.HasSuffix(q.URL, ".fifo") }
 
+// Connect makes a client for the queue's region and host. It makes no request.
 func (q Queue) Connect(ctx context.Context) (*sqs.Client, error) {
 	address := webAddress(q.URL)
 	host := strings.ToLower(address.Hostname())

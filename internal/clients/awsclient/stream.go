@@ -18,10 +18,12 @@ type Stream struct {
 	Account
 }
 
+// Check reports the mistakes in the settings.
 func (s Stream) Check(c flow.Checker) {
 	s.Account.Check(c)
 	if !streamName.MatchString(s.Name) {
-		c.Errorf("stream", "%q is neither a stream's name nor an ARN like arn:aws:kinesis:eu-west-1:123456789012:stream/clicks", s.Name)
+		c.Errorf("stream", "%q is neither a stream's name nor an ARN like "+
+			"arn:aws:kinesis:eu-west-1:123456789012:stream/clicks", s.Name)
 	}
 }
 
@@ -31,6 +33,7 @@ type StreamClient struct {
 	Name, ARN *string
 }
 
+// Connect makes a client for the stream. It makes no request.
 func (s Stream) Connect(ctx context.Context) (StreamClient, error) {
 	client := StreamClient{Name: &s.Name}
 	parsed, err := arn.Parse(s.Name)

@@ -23,7 +23,9 @@ type azureBucket struct {
 
 func (s Settings) checkAzure(name, root string, c flow.Checker) Opener {
 	client, err := container.NewClientFromConnectionString(string(s.ConnectionString), name, &container.ClientOptions{
-		ClientOptions: policy.ClientOptions{Retry: policy.RetryOptions{MaxRetries: attempts - 1, RetryDelay: maxPause / 4, MaxRetryDelay: maxPause}},
+		ClientOptions: policy.ClientOptions{
+			Retry: policy.RetryOptions{MaxRetries: attempts - 1, RetryDelay: maxPause / 4, MaxRetryDelay: maxPause},
+		},
 	})
 	if s.ConnectionString == "" {
 		c.Errorf("url", `an azblob:// URL needs the key "connection_string", with that of the storage account`)

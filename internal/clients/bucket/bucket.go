@@ -73,9 +73,11 @@ func (s Settings) Check(c flow.Checker) Opener {
 	case scheme == "file" && rest != "":
 		return s.checkFolder(rest, c)
 	case scheme != "s3" && scheme != "azblob" || name == "":
-		c.Errorf("url", `"url" must be like file://archive, file:///var/archive, s3://bucket/prefix or azblob://container/prefix`)
+		c.Errorf("url", `"url" must be like file://archive, file:///var/archive, s3://bucket/prefix or `+
+			`azblob://container/prefix`)
 	case strings.ContainsAny(name, "@:") || strings.Contains(rest, "?"):
-		c.Errorf("url", `"url" takes no host, password or query: use the keys endpoint, region, access_key_id, secret_access_key or connection_string`)
+		c.Errorf("url", `"url" takes no host, password or query: `+
+			`use the keys endpoint, region, access_key_id, secret_access_key or connection_string`)
 	case scheme == "s3":
 		return s.checkS3(name, root, c)
 	default:

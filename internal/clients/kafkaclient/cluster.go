@@ -21,12 +21,14 @@ type Cluster struct {
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
+// CheckTopic reports under key a name that Kafka does not allow a topic.
 func CheckTopic(c flow.Checker, key, name string) {
 	if !topicName.MatchString(name) {
 		c.Errorf(key, "%q cannot be a Kafka topic: a name has up to 249 letters, digits, dots, dashes and underscores", name)
 	}
 }
 
+// Connect makes a client, which reaches the cluster only when it is first used.
 func (c Cluster) Connect(more ...kgo.Opt) (*kgo.Client, error) {
 	options, err := c.Options()
 	if err != nil {

@@ -38,11 +38,13 @@ type Broker struct {
 	tls                tlsclient.Settings
 }
 
+// NewBroker checks the settings. A username or password that is given overrides the one in the URL.
 func NewBroker(address flow.Secret, username string, password flow.Secret, files tlsclient.Settings, c flow.Checker) Broker {
 	u, err := url.Parse(string(address))
 	if err != nil || u.Hostname() == "" {
 		if address != "" {
-			c.Errorf("url", `"url" must look like mqtt://host:1883 or mqtts://host:8883; a password with special characters goes in "password"`)
+			c.Errorf("url", `"url" must look like mqtt://host:1883 or mqtts://host:8883; `+
+				`a password with special characters goes in "password"`)
 		}
 		return Broker{}
 	}
@@ -75,8 +77,8 @@ func (b Broker) dial(ctx context.Context) (net.Conn, error) {
 	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", b.Address)
 }
 
-// heldSession keeps the client from acknowledging what it receives. The
-// client's own manual mode sends them on a timer, and drops them at a stop.
+// heldSession keeps the client from acknowledging what it receives, so that the source can do so once it
+// is stored. The client's own manual mode sends acknowledgements on a timer, and drops them at a stop.
 type heldSession struct{ *state.State }
 
 func (heldSession) Ack(*packets.Publish) error { return nil }
@@ -93,7 +95,8 @@ type Conn struct {
 	end   context.CancelCauseFunc
 }
 
-// Connect takes up the session of clientID, which lasts for expiry after the connection. With none, it starts afresh.
+// Connect resumes the session of clientID, which the broker keeps for expiry after the connection ends.
+// With an expiry of 0, it starts a new session.
 func (b Broker) Connect(ctx context.Context, clientID string, expiry time.Duration) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
@@ -119,7 +122,8 @@ func (b Broker) Connect(ctx context.Context, clientID string, expiry time.Durati
 		ClientID: clientID, CleanStart: expiry == 0, KeepAlive: keepAlive,
 		Username: b.username, UsernameFlag: b.username != "", Password: []byte(b.password), PasswordFlag: b.password != "",
 		Properties: &paho.ConnectProperties{
-			SessionExpiryInterval: new(uint32(min(expiry/time.Second, 1<<32-1))), ReceiveMaximum: new(uint16(ReceiveMaximum)), RequestProblemInfo: true,
+			SessionExpiryInterval: new(uint32(min(expiry/time.Second, 1<<32-1))),
+			ReceiveMaximum:        new(uint16(ReceiveMaximum)), RequestProblemInfo: true,
 		},
 	})
 	switch {
@@ -138,11 +142,12 @@ func (c *Conn) receive(r paho.PublishReceived) (bool, error) {
 	return true, nil
 }
 
+// Close disconnects, and ends Alive.
 func (c *Conn) Close() {
 	c.end(errors.New("closed"))
 	_ = c.Client.Disconnect(&paho.Disconnect{}) // it may be gone
 	_ = c.Session.Close()
 }
 
-// NewClientID is as long as every broker must allow, in the characters that they must.
+// NewClientID makes up an id that every broker must accept: 23 letters and digits.
 func NewClientID() string { return ("weir" + rand.Text())[:23] }

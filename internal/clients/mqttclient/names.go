@@ -28,6 +28,7 @@ func IsString(s string) bool {
 	})
 }
 
+// CheckName says what keeps a broker from taking a topic name. The error reads on from that name.
 func CheckName(name string) error {
 	switch {
 	case name == "":
@@ -40,6 +41,7 @@ func CheckName(name string) error {
 	return nil
 }
 
+// CheckFilter is [CheckName] for a topic filter, which may have wildcards.
 func CheckFilter(filter string) error {
 	levels := strings.Split(filter, "/")
 	for i, level := range levels {

@@ -28,11 +28,13 @@ func (s *Socket) Read(p []byte) (int, error) {
 
 func (s *Socket) Write(p []byte) (int, error) { return s.out.Write(p) }
 
+// Lock is called by the client before it writes a packet.
 func (s *Socket) Lock() {
 	s.mu.Lock()
 	_ = s.SetWriteDeadline(time.Now().Add(Timeout)) // if it is closed, the write says so
 }
 
+// Unlock sends the packet, unless the socket is corked.
 func (s *Socket) Unlock() {
 	if !s.corked && s.out.Flush() != nil {
 		s.Close() // which the client's reader reports

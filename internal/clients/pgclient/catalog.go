@@ -19,6 +19,7 @@ type Table struct {
 	Columns      []Column
 }
 
+// Column is a column as the catalog has it.
 type Column struct {
 	Name           string
 	Type           *Type
@@ -33,12 +34,15 @@ type Column struct {
 
 func (t *Table) String() string { return t.Schema + "." + t.Name }
 
+// Quoted gives the table's name for a statement.
 func (t *Table) Quoted() string { return Quote(t.Schema, t.Name) }
 
+// IsGenerated reports whether the named column is computed from others.
 func (t *Table) IsGenerated(name string) bool {
 	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Generated && c.Name == name })
 }
 
+// PrimaryKey names the primary key's columns in their order, or gives nil.
 func (t *Table) PrimaryKey() (names []string) {
 	for n := 1; n <= len(t.Columns); n++ {
 		for _, c := range t.Columns {
@@ -56,6 +60,7 @@ type Catalog struct {
 	types map[uint32]*Type
 }
 
+// Connect opens a connection. Close it with [HangUp].
 func Connect(ctx context.Context, config *pgx.ConnConfig) (*Catalog, error) {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	return &Catalog{conn, map[uint32]*Type{}}, err

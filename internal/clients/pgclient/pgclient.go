@@ -22,7 +22,7 @@ const (
 	closeTimeout   = time.Second
 )
 
-// CheckURL finds what can be found without pgx, whose parser reads files.
+// CheckURL reports the mistakes that can be found without pgx, whose parser reads files.
 func CheckURL(address flow.Secret, c flow.Checker) {
 	switch scheme, _, _ := strings.Cut(string(address), "://"); {
 	case address == "":
@@ -35,6 +35,7 @@ func CheckURL(address flow.Secret, c flow.Checker) {
 	}
 }
 
+// Configure parses a URL, and has the session use UTF-8 and UTC.
 func Configure(address flow.Secret) (*pgx.ConnConfig, error) {
 	config, err := pgx.ParseConfig(string(address))
 	if err != nil {
@@ -47,6 +48,7 @@ func Configure(address flow.Secret) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
+// HangUp closes conn without waiting long for the server.
 func HangUp(conn *pgconn.PgConn) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
@@ -64,6 +66,7 @@ func SQLState(err error) string {
 	return ""
 }
 
+// HasAnyPrefix reports whether s, such as an SQLSTATE, starts with one of prefixes.
 func HasAnyPrefix(s string, prefixes ...string) bool {
 	for _, prefix := range prefixes {
 		if strings.HasPrefix(s, prefix) {
@@ -73,8 +76,10 @@ func HasAnyPrefix(s string, prefixes ...string) bool {
 	return false
 }
 
+// Quote writes a name, or a schema and a name, as an SQL identifier.
 func Quote(name ...string) string { return pgx.Identifier(name).Sanitize() }
 
+// ColumnList quotes names, and sets commas between them.
 func ColumnList(names []string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
@@ -92,4 +97,5 @@ func Placeholders(first, n int) string {
 	return strings.Join(numbers, ", ")
 }
 
+// Literal writes text as an SQL string, for statements that take no parameters.
 func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

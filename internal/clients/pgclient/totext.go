@@ -12,12 +12,13 @@ import (
 // TextWriter turns JSON into text for the server, which judges whether it fits.
 type TextWriter struct{ times *event.TimeParser }
 
+// NewTextWriter gives a writer for one goroutine.
 func NewTextWriter() TextWriter {
 	times, _ := event.NewTimeParser("", nil) // only a pattern can be wrong
 	return TextWriter{times}
 }
 
-// Append takes nil only for JSON.
+// Append appends the text for v. v may be nil only if t is a JSON type, where it is written as null.
 func (w TextWriter) Append(dst []byte, t *Type, v event.Value) ([]byte, error) {
 	switch given := v.Kind(); {
 	case t.Kind == KindJSON:
@@ -48,7 +49,7 @@ func hasOffset(timestamp string) bool {
 	return false
 }
 
-// AppendArray takes the places of the elements that are JSON's null.
+// AppendArray appends an array literal. nulls has the indexes of the elements that are JSON's null, and not SQL's.
 func (w TextWriter) AppendArray(dst []byte, t *Type, array event.Value, nulls []int) (_ []byte, err error) {
 	dst = append(dst, '{')
 	var text []byte

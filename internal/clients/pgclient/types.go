@@ -8,13 +8,14 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// Type says how a type's text stands to JSON. Values travel as text both
-// ways, so a type that Weir has never heard of is carried as a string.
+// Type says how an SQL type's text is converted to and from JSON. Values travel as text
+// both ways, so a type that Weir has never heard of is carried as a string.
 type Type struct {
 	Kind    Kind
 	Element *Type // of an array
 }
 
+// Kind is a group of SQL types that are converted alike.
 type Kind uint8
 
 const (

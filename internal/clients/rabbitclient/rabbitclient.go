@@ -27,12 +27,13 @@ type Server struct {
 	URL flow.Secret `key:"url" required:"true" doc:"As in amqp://user:password@host:5672/vhost, or amqps:// for TLS."`
 }
 
-// Check takes the values of the settings that are names, by their keys.
+// Check reports the mistakes in the URL, and in the settings that are names, which it takes by their keys.
 func (s Server) Check(c flow.Checker, names map[string][]string) {
 	// The parser's own errors are not shown: they quote pieces of a password.
 	parsed, _ := url.Parse(string(s.URL))
 	if _, err := amqp.ParseURI(string(s.URL)); err != nil || parsed.Hostname() == "" {
-		c.Errorf("url", `"url" is not like amqp://user:password@host:5672/vhost; in a password, write a space, /, ?, # and %% as %%20, %%2F, %%3F, %%23 and %%25`)
+		c.Errorf("url", `"url" is not like amqp://user:password@host:5672/vhost; `+
+			`in a password, write a space, /, ?, # and %% as %%20, %%2F, %%3F, %%23 and %%25`)
 	}
 	for key, values := range names {
 		for _, name := range values {
@@ -65,7 +66,9 @@ func (s Server) Connect(ctx context.Context, prepare func(context.Context, *Conn
 		return nil, err
 	}
 	err = c.Guard(ctx, func() (err error) {
-		config := amqp.Config{Properties: amqp.NewConnectionProperties(), Dial: func(_, _ string) (net.Conn, error) { return c.socket, nil }}
+		config := amqp.Config{
+			Properties: amqp.NewConnectionProperties(), Dial: func(_, _ string) (net.Conn, error) { return c.socket, nil },
+		}
 		config.Properties.SetClientConnectionName("weir")
 		if c.Connection, err = amqp.DialConfig(string(s.URL), config); err != nil {
 			return fmt.Errorf("connecting to %s: %w", c.socket.RemoteAddr(), err)
@@ -105,7 +108,7 @@ func (c *Conn) Guard(ctx context.Context, work func() error) error {
 	return fmt.Errorf("waiting for %s: %w", c.socket.RemoteAddr(), context.Cause(ctx))
 }
 
-// Explain puts in place of an error the reason why the channel has closed, if it has.
+// Explain replaces an error with the reason why the channel has closed, if it has.
 func (c *Conn) Explain(err error) error {
 	if err != nil && c.Channel.IsClosed() {
 		if reason := <-c.closed; reason != nil {
@@ -115,6 +118,7 @@ func (c *Conn) Explain(err error) error {
 	return err
 }
 
+// Close waits at most closeTimeout for the server to agree.
 func (c *Conn) Close() {
 	defer c.socket.Close()
 	defer time.AfterFunc(closeTimeout, func() { c.socket.Close() }).Stop()

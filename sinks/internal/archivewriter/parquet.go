@@ -22,7 +22,8 @@ type parquetEncoder struct {
 }
 
 func newParquetEncoder(w io.Writer, memory int) Encoder {
-	file := parquet.NewGenericWriter[archive.ParquetRow](w, parquet.Compression(&parquet.Snappy), parquet.PageBufferSize(min(memory/archive.ParquetBuffers, 256<<10)),
+	file := parquet.NewGenericWriter[archive.ParquetRow](w, parquet.Compression(&parquet.Snappy),
+		parquet.PageBufferSize(min(memory/archive.ParquetBuffers, 256<<10)),
 		parquet.SkipPageBounds("body"), parquet.SkipPageBounds("body_bytes"))
 	return &parquetEncoder{file: file, memory: memory}
 }

@@ -28,7 +28,8 @@ type avroDecoder struct{ *ocf.Reader }
 
 func newAvroDecoder(file *io.SectionReader, memory, maxSize int) (Decoder, error) {
 	limit := int64(maxRecord(maxSize))
-	r, err := ocf.NewReader(bufio.NewReaderSize(file, int(min(int64(memory), file.Size()))), ocf.WithMaxBlockBytes(limit), ocf.WithMaxDecompressedBlockBytes(limit))
+	r, err := ocf.NewReader(bufio.NewReaderSize(file, int(min(int64(memory), file.Size()))),
+		ocf.WithMaxBlockBytes(limit), ocf.WithMaxDecompressedBlockBytes(limit))
 	return avroDecoder{r}, err
 }
 

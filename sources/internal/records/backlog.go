@@ -12,7 +12,8 @@ func newBacklog(feed flow.Feed) *backlog {
 	return &backlog{inputs: flow.InputsOf(feed), unread: map[string]bool{}}
 }
 
-// reset begins a pass. It reports whether the one before had left files unread, which a commit must now take back.
+// reset begins a pass. It reports whether the pass before left files unread, in which case
+// a commit is due, to tell the clocks that they no longer wait for those.
 func (b *backlog) reset(tasks []fileTask) (changed bool) {
 	changed = len(b.unread) > 0
 	for name := range b.unread {

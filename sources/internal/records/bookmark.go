@@ -148,7 +148,8 @@ func decodeBookmarks(cursor []byte) (bookmarks []*bookmark, err error) {
 		return nil, nil
 	}
 	if cursor[0] != cursorVersion {
-		return nil, errors.New("the stored position is from another kind of source, or a newer Weir: give this source a new name")
+		return nil, errors.New("the stored position is from another kind of source, or a newer Weir: " +
+			"give this source a new name")
 	}
 	text, err := s2.Decode(nil, cursor[1:])
 	if err == nil {

@@ -27,7 +27,7 @@ type field struct {
 	column column
 	key    []byte // ,"name":
 	chosen bool   // the type is the user's
-	// pointIsDecimal says that a cell like 1.234 is what it seems, which spares a closer look.
+	// pointIsDecimal says that the point in a cell like 1.234 is a decimal mark, which spares a closer look.
 	pointIsDecimal bool
 }
 

@@ -20,7 +20,8 @@ func isRemark(text []byte) bool {
 
 func startsWithHash(text []byte) bool { return len(text) > 0 && text[0] == '#' }
 
-// commentLength measures the comment that text, below the header, starts with. It is 0 for a row, or a line that is not whole.
+// commentLength measures the comment that text, below the header, starts with.
+// It is 0 for a row, or a line that is not whole.
 func (t *table) commentLength(text []byte, last bool) int {
 	length, whole := restOfLine(text, last)
 	if !whole && !last {
@@ -45,8 +46,8 @@ func (t *table) commentLength(text []byte, last bool) int {
 	return 0
 }
 
-// startWithDigits reports whether the first rows of text begin with a number or a
-// date, apart from a few with a #. Those are then no data, whatever else they hold.
+// startWithDigits reports whether the first rows of text begin with a number or a date, apart from a few
+// that begin with a #. In such a table, every line that begins with a # is a comment.
 func (t *table) startWithDigits(text []byte, last bool) bool {
 	var numbered, hashed, others int
 	eachRow(text, t.Delimiter, last, remarkLength, func(r *row, _ int, _ int64) bool {

@@ -169,7 +169,9 @@ type commentMeasure func(text []byte, last bool) int
 // eachRow visits the whole rows of text that are neither empty nor comments, each
 // with its offset and the line breaks before it, until visit returns false. Like
 // the decoder, it passes over a line whose quote is never closed.
-func eachRow(text []byte, delimiter byte, last bool, comment commentMeasure, visit func(r *row, offset int, lines int64) bool) {
+func eachRow(
+	text []byte, delimiter byte, last bool, comment commentMeasure, visit func(r *row, offset int, lines int64) bool,
+) {
 	var r row
 	for offset, lines := 0, int64(0); offset < len(text); offset, lines = offset+r.length, lines+r.lines {
 		offset += padding(text[offset:])

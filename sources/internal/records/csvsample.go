@@ -31,7 +31,7 @@ type columnValue struct {
 	text   string
 }
 
-// takeSample gives nil until text is enough to infer types from.
+// takeSample gives nil until text has enough rows to infer types from.
 func (r *textReader) takeSample(text []byte, end ending) (s *sample, err error) {
 	last, enough := end == endsHere, end != moreToCome || len(text) >= sampleLimit
 	if !enough && bytes.Count(text, []byte{'\n'}) < sampleRows {
@@ -138,8 +138,8 @@ func (s *sample) inferTypes(shared inferredTypes) {
 	}
 }
 
-// inferTable finds the header and the column types, once text is enough to judge
-// by. It returns the length of text up to the first row of data.
+// inferTable finds the header and the column types, once text has enough rows.
+// It returns the length of text up to the first row of data.
 func (d *csvDecoder) inferTable(text []byte, end ending) (used int, err error) {
 	if d.in.Former != nil && d.in.Former.continuesIn(text, end == endsHere) {
 		d.in.Table, d.in.Former = d.in.Former, nil

@@ -95,7 +95,7 @@ func (t *table) continuesIn(text []byte, last bool) bool {
 	if first.split(text, t.Delimiter, last) != rowWhole || len(first.cells) != len(t.Columns) {
 		return false
 	}
-	figures := 0
+	numbers := 0
 	for i, c := range t.Columns {
 		cell := trim(first.cells[i])
 		switch counts := c.Type == typeNumber && c.Judged || i == 0 && t.Numbered; {
@@ -103,8 +103,8 @@ func (t *table) continuesIn(text []byte, last bool) bool {
 		case isLabel(cell):
 			return false
 		case isLabel([]byte(c.Name)):
-			figures++
+			numbers++
 		}
 	}
-	return figures > 0
+	return numbers > 0
 }

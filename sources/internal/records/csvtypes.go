@@ -116,6 +116,7 @@ func (s *firstCell) note(cell []byte, line int64) {
 	}
 }
 
+// observe counts a cell that is not blank, and no mark for a missing value.
 func (e *columnStats) observe(cell []byte, line int64, delimiter byte) {
 	kind := numeralOf(cell)
 	if kind != notNumeral && e.serials == e.numbers && isSerialDay(cell) {

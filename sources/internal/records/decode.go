@@ -102,7 +102,7 @@ type decoder func(text []byte, end ending) (used int, err error)
 // errPaused is how a reader says that it has nothing more for now.
 var errPaused = errors.New("paused")
 
-// textReader is one text on its way into a batch.
+// textReader decodes the text of one file or pipe into a batch.
 type textReader struct {
 	*position
 	name     string

@@ -191,6 +191,7 @@ func (r *fileReader) forget(gone map[*bookmark]bool) {
 	r.bookmarks = slices.DeleteFunc(r.bookmarks, func(m *bookmark) bool { return gone[m] })
 }
 
+// readTask reads what is new in one file, and keeps it open if it is followed and still active.
 func (r *fileReader) readTask(ctx context.Context, t fileTask) error {
 	age := time.Since(t.file.info.ModTime())
 	appendable := !compressed(t.file.name) && t.bookmark.Format != formatParquet
@@ -249,7 +250,10 @@ func (r *fileReader) read(ctx context.Context, m *bookmark, file *os.File, growi
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer text.close()
-	in := textReader{position: &m.position, name: path, format: m.Format, options: r.options, out: r.out, growing: growing, warned: m.warnings()}
+	in := textReader{
+		position: &m.position, name: path, format: m.Format, options: r.options,
+		out: r.out, growing: growing, warned: m.warnings(),
+	}
 	in.shared, in.folders = r.shared, r.folderFields(m)
 	if text.decoded == nil {
 		in.sizeHint = text.raw.Size() - m.Offset + 1

@@ -166,5 +166,6 @@ func (r *textReader) unclosed(end ending) error {
 	if r.Array.Opened {
 		kind = "array"
 	}
-	return r.errorf("the JSON %s is never closed: the input was cut short, or a quote or bracket is missing from here on", kind)
+	return r.errorf("the JSON %s is never closed: "+
+		"the input was cut short, or a quote or bracket is missing from here on", kind)
 }

@@ -53,8 +53,8 @@ func (s *matcher) swapped(m *bookmark, e entry) bool {
 	return m.held == nil && m.Born != 0 && !m.unchanged(e.info) && birth(s.reader.pattern.path(e.name)) != m.Born
 }
 
-// findMoved finds the files that have left their bookmarks' names. Renamed files are
-// claimed before any copy is, so that no bookmark takes another's file for its likeness.
+// findMoved finds the files that are no longer under their bookmarks' names. Renamed files are claimed
+// before any copy is, so that no bookmark takes another's renamed file for a copy of its own.
 func (s *matcher) findMoved(moved []*bookmark) {
 	var rotated []*bookmark
 	for _, candidates := range []func(*bookmark, []string) []entry{s.sameFile, s.copies} {

@@ -17,7 +17,8 @@ import (
 // parquetRows is how many rows are decoded at a time.
 const parquetRows = 64
 
-var errParquetStream = errors.New("a pipe, or a .gz or .zst file, cannot be read as Parquet, whose index is at its end: save it as a plain file")
+var errParquetStream = errors.New("a pipe, or a .gz or .zst file, cannot be read as Parquet, whose index " +
+	"is at its end: save it as a plain file")
 
 var errParquetEncrypted = unreadable("this Parquet file is encrypted, which is not supported")
 
@@ -27,7 +28,8 @@ func OpenParquet(raw *io.SectionReader, options ...parquet.FileOption) (*parquet
 		return nil, err
 	}
 	patched := &patchedFile{raw: raw, size: raw.Size()}
-	file, err := parquet.OpenFile(patched, raw.Size(), append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
+	file, err := parquet.OpenFile(patched, raw.Size(),
+		append(options, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))...)
 	// Where only the columns are encrypted, the library says so in words alone.
 	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") {
 		return nil, errParquetEncrypted

@@ -74,7 +74,8 @@ func appendPhysical(dst []byte, v parquet.Value) []byte {
 		return strconv.AppendInt(dst, integer(v), 10)
 	case parquet.Int96: // a time, as Spark and Hive write it
 		words := v.Int96()
-		return appendInstant(dst, time.Unix((int64(words[2])-julianDayOf1970)*secondsPerDay, int64(words[1])<<32|int64(words[0])), time.RFC3339Nano)
+		days, nanos := int64(words[2])-julianDayOf1970, int64(words[1])<<32|int64(words[0])
+		return appendInstant(dst, time.Unix(days*secondsPerDay, nanos), time.RFC3339Nano)
 	case parquet.Float:
 		return appendSingle(dst, float64(v.Float()))
 	case parquet.Double:

@@ -36,7 +36,9 @@ func (s stdinSource) Run(ctx context.Context, feed flow.Feed) error {
 }
 
 // readStream reads input that can be read only once, and so has no cursor.
-func readStream(ctx context.Context, feed flow.Feed, name string, f format, o Options, open func() (io.ReadCloser, error)) error {
+func readStream(
+	ctx context.Context, feed flow.Feed, name string, f format, o Options, open func() (io.ReadCloser, error),
+) error {
 	if f == formatParquet {
 		return fmt.Errorf("%s: %w", name, errParquetStream)
 	}

@@ -13,6 +13,7 @@ import (
 	"testing"
 )
 
+// Object is an answer in JSON.
 type Object = map[string]any
 
 // Fault is an answer that is an error, by its code.
@@ -36,6 +37,7 @@ type Service struct {
 	URL        string
 }
 
+// Serve answers each request with an [Object] or a [Fault] until the test ends.
 func Serve(t *testing.T, answer func(action string, r Request) any) *Service {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
@@ -66,10 +68,12 @@ func (s *Service) account() string {
 	return fmt.Sprintf("endpoint: '%s', region: eu-west-1, access_key_id: id, secret_access_key: hush-hush", s.URL)
 }
 
+// SQS gives the settings of a source or sink for one of its queues.
 func (s *Service) SQS(queue string) string {
 	return fmt.Sprintf("sqs: {url: '%s/1/%s', %s}", s.URL, queue, s.account())
 }
 
+// Kinesis gives the settings of a source or sink for its stream, with more added.
 func (s *Service) Kinesis(more string) string {
 	return fmt.Sprintf("kinesis: {stream: clicks, %s, %s}", s.account(), more)
 }
@@ -81,4 +85,5 @@ func (s *Service) Do(f func()) {
 	f()
 }
 
+// MD5 gives the checksum that the SDK expects beside a body.
 func MD5(text string) string { return fmt.Sprintf("%x", md5.Sum([]byte(text))) }
