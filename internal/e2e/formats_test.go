@@ -25,7 +25,7 @@ import (
 	"github.com/weir/weir/internal/store"
 )
 
-// keptFormat is a folder that holds a store which an earlier Weir wrote. docs/reference/compatibility.md lists its files.
+// keptFormat is a folder that holds a store which an earlier Weir wrote. docs/internals/testing.md lists its files.
 type keptFormat string
 
 func keptFormatOf(number int) keptFormat {
