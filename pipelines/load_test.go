@@ -146,6 +146,11 @@ func TestHubSettingsReachThePlan(t *testing.T) {
 	expect(t, "namespaces", []string{p.Namespace, load(t, "# nothing yet\n").Namespace}, []string{"fleet", "default"})
 }
 
+func TestAValueWithAColonStaysWholeInAListWithinBraces(t *testing.T) {
+	p := load(t, "kafka: {brokers: [127.0.0.1:9092, kafka-2:9092], prefix: air.}\n")
+	expect(t, "brokers", p.Kafka.Brokers, []string{"127.0.0.1:9092", "kafka-2:9092"})
+}
+
 func TestAnOpenHubListensOnLoopbackOnly(t *testing.T) {
 	for address, allowed := range map[string]bool{"127.0.0.1:0": true, "localhost:80": true, "[::1]:80": true, ":80": false, "[::]:80": false, "hub.example:80": false} {
 		expect(t, address, findings(fmt.Sprintf("listen: {http: %q}", address)) == "", allowed)

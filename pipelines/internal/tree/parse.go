@@ -92,7 +92,7 @@ func (b *builder) attempt() (file *ast.File, repaired bool, err error) {
 			err = errors.New("the parser gave up without naming a line")
 		}
 	}()
-	tokens := lexer.Tokenize(b.source.String())
+	tokens := rejoinColons(lexer.Tokenize(b.source.String()))
 	if !b.withinLimits(tokens) {
 		return nil, false, nil
 	}
