@@ -5,6 +5,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     # Imports run one way, as docs/internals/architecture.md has it. Each layer lists all of Weir that it may import.
     # Tests, and the packages that only tests import, may put real parts together.
     depguard:
@@ -166,6 +168,7 @@ linters:
             - github.com/weir/weir/engine/internal
             - github.com/weir/weir/internal/log
             - github.com/weir/weir/internal/plan
+            - github.com/weir/weir/internal/spelling
             - github.com/weir/weir/internal/status
             - github.com/weir/weir/internal/unpack
             - github.com/weir/weir/internal/wake
@@ -286,7 +289,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/service/**", "!$test"]
           deny:
-            - {pkg: github.com/weir/weir/internal/cli, desc: "commands call the service"}
+            - {pkg: github.com/weir/weir/internal/cli$, desc: "commands call the service"}
             - {pkg: github.com/weir/weir/internal/gateway, desc: "doors call the service"}
             - {pkg: github.com/weir/weir/internal/node, desc: "the node wires the service"}
             - {pkg: github.com/weir/weir/internal/store, desc: "the hub has the store"}
@@ -297,7 +300,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/node/**", "!$test"]
           deny:
-            - {pkg: github.com/weir/weir/internal/cli, desc: "commands call the node"}
+            - {pkg: github.com/weir/weir/internal/cli$, desc: "commands call the node"}
             - {pkg: github.com/weir/weir/internal/store, desc: "the hub has the store"}
             - *operators
             - *sinks

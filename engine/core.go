@@ -22,7 +22,7 @@ type core struct {
 	// mu is held while parts are started, stopped or swapped, never while they work.
 	mu       sync.Mutex
 	plan     *plan.Plan
-	only     []string // the parts that were last started; nil is all
+	only     []string            // the parts that were last started; nil is all
 	baseline map[string]baseline // by ID
 }
 

@@ -82,7 +82,8 @@ func (j *joiner) Late(row *event.Row, side bool) bool {
 		exprs = j.plan.theirs
 	}
 	key, _, err := exprs.appendKey(j.key[:0], row)
-	return err == nil && row.Time < j.emitted.Until(key) && !(side && j.plan.skips(row))
+	matchesNothing := side && j.plan.skips(row)
+	return err == nil && row.Time < j.emitted.Until(key) && !matchesNothing
 }
 
 func (j *joiner) Process(row *event.Row) error {

@@ -22,10 +22,10 @@ func subscribe(r *Rig, readers ...log.Subscription) {
 	r.OK(r.SetReadership(log.Readership{Subscriptions: readers}))
 }
 
-// sendEach makes a batch of each event.
-func sendEach(r *Rig, topic, text string) {
+// sendEach makes a batch of each event, in topic a.
+func sendEach(r *Rig, text string) {
 	for word := range strings.FieldsSeq(text) {
-		r.Send(topic, word)
+		r.Send("a", word)
 	}
 }
 
@@ -46,7 +46,7 @@ func TestAgeWaitsForTheSlowestPartOfTheFile(t *testing.T) {
 	r := NewRig(t, hourLong)
 	sink := log.Subscription{Role: "sink", Part: "out", ID: "out", Topic: "a"}
 	subscribe(r, jobReads, sink)
-	sendEach(r, "a", "1 2 3")
+	sendEach(r, "1 2 3")
 	r.SaveCheckpoint("pipeline/job", At(0, 2))
 	r.SaveCheckpoint("pipeline/removed", At(0, 0))
 	r.Equal(len(Must(r.Holders("a"))), 0)
@@ -92,7 +92,7 @@ func TestAgeWaitsUntilAQueueHasSettled(t *testing.T) {
 	r := NewRig(t, hourLong)
 	r.SetQueue(queue.Config{Lock: 100 * time.Hour})
 	subscribe(r, log.Subscription{Role: "queue", Part: "q", ID: "q", Topic: "a"})
-	sendEach(r, "a", "1 2 3 4")
+	sendEach(r, "1 2 3 4")
 	keeps(r, "1 2 3 4")
 	receipts := r.Receives(3, "1 2 3")
 	r.Ack(receipts[0], receipts[2])
@@ -129,7 +129,7 @@ func TestAgeRemovesNothingWhileTheReadersAreUnknown(t *testing.T) {
 func TestCompactionWaitsForAPartThatIsNotRunning(t *testing.T) {
 	r := NewRig(t, log.TopicConfig{Name: "a", Partitions: 1, Compact: true})
 	subscribe(r, jobReads)
-	sendEach(r, "a", "k=1 k=2 k=3")
+	sendEach(r, "k=1 k=2 k=3")
 	keeps(r, "k=1 k=2 k=3")
 	r.SaveCheckpoint("pipeline/job", At(0, 3))
 	keeps(r, "k=3")
@@ -137,7 +137,7 @@ func TestCompactionWaitsForAPartThatIsNotRunning(t *testing.T) {
 
 func TestSizeMakesASourceWaitAndOvertakesOnlyWhatClientsFill(t *testing.T) {
 	r := NewRig(t, Plain("a", 1), Plain("raw", 1))
-	sendEach(r, "a", "1 2 3 4")
+	sendEach(r, "1 2 3 4")
 	r.OK(r.Declare(log.TopicConfig{Name: "a", Partitions: 1, RetentionSize: r.Size("a", 0) / 2}))
 	readers := log.Readership{Subscriptions: []log.Subscription{jobReads}, Streams: []log.Stream{{Topics: []string{"raw", "a"}}}}
 	r.OK(r.SetReadership(readers))
@@ -150,7 +150,7 @@ func TestSizeMakesASourceWaitAndOvertakesOnlyWhatClientsFill(t *testing.T) {
 	r.OK(r.Backlog("raw"))
 	keeps(r, "3 4")
 
-	sendEach(r, "a", "5 6 7")
+	sendEach(r, "5 6 7")
 	readers.Streams = []log.Stream{{Topics: []string{"raw", "a"}, Ahead: true}}
 	r.OK(r.SetReadership(readers))
 	r.OK(r.Backlog("raw"))

@@ -68,7 +68,8 @@ func (f *follower) Next() (*log.Chunk, error) {
 		if !awaitsCommit {
 			return nil, nil
 		}
-		if err := wake.After(f.log.running, minBackoff); err != nil {
+		closed := wake.After(f.log.running, minBackoff) != nil
+		if closed {
 			return nil, nil
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func bytesWritten(t *testing.T) int64 {
 	var usage syscall.Rusage
 	check(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage), nil)
-	return int64(usage.Oublock) * 512
+	return usage.Oublock * 512
 }
 
 func TestASmallCommitWritesLittleAlsoAfterBulk(t *testing.T) {

@@ -30,7 +30,7 @@ sources:
         cents: int(random() * 100)
     to: events
 topics:
-  events: {partitions: 4, key: page, time: at}
+  events: {partitions: 4, key: page, time: at, lateness: 5s} # stated, so that rows come while the source runs
   by-user: {partitions: 3}
 pipelines:
   balance:

@@ -49,14 +49,12 @@ type queue struct {
 	stall    error // why the first is out of attempts
 }
 
-// settle takes requests off the head of the queue. A nil cause means that they were delivered.
-func (q *queue) settle(count int, cause error) {
-	for _, request := range q.requests[:count] {
-		for _, m := range request {
-			m.settled, m.failure = true, cause
-		}
+// settle takes the first request off the queue. A nil cause means that it was delivered.
+func (q *queue) settle(cause error) {
+	for _, m := range q.requests[0] {
+		m.settled, m.failure = true, cause
 	}
-	q.requests = q.requests[count:]
+	q.requests = q.requests[1:]
 }
 
 // handleReply acts on the endpoint's final reply to the first request. A batch that is
@@ -67,7 +65,7 @@ func (q *queue) handleReply(refusal error) {
 		q.requests = slices.Replace(q.requests, 0, 1, first[:half], first[half:])
 		return
 	}
-	q.settle(1, refusal)
+	q.settle(refusal)
 }
 
 func (w *writer) perRequest() int { return max(w.sink.settings.Batch, 1) }
@@ -181,7 +179,7 @@ func (w *writer) unstall(ctx context.Context, queues []*queue) error {
 		return longest.stall
 	}
 	for _, q := range queues { // the endpoint has taken all the rest
-		q.settle(1, q.stall)
+		q.settle(q.stall)
 	}
 	return nil
 }
@@ -201,7 +199,7 @@ func (w *writer) probe(ctx context.Context, q *queue, queues []*queue) error {
 			continue
 		}
 		for _, failure := range failures {
-			q.settle(1, failure)
+			q.settle(failure)
 		}
 		q.handleReply(err)
 		return w.lastAttempts(ctx, slices.DeleteFunc(slices.Clone(queues), func(other *queue) bool { return other == q }))
@@ -217,7 +215,7 @@ func (w *writer) lastAttempts(ctx context.Context, queues []*queue) error {
 		case ctx.Err() != nil, isEndpointFault(err):
 			return err
 		default:
-			q.settle(1, q.stall)
+			q.settle(q.stall)
 		}
 	}
 	return nil

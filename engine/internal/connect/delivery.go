@@ -139,12 +139,11 @@ func (d *delivery) take(ctx context.Context, b *stream.Batch[struct{}], tick <-c
 		if limiter, ok := d.writer.(flow.Limiter); ok {
 			count = min(count, max(1, limiter.MaxWrite()))
 		}
-		if err := d.write(events[:count]); err != nil {
-			return err
-		}
+		err := d.write(events[:count])
 		events = events[count:]
-		if len(events) > 0 && ctx.Err() != nil {
-			return nil
+		stopped := len(events) > 0 && ctx.Err() != nil
+		if err != nil || stopped {
+			return err
 		}
 		select {
 		case <-tick:

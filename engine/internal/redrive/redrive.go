@@ -111,18 +111,24 @@ func (p Part) Pending(ctx context.Context, returned int64, yield func(*event.Eve
 	if err != nil {
 		return err
 	}
-	all := func(events []event.Event) error {
+	yieldAll := func(events []event.Event) {
 		for i := range events {
 			yield(&events[i])
 		}
-		return nil
 	}
-	if err := p.each(ctx, at, all); err != nil {
+	err = p.each(ctx, at, func(events []event.Event) error {
+		yieldAll(events)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	from := []log.Position{{Topic: aside.ReturnTopic(p.ID), Offset: returned}}
 	options := log.ReadOptions{Until: p.Log.Head()}
-	return stream.Each(ctx, p.Log, from, options, func(b *stream.Batch[struct{}]) error { return all(b.Events) })
+	return stream.Each(ctx, p.Log, from, options, func(b *stream.Batch[struct{}]) error {
+		yieldAll(b.Events)
+		return nil
+	})
 }
 
 // Count says that the next generation of the state has some failed events in it,

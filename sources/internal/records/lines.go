@@ -30,7 +30,7 @@ func (r *textReader) decodeLines(text []byte, end ending) (used int, err error) 
 		if whole {
 			line = line[:length]
 		}
-		if repair && !r.Skipping && !(whole && standsAlone(line)) {
+		if repair && !r.Skipping && (!whole || !standsAlone(line)) {
 			taken, wait := r.publishObjects(text[used:], end)
 			used += taken
 			if wait {

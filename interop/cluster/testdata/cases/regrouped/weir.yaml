@@ -2,7 +2,7 @@
 sources:
   till: {file: sales.jsonl, to: sales}
 topics:
-  sales: {partitions: 3, key: shop, time: at}
+  sales: {partitions: 3, key: shop, time: at, lateness: 5s}
 pipelines:
   job:
     from: sales
