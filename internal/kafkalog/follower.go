@@ -68,9 +68,8 @@ func (f *follower) Next() (*log.Chunk, error) {
 		if !awaitsCommit {
 			return nil, nil
 		}
-		closed := wake.After(f.log.running, minBackoff) != nil
-		if closed {
-			return nil, nil
+		if wake.After(f.log.running, minBackoff) != nil {
+			return nil, nil //nolint:nilerr // the log is closing, which the next call reports
 		}
 	}
 }
