@@ -23,8 +23,8 @@ func (e *Engine) Drain(ctx context.Context, flush bool) error {
 }
 
 func (s *supervisor) drain(ctx context.Context, flush bool) error {
-	s.draining.Add(1)
-	defer s.draining.Add(-1)
+	s.env.Upstream.Drains.Add(1)
+	defer s.env.Upstream.Drains.Add(-1)
 	for _, source := range s.sources {
 		if source.Plan.Finite() {
 			if err := s.awaitSource(ctx, source); err != nil {

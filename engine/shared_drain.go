@@ -31,6 +31,8 @@ func (s *Shared) Drain(ctx context.Context, flush bool) error {
 }
 
 func (s *Shared) drain(ctx context.Context, p *plan.Plan, crew *spread.Crew, flush bool) error {
+	end := crew.BeginDrain()
+	defer end()
 	if err := crew.AwaitSources(ctx); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,8 +24,6 @@ type supervisor struct {
 	cancel  context.CancelFunc
 	started chan struct{} // closed once every part has been started, or never will be
 	err     error         // why not; set before started is closed
-
-	draining atomic.Int32 // how many calls of Drain are under way
 
 	mu        sync.Mutex
 	sources   map[string]*connect.Source

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/engine/event"
 	"github.com/weir/weir/engine/internal/connect"
 	"github.com/weir/weir/engine/internal/supply"
+	"github.com/weir/weir/engine/internal/task"
 	"github.com/weir/weir/internal/plan"
 	"github.com/weir/weir/internal/wake"
 )
@@ -15,20 +16,30 @@ const drainPoll = 100 * time.Millisecond
 
 // upstream shows the supervisor's parts to its pipelines. running ends when the supervisor is told to stop.
 func (s *supervisor) upstream(running context.Context) *supply.Upstream {
+	leftUnfinished := map[string]bool{}
+	for _, p := range s.plan.Sources {
+		leftUnfinished[p.Name] = !s.wants(p.Name) && connect.Unfinished(s.env.Log, p)
+	}
 	return &supply.Upstream{
 		Plan: s.plan,
 		Unfinished: func(p *plan.Source) bool {
+			if !s.wants(p.Name) || !p.Finite() {
+				return leftUnfinished[p.Name]
+			}
 			s.mu.Lock()
 			source := s.sources[p.Name]
 			s.mu.Unlock()
 			// A source that has failed or been stopped has more to give in the next run.
 			ended := source != nil && !source.Running() && source.Wait(running) == nil && running.Err() == nil
-			return s.wants(p.Name) && !ended
+			return !ended
+		},
+		Behind: func(p *plan.Pipeline) bool {
+			part, err := task.Status(s.env.Log, p)
+			return s.wants(p.Name) && (err != nil || part.Lag > 0)
 		},
 		Backlog: func(_ context.Context, p *plan.Source) (event.Time, error) { return connect.Backlog(s.env.Log, p) },
 		CatchUp: func(ctx context.Context, p *plan.Pipeline) error {
-			// A drain goes through the pipelines in order by itself, and may flush them.
-			for s.draining.Load() > 0 || s.wants(p.Name) && s.pipeline(p.Name) == nil {
+			for s.wants(p.Name) && s.pipeline(p.Name) == nil {
 				if err := wake.After(ctx, drainPoll); err != nil {
 					return err
 				}

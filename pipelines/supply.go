@@ -39,18 +39,46 @@ func (l *loader) traceSupply(root *tree.Node, absent outline) {
 			}
 		}
 	}
+	awaitSupply(l.plan.Pipelines)
+	muteClocks(l.plan.Pipelines)
+}
+
+// awaitSupply makes every clock that can make an event late wait for its sources.
+func awaitSupply(pipelines []*plan.Pipeline) {
 	followed := map[string]bool{} // the pipelines whose clock can make an event late further down
-	for _, p := range slices.Backward(l.plan.Pipelines) {
-		if !p.CanBeLate() && !followed[p.ID] {
-			continue
-		}
+	for _, p := range slices.Backward(pipelines) {
 		for _, in := range clockedInputs(p) {
+			in.NeverLate = !p.CanBeLate() && !followed[p.ID]
+			if in.NeverLate {
+				continue
+			}
 			for _, writer := range in.Writers {
 				followed[writer] = true
 			}
 			if len(in.Writers) == 0 {
 				in.AwaitsEnd = in.Topic.Supply.Finite && !in.StatedLateness
 				in.AwaitsBacklog = in.Topic.Supply.Merged
+			}
+		}
+	}
+}
+
+// muteClocks finds the pipelines whose clock nothing uses, and which would have to wait for sources if something did.
+func muteClocks(pipelines []*plan.Pipeline) {
+	mayUseClock := func(s plan.Step) bool { return s.State != "" || s.Side != nil }
+	wouldWait := func(in *plan.Input) bool {
+		supply := in.Topic.Supply
+		return len(in.Writers) == 0 && (supply.Merged || supply.Finite && !in.StatedLateness)
+	}
+	followed := map[string]bool{}
+	for _, p := range slices.Backward(pipelines) {
+		if !p.CanBeLate() && !followed[p.ID] && !slices.ContainsFunc(p.Steps, mayUseClock) {
+			p.MutesClock = slices.ContainsFunc(clockedInputs(p), wouldWait)
+			continue
+		}
+		for _, in := range p.Inputs {
+			for _, writer := range in.Topic.Writers {
+				followed[writer] = true
 			}
 		}
 	}

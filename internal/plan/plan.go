@@ -100,6 +100,9 @@ type Pipeline struct {
 	To           []Output
 	Late, Failed *Topic
 	StartLatest  bool
+	// MutesClock keeps from the output's readers a clock that none needs, and that has
+	// not waited for its sources. It would make rows late for a reader that is added later.
+	MutesClock bool
 	// Layout serves every expression of the pipeline, its inputs' times included.
 	Layout *event.Layout
 }
@@ -120,6 +123,8 @@ type Input struct {
 	// AwaitsEnd makes the clock wait for the topic's finite sources to end.
 	// AwaitsBacklog makes it wait for the slowest input of its merging sources.
 	AwaitsEnd, AwaitsBacklog bool
+	// NeverLate says that the clock can make no event late, in this pipeline or further down.
+	NeverLate bool
 }
 
 // Step is a stage and its place in the file.

@@ -30,9 +30,17 @@ func (s *Source) Supply() Supply {
 	return Supply{Merged: ok && merger.Merges()}
 }
 
+// Awaits reports whether the input's clock waits for sources.
+func (in *Input) Awaits() bool { return in.AwaitsEnd || in.AwaitsBacklog }
+
+// AwaitsMore reports whether the clock waits for more than it did under a file that gave it these flags.
+func (in *Input) AwaitsMore(statedLateness, neverLate bool) bool {
+	return statedLateness && in.AwaitsEnd || neverLate && in.Awaits()
+}
+
 // Timing is a checksum of the settings by which an input's events move its clock, to tell when they change.
 func (in *Input) Timing() uint32 {
-	return crc32.ChecksumIEEE(fmt.Appendln(nil, in.TimeText, in.Lateness))
+	return crc32.ChecksumIEEE(fmt.Appendln(nil, in.TimeText, in.Lateness, in.StatedLateness))
 }
 
 // Clocked reports whether p reads the topic for more than looking up.

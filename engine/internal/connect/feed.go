@@ -136,6 +136,7 @@ func (f *feed) Commit(cursor []byte) error {
 		return f.err()
 	}
 	f.record.Cursor = bytes.Clone(cursor)
+	f.record.Unfinished = f.source.Plan.Finite()
 	checkpoint, err := f.record.checkpoint(nil)
 	if err != nil {
 		return err

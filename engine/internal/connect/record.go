@@ -24,6 +24,8 @@ type record struct {
 	ID      string        `json:"id,omitempty"`       // a sink's flow.Identity.ID
 	// Backlog is the time to which the slowest input of a [flow.Merger] has been stored, while some has a backlog.
 	Backlog *event.Time `json:"backlog,omitempty"`
+	// Unfinished says that a finite source has stored events, and has not come to its end since.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Turn is the one lane from which a [flow.Repeater] on a cluster may have had events past the positions.
 	Turn int32 `json:"turn,omitempty"`
 }

@@ -52,6 +52,9 @@ func (s *Source) run(ctx context.Context) error {
 		forgive(s.env.Logger, err)
 		return nil
 	}
+	if err == nil && feed.stored.Unfinished {
+		return s.noteEnd(lease, feed.stored)
+	}
 	if limited, is := s.env.Log.(log.Limited); is && stored != nil && len(feed.record.Cursor) > 0 && limited.Room() != nil {
 		return err // the disk filled too fast for the feed to wait, and the input can be read again
 	}
@@ -60,6 +63,22 @@ func (s *Source) run(ctx context.Context) error {
 		return work.Permanent(err)
 	}
 	return err
+}
+
+func (s *Source) noteEnd(lease log.Lease, r record) error {
+	r.Unfinished = false
+	checkpoint, err := r.checkpoint(nil)
+	if err != nil {
+		return err
+	}
+	_, err = s.env.Log.Commit(log.Commit{Lease: lease, Checkpoint: checkpoint}).Wait()
+	return err
+}
+
+// Unfinished reports whether a finite source failed or was stopped before its end, or might have been.
+func Unfinished(l log.Log, p *plan.Source) bool {
+	r, _, err := restore(l, sourceOwner(p.ID), p.Kind)
+	return err != nil || r.Unfinished
 }
 
 // forgive keeps a far side's fault from failing a stop or a reload. Nothing is

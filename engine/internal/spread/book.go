@@ -67,8 +67,9 @@ type bookInput struct {
 	Clock  *clock.Topic `json:"clock,omitempty"`
 	Floors []event.Time `json:"floors,omitempty"` // as last told to the lanes
 	// The journal does not say what the clock would have waited for while the file
-	// stated a lateness, nor up to the round Surveyed. A replay holds it there by itself.
+	// stated a lateness or nothing could be late, nor up to the round Surveyed. A replay holds it there by itself.
 	StatedLateness bool  `json:"stated_lateness,omitempty"`
+	NeverLate      bool  `json:"never_late,omitempty"`
 	Surveyed       int64 `json:"surveyed,omitempty"`
 }
 

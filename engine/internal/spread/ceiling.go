@@ -16,10 +16,10 @@ import (
 // No process sees all events, so none looks ahead: a ceiling rises once the rounds cover all that was stored.
 func (c *conductor) watchSupply() {
 	for _, in := range c.keeper.inputs {
-		if in.StatedLateness && !in.rules.StatedLateness {
+		if in.rules.AwaitsMore(in.StatedLateness, in.NeverLate) {
 			in.Surveyed = c.book.Issued
 		}
-		in.StatedLateness = in.rules.StatedLateness
+		in.StatedLateness, in.NeverLate = in.rules.StatedLateness, in.rules.NeverLate
 		if len(in.rules.Writers) == 0 {
 			c.watches = append(c.watches, supply.NewWatch(c.env.Upstream, in.rules, in.Clock, c.env.Logger))
 		}
@@ -64,17 +64,17 @@ func (c *conductor) Filling(topic string) bool {
 	return c.env.Upstream.Filling(topic) || slices.ContainsFunc(c.watches, func(w *supply.Watch) bool { return w.Awaits(topic) })
 }
 
-// holdSurveyed holds the clocks for the history of finite sources for which the live run did not wait.
+// holdSurveyed holds the clocks for the history of sources for which the live run did not wait.
 func (r *Replay) holdSurveyed(ctx context.Context) error {
 	for _, in := range r.keeper.inputs {
-		if !in.rules.AwaitsEnd {
+		if !in.rules.Awaits() {
 			continue
 		}
 		live := r.liveInput(in.Topic)
 		switch {
 		case !r.Ran():
 			in.Surveyed = math.MaxInt64
-		case live == nil || live.StatedLateness:
+		case live == nil || in.rules.AwaitsMore(live.StatedLateness, live.NeverLate):
 			in.Surveyed = r.done
 		default:
 			in.Surveyed = live.Surveyed

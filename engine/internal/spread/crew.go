@@ -169,7 +169,11 @@ func (c *claims) release() {
 func (c *Crew) upstream() *supply.Upstream {
 	return &supply.Upstream{
 		Plan:       c.plan,
-		Unfinished: func(s *plan.Source) bool { return c.env.unanswered(s.ID) != 0 },
+		Unfinished: func(s *plan.Source) bool { return s.Finite() && c.env.unanswered(s.ID) != 0 },
+		Behind: func(p *plan.Pipeline) bool {
+			part, err := c.env.Status(Pipeline{p, c.plan})
+			return err != nil || part.Lag > 0
+		},
 		Backlog: func(ctx context.Context, s *plan.Source) (event.Time, error) {
 			if err := c.env.Cluster.Sync(ctx); err != nil {
 				return 0, err
@@ -178,6 +182,12 @@ func (c *Crew) upstream() *supply.Upstream {
 		},
 		CatchUp: func(ctx context.Context, p *plan.Pipeline) error { return c.env.CatchUp(ctx, p.ID, false) },
 	}
+}
+
+// BeginDrain tells this process's pipelines that a drain is under way, until end is called.
+func (c *Crew) BeginDrain() (end func()) {
+	c.env.Upstream.Drains.Add(1)
+	return func() { c.env.Upstream.Drains.Add(-1) }
 }
 
 // AwaitSources returns once the finite sources that any process has asked for have run to their end.

@@ -4,6 +4,7 @@ package supply
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/engine/event"
@@ -20,10 +21,14 @@ const (
 // Upstream is the sources and pipelines of a running plan, wherever they run.
 type Upstream struct {
 	Plan *plan.Plan
-	// Unfinished reports whether a finite source has yet to come to its end.
+	// Drains counts the drains under way. Each goes through the pipelines in order by itself, and may flush them.
+	Drains atomic.Int32
+	// Unfinished reports whether a source is finite and has yet to come to its end.
 	Unfinished func(*plan.Source) bool
 	// Backlog gives the time to which a source has stored all its inputs, or MaxTime if none has a backlog.
 	Backlog func(context.Context, *plan.Source) (event.Time, error)
+	// Behind reports whether a pipeline has events to process, or might have.
+	Behind func(*plan.Pipeline) bool
 	// CatchUp returns once a pipeline has committed all that is in its inputs now.
 	CatchUp func(context.Context, *plan.Pipeline) error
 }
@@ -31,7 +36,13 @@ type Upstream struct {
 // Filling reports whether a finite source is still at work on the topic, directly or through pipelines.
 func (u *Upstream) Filling(topic string) bool {
 	sources, _ := u.feeding(topic)
-	return slices.ContainsFunc(sources, func(s *plan.Source) bool { return s.Finite() && u.Unfinished(s) })
+	return slices.ContainsFunc(sources, u.Unfinished)
+}
+
+// settled reports whether the topic holds all that its finite sources have.
+func (u *Upstream) settled(topic string) bool {
+	sources, pipelines := u.feeding(topic)
+	return !slices.ContainsFunc(sources, u.Unfinished) && (u.Drains.Load() > 0 || !slices.ContainsFunc(pipelines, u.Behind))
 }
 
 // feeding lists all that lies upstream of a topic. Each pipeline comes after those that write what it reads.
@@ -75,6 +86,11 @@ func (u *Upstream) await(ctx context.Context, in *plan.Input, toEnd bool) (event
 		}
 	}
 	for _, p := range pipelines {
+		for u.Drains.Load() > 0 {
+			if err := wake.After(ctx, askEvery); err != nil {
+				return 0, err
+			}
+		}
 		if err := u.CatchUp(ctx, p); err != nil {
 			return 0, err
 		}

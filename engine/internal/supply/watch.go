@@ -72,10 +72,10 @@ func (w *Watch) Hold(now time.Time) (m clock.Move, ok bool) {
 	if !first {
 		return m, false
 	}
-	free := w.clock.Ceiling == event.MaxTime
 	if w.input.AwaitsBacklog {
-		return w.move(event.MinTime), free
+		return w.move(event.MinTime), true
 	}
+	free := w.clock.Ceiling == event.MaxTime
 	// A ceiling is left only if the file has changed, and no longer calls for one.
 	return w.move(event.MaxTime), !free || len(w.clock.Stragglers) > 0
 }
@@ -83,7 +83,7 @@ func (w *Watch) Hold(now time.Time) (m clock.Move, ok bool) {
 func (w *Watch) filling() bool { return w.upstream.Filling(w.input.Topic.Name) }
 
 // Raise gives the move by which the ceiling may rise, if any.
-// awaited says that a caller waits for the pipeline, having waited for those before it.
+// awaited says that a caller waits for the pipeline.
 func (w *Watch) Raise(now time.Time, awaited bool) (m clock.Move, ok bool, err error) {
 	if w.holding && w.mayLetGo(now, awaited) {
 		w.dropQuestion()
@@ -127,7 +127,7 @@ func (w *Watch) mayLetGo(now time.Time, awaited bool) bool {
 	if w.input.Topic.Supply.Piped {
 		w.watchPipe(now)
 	}
-	return w.live || awaited && !w.filling()
+	return w.live || awaited && w.upstream.settled(w.input.Topic.Name)
 }
 
 func (w *Watch) watchPipe(now time.Time) {

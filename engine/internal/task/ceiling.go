@@ -133,13 +133,13 @@ func (r *Replay) repeatCeiling(ctx context.Context, entry journalEntry) error {
 	return r.move(clock.Move{Kind: clock.Cap, Topic: entry.Topic, Ceiling: &ceiling})
 }
 
-// surveyHistory looks ahead through the history of finite sources for which the live run did not wait.
+// surveyHistory looks ahead through the history of sources for which the live run did not wait.
 func (r *Replay) surveyHistory(ctx context.Context) error {
 	for _, in := range r.inputs {
-		if in.kind != timedEvents || !in.AwaitsEnd {
+		if in.kind != timedEvents || !in.Awaits() {
 			continue
 		}
-		ceiling := clock.Ceiling{At: event.MaxTime, Until: r.live.surveyed(in.topic)}
+		ceiling := clock.Ceiling{At: event.MaxTime, Until: r.live.surveyed(in.Input)}
 		r.input(in.topic).Surveyed = ceiling.Until
 		if ceiling.Until == 0 {
 			continue
@@ -152,13 +152,13 @@ func (r *Replay) surveyHistory(ctx context.Context) error {
 	return nil
 }
 
-// surveyed is the Seq below which the journal does not say what the topic's clock waited for.
-func (c Cut) surveyed(topic string) uint64 {
+// surveyed is the Seq below which the journal does not say what the input's clock would have waited for.
+func (c Cut) surveyed(now *plan.Input) uint64 {
 	if c.record == nil {
 		return c.Head
 	}
-	in := c.record.input(topic)
-	if in == nil || in.StatedLateness {
+	in := c.record.input(now.Topic.Name)
+	if in == nil || now.AwaitsMore(in.StatedLateness, in.NeverLate) {
 		return c.Head
 	}
 	return in.Surveyed

@@ -88,7 +88,7 @@ func (c *committer) noteLate(e event.Event) {
 // mark tells the output's readers the clock, if it has moved.
 func (c *committer) mark() {
 	passed := c.Silent != c.MarkedSilent || c.Silent && c.Passed != c.markedPassed
-	if c.Clock <= c.Marked && !passed {
+	if c.Clock <= c.Marked && !passed || c.pipeline.MutesClock {
 		return
 	}
 	for _, topic := range c.marks {

@@ -109,11 +109,11 @@ func (r *record) fit(l log.Log, p *plan.Pipeline, feeds []feed, begin func(feed)
 			in.Clock, in.Time = clock.NewTopic(f.topic, int32(len(place.Next))), f.TimeText
 			r.Clock, r.Marked = event.MinTime, event.MinTime
 		}
-		if f.kind == timedEvents && in.StatedLateness != f.StatedLateness {
-			in.StatedLateness = f.StatedLateness
-			if !f.StatedLateness {
+		if f.kind == timedEvents {
+			if f.AwaitsMore(in.StatedLateness, in.NeverLate) {
 				in.Surveyed = r.Cursor
 			}
+			in.StatedLateness, in.NeverLate = f.StatedLateness, f.NeverLate
 		}
 		inputs, places = append(inputs, in), append(places, place)
 	}

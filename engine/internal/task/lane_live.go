@@ -87,7 +87,7 @@ type laneTarget struct {
 }
 
 func (t laneTarget) write(out *output, e *event.Event, again bool) {
-	if clock := max(t.writing, t.Clock); e.Time < clock && len(out.Topic.Writers) > 0 {
+	if clock := max(t.writing, t.Clock); e.Time < clock && len(out.Topic.Writers) > 0 && !t.pipeline.MutesClock {
 		old := *e
 		old.Headers = append(slices.Clip(e.Headers), event.Header{Name: log.ClockHeader, Value: strconv.AppendInt(nil, int64(clock), 10)})
 		e = &old

@@ -65,8 +65,9 @@ type inputRecord struct {
 	Time   string       `json:"time,omitempty"`
 	Clock  *clock.Topic `json:"clock,omitempty"`
 	// The journal does not say what the clock would have waited for while the file
-	// stated a lateness, nor before the Seq Surveyed. A replay looks ahead by itself there.
+	// stated a lateness or nothing could be late, nor before the Seq Surveyed. A replay looks ahead by itself there.
 	StatedLateness bool   `json:"stated_lateness,omitempty"`
+	NeverLate      bool   `json:"never_late,omitempty"`
 	Surveyed       uint64 `json:"surveyed,omitempty"`
 }
 

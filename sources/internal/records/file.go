@@ -61,6 +61,7 @@ func (s fileSource) Run(ctx context.Context, feed flow.Feed) error {
 		return err
 	}
 	r := &fileReader{pattern: newPattern(s.path), options: s.options, bookmarks: bookmarks, backlog: newBacklog(feed)}
+	r.dirty = s.options.Follow && s.Merges() // the last run may have stored a backlog that is gone
 	r.out = newBatch(feed, func() ([]byte, error) { return encodeBookmarks(r.bookmarks) })
 	defer func() {
 		for _, m := range r.bookmarks {
