@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/internal/wake"
 )
 
-const drainPoll = 100 * time.Millisecond
+const catchUpAgainEvery = 100 * time.Millisecond
 
 // upstream shows the supervisor's parts to its pipelines. running ends when the supervisor is told to stop.
 func (s *supervisor) upstream(running context.Context) *supply.Upstream {
@@ -34,23 +34,22 @@ func (s *supervisor) upstream(running context.Context) *supply.Upstream {
 			return !ended
 		},
 		Behind: func(p *plan.Pipeline) bool {
+			if !s.wants(p.Name) {
+				return false
+			}
 			part, err := task.Status(s.env.Log, p)
-			return s.wants(p.Name) && (err != nil || part.Lag > 0)
+			return err != nil || part.Lag > 0
 		},
 		Backlog: func(_ context.Context, p *plan.Source) (event.Time, error) { return connect.Backlog(s.env.Log, p) },
 		CatchUp: func(ctx context.Context, p *plan.Pipeline) error {
-			for s.wants(p.Name) && s.pipeline(p.Name) == nil {
-				if err := wake.After(ctx, drainPoll); err != nil {
-					return err
-				}
+			if !s.wants(p.Name) {
+				return nil
 			}
 			// If that pipeline fails, it says so itself, and this one waits on.
-			for s.wants(p.Name) && s.pipeline(p.Name).CatchUp(ctx, false) != nil {
-				if err := wake.After(ctx, drainPoll); err != nil {
-					return err
-				}
-			}
-			return nil
+			return wake.Until(ctx, catchUpAgainEvery, func() bool {
+				live := s.pipeline(p.Name)
+				return live != nil && live.CatchUp(ctx, false) == nil
+			})
 		},
 	}
 }

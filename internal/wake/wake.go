@@ -24,6 +24,16 @@ func After(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
+// Until asks done now and after each pause, and returns once it holds, or with ctx's error.
+func Until(ctx context.Context, pause time.Duration, done func() bool) error {
+	for !done() {
+		if err := After(ctx, pause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Backoff is a pause that starts at first and has doubled so many times, up to most.
 func Backoff(first, most time.Duration, doublings int) time.Duration {
 	const ample = 20 // takes a millisecond past a quarter of an hour, and does not overflow a minute

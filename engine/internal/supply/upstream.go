@@ -65,8 +65,8 @@ func (u *Upstream) feeding(topic string) (sources []*plan.Source, pipelines []*p
 // await returns once the input's topic holds all that the sources have from before the time that it gives.
 // With toEnd, that includes all that the finite ones have.
 func (u *Upstream) await(ctx context.Context, in *plan.Input, toEnd bool) (event.Time, error) {
-	for toEnd && u.Filling(in.Topic.Name) {
-		if err := wake.After(ctx, askEvery); err != nil {
+	if toEnd {
+		if err := wake.Until(ctx, askEvery, func() bool { return !u.Filling(in.Topic.Name) }); err != nil {
 			return 0, err
 		}
 	}
@@ -86,10 +86,8 @@ func (u *Upstream) await(ctx context.Context, in *plan.Input, toEnd bool) (event
 		}
 	}
 	for _, p := range pipelines {
-		for u.Drains.Load() > 0 {
-			if err := wake.After(ctx, askEvery); err != nil {
-				return 0, err
-			}
+		if err := wake.Until(ctx, askEvery, func() bool { return u.Drains.Load() == 0 }); err != nil {
+			return 0, err
 		}
 		if err := u.CatchUp(ctx, p); err != nil {
 			return 0, err

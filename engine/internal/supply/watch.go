@@ -182,7 +182,7 @@ func Adapt(c clock.Ceiling, in *plan.Input, t *clock.Topic) (adapted clock.Ceili
 	switch {
 	case c.Timing == in.Timing():
 		return c, false
-	case !in.AwaitsEnd && !in.AwaitsBacklog:
+	case !in.Awaits():
 		return clock.Ceiling{At: event.MaxTime}, false
 	case c.At == event.MinTime:
 		return c, false
